@@ -9,7 +9,7 @@ const BINARIES = { shiin: "daemon/cli/main.ts", shiind: "daemon/main.ts", "shiin
 const hookApart: Plugin = {
   name: "hook-apart",
   setup({ onLoad }) {
-    onLoad({ filter: /\/hosts\/run\.ts$/ }, () => ({
+    onLoad({ filter: /\/entrances\/hook-command\.ts$/ }, () => ({
       contents: `import { createRequire } from "node:module";
         export const { runHook } = createRequire(import.meta.url)("../../hook.cjs");`,
     }));
@@ -40,7 +40,7 @@ await Promise.all([
   ...Object.entries(BINARIES).map(([name, source]) => buildInChunks(name, source)),
   build({
     ...shared,
-    entryPoints: ["daemon/hosts/run.ts"],
+    entryPoints: ["daemon/entrances/hook-command.ts"],
     outfile: "dist/hook.cjs",
     format: "cjs",
     packages: "bundle",
@@ -49,7 +49,7 @@ await Promise.all([
     define: { "import.meta.url": "__filename" },
   }),
   build({ ...shared, entryPoints: ["client/index.ts"], outfile: "dist/client.js" }),
-  build({ ...shared, entryPoints: ["daemon/hushspec/worker.ts"], outfile: "dist/hushspec-worker.js" }),
+  build({ ...shared, entryPoints: ["daemon/extensions/hushspec/worker.ts"], outfile: "dist/hushspec-worker.js" }),
   // The shim is copied to the user's Shiin folder, so it must stand alone.
   build({ ...shared, entryPoints: ["shims/shim.ts"], outfile: "dist/shim.mjs" }),
 ]);

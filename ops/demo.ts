@@ -3,10 +3,10 @@ import { setImmediate } from "node:timers/promises";
 import { readDecisions } from "../daemon/audit/read.ts";
 import { readText } from "../daemon/base/files.ts";
 import { colour, colourDecision, print } from "../daemon/cli/output.ts";
-import { projectOf } from "../daemon/gate/workspace.ts";
 import { claudeCode } from "../daemon/hosts/claude-code.ts";
 import { settingsFile } from "../daemon/hosts/inspect.ts";
 import { findHooks } from "../daemon/hosts/settings.ts";
+import { projectOf } from "../daemon/workspace/workspace.ts";
 import { Scratch } from "./scratch.ts";
 
 const FILES = {

@@ -5,9 +5,9 @@ import type { Operation } from "../daemon/classify/operation.ts";
 import type { Setting } from "../daemon/gate/action.ts";
 import { machineOf } from "../daemon/gate/places.ts";
 import { type Previewed, preview } from "../daemon/gate/preview.ts";
-import { findWorkspace } from "../daemon/gate/workspace.ts";
 import { Policies } from "../daemon/policy/load.ts";
 import { Store } from "../daemon/store/store.ts";
+import { findWorkspace } from "../daemon/workspace/workspace.ts";
 import { Scratch } from "./scratch.ts";
 
 /** The home folder in recorded commands, which stands for the scratch one. */

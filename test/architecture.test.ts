@@ -1,31 +1,34 @@
-// The import directions that docs/architecture.md describes.
+// The import directions that docs/architecture.md describes. Type imports count.
 import { readdirSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { expect, test } from "vitest";
 import { readText } from "../daemon/base/files.ts";
 
-const PURE = ["daemon/engine/", "daemon/hushspec/evaluator/", "daemon/hushspec/enforce.ts"];
-const PURE_LIBRARIES = ["minimatch", "re2js", "node:url", "daemon/base/suggest.ts"];
+/** The folders of daemon/. Each may import proto/, itself and those before it. */
+const ORDER = `base engine store workspace identity policy classify extensions audit state gate approvals operator
+  hosts entrances install learn reports rpc cli`.split(/\s+/);
 
-// What each part may import at run time, besides itself and proto/. Types may come from anywhere.
-const MAY_IMPORT = {
-  "proto/": [],
-  "client/": [],
-  "shims/": [],
-  "daemon/base/": [],
-  "daemon/engine/": [],
-  "daemon/store/": ["base", "engine"],
-  "daemon/classify/": ["base", "engine"],
-  "daemon/hushspec/": ["base", "engine"],
-  "daemon/policy/": ["base", "engine", "store", "hushspec"],
-  "daemon/mcp/": ["base", "engine", "store", "classify", "approvals"],
-  "daemon/hosts/": ["base", "approvals", "gate", "shims/"],
-  "daemon/audit/": ["base", "engine", "store", "policy"],
-  "daemon/approvals/": ["base", "engine", "store", "classify", "policy", "gate"],
-  "daemon/gate/": ["base", "engine", "store", "classify", "policy", "hushspec", "mcp", "audit", "approvals"],
-  "daemon/learn/": ["base", "engine", "policy", "hosts", "approvals", "gate"],
-  "daemon/rpc/": ["base", "engine", "store", "classify", "policy", "hushspec", "mcp", "hosts", "approvals", "gate"],
+/** The folders that also use what lies outside daemon/. */
+const OUTSIDE = {
+  entrances: ["shims/"],
+  install: ["shims/", "client/"],
+  rpc: ["shims/", "client/"],
+  cli: ["shims/", "client/"],
 };
+
+/** Imports against the order that are still to be removed. The list may only shrink. */
+const BACKWARD = [
+  "approvals > operator",
+  "extensions > gate",
+  "install > cli",
+  "policy > extensions",
+  "state > gate",
+  "store > extensions",
+  "workspace > classify",
+];
+
+const PURE = ["daemon/engine/", "daemon/extensions/hushspec/evaluator/", "daemon/extensions/hushspec/enforce.ts"];
+const PURE_LIBRARIES = ["minimatch", "re2js", "node:url", "daemon/base/suggest.ts"];
 
 function sourcesUnder(prefix) {
   const [top] = prefix.split("/");
@@ -35,29 +38,44 @@ function sourcesUnder(prefix) {
 
 function importsOf(file) {
   const found = readText(file).matchAll(
-    /^(?:import|export) (?!type )(?:[^;]*? from )?"([^"]+)";|\bimport\("([^"]+)"\)/gm,
+    /^(?:import|export) (type )?(?:[^;]*? from )?"([^"]+)";|\bimport\("([^"]+)"\)/gm,
   );
-  return [...found]
-    .map(([, fixed, lazy]) => fixed ?? lazy)
-    .map((name) => (name.startsWith(".") ? join(dirname(file), name) : name));
+  return [...found].map(([, type, fixed, lazy]) => {
+    const name = fixed ?? lazy;
+    return { file, target: name.startsWith(".") ? join(dirname(file), name) : name, isType: Boolean(type) };
+  });
 }
 
 function importsUnder(prefix) {
-  const sources = sourcesUnder(prefix);
-  expect(sources).not.toEqual([]);
-  return sources.flatMap((file) => importsOf(file).map((target) => ({ file, target })));
+  return sourcesUnder(prefix).flatMap(importsOf);
 }
 
-test.each(Object.entries(MAY_IMPORT))("%s imports only what lies below it", (part, others) => {
-  const allowed = [part, "proto/", ...others.map((name) => (name.endsWith("/") ? name : `daemon/${name}/`))];
+function importsOutside(part, allowed) {
   const ours = importsUnder(part).filter(({ target }) => target.endsWith(".ts"));
-  expect(ours.filter(({ target }) => !allowed.some((prefix) => target.startsWith(prefix)))).toEqual([]);
+  return ours.filter(({ target }) => ![part, "proto/", ...allowed].some((prefix) => target.startsWith(prefix)));
+}
+
+test("every folder of the daemon has a place in the order", () => {
+  const folders = readdirSync("daemon", { withFileTypes: true }).filter((entry) => entry.isDirectory());
+  expect(ORDER).toEqual(expect.arrayContaining(folders.map(({ name }) => name)));
+});
+
+test.each(ORDER)("daemon/%s imports only the folders before it", (folder) => {
+  const earlier = ORDER.slice(0, ORDER.indexOf(folder)).map((name) => `daemon/${name}/`);
+  const backward = importsOutside(`daemon/${folder}/`, [...earlier, ...(OUTSIDE[folder] ?? [])]);
+  expect(backward.filter(({ target }) => !BACKWARD.includes(`${folder} > ${target.split("/")[1]}`))).toEqual([]);
+});
+
+test.each(["proto/", "client/", "shims/"])("%s imports nothing of the daemon", (part) => {
+  expect(sourcesUnder(part)).not.toEqual([]);
+  expect(importsOutside(part, [])).toEqual([]);
 });
 
 test.each(PURE)("%s does no I/O, and reads no clock or randomness", (part) => {
-  const allowed = (target) =>
-    PURE_LIBRARIES.includes(target) || [...PURE, "proto/"].some((prefix) => target.startsWith(prefix));
-  expect(importsUnder(part).filter(({ target }) => !allowed(target))).toEqual([]);
+  expect(sourcesUnder(part)).not.toEqual([]);
+  const allowed = ({ target, isType }) =>
+    isType || PURE_LIBRARIES.includes(target) || [...PURE, "proto/"].some((prefix) => target.startsWith(prefix));
+  expect(importsUnder(part).filter((each) => !allowed(each))).toEqual([]);
   const impure = /Date\.now|new Date\(\)|Math\.random|performance\.|process\.|setTimeout|\bfetch\(|\bawait\b/;
   expect(sourcesUnder(part).filter((file) => impure.test(readText(file)))).toEqual([]);
 });

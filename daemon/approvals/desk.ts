@@ -5,16 +5,16 @@ import { readConfig } from "../base/config.ts";
 import type { Entrance } from "../gate/entrance.ts";
 import type { Gate } from "../gate/gate.ts";
 import type { Outcome, Proposal } from "../gate/proposal.ts";
-import { projectOf } from "../gate/workspace.ts";
+import { Lock } from "../operator/lock.ts";
+import { type Answer, Registry } from "../operator/registry.ts";
+import { callOf } from "../state/ledger.ts";
+import { HOLD_SECONDS } from "../state/transitions.ts";
 import { nowOf } from "../store/clock.ts";
 import { allGrants, liveGrants } from "../store/grants.ts";
 import { findHold, openHolds } from "../store/holds.ts";
-import { callOf } from "./ledger.ts";
-import { Lock } from "./lock.ts";
+import { projectOf } from "../workspace/workspace.ts";
 import { previewOf } from "./pending.ts";
-import { type Answer, Registry } from "./registry.ts";
 import { type Approver, Room } from "./room.ts";
-import { HOLD_SECONDS } from "./transitions.ts";
 
 /** Past this many, the oldest that no agent waits for are withdrawn. */
 const MAX_OPEN_REQUESTS = 200;

@@ -4,10 +4,10 @@ import { isRecord } from "../../proto/canonical.ts";
 import { plural, printable } from "../base/text.ts";
 import type { Action } from "../engine/action.ts";
 import type { Proposal } from "../gate/proposal.ts";
+import { causesByEffect } from "../state/excerpt.ts";
+import { approvalOf } from "../state/transitions.ts";
 import type { Held } from "../store/holds.ts";
-import { causesByEffect } from "./excerpt.ts";
 import { similarScope } from "./similar.ts";
-import { approvalOf } from "./transitions.ts";
 
 const MAX_PREVIEW = 16_000;
 const MAX_ARGUMENT = 4000;

@@ -9,7 +9,7 @@ import { ShiinError } from "../../proto/codes.ts";
 import type { Enforcement, ExecRequest } from "../../proto/enforcement.ts";
 import { errnoOf } from "../base/files.ts";
 import { isUnattended, requiresDaemon } from "../base/home.ts";
-import { enforcementOf, execProposal } from "../gate/wrappers.ts";
+import { enforcementOf, execProposal } from "../entrances/wrappers.ts";
 import { warn } from "./output.ts";
 
 interface ExecOptions {
@@ -54,7 +54,7 @@ async function decide(request: ExecRequest): Promise<Enforcement> {
     const connection = new Connection();
     return checkEnforcement(await connection.call("shiin.exec", request).finally(() => connection.close()), request.id);
   }
-  const gate = (await import("../gate/local.ts")).openLocalGate(process.env);
+  const gate = (await import("../entrances/local.ts")).openLocalGate(process.env);
   const outcome = await gate.submit({ ...execProposal(request), hold: "none", pid: process.pid });
   await gate.close();
   return enforcementOf(outcome);

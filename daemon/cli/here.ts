@@ -1,7 +1,7 @@
 import { resolve } from "node:path";
 import { type Home, locateHome } from "../base/home.ts";
-import { findWorkspace, type Workspace } from "../gate/workspace.ts";
 import { Store } from "../store/store.ts";
+import { findWorkspace, type Workspace } from "../workspace/workspace.ts";
 
 export interface Here {
   home: Home;

@@ -7,7 +7,7 @@ process.stdout.on("error", ({ code }: NodeJS.ErrnoException) => process.exit(cod
 try {
   const [command, ...args] = process.argv.slice(2);
   const isHookCall = command === "hook" && !args.includes("--help") && !args.includes("-h");
-  if (isHookCall) await (await import("../hosts/run.ts")).runHook(args);
+  if (isHookCall) await (await import("../entrances/hook-command.ts")).runHook(args);
   else await (await import("./program.ts")).createProgram().parseAsync();
 } catch (thrown) {
   process.exitCode = 1;

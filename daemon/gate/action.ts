@@ -8,9 +8,9 @@ import { type Action, isChange, type Objection, type Places } from "../engine/ac
 import type { Policy } from "../engine/policy.ts";
 import type { Store } from "../store/store.ts";
 import { guardedFiles } from "../store/trust.ts";
+import type { Workspace } from "../workspace/workspace.ts";
 import { linkedProtections, type Machine } from "./places.ts";
 import type { Proposal } from "./proposal.ts";
-import type { Workspace } from "./workspace.ts";
 
 export interface Setting {
   store: Store;
@@ -71,7 +71,7 @@ async function resolveOperations(proposal: Proposal, { store, workspace, policie
       operations.push(operation);
       continue;
     }
-    const { resolveMcp } = await import("../mcp/resolve.ts");
+    const { resolveMcp } = await import("../extensions/mcp/resolve.ts");
     const mappings = policies[0].snapshot.mcp ?? {};
     const resolved = resolveMcp(operation, {
       store,

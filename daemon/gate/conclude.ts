@@ -1,6 +1,5 @@
 // From a classified action to its outcome: the verdict, what it spends, and its record.
-import { type Standing, standingOf } from "../approvals/ledger.ts";
-import { isMonitoring } from "../approvals/monitor.ts";
+
 import type { Recorder } from "../audit/recorder.ts";
 import { inSlices } from "../base/slices.ts";
 import type { Action } from "../engine/action.ts";
@@ -8,13 +7,15 @@ import { deciding } from "../engine/decide.ts";
 import type { Policy } from "../engine/policy.ts";
 import { requestOf, snapshotDigestOf } from "../engine/request.ts";
 import type { Situation, Verdict } from "../engine/verdict.ts";
+import { type Standing, standingOf } from "../state/ledger.ts";
+import { isMonitoring } from "../state/monitor.ts";
+import { settleWithPosture } from "../state/posture.ts";
 import { nowOf } from "../store/clock.ts";
 import { readPosture } from "../store/posture.ts";
 import type { Store } from "../store/store.ts";
 import type { Setting } from "./action.ts";
 import { noticeOf } from "./explanation.ts";
 import { decisionOf, MESSAGES, messageFor } from "./messages.ts";
-import { settleWithPosture } from "./posture.ts";
 import type { Outcome, Proposal } from "./proposal.ts";
 
 /**
@@ -79,6 +80,6 @@ export async function conclude(
 
 async function verdictOn(situation: Situation, policies: readonly Policy[]): Promise<Verdict> {
   if (!policies.some(({ hushspec }) => hushspec)) return inSlices(deciding(policies, situation));
-  const { judgedApart } = await import("../hushspec/apart.ts");
+  const { judgedApart } = await import("../extensions/hushspec/apart.ts");
   return inSlices(deciding(await Promise.all(policies.map((policy) => judgedApart(policy, situation))), situation));
 }

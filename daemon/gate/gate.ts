@@ -3,7 +3,6 @@ import { randomUUID } from "node:crypto";
 import { resolve } from "node:path";
 import { ZERO_DIGEST } from "../../proto/canonical.ts";
 import { ShiinError } from "../../proto/codes.ts";
-import { assuranceOf } from "../approvals/attest.ts";
 import type { DecisionEntry, Transition } from "../audit/entry.ts";
 import { Recorder } from "../audit/recorder.ts";
 import { type Home, locateHome, type Project } from "../base/home.ts";
@@ -13,19 +12,20 @@ import { deciding } from "../engine/decide.ts";
 import { snapshotDigestOf } from "../engine/request.ts";
 import { NO_USAGE } from "../engine/usage.ts";
 import type { Situation } from "../engine/verdict.ts";
+import { assuranceOf } from "../identity/attest.ts";
 import { type Governing, Policies } from "../policy/load.ts";
+import { isPanicked } from "../state/panic.ts";
 import { explainStoreError, Store } from "../store/store.ts";
 import { isFirstSight } from "../store/trust.ts";
+import { findWorkspace, type Workspace } from "../workspace/workspace.ts";
 import { classifyProposal, type Setting } from "./action.ts";
 import { batched, remembering } from "./batch.ts";
 import { conclude, type Moment, momentOf } from "./conclude.ts";
 import { noticeOf } from "./explanation.ts";
 import { decisionOf, MESSAGES } from "./messages.ts";
-import { isPanicked } from "./panic.ts";
 import { type Machine, machineOf } from "./places.ts";
 import type { Outcome, Proposal } from "./proposal.ts";
 import { failed, noPolicy, panicked, unevaluatedRequest, vanished } from "./refusals.ts";
-import { findWorkspace, type Workspace } from "./workspace.ts";
 
 export interface GateOptions {
   /** The only policy to trust, whatever the user or the workspace has. */

@@ -1,7 +1,7 @@
 import { existsSync, readFileSync, readlinkSync } from "node:fs";
 import { basename, join, resolve } from "node:path";
 import { digestOf } from "../../proto/canonical.ts";
-import { inspectProcess } from "../approvals/processes.ts";
+import { inspectProcess } from "../identity/processes.ts";
 import * as deed from "./deeds.ts";
 import { optionalText, parseRecord, phaseOf, record, text, texts } from "./fields.ts";
 import type { Deed, Fields, Host, Protocol, Wiring } from "./host.ts";

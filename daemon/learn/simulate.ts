@@ -1,11 +1,12 @@
 // Decides past tool calls as the gate would today, with nothing spent or recorded.
-import { excerptOf } from "../approvals/excerpt.ts";
+
 import type { Action } from "../engine/action.ts";
 import type { Verdict } from "../engine/verdict.ts";
 import type { Setting } from "../gate/action.ts";
 import { preview } from "../gate/preview.ts";
-import { findWorkspace } from "../gate/workspace.ts";
 import { hostNamed } from "../hosts/registry.ts";
+import { excerptOf } from "../state/excerpt.ts";
+import { findWorkspace } from "../workspace/workspace.ts";
 import { callsIn, type PastCall, type Reading } from "./transcripts.ts";
 
 export interface Simulated {

@@ -12,7 +12,7 @@ const MAX_REMEMBERED_ANSWERS = 10_000;
 /** Compiles a snapshot together with its HushSpec documents, whose evaluator is loaded only if there are any. */
 export async function compileWhole(snapshot: PolicySnapshot): Promise<Policy> {
   if (!snapshot.hushspec?.length) return compile(snapshot);
-  const { prepare } = await import("../hushspec/enforce.ts");
+  const { prepare } = await import("../extensions/hushspec/enforce.ts");
   return compile(snapshot, prepare(snapshot.hushspec));
 }
 

@@ -46,7 +46,7 @@ export async function sourceOf(text: string, { name, file, home }: Origin): Prom
   const { entries, diagnostics } =
     policy.hushspec.length === 0
       ? { entries: [], diagnostics: [] }
-      : (await import("../hushspec/load.ts")).loadDocuments(policy, {
+      : (await import("../extensions/hushspec/load.ts")).loadDocuments(policy, {
           layer: name,
           file,
           home,

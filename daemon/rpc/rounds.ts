@@ -1,16 +1,17 @@
 // A server may answer a call with a question, and the client then repeats the call with the reply. Each round is
 // decided afresh, but a person who allowed the call once is not asked again: the spent grant is issued for the next.
-import { created, grantFor } from "../approvals/registry.ts";
-import { secondsAfter } from "../approvals/transitions.ts";
+
 import { Recent } from "../base/recent.ts";
 import { bindingOf } from "../engine/request.ts";
 import type { Gate } from "../gate/gate.ts";
 import type { Outcome } from "../gate/proposal.ts";
-import { projectOf } from "../gate/workspace.ts";
+import { created, grantFor } from "../operator/registry.ts";
+import { secondsAfter } from "../state/transitions.ts";
 import { nowOf } from "../store/clock.ts";
 import { activateGrant, draftGrant } from "../store/grants.ts";
 import { findRequest, type Hold } from "../store/holds.ts";
 import type { Store } from "../store/store.ts";
+import { projectOf } from "../workspace/workspace.ts";
 
 /** How long a person may take over the server's question. */
 const QUESTION_SECONDS = 600;

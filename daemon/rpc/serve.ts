@@ -7,7 +7,7 @@ import { VERSION } from "../base/install.ts";
 import { Gate } from "../gate/gate.ts";
 import { machineOf } from "../gate/places.ts";
 import { preview } from "../gate/preview.ts";
-import { findWorkspace } from "../gate/workspace.ts";
+import { findWorkspace } from "../workspace/workspace.ts";
 import { claimSocket, listen } from "./listen.ts";
 import { failureLogger, openLog } from "./log.ts";
 import { keepHeapSmall } from "./memory.ts";

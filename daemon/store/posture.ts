@@ -1,6 +1,6 @@
 // The HushSpec posture and budgets of each agent session.
 import type { HoldState } from "../../proto/approvals.ts";
-import type { Heard, Standing } from "../hushspec/evaluator/standing.ts";
+import type { Heard, Standing } from "../extensions/hushspec/evaluator/standing.ts";
 import { type Hold, readHeld } from "./holds.ts";
 import type { Store } from "./store.ts";
 

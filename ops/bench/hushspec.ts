@@ -4,17 +4,17 @@ import { readText } from "../../daemon/base/files.ts";
 import { locateHome } from "../../daemon/base/home.ts";
 import { installedFile } from "../../daemon/base/install.ts";
 import { inSlices } from "../../daemon/base/slices.ts";
-import { readDocument } from "../../daemon/hushspec/evaluator/document.ts";
-import { evaluate } from "../../daemon/hushspec/evaluator/evaluate.ts";
-import { Resolver } from "../../daemon/hushspec/resolve.ts";
-import { locate } from "../../daemon/hushspec/sources.ts";
+import { readDocument } from "../../daemon/extensions/hushspec/evaluator/document.ts";
+import { evaluate } from "../../daemon/extensions/hushspec/evaluator/evaluate.ts";
+import { Resolver } from "../../daemon/extensions/hushspec/resolve.ts";
+import { locate } from "../../daemon/extensions/hushspec/sources.ts";
 import { Scratch } from "../scratch.ts";
 import { callShim, interleave, payloadOf, report } from "./measure.ts";
 
 const KIB = 1024;
 const SMALL = 32 * KIB;
 const LARGE = 512 * KIB;
-const SOURCE = readText(installedFile("daemon/hushspec/evaluator/evaluate.ts"));
+const SOURCE = readText(installedFile("daemon/extensions/hushspec/evaluator/evaluate.ts"));
 
 const UNLIKE = Array.from({ length: 128 * KIB }, (_, index) => String.fromCodePoint(0x10000 + index)).join("");
 

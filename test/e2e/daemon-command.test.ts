@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { promisify } from "node:util";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { installedFile } from "../../daemon/base/install.ts";
-import { launchFor } from "../../daemon/cli/service/manager.ts";
+import { launchFor } from "../../daemon/install/service/manager.ts";
 import { standInManagers, withAwkwardHome } from "../support/managers.ts";
 import { scratch } from "../support/scratch.ts";
 

@@ -1,9 +1,9 @@
 // `acme` and `gizmo` stand for tools that no preset will come to allow.
 import { existsSync, rmSync } from "node:fs";
 import { describe, expect, test } from "vitest";
-import { findWorkspace } from "../../daemon/gate/workspace.ts";
 import { listHeld, updateHold } from "../../daemon/store/holds.ts";
 import { Store } from "../../daemon/store/store.ts";
+import { findWorkspace } from "../../daemon/workspace/workspace.ts";
 import { enrolled, runShiin } from "../support/cli.ts";
 import { gateOf } from "../support/requests.ts";
 import { scratch } from "../support/scratch.ts";

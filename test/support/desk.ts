@@ -2,13 +2,13 @@
 import { readFileSync } from "node:fs";
 import { onTestFinished, vi } from "vitest";
 import { Desk } from "../../daemon/approvals/desk.ts";
-import { Registry } from "../../daemon/approvals/registry.ts";
 import { Gate } from "../../daemon/gate/gate.ts";
-import { findWorkspace, projectOf } from "../../daemon/gate/workspace.ts";
+import { Registry } from "../../daemon/operator/registry.ts";
 import { sourceOf } from "../../daemon/policy/source.ts";
 import { nowOf } from "../../daemon/store/clock.ts";
 import { activeTask } from "../../daemon/store/tasks.ts";
 import { enrol } from "../../daemon/store/trust.ts";
+import { findWorkspace, projectOf } from "../../daemon/workspace/workspace.ts";
 import { policyText } from "./engine.ts";
 import { scratch } from "./scratch.ts";
 

@@ -1,9 +1,9 @@
 import { trustPolicy } from "../../daemon/cli/policy/enrol.ts";
-import { findWorkspace } from "../../daemon/gate/workspace.ts";
-import { loadDocuments } from "../../daemon/hushspec/load.ts";
+import { loadDocuments } from "../../daemon/extensions/hushspec/load.ts";
 import { parsePolicy } from "../../daemon/policy/parse.ts";
 import { sourceFrom } from "../../daemon/policy/source.ts";
 import { Store } from "../../daemon/store/store.ts";
+import { findWorkspace } from "../../daemon/workspace/workspace.ts";
 
 /** As `machine.enrol(text)`, without starting a process. */
 export function enrolInProcess(machine, text) {

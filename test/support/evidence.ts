@@ -12,9 +12,9 @@ import { decideCase, withBuiltIns } from "../../daemon/gate/cases.ts";
 import { Gate } from "../../daemon/gate/gate.ts";
 import { decisionOf } from "../../daemon/gate/messages.ts";
 import { machineOf } from "../../daemon/gate/places.ts";
-import { findWorkspace } from "../../daemon/gate/workspace.ts";
 import { compileWhole } from "../../daemon/policy/compile.ts";
 import { Store } from "../../daemon/store/store.ts";
+import { findWorkspace } from "../../daemon/workspace/workspace.ts";
 import { decideWith } from "./requests.ts";
 import { scratch } from "./scratch.ts";
 

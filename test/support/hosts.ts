@@ -1,9 +1,9 @@
 // Each host's way of asking for the same things, and the hook path in this process.
 import { onTestFinished } from "vitest";
 import { Desk } from "../../daemon/approvals/desk.ts";
+import { serveHook } from "../../daemon/entrances/hook.ts";
 import { Gate } from "../../daemon/gate/gate.ts";
 import { hostNamed } from "../../daemon/hosts/registry.ts";
-import { serveHook } from "../../daemon/hosts/serve.ts";
 import { decisionOf } from "./hook.ts";
 
 export const CREDENTIAL = "the operator's credential";

@@ -1,9 +1,9 @@
 import { expect } from "vitest";
 import { stringify } from "yaml";
 import { inSlices } from "../../daemon/base/slices.ts";
-import { evaluate } from "../../daemon/hushspec/evaluator/evaluate.ts";
-import { parseDocument } from "../../daemon/hushspec/resolve.ts";
-import { Refusal } from "../../daemon/hushspec/yaml.ts";
+import { evaluate } from "../../daemon/extensions/hushspec/evaluator/evaluate.ts";
+import { parseDocument } from "../../daemon/extensions/hushspec/resolve.ts";
+import { Refusal } from "../../daemon/extensions/hushspec/yaml.ts";
 import { policyText } from "./engine.ts";
 import { enrolInProcess } from "./enrol.ts";
 import { scratch } from "./scratch.ts";

@@ -1,8 +1,8 @@
 // What the approver's screen shows, and what each key means. It does no I/O, and is told the time.
 import type { GrantScope, Resolution } from "../../../proto/action.ts";
 import type { ApprovalUpdate, HoldState, PendingRequest } from "../../../proto/approvals.ts";
-import type { Answer } from "../../approvals/registry.ts";
 import { printable } from "../../base/text.ts";
+import type { Answer } from "../../operator/registry.ts";
 import { colour } from "../output.ts";
 import { cardOf, type Size, summaryOf } from "./card.ts";
 import { fit, wrap } from "./columns.ts";

@@ -1,7 +1,7 @@
-import { Registry } from "../../approvals/registry.ts";
 import { Recorder } from "../../audit/recorder.ts";
-import { projectOf } from "../../gate/workspace.ts";
+import { Registry } from "../../operator/registry.ts";
 import type { Store } from "../../store/store.ts";
+import { projectOf } from "../../workspace/workspace.ts";
 
 /** For commands that act on the store directly, with or without a daemon. */
 export async function withRegistry<T>(store: Store, work: (registry: Registry) => Promise<T>): Promise<T> {

@@ -1,6 +1,6 @@
 import { Connection, type ConnectionOptions } from "../../../client/connection.ts";
 import { ShiinError } from "../../../proto/codes.ts";
-import { FREE_GUESSES, hasPassphrase } from "../../approvals/passphrase.ts";
+import { FREE_GUESSES, hasPassphrase } from "../../operator/passphrase.ts";
 import { readPassphrase } from "../../store/passphrase.ts";
 import type { Store } from "../../store/store.ts";
 import { askForSecret, isInteractive } from "../ask.ts";

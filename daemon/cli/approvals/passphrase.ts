@@ -1,5 +1,5 @@
 import { ShiinError } from "../../../proto/codes.ts";
-import { checkLength, checkPassphrase, hasPassphrase, MIN_LENGTH, setPassphrase } from "../../approvals/passphrase.ts";
+import { checkLength, checkPassphrase, hasPassphrase, MIN_LENGTH, setPassphrase } from "../../operator/passphrase.ts";
 import type { Store } from "../../store/store.ts";
 import { askForSecret, askToConfirm, isInteractive } from "../ask.ts";
 import { openHere } from "../here.ts";

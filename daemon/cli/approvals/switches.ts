@@ -1,12 +1,12 @@
 // Pause and panic: two switches over every project.
 import { mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { ShiinError } from "../../../proto/codes.ts";
-import { endPause, pausedUntil, startPause } from "../../approvals/monitor.ts";
-import { secondsAfter } from "../../approvals/transitions.ts";
 import { readConfig } from "../../base/config.ts";
 import { stampOf } from "../../base/files.ts";
 import { type Home, locateHome } from "../../base/home.ts";
 import { plural } from "../../base/text.ts";
+import { endPause, pausedUntil, startPause } from "../../state/monitor.ts";
+import { secondsAfter } from "../../state/transitions.ts";
 import { nowOf } from "../../store/clock.ts";
 import { print, warn } from "../output.ts";
 

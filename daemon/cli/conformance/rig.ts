@@ -11,8 +11,8 @@ import { ShiinError } from "../../../proto/codes.ts";
 import { Desk, newCredential, type Operator } from "../../approvals/desk.ts";
 import { errnoOf, replaceFile } from "../../base/files.ts";
 import { Gate } from "../../gate/gate.ts";
-import { projectOf } from "../../gate/workspace.ts";
 import { RpcServer } from "../../rpc/server.ts";
+import { projectOf } from "../../workspace/workspace.ts";
 
 export type ToolCall =
   | { tool: "run"; command: string }

@@ -1,7 +1,6 @@
 // Whether what a decision rests on is sound: disk, database, policy, mode, log and keys.
 import { accessSync, constants, existsSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { pausedUntil } from "../../approvals/monitor.ts";
 import { brokenLog } from "../../audit/chain.ts";
 import { inspectLog } from "../../audit/inspect.ts";
 import { Recorder } from "../../audit/recorder.ts";
@@ -9,8 +8,9 @@ import { readConfig } from "../../base/config.ts";
 import { errnoOf } from "../../base/files.ts";
 import type { Home } from "../../base/home.ts";
 import { plural, shellQuote } from "../../base/text.ts";
-import { isPanicked } from "../../gate/panic.ts";
 import { Policies, policyFileOf } from "../../policy/load.ts";
+import { pausedUntil } from "../../state/monitor.ts";
+import { isPanicked } from "../../state/panic.ts";
 import { nowOf } from "../../store/clock.ts";
 import { explainStoreError } from "../../store/store.ts";
 import type { Here } from "../here.ts";

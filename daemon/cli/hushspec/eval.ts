@@ -6,9 +6,9 @@ import { readHandwrittenJson } from "../../base/json.ts";
 import { inSlices } from "../../base/slices.ts";
 import { didYouMean } from "../../base/suggest.ts";
 import { printable } from "../../base/text.ts";
-import { ACTION_TYPES, evaluate } from "../../hushspec/evaluator/evaluate.ts";
-import { receiptFor } from "../../hushspec/evaluator/receipt.ts";
-import { stampAt } from "../../hushspec/receipts.ts";
+import { ACTION_TYPES, evaluate } from "../../extensions/hushspec/evaluator/evaluate.ts";
+import { receiptFor } from "../../extensions/hushspec/evaluator/receipt.ts";
+import { stampAt } from "../../extensions/hushspec/receipts.ts";
 import { colourDecision, printFields, printJson, warn } from "../output.ts";
 import { resolveNamed } from "./named.ts";
 

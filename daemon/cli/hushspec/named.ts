@@ -1,8 +1,8 @@
 import { ShiinError } from "../../../proto/codes.ts";
 import { locateHome } from "../../base/home.ts";
-import { type Resolved, Resolver } from "../../hushspec/resolve.ts";
-import { locate } from "../../hushspec/sources.ts";
-import { Refusal } from "../../hushspec/yaml.ts";
+import { type Resolved, Resolver } from "../../extensions/hushspec/resolve.ts";
+import { locate } from "../../extensions/hushspec/sources.ts";
+import { Refusal } from "../../extensions/hushspec/yaml.ts";
 
 /** A document that a person named on the command line. */
 export function resolveNamed(reference: string): Resolved {

@@ -1,7 +1,7 @@
 import { ShiinError } from "../../../proto/codes.ts";
 import { printable } from "../../base/text.ts";
-import { judgeFor, savedStanding } from "../../hushspec/evaluator/judge.ts";
-import { standingAt } from "../../hushspec/evaluator/standing.ts";
+import { judgeFor, savedStanding } from "../../extensions/hushspec/evaluator/judge.ts";
+import { standingAt } from "../../extensions/hushspec/evaluator/standing.ts";
 import { Policies } from "../../policy/load.ts";
 import { forgetPosture, listSessions, readPosture, signalPosture } from "../../store/posture.ts";
 import { openHere } from "../here.ts";

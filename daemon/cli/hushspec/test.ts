@@ -5,8 +5,8 @@ import type { HushSpecResult } from "../../../proto/hushspec.ts";
 import type { Diagnostic } from "../../../proto/policy.ts";
 import { locateHome } from "../../base/home.ts";
 import { plural, printable } from "../../base/text.ts";
-import { type CaseResult, runCases } from "../../hushspec/cases.ts";
-import { diagnosticsOf } from "../../hushspec/load.ts";
+import { type CaseResult, runCases } from "../../extensions/hushspec/cases.ts";
+import { diagnosticsOf } from "../../extensions/hushspec/load.ts";
 import { colour, print, printJson } from "../output.ts";
 import { asTyped, printDiagnostics } from "../policy/validate.ts";
 

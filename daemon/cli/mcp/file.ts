@@ -5,8 +5,8 @@ import { getNodeValue, type Node } from "jsonc-parser";
 import { canonicalJson } from "../../../proto/canonical.ts";
 import { ShiinError } from "../../../proto/codes.ts";
 import { replaceFile } from "../../base/files.ts";
+import { MCP_FILE } from "../../extensions/mcp/one-gate.ts";
 import { append, member, parseObject, remove } from "../../hosts/json-text.ts";
-import { MCP_FILE } from "../../mcp/one-gate.ts";
 import type { Entry } from "./entries.ts";
 
 export class McpFile {

@@ -3,7 +3,7 @@ import { diffLines } from "diff";
 import { ShiinError } from "../../../proto/codes.ts";
 import { toolActionType } from "../../../proto/mcp.ts";
 import { printable } from "../../base/text.ts";
-import { isWrapped, MCP_FILE } from "../../mcp/one-gate.ts";
+import { isWrapped, MCP_FILE } from "../../extensions/mcp/one-gate.ts";
 import { acceptPin, listPins, type Pin } from "../../store/mcp-tools.ts";
 import { askToConfirm } from "../ask.ts";
 import { openHere } from "../here.ts";

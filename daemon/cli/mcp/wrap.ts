@@ -3,7 +3,7 @@ import { canonicalJson } from "../../../proto/canonical.ts";
 import { messageOf, ShiinError } from "../../../proto/codes.ts";
 import { stampOf } from "../../base/files.ts";
 import { printable } from "../../base/text.ts";
-import { MCP_FILE } from "../../mcp/one-gate.ts";
+import { MCP_FILE } from "../../extensions/mcp/one-gate.ts";
 import { listWraps, replaceWraps, type Wrap } from "../../store/mcp-wraps.ts";
 import { trustedPolicy } from "../../store/trust.ts";
 import { type Here, openHere } from "../here.ts";

@@ -1,8 +1,8 @@
 // `shiin setup --managed`: prints the administrator's files, and changes nothing.
 import { locateHome } from "../../base/home.ts";
 import { managedFile } from "../../hosts/inspect.ts";
+import { chooseManager } from "../../install/service/choose.ts";
 import { warn } from "../output.ts";
-import { chooseManager } from "../service/choose.ts";
 import { chooseHosts } from "./hooks.ts";
 import { type SetupOptions, userHooks } from "./options.ts";
 

@@ -1,6 +1,6 @@
 import { type Home, locateHome } from "../../base/home.ts";
 import type { HookOptions } from "../../hosts/command.ts";
-import type { Manager } from "../service/manager.ts";
+import type { Manager } from "../../install/service/manager.ts";
 import { chooseRunner, SHIIN } from "./shims.ts";
 
 export interface SetupOptions {

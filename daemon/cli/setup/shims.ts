@@ -5,8 +5,8 @@ import { readText, replaceFile } from "../../base/files.ts";
 import type { Home } from "../../base/home.ts";
 import { installedFile } from "../../base/install.ts";
 import type { Runner } from "../../hosts/command.ts";
-import { programFolders } from "../service/manager.ts";
-import { lastingNode } from "../service/node.ts";
+import { programFolders } from "../../install/service/manager.ts";
+import { lastingNode } from "../../install/service/node.ts";
 
 const SHIMS = { perl: installedFile("shims/shim.pl"), node: installedFile("dist/shim.mjs") };
 

@@ -2,9 +2,9 @@
 import { resolve } from "node:path";
 import { ShiinError } from "../../../proto/codes.ts";
 import { canonicalPath } from "../../classify/paths.ts";
-import { ancestorsOf } from "../../gate/workspace.ts";
 import type { HookOptions } from "../../hosts/command.ts";
 import { readSource, requireValid } from "../../policy/source.ts";
+import { ancestorsOf } from "../../workspace/workspace.ts";
 import { type Here, openHere } from "../here.ts";
 import { print } from "../output.ts";
 import { connectHosts } from "./connect.ts";

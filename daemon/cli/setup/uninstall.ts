@@ -6,13 +6,13 @@ import { plural } from "../../base/text.ts";
 import type { Host } from "../../hosts/host.ts";
 import { settingsFile } from "../../hosts/inspect.ts";
 import { HOSTS } from "../../hosts/registry.ts";
+import { chooseManager } from "../../install/service/choose.ts";
+import { stopDaemon } from "../../install/service/control.ts";
 import { listWraps } from "../../store/mcp-wraps.ts";
 import type { Store } from "../../store/store.ts";
 import { enrolledRoots, guardedFiles, unenrol } from "../../store/trust.ts";
 import { openHere } from "../here.ts";
 import { print } from "../output.ts";
-import { chooseManager } from "../service/choose.ts";
-import { stopDaemon } from "../service/control.ts";
 import { type Finding, hasProblem, ok, printFindings, shown, thrownProblem, warning } from "./findings.ts";
 import { applyEdit, planRemoval } from "./hooks.ts";
 

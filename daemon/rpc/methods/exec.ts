@@ -1,6 +1,6 @@
 import type { ExecRequest } from "../../../proto/enforcement.ts";
 import { validate } from "../../../proto/validate.ts";
-import { enforcementOf, execProposal } from "../../gate/wrappers.ts";
+import { enforcementOf, execProposal } from "../../entrances/wrappers.ts";
 import type { Methods } from "../method.ts";
 
 export const execMethods: Methods = {

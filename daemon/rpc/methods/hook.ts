@@ -1,9 +1,9 @@
 // The shim's method. The shim has no JSON parser, so it matches the reply as text: the result's keys keep this order,
 // and its output is in hex.
 import { isRecord } from "../../../proto/canonical.ts";
+import { serveHook } from "../../entrances/hook.ts";
 import { optionalText, record, text, texts } from "../../hosts/fields.ts";
 import { hostNamed } from "../../hosts/registry.ts";
-import { serveHook } from "../../hosts/serve.ts";
 import type { Methods } from "../method.ts";
 
 const hex = (output: string) => Buffer.from(output).toString("hex");

@@ -12,7 +12,7 @@ export const hushSpecMethods: Methods = {
         remedy: "The daemon raises the others itself.",
       });
     }
-    const { proposalOf, receiptsOf } = await import("../../hushspec/native.ts");
+    const { proposalOf, receiptsOf } = await import("../../extensions/hushspec/native.ts");
     // The desk bounds the wait.
     const outcome = await entrance.submit({ ...proposalOf(request), pid }, request.wait ? Number.POSITIVE_INFINITY : 0);
     return { decision: outcome.decision, receipts: await receiptsOf(outcome) };

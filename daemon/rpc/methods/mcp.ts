@@ -1,10 +1,10 @@
 // The MCP proxy's methods.
 import type { McpObservation, McpRequest } from "../../../proto/mcp.ts";
 import { validate } from "../../../proto/validate.ts";
-import { findWorkspace } from "../../gate/workspace.ts";
-import { enforcementOf, mcpProposal } from "../../gate/wrappers.ts";
-import { callerBehind, noteProxy } from "../../mcp/one-gate.ts";
+import { enforcementOf, mcpProposal } from "../../entrances/wrappers.ts";
+import { callerBehind, noteProxy } from "../../extensions/mcp/one-gate.ts";
 import { seeTool } from "../../store/mcp-tools.ts";
+import { findWorkspace } from "../../workspace/workspace.ts";
 import type { Methods } from "../method.ts";
 import { Rounds } from "../rounds.ts";
 

@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { startPause } from "../../../daemon/approvals/monitor.ts";
+import { startPause } from "../../../daemon/state/monitor.ts";
 import { stopClocks } from "../../support/clock.ts";
 import { openOffice, writing } from "../../support/desk.ts";
 

@@ -1,7 +1,7 @@
 import { mkdirSync, renameSync, rmdirSync } from "node:fs";
 import { describe, expect, test } from "vitest";
 import { MESSAGES } from "../../../daemon/gate/messages.ts";
-import { projectOf } from "../../../daemon/gate/workspace.ts";
+import { projectOf } from "../../../daemon/workspace/workspace.ts";
 import { stopClocks } from "../../support/clock.ts";
 import { openOffice, RULES, writing } from "../../support/desk.ts";
 import { policyText } from "../../support/engine.ts";

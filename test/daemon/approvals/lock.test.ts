@@ -1,7 +1,7 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { checkPassphrase, hasPassphrase, setPassphrase } from "../../../daemon/approvals/passphrase.ts";
+import { checkPassphrase, hasPassphrase, setPassphrase } from "../../../daemon/operator/passphrase.ts";
 import { stopClocks } from "../../support/clock.ts";
 import { openOffice } from "../../support/desk.ts";
 

@@ -2,7 +2,7 @@
 import fc from "fast-check";
 import { expect } from "vitest";
 import { inspectLog } from "../../../daemon/audit/inspect.ts";
-import { projectOf } from "../../../daemon/gate/workspace.ts";
+import { projectOf } from "../../../daemon/workspace/workspace.ts";
 import { stopClocks } from "../../support/clock.ts";
 import { logOf, openOffice, writing } from "../../support/desk.ts";
 import { fuzz } from "../../support/fuzz.ts";

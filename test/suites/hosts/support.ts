@@ -1,8 +1,8 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { onTestFinished } from "vitest";
-import { setPassphrase } from "../../../daemon/approvals/passphrase.ts";
 import { installedFile } from "../../../daemon/base/install.ts";
+import { setPassphrase } from "../../../daemon/operator/passphrase.ts";
 import { Store } from "../../../daemon/store/store.ts";
 import { Rig } from "../../../ops/hosts/rig.ts";
 

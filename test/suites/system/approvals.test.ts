@@ -1,8 +1,8 @@
 // The operator's commands in a real terminal, with real hooks waiting on them.
 import { once } from "node:events";
 import { expect, onTestFinished, test } from "vitest";
-import { setPassphrase } from "../../../daemon/approvals/passphrase.ts";
 import { installedFile } from "../../../daemon/base/install.ts";
+import { setPassphrase } from "../../../daemon/operator/passphrase.ts";
 import { Store } from "../../../daemon/store/store.ts";
 import { Tmux } from "../../../ops/hosts/tmux.ts";
 import { sendHook, shellPayload, toolPayload } from "../../support/hook.ts";

@@ -1,8 +1,8 @@
 // The daemon under systemd's own tools, and the cases that take seconds to time out.
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { checkPassphrase } from "../../../daemon/approvals/passphrase.ts";
 import { installedFile } from "../../../daemon/base/install.ts";
+import { checkPassphrase } from "../../../daemon/operator/passphrase.ts";
 import { Store } from "../../../daemon/store/store.ts";
 import { Tmux } from "../../../ops/hosts/tmux.ts";
 import { callHook, setUp } from "../../support/installed.ts";

@@ -1,0 +1,110 @@
+// One hook call, from the host's payload to what its process prints. The daemon and `shiin hook` share it.
+import { ShiinError } from "../../proto/codes.ts";
+import { LIMITS } from "../../proto/limits.ts";
+import type { Reply } from "../../shims/forward.ts";
+import { isUnattended } from "../base/home.ts";
+import type { Entrance } from "../gate/entrance.ts";
+import type { Outcome, Proposal } from "../gate/proposal.ts";
+import { parseRecord, unreadable } from "../hosts/fields.ts";
+import type { Answer, Fields, Host, Origin, ToolCall } from "../hosts/host.ts";
+import { HOSTS } from "../hosts/registry.ts";
+
+export interface HookCall extends Origin {
+  /** The host that the command line names. */
+  host: Host;
+  payload: string;
+  /** After this long the host stops waiting for the hook, and most hosts then run the tool. */
+  timeoutSeconds: number;
+  ambient: boolean;
+  explicitAllow: boolean;
+  /** Whether a pending action can be given a ticket: only the daemon has approvers. */
+  tickets: boolean;
+  /** Overrides where the host was started. */
+  start?: string;
+}
+
+/** Time to decide before a wait and again after it, and still beat the shim's deadline. */
+const WAIT_MARGIN_SECONDS = 6;
+
+/** Never throws: what goes wrong is a denial. */
+export async function serveHook(hook: HookCall, entrance: Entrance): Promise<Reply> {
+  let host = hook.host;
+  try {
+    const payload = parsePayload(hook.payload);
+    host = senderOf(payload, hook.host);
+    const call = host.protocol.read(payload, hook);
+    if (!call) return replyOf(host, { kind: "pass" });
+    // Some hosts run each other's hooks. What is safe to tell one may not be safe to tell the other.
+    const native = host === hook.host;
+    const proposal = proposalOf(host, { ...call, canAsk: native && call.canAsk }, hook);
+    if (call.phase === "after") {
+      await entrance.confirm(proposal);
+      return replyOf(host, { kind: "pass" });
+    }
+    const outcome = await entrance.submit(proposal, Math.max(0, hook.timeoutSeconds - WAIT_MARGIN_SECONDS) * 1000);
+    return replyOf(host, answerOf(outcome, proposal, native && hook.explicitAllow));
+  } catch (thrown) {
+    return refusal(host, thrown);
+  }
+}
+
+/** The denial for a call that was never decided. */
+export function refusal(host: Host, thrown: unknown): Reply {
+  const error = ShiinError.from(thrown);
+  const aboutPayload = error.code === "SHIIN-HST-0001" || error.code === "SHIIN-GEN-0004";
+  const cause = aboutPayload ? `${error.message} ` : "";
+  const message = `Shiin could not decide this action, so it was blocked. ${cause}If it happens again, ask the person to run \`shiin doctor\`.`;
+  return replyOf(host, { kind: "deny", message, notice: `Shiin: ${error.describe()}` });
+}
+
+function parsePayload(text: string): Fields {
+  if (Buffer.byteLength(text) > LIMITS.payloadBytes) {
+    throw new ShiinError("SHIIN-GEN-0004", `The payload is over the limit of ${LIMITS.payloadBytes / 2 ** 20} MiB.`);
+  }
+  // `trim` also takes off the byte-order mark that Cursor can send.
+  const json = text.trim();
+  if (!json) throw unreadable("The payload is empty.");
+  return parseRecord(json, "The payload");
+}
+
+function senderOf(payload: Fields, named: Host): Host {
+  return [named, ...HOSTS].find((host) => host.protocol.sent(payload)) ?? named;
+}
+
+function proposalOf(host: Host, call: ToolCall, hook: HookCall): Proposal {
+  const start = hook.start ?? call.start;
+  if (!start.startsWith("/")) throw unreadable("The hook cannot tell which folder the host was started in.");
+  const withoutPrompt = hook.tickets ? "ticket" : "none";
+  return {
+    agent: host.name,
+    session: call.session || "unknown",
+    host: { name: host.name, tool: call.tool },
+    actionType: call.actionType,
+    operations: call.operations,
+    start,
+    cwd: call.cwd || undefined,
+    mode: isUnattended(hook.env) ? "unattended" : "attended",
+    hold: call.canAsk ? "host-prompt" : withoutPrompt,
+    callId: call.callId,
+    pid: hook.pid,
+    ambient: hook.ambient,
+    ...(call.rehearsal && { rehearsal: true }),
+  };
+}
+
+function answerOf({ decision, standAside, notice }: Outcome, proposal: Proposal, explicitAllow: boolean): Answer {
+  if (standAside) return { kind: "pass", notice };
+  if (decision.decision === "allow") {
+    // A host's own questions, such as whether to leave plan mode, are not Shiin's to answer.
+    return { kind: explicitAllow && proposal.actionType !== "agent.internal" ? "allow" : "pass", notice };
+  }
+  const asks = decision.decision === "pending" && proposal.hold === "host-prompt" && !decision.approval;
+  return { kind: asks ? "ask" : "deny", message: decision.message, notice };
+}
+
+/** A denial is said three ways, because each host misses one of them in some state. */
+function replyOf(host: Host, answer: Answer): Reply {
+  const output = host.protocol.answer(answer);
+  const stdout = output ? `${JSON.stringify(output)}\n` : "";
+  return answer.kind === "deny" ? { exit: 2, stdout, stderr: `${answer.message}\n` } : { exit: 0, stdout, stderr: "" };
+}

@@ -1,0 +1,16 @@
+import { Desk } from "../approvals/desk.ts";
+import type { Entrance } from "../gate/entrance.ts";
+import { Gate, type GateOptions } from "../gate/gate.ts";
+import { preferQuickStart } from "../policy/cedar.ts";
+
+/** The gate in this process, for when there is no daemon. No approver can attach to it. */
+export function openLocalGate(env: NodeJS.ProcessEnv, options?: GateOptions): Entrance & { close(): Promise<void> } {
+  preferQuickStart();
+  const gate = new Gate(env, options);
+  const entrance = new Desk(gate, {}).entrance({ signal: new AbortController().signal, keepAlive() {} });
+  return {
+    submit: (proposal, waitMs) => entrance.submit(proposal, waitMs),
+    confirm: (proposal) => entrance.confirm(proposal),
+    close: () => gate.close(),
+  };
+}

@@ -1,0 +1,51 @@
+// A match cannot be paused, and one on a long text would stall every other caller. So that goes to a thread of its own.
+import { once } from "node:events";
+import { Worker } from "node:worker_threads";
+import { ShiinError } from "../../../proto/codes.ts";
+import { installedFile } from "../../base/install.ts";
+import type { Action } from "../../engine/action.ts";
+import type { Policy } from "../../engine/policy.ts";
+import type { Situation } from "../../engine/verdict.ts";
+import type { Jobs } from "./worker.ts";
+
+const LONG_TEXT = 256 * 1024;
+/** Shorter than the daemon's heartbeats last, so that the caller is told why. */
+const SCAN_SECONDS = 7;
+
+export function hasLongText({ contents = [], effects, call }: Action): boolean {
+  let length = JSON.stringify(call ?? {}).length;
+  for (const { text } of contents) length += text.length;
+  for (const { value, swept } of effects) if (!swept) length += value.length;
+  return length > LONG_TEXT;
+}
+
+/** The policy for this one situation, with its documents' answer already in hand where the text is long. */
+export async function judgedApart(policy: Policy, situation: Situation): Promise<Policy> {
+  if (!policy.hushspec || !hasLongText(situation.action)) return policy;
+  const answer = await apart("judge", policy.snapshot.hushspec ?? [], situation);
+  return {
+    ...policy,
+    *hushspec() {
+      yield;
+      return answer;
+    },
+  };
+}
+
+export async function apart<Name extends keyof Jobs>(
+  name: Name,
+  ...inputs: Parameters<Jobs[Name]>
+): Promise<Awaited<ReturnType<Jobs[Name]>>> {
+  const worker = new Worker(installedFile("dist/hushspec-worker.js"), { workerData: { name, inputs }, execArgv: [] });
+  const signal = AbortSignal.timeout(SCAN_SECONDS * 1000);
+  try {
+    const [answer] = await once(worker, "message", { signal });
+    return answer;
+  } catch (cause) {
+    if (!signal.aborted) throw cause;
+    const problem = `The HushSpec documents could not scan its text within the limit of ${SCAN_SECONDS} s.`;
+    throw new ShiinError("SHIIN-GEN-0004", problem, { remedy: "Split it into smaller parts.", cause });
+  } finally {
+    await worker.terminate();
+  }
+}

@@ -1,0 +1,218 @@
+// The HushSpec evaluation algorithm: one document, one action. Time, panic and posture all come in as data.
+import type {
+  HushSpecAction,
+  HushSpecDetection,
+  HushSpecMode,
+  HushSpecResult,
+  HushSpecTraceEntry,
+} from "../../../../proto/hushspec.ts";
+import type { Work } from "../../../base/slices.ts";
+import { egress, toolAccess } from "./access-blocks.ts";
+import { holds } from "./conditions.ts";
+import { patchIntegrity, secretPatterns, shellCommands } from "./content-blocks.ts";
+import { detectInjection } from "./detection.ts";
+import type { Document } from "./document.ts";
+import { originGuard, postureGuard, profileFor, stateOf, transitionOn } from "./guards.ts";
+import { forbiddenPaths, pathAllowlist } from "./path-blocks.ts";
+import type { BlockName, Rules } from "./rules.ts";
+import { type Derivation, deny, isStricter, type Ruling, type Rulings, type Subject } from "./ruling.ts";
+import {
+  browserAutomation,
+  codeExecution,
+  computerUse,
+  inputInjection,
+  remoteDesktopChannels,
+} from "./runtime-blocks.ts";
+
+const PANIC = "__hushspec_panic__";
+const UNKNOWN_TYPE = "__unknown_action_type__";
+const PATH_BLOCKS = ["forbidden_paths", "path_allowlist"] as const;
+
+/** Each action type's rule blocks in order, the posture capability that it needs and the budget that it spends. */
+export const ACTION_TYPES = new Map<string, { blocks: BlockName[]; capability?: string; budget?: string }>([
+  ["file_read", { blocks: [...PATH_BLOCKS], capability: "file_access" }],
+  ["file_write", { blocks: [...PATH_BLOCKS, "secret_patterns"], capability: "file_write", budget: "file_writes" }],
+  [
+    "patch_apply",
+    { blocks: [...PATH_BLOCKS, "patch_integrity", "secret_patterns"], capability: "patch", budget: "patches" },
+  ],
+  ["shell_command", { blocks: ["shell_commands"], capability: "shell", budget: "shell_commands" }],
+  ["egress", { blocks: ["egress", "secret_patterns"], capability: "egress", budget: "egress_calls" }],
+  ["tool_call", { blocks: ["tool_access", "secret_patterns"], capability: "tool_call", budget: "tool_calls" }],
+  ["computer_use", { blocks: ["computer_use", "remote_desktop_channels"] }],
+  ["input_inject", { blocks: ["input_injection"] }],
+  ["browser_action", { blocks: ["browser_automation"] }],
+  ["code_exec", { blocks: ["code_execution"] }],
+  ["custom", { blocks: [], capability: "custom", budget: "custom_calls" }],
+]);
+
+export const BLOCKS: { [Name in BlockName]: (block: Rules[Name], subject: Subject) => Rulings } = {
+  forbidden_paths: forbiddenPaths,
+  path_allowlist: pathAllowlist,
+  egress,
+  secret_patterns: secretPatterns,
+  patch_integrity: patchIntegrity,
+  shell_commands: shellCommands,
+  tool_access: toolAccess,
+  computer_use: computerUse,
+  remote_desktop_channels: remoteDesktopChannels,
+  input_injection: inputInjection,
+  browser_automation: browserAutomation,
+  code_execution: codeExecution,
+};
+
+export interface Circumstances {
+  panic?: boolean;
+  /** Whether a rule is enforced. It changes the objections, never the result. */
+  modeOf?: (rule: string) => HushSpecMode;
+  /** The session's state, which wins over an origin profile's and the action's own. */
+  state?: string;
+  /** The denial that is due because a budget would be overspent. */
+  overBudget?: Ruling;
+  derived?: Derivation;
+  /** The answer will be acted on, so a duty that Shiin cannot carry out is a deny. */
+  enforcing?: boolean;
+}
+
+/** A warn or deny. */
+export interface Objection extends Ruling {
+  rule: string;
+  mode: HushSpecMode;
+}
+
+export interface Evaluation {
+  result: HushSpecResult;
+  trace: HushSpecTraceEntry[];
+  detections?: HushSpecDetection[];
+  /** Every rule that objected, not just the one that the result names. */
+  objections: Objection[];
+}
+
+export function* evaluate(document: Document, action: HushSpecAction, given: Circumstances = {}): Work<Evaluation> {
+  const tally = new Tally(given.modeOf);
+  const { posture, origins, detection } = document.extensions ?? {};
+  const type = ACTION_TYPES.get(action.type);
+  if (detection) tally.detections = [];
+  if (given.panic) return tally.refuse("panic", deny(PANIC, "panic mode is active"));
+  if (!type) return tally.refuse("unknown_action_type", deny(UNKNOWN_TYPE, "action type is not known"));
+
+  const profile = profileFor(origins?.profiles, action.origin);
+  const current = given.state ?? profile?.posture ?? action.posture?.current ?? posture?.initial ?? "";
+  if (profile) tally.result.origin_profile = profile.id;
+  if (posture)
+    tally.result.posture = { current, next: transitionOn(posture, current, action.posture?.signal)?.to ?? current };
+  if (origins && tally.guard("origin_profile", originGuard(origins.default_behavior, profile))) return tally;
+  const capability = given.derived?.incidental ? undefined : type.capability;
+  if (posture && tally.guard("posture_capability", postureGuard(posture, current, capability))) return tally;
+  if (given.overBudget && tally.guard("posture_capability", given.overBudget)) return tally;
+  if (!posture && action.type === "custom") {
+    return tally.refuse("unknown_action_type", deny(UNKNOWN_TYPE, "only a posture can grant a custom action"));
+  }
+
+  const subject = {
+    ...action,
+    target: action.target ?? "",
+    derived: given.derived,
+    enforcing: given.enforcing,
+    profile,
+  };
+  const capabilities = posture && (stateOf(posture, current)?.capabilities ?? []);
+  for (const name of given.derived?.only ?? type.blocks) {
+    const block = document.rules?.[name];
+    const inactive = whyInactive(name, block, subject, capabilities);
+    if (inactive) tally.skip(name, inactive);
+    else yield* tally.hear(name, rulingsOf(name, block as Rules[BlockName], subject));
+  }
+
+  const injection = detection?.prompt_injection;
+  if (action.content !== undefined && injection?.enabled && injection.heuristics?.enabled !== false) {
+    const found = yield* detectInjection(injection, action.content);
+    tally.detections = [found.detection];
+    if (found.ruling) tally.weigh(found.ruling);
+  }
+  return tally;
+}
+
+function rulingsOf<Name extends BlockName>(name: Name, block: Rules[Name], subject: Subject): Rulings {
+  return BLOCKS[name](block, subject);
+}
+
+function whyInactive(name: BlockName, block: Rules[BlockName] | undefined, subject: Subject, capabilities?: string[]) {
+  const overlaid = (name === "egress" || name === "tool_access") && subject.profile?.[name];
+  if (!block) return overlaid ? undefined : "rule block is not configured";
+  if (!block.enabled) return "rule block is disabled";
+  if (block.when && holds(block.when, subject.context ?? {}, capabilities) === false) return "when condition is false";
+  const scansOnlyContent = name === "secret_patterns" && (subject.type === "egress" || subject.type === "tool_call");
+  return scansOnlyContent && subject.content === undefined ? "action has no content" : undefined;
+}
+
+/** Gathers rulings into an evaluation. */
+class Tally implements Evaluation {
+  readonly result: HushSpecResult = { decision: "allow" };
+  readonly trace: HushSpecTraceEntry[] = [];
+  readonly objections: Objection[] = [];
+  detections?: HushSpecDetection[];
+  /** A guard denied, so the result and trace are final. If it is only monitored, objections are still gathered. */
+  #settled = false;
+  readonly #modeOf: Circumstances["modeOf"];
+
+  constructor(modeOf: Circumstances["modeOf"]) {
+    this.#modeOf = modeOf;
+  }
+
+  refuse(name: string, ruling: Ruling): this {
+    this.guard(name, ruling);
+    return this;
+  }
+
+  /** Returns whether the evaluation ends here. */
+  guard(name: string, ruling: Ruling): boolean {
+    this.#record(name, ruling);
+    const enforced = this.weigh(ruling);
+    this.#settled ||= ruling.decision === "deny";
+    return enforced;
+  }
+
+  skip(name: string, reason: string): void {
+    if (!this.#settled) this.trace.push({ rule_block: name, outcome: "skip", evaluated: false, reason });
+  }
+
+  *hear(name: string, rulings: Rulings): Work<void> {
+    let answered = false;
+    for (const ruling of rulings) {
+      if (!ruling) {
+        yield;
+        continue;
+      }
+      if (!answered) this.#record(name, ruling);
+      const enforced = answered ? this.#object(ruling) : this.weigh(ruling);
+      if (enforced || ruling.decision === "allow") return;
+      answered = true;
+    }
+    if (!answered) this.skip(name, "rule block does not cover this target");
+  }
+
+  /** Lets a ruling count towards the result. Returns whether it is an enforced objection. */
+  weigh(ruling: Ruling): boolean {
+    const { result } = this;
+    const wins =
+      isStricter(ruling.decision, result.decision) || (ruling.decision === result.decision && !result.matched_rule);
+    if (wins && ruling.rule && !this.#settled) {
+      Object.assign(result, { decision: ruling.decision, matched_rule: ruling.rule, reason: ruling.reason });
+    }
+    return this.#object(ruling);
+  }
+
+  #object(ruling: Ruling): boolean {
+    const { rule } = ruling;
+    if (ruling.decision === "allow" || rule === undefined) return false;
+    const mode = rule === PANIC ? "enforce" : (this.#modeOf?.(rule) ?? "enforce");
+    this.objections.push({ ...ruling, rule, mode });
+    return mode === "enforce";
+  }
+
+  #record(name: string, { decision, rule, reason }: Ruling): void {
+    if (this.#settled) return;
+    this.trace.push({ rule_block: name, outcome: decision, evaluated: true, ...(rule && { rule_path: rule }), reason });
+  }
+}

@@ -1,0 +1,45 @@
+// Origins and posture, which decide before any rule block does.
+import type { HushSpecOrigin } from "../../../../proto/hushspec.ts";
+import type { Posture, Profile } from "./extensions.ts";
+import { allow, deny, type Ruling } from "./ruling.ts";
+
+/** The first profile that matches by `space_id`, else the one that matches on the most fields. */
+export function profileFor(profiles: Profile[] = [], origin: HushSpecOrigin | undefined): Profile | undefined {
+  if (!origin) return undefined;
+  const fits = ({ tags = [], ...fields }: HushSpecOrigin) =>
+    tags.every((tag) => origin.tags?.includes(tag)) &&
+    Object.entries(fields).every(([key, value]) => origin[key as keyof HushSpecOrigin] === value);
+  const candidates = profiles.filter(({ match }) => match && fits(match));
+  const fields = ({ match = {} }: Profile) =>
+    Object.values(match).filter((value) => !Array.isArray(value) || value.length).length;
+  return (
+    candidates.find(({ match }) => match?.space_id !== undefined) ?? candidates.sort((a, b) => fields(b) - fields(a))[0]
+  );
+}
+
+export function originGuard(behavior: "deny" | "minimal_profile", profile: Profile | undefined): Ruling {
+  if (profile) return allow(undefined, `origin matched profile '${profile.id}'`);
+  return behavior === "deny"
+    ? deny("extensions.origins.default_behavior", "no origin profile matched")
+    : allow(undefined, "no origin profile matched, so the base rules apply");
+}
+
+export function stateOf(posture: Posture, name: string): Posture["states"][string] | undefined {
+  return Object.hasOwn(posture.states, name) ? posture.states[name] : undefined;
+}
+
+export function postureGuard(posture: Posture, current: string, capability: string | undefined): Ruling {
+  const state = stateOf(posture, current);
+  const rule = `extensions.posture.states.${current}`;
+  if (!state) return deny(rule, `posture '${current}' is not defined`);
+  if (capability === undefined) return allow(undefined, "action needs no capability");
+  return state.capabilities?.includes(capability)
+    ? allow(undefined, `posture '${current}' grants '${capability}'`)
+    : deny(`${rule}.capabilities`, `posture '${current}' does not grant '${capability}'`);
+}
+
+/** A transition from the named state beats one from `*`; after that, the first in the document. */
+export function transitionOn(posture: Posture, current: string, signal: string | undefined) {
+  const from = (state: string) => posture.transitions.find((each) => each.on === signal && each.from === state);
+  return from(current) ?? from("*");
+}

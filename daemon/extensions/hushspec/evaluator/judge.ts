@@ -1,0 +1,145 @@
+// One document judging one request of a session: its steps, their cost, and where they leave the session.
+import { ShiinError } from "../../../../proto/codes.ts";
+import type { HushSpecAction, HushSpecContext, HushSpecMode } from "../../../../proto/hushspec.ts";
+import type { HushSpecEnforcement, HushSpecEntry } from "../../../../proto/policy.ts";
+import type { Work } from "../../../base/slices.ts";
+import type { Finding, Situation } from "../../../engine/verdict.ts";
+import { type Document, readDocument } from "./document.ts";
+import { ACTION_TYPES, type Evaluation, evaluate, type Objection } from "./evaluate.ts";
+import { profileFor } from "./guards.ts";
+import { memoized } from "./matching.ts";
+import { modesOf, settingProblems } from "./modes.ts";
+import {
+  afterSignal,
+  afterSpending,
+  type Counts,
+  isStateful,
+  overBudget,
+  type Standing,
+  standingAt,
+} from "./standing.ts";
+import type { Step } from "./steps.ts";
+
+export type Entry = HushSpecEntry & { enforcement?: HushSpecEnforcement };
+
+/** An entry of a policy snapshot, ready to evaluate. */
+export interface Judge {
+  entry: Entry;
+  document: Document;
+  /** What its standing is saved under. Absent when it keeps none. */
+  key?: string;
+  modeOf: (rule: string) => HushSpecMode;
+}
+
+export interface Judgment {
+  findings: Finding[];
+  /** The standing to save if the action runs. */
+  allowed: Standing;
+  /** If it does not: nothing is spent, but a violation still moves the state. */
+  refused: Standing;
+  /** The last step, as it was evaluated. */
+  last?: { action: HushSpecAction; evaluation: Evaluation };
+}
+
+const STEPS_PER_PAUSE = 64;
+
+/** Throws for an entry that loading would have refused: a policy case brings a snapshot of its own. */
+export const judgeFor = memoized((entry: Entry): Judge => {
+  const { document, problems } = readDocument(entry.document);
+  const unresolved = document.extends === undefined ? [] : [{ message: "Its `extends` is not resolved." }];
+  const [fault] = [...problems, ...unresolved, ...settingProblems(entry.enforcement)];
+  if (fault) throw new ShiinError("SHIIN-HSP-0001", `${entry.reference}: ${fault.message}`);
+  const key = isStateful(document) ? `${entry.layer}/${entry.reference}` : undefined;
+  return { entry, document, key, modeOf: modesOf(entry.enforcement) };
+});
+
+export function savedStanding({ key }: Judge, posture: Situation["posture"]): Standing | undefined {
+  return key === undefined ? undefined : (posture?.[key] as Standing | undefined);
+}
+
+export function* hear(judge: Judge, steps: Step[], situation: Situation): Work<Judgment> {
+  const { document, modeOf } = judge;
+  const native = situation.action.call?.native;
+  const saved = savedStanding(judge, situation.posture);
+  const now = situation.now === null ? (saved?.since ?? 0) : Date.parse(situation.now);
+  const origin = judge.entry.enforcement?.origin ?? native?.origin;
+  const profile = profileFor(document.extensions?.origins?.profiles, origin);
+  const standing = standingAt(document, saved, now, profile);
+  const context = contextOf(judge, situation, standing);
+  const cost = judge.key === undefined ? {} : costOf(steps);
+
+  const found = new Map<string, { objection: Objection; effects: Set<number> }>();
+  let last: Judgment["last"];
+  for (const [index, step] of steps.entries()) {
+    if (index % STEPS_PER_PAUSE === STEPS_PER_PAUSE - 1) yield;
+    const key = budgetOf(step) ?? "";
+    const amount = cost[key];
+    const over = amount === undefined ? undefined : overBudget(document, standing, key, amount, profile);
+    const given = { modeOf, state: standing.state, overBudget: over, derived: step.derived, enforcing: true };
+    const action = { ...step.action, origin, context };
+    last = { action, evaluation: yield* evaluate(document, action, given) };
+    for (const objection of last.evaluation.objections) {
+      const group = found.get(objection.rule + objection.reason) ?? { objection, effects: new Set() };
+      found.set(objection.rule + objection.reason, group);
+      if (step.effect !== undefined) group.effects.add(step.effect);
+    }
+  }
+
+  const objections = [...found.values()].map(({ objection }) => objection);
+  const signals = signalsOf(objections, judge).concat(native?.posture?.signal ?? []);
+  return {
+    findings: [...found.values()].map(({ objection, effects }) => findingOf(objection, [...effects], judge)),
+    allowed: afterSignal(document, afterSpending(document, standing, cost, now), signals, now),
+    refused: afterSignal(document, standing, signals, now),
+    last,
+  };
+}
+
+/** A runtime may describe its own setting, but never what the policy sets or the daemon knows. */
+function contextOf({ entry }: Judge, { action, mode, now }: Situation, { counters }: Standing): HushSpecContext {
+  return {
+    ...action.call?.native?.context,
+    ...entry.enforcement?.context,
+    agent: { ...action.agent },
+    session: { id: action.session, mode, task: action.task ?? undefined },
+    request: { action_type: action.action_type, host: action.host.name, tool: action.host.tool },
+    counters,
+    current_time: now ?? undefined,
+  };
+}
+
+function budgetOf({ spends, action }: Step): string | undefined {
+  return spends ? ACTION_TYPES.get(action.type)?.budget : undefined;
+}
+
+function costOf(steps: Step[]): Counts {
+  const cost: Counts = {};
+  for (const key of steps.flatMap((step) => budgetOf(step) ?? [])) cost[key] = (cost[key] ?? 0) + 1;
+  return cost;
+}
+
+/** Gravest first. A rule that is only monitored does not move a posture that is enforced. */
+function signalsOf(objections: Objection[], { modeOf }: Judge): string[] {
+  const denials = objections.filter(
+    ({ decision, mode }) => decision === "deny" && (mode === "enforce" || modeOf("extensions.posture") === "monitor"),
+  );
+  const raised = {
+    critical_violation: denials.some(({ critical }) => critical),
+    budget_exhausted: denials.some(({ rule }) => /^extensions\..*\.budgets\.\w+$/s.test(rule)),
+    any_violation: denials.some(({ rule }) => !rule.startsWith("extensions.posture.")),
+  };
+  return Object.entries(raised).flatMap(([signal, isRaised]) => (isRaised ? [signal] : []));
+}
+
+function findingOf({ decision, rule, reason, mode }: Objection, effects: number[], { entry, key }: Judge): Finding {
+  const [result, verb] = decision === "deny" ? (["deny", "deny"] as const) : (["pending", "hold"] as const);
+  const monitored = mode === "monitor";
+  return {
+    stage: "policy",
+    result: monitored ? "allow" : result,
+    cause: `hushspec${monitored ? ".monitor" : ""}:${rule}`,
+    detail: `HushSpec document ${entry.reference}${monitored ? ` is monitored, and would ${verb} this` : ""}: ${reason}.`,
+    standing: key,
+    effects,
+  };
+}

@@ -1,0 +1,66 @@
+// The HushSpec documents that a policy layer names, as entries of its snapshot.
+import { existsSync } from "node:fs";
+import { basename, dirname } from "node:path";
+import { ShiinError } from "../../../proto/codes.ts";
+import type { Diagnostic, HushSpecEnforcement, HushSpecEntry, LayerName } from "../../../proto/policy.ts";
+import type { Home } from "../../base/home.ts";
+import { settingProblems } from "./evaluator/modes.ts";
+import type { Path } from "./evaluator/shape.ts";
+import { Resolver } from "./resolve.ts";
+import { locate, type Source } from "./sources.ts";
+import { Refusal } from "./yaml.ts";
+
+interface Layer {
+  layer: LayerName;
+  /** The policy file. */
+  file: string;
+  home: Home;
+  /** Where a key of the policy file is written, or a string in its value. */
+  place(path: Path, needle?: string): Pick<Diagnostic, "line" | "text">;
+}
+
+/** Never throws: a failure is an error diagnostic, and the layer must then deny. */
+export function loadDocuments(
+  policy: { hushspec: string[]; enforcement: HushSpecEnforcement },
+  { layer, file, home, place }: Layer,
+): { entries: HushSpecEntry[]; diagnostics: Diagnostic[] } {
+  const entries: HushSpecEntry[] = [];
+  const diagnostics = settingProblems(policy.enforcement).map(
+    ({ path, ...problem }): Diagnostic => ({
+      severity: "error",
+      code: "SHIIN-HSP-0001",
+      ...problem,
+      file,
+      ...place(path),
+    }),
+  );
+  for (const reference of new Set(policy.hushspec)) {
+    const resolver = new Resolver(home);
+    try {
+      const source = locateInLayer(reference, layer, file);
+      const { written, chain, warnings } = resolver.resolve(source, reference.replace(/#sha256:.*/, ""));
+      entries.push({ layer, reference, files: [...resolver.files], document: written, chain });
+      diagnostics.push(...warnings);
+    } catch (error) {
+      const at = error instanceof Refusal ? {} : place(["hushspec"], reference);
+      diagnostics.push(...diagnosticsOf(error, file).map((diagnostic) => ({ ...diagnostic, ...at })));
+    }
+  }
+  return { entries, diagnostics };
+}
+
+/** A path is looked for beside the policy, where no agent can put a file, and failing that in the workspace. */
+export function locateInLayer(reference: string, layer: LayerName, policyFile: string): Source {
+  const base = dirname(policyFile);
+  const beside = locate(reference, base);
+  if (beside.kind !== "file" || layer !== "workspace" || basename(base) !== ".shiin") return beside;
+  if (existsSync(beside.name) || reference.startsWith("..")) return beside;
+  const inWorkspace = locate(reference, dirname(base));
+  return existsSync(inWorkspace.name) ? inWorkspace : beside;
+}
+
+export function diagnosticsOf(error: unknown, file: string): Diagnostic[] {
+  if (error instanceof Refusal) return error.diagnostics;
+  const { code, message, remedy } = ShiinError.from(error);
+  return [{ severity: "error", code, message, file, line: 1, text: "", fix: remedy }];
+}

@@ -1,0 +1,119 @@
+// From an MCP call to operations. The proxy's calls and those that a hook sees both come through here.
+import { fileURLToPath } from "node:url";
+import { digestOf, isRecord } from "../../../proto/canonical.ts";
+import { type Proxied, resourceActionType, toolActionType } from "../../../proto/mcp.ts";
+import type { McpMapping } from "../../../proto/policy.ts";
+import type { Project } from "../../base/home.ts";
+import type { McpOperation, Operation } from "../../classify/operation.ts";
+import type { Objection } from "../../engine/action.ts";
+import { findPin, type Pin, seeTool } from "../../store/mcp-tools.ts";
+import type { Store } from "../../store/store.ts";
+import { Arguments, mapArguments } from "./arguments.ts";
+import { mapFilesystemTool } from "./filesystem.ts";
+import { type HookCaller, leaveToProxy } from "./one-gate.ts";
+
+export interface McpContext {
+  store: Store;
+  project: Project;
+  root: string;
+  mappings: Record<string, McpMapping>;
+  proxied?: Proxied | undefined;
+  /** The proposal's own fields. Without them no call is left to the proxy. */
+  caller?: HookCaller | undefined;
+}
+
+export interface ResolvedMcp {
+  operations: Operation[];
+  objections: Objection[];
+  /** The call is certain to pass through the proxy, which decides it. */
+  leftToProxy: boolean;
+}
+
+const CHANGED: Objection = {
+  decision: "pending",
+  cause: "mcp.changed",
+  detail: "The tool's definition has changed since it was first seen. Review it with `shiin mcp accept`.",
+};
+
+export function resolveMcp(operation: McpOperation, context: McpContext): ResolvedMcp {
+  const { store, root, proxied, caller } = context;
+  const leftToProxy = !proxied && caller !== undefined && leaveToProxy(store, root, operation, caller);
+  if (operation.op === "mcp-read") return { operations: resourceOperations(operation), objections: [], leftToProxy };
+
+  const key = { project: context.project.root, server: operation.server, tool: operation.tool };
+  const pin = proxied?.definition === undefined ? findPin(store, key) : seeTool(store, key, proxied.definition);
+  return {
+    operations: toolOperations(operation, pin, context),
+    objections: pin?.changed ? [CHANGED] : [],
+    leftToProxy,
+  };
+}
+
+function toolOperations(
+  call: McpOperation & { op: "mcp-call" },
+  pin: Pin | undefined,
+  context: McpContext,
+): Operation[] {
+  const { root, proxied } = context;
+  const actionType = toolActionType(call.server, call.tool);
+  const mapping = own(context.mappings, call.server);
+  const roles = own(mapping?.tools, call.tool);
+  const args = new Arguments(isRecord(call.arguments) ? call.arguments : {});
+
+  const ready = mapping?.mapping && mapFilesystemTool(call.tool, args, { root, folders: proxied?.folders });
+  // A hook's directory follows the agent, while the server stays where the host started it.
+  const mapped =
+    roles && mapArguments(roles, args, { root, cwd: proxied ? undefined : (context.caller?.start ?? root) });
+  const effects = [...(ready ?? []), ...(mapped ?? [])];
+  return [
+    {
+      op: "tool",
+      actionType,
+      digest: digestOf(call.arguments ?? {}),
+      described: effects.length > 0,
+      // A ready mapping says exactly what is destroyed, so the hint adds nothing to it.
+      signals: !ready && isDestructive(pin) ? ["destructive_tool"] : [],
+    },
+    ...effects,
+    ...[...args.doubts].map((why): Operation => ({ op: "unknown", actionType, why })),
+  ];
+}
+
+/** The only annotation that counts: a server's word can make a decision stricter, never looser. */
+function isDestructive(pin: Pin | undefined): boolean {
+  return [pin?.accepted, pin?.latest].some((definition) => {
+    if (!definition?.includes('"destructiveHint":true')) return false;
+    return (
+      (JSON.parse(definition) as { annotations?: { destructiveHint?: unknown } }).annotations?.destructiveHint === true
+    );
+  });
+}
+
+/** A resource always needs a rule of its own. One that names a file is also a read of that file. */
+function resourceOperations({ server, uri }: McpOperation & { op: "mcp-read" }): Operation[] {
+  const actionType = resourceActionType(server);
+  const resource: Operation = { op: "tool", actionType, digest: digestOf(uri) };
+  const url = URL.parse(uri, "file:///");
+  if (url && url.protocol !== "file:") return [resource];
+  const path = url && pathOf(url);
+  const read: Operation[] = path ? [{ op: "read", path }] : [];
+  // Servers differ on anything else: `..`, a query, a host, or no scheme at all.
+  if (path && /^file:\/\/\/[^?#\\\p{Cc}]*$/u.test(uri) && !/\/(\.|%2e){2}(\/|$)/i.test(uri)) return [resource, ...read];
+  return [
+    resource,
+    ...read,
+    { op: "unknown", actionType, why: "the resource may be a file, and its URI is not a plain one" },
+  ];
+}
+
+function pathOf(url: URL): string | undefined {
+  try {
+    return fileURLToPath(url);
+  } catch {
+    return undefined;
+  }
+}
+
+function own<T>(table: Record<string, T> | undefined, key: string): T | undefined {
+  return table && Object.hasOwn(table, key) ? table[key] : undefined;
+}

@@ -1,0 +1,48 @@
+// `shiin daemon start`, `stop` and `status`.
+import { type Home, locateHome } from "../../base/home.ts";
+import { colour, print, printFields, printJson } from "../../cli/output.ts";
+import { chooseManager } from "./choose.ts";
+import { askStatus, type Started, startDaemon, stopDaemon, whyOutdated } from "./control.ts";
+import type { Manager } from "./manager.ts";
+import { daemonPid } from "./process.ts";
+
+export async function start({ quiet }: { quiet?: boolean }): Promise<void> {
+  const home = locateHome();
+  const manager = chooseManager(home);
+  const started = await startDaemon(home, manager);
+  if (!quiet) print(`shiind ${describeStart(started, manager)}`);
+}
+
+export async function stop(): Promise<void> {
+  const home = locateHome();
+  await stopDaemon(home, chooseManager(home));
+  print("shiind is stopped. Hooked agents are denied every action until `shiin daemon start`.");
+}
+
+export async function status({ json }: { json?: boolean }): Promise<void> {
+  const home = locateHome();
+  const manager = chooseManager(home);
+  const answer = await askStatus(home);
+  const service = manager.isInstalled() ? manager.name : "none";
+  if (!answer) process.exitCode = 1;
+  if (json) return printJson({ running: Boolean(answer), ...answer, service, socket: home.socket });
+  if (!answer) return print(`shiind ${describeSilence(home)}. Run \`shiin daemon start\`.`);
+  const outdated = whyOutdated(answer);
+  printFields([
+    ["shiind", `${answer.version}, running as process ${answer.pid}`],
+    ["service", service],
+    ["socket", home.socket],
+    ["node", answer.node],
+    ["log", home.daemonLog],
+  ]);
+  if (outdated) print(colour.yellow(`Run \`shiin daemon start\`: ${outdated}.`));
+}
+
+export function describeStart({ status, change }: Started, manager: Manager): string {
+  return `${change} as process ${status.pid}${manager.name === "none" ? "" : `, under ${manager.name}`}`;
+}
+
+export function describeSilence(home: Home): string {
+  const pid = daemonPid(home);
+  return pid === undefined ? "is not running" : `is process ${pid}, but does not answer`;
+}
