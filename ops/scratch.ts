@@ -15,15 +15,19 @@ export interface Ran {
 }
 
 export class Scratch {
-  // Not the system's choice of folder: on macOS that makes socket paths too long.
-  readonly dir = realpathSync(mkdtempSync("/tmp/shiin-"));
-  readonly home = join(this.dir, "home");
+  readonly home: string;
   readonly project: string;
   readonly env: NodeJS.ProcessEnv;
   readonly state: Home;
   readonly #daemons: ChildProcess[] = [];
 
-  constructor(files: Record<string, string> = {}, projectName = "project") {
+  constructor(
+    files: Record<string, string> = {},
+    projectName = "project",
+    // Not the system's choice of folder: on macOS that makes socket paths too long.
+    readonly dir = realpathSync(mkdtempSync("/tmp/shiin-")),
+  ) {
+    this.home = join(dir, "home");
     this.project = join(this.home, projectName);
     const temp = join(this.dir, "tmp");
     for (const folder of [this.project, temp]) mkdirSync(folder, { recursive: true });
