@@ -1,12 +1,14 @@
 // From what an entrance says an action would do to the effects that the engine decides on.
 import { ShiinError } from "../../proto/codes.ts";
 import { LIMITS } from "../../proto/limits.ts";
+import { inSlices } from "../base/slices.ts";
 import type { Classification, Places } from "../engine/action.ts";
 import { type Disk, realDisk } from "./disk.ts";
 import { complete } from "./given.ts";
 import { Inquiry } from "./inquiry.ts";
 import type { Operation } from "./operation.ts";
 import { looseFiles, perform } from "./operations.ts";
+import { signalSecrets } from "./secrets/signal.ts";
 import { runUntil, type Steps } from "./steps.ts";
 import { UNKNOWN } from "./words.ts";
 
@@ -33,6 +35,7 @@ export async function classify(operations: Operation[], scene: Scene): Promise<C
   const isFinished = await runUntil(inquiry.deadline, examine(inquiry, operations, scene.cwd));
   if (!isFinished) inquiry.findings.giveUp("it could not be examined in time");
   for (const line of lines) shellModule?.suspectLine(inquiry, line);
+  await inSlices(signalSecrets(inquiry.findings, scene.places, inquiry.view.disk));
   return inquiry.findings.result(lines.length > 0 ? lines.join("\n") : undefined);
 }
 

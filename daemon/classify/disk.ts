@@ -20,8 +20,8 @@ export interface Disk {
   kind(path: string): Kind | undefined;
   linkTarget(path: string): string | undefined;
   list(folder: string): { name: string; kind: Kind }[];
-  /** A regular file's text, if it has at most 1 MiB. */
-  text(path: string): string | undefined;
+  /** A regular file's text, if it has at most `maxBytes`, or 1 MiB. */
+  text(path: string, maxBytes?: number): string | undefined;
   canEnter(folder: string): boolean;
   /** Whether this existing path is also found under another case. */
   ignoresCase(path: string): boolean;
@@ -62,9 +62,9 @@ export const realDisk: Disk = {
     const entries = attempt(() => readdirSync(folder, { withFileTypes: true })) ?? [];
     return entries.map((entry) => ({ name: entry.name, kind: kindOf(entry) }));
   },
-  text(path) {
+  text(path, maxBytes = MAX_TEXT_BYTES) {
     const stats = attempt(() => statSync(path, QUIETLY));
-    return stats?.isFile() && stats.size <= MAX_TEXT_BYTES ? attempt(() => readText(path)) : undefined;
+    return stats?.isFile() && stats.size <= maxBytes ? attempt(() => readText(path)) : undefined;
   },
   canEnter: (folder) => attempt(() => accessSync(folder, constants.X_OK) ?? true) ?? false,
   ignoresCase,

@@ -1,6 +1,7 @@
 import type { Effect, Places } from "./action.ts";
 import { indexOf } from "./patterns/paths.ts";
 
+/** Recorded decisions replay against this list, so it is fixed. New kinds belong in classify/secrets. */
 const SECRETS = indexOf([
   "**/{.env,.env.*,.dev.vars,.netrc,.pgpass,.git-credentials,.vault-token,.htpasswd}",
   "**/id_{rsa,dsa,ecdsa,ed25519,ecdsa_sk,ed25519_sk}",
@@ -20,9 +21,14 @@ const SECRETS = indexOf([
 
 const TEMPLATES = indexOf(["**/.env*.{example,sample,template,dist,defaults,schema,tmpl,tpl}"]);
 
-/** Whether a path effect touches a file known to hold secrets, however it was spelt. */
-export function isSecret(effect: Effect, places: Places): boolean {
-  const how = effect.caseless ? "matchCaseless" : "match";
-  const secret = (path: string) => SECRETS[how](path, places).length > 0 && TEMPLATES[how](path, places).length === 0;
-  return effect.kind === "path" && (secret(effect.value) || (effect.spelt !== undefined && secret(effect.spelt)));
+export function isListedSecret(path: string, places: Places, caseless = false): boolean {
+  const how = caseless ? "matchCaseless" : "match";
+  return SECRETS[how](path, places).length > 0 && TEMPLATES[how](path, places).length === 0;
+}
+
+/** Whether a path effect touches a secret file: a listed one, however it was spelt, or one that the classifier found. */
+export function isSecret({ kind, value, spelt, caseless, signals }: Effect, places: Places): boolean {
+  if (kind !== "path") return false;
+  if (signals?.includes("secret_path") || isListedSecret(value, places, caseless)) return true;
+  return spelt !== undefined && isListedSecret(spelt, places, caseless);
 }
