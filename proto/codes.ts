@@ -22,39 +22,72 @@ export const REASON_CODES = [
 export type ReasonCode = (typeof REASON_CODES)[number];
 
 /** Error codes name an operational problem, never a decision. A code is never renumbered or reused. */
-export const ERROR_CODES = {
-  "SHIIN-POL-0001": "The policy file could not be read.",
-  "SHIIN-POL-0002": "The policy file is not valid TOML.",
-  "SHIIN-POL-0003": "The policy uses an unknown key.",
-  "SHIIN-POL-0004": "A rule has a duplicate id.",
-  "SHIIN-POL-0005": "A rule has an invalid glob pattern.",
-  "SHIIN-POL-0006": "A rule could not be compiled for the policy engine.",
-  "SHIIN-POL-0007": "A value in the policy is missing, or not one the key accepts.",
-  "SHIIN-POL-0008": "A rule can never match.",
-  "SHIIN-POL-0009": "No trusted policy governs this folder.",
-  "SHIIN-POL-0010": "The request names a policy snapshot that is not the current one.",
-  "SHIIN-CLS-0001": "A path could not be canonicalized.",
-  "SHIIN-AUD-0001": "The audit log could not be written.",
-  "SHIIN-AUD-0002": "The audit log's hash chain is broken, or a line is malformed.",
-  "SHIIN-EVD-0001": "The key store is unavailable, or holds no usable key.",
-  "SHIIN-EVD-0002": "A receipt, checkpoint or replay file does not verify.",
-  "SHIIN-APR-0001": "The operator's credential is missing or wrong.",
-  "SHIIN-APR-0002": "The ticket or grant does not exist, or can no longer be changed.",
-  "SHIIN-STO-0001": "The database is missing or damaged.",
-  "SHIIN-CFG-0001": "Shiin's configuration is not valid.",
-  "SHIIN-HST-0001": "A host's payload could not be understood.",
-  "SHIIN-HST-0002": "A host's settings could not be read or changed.",
-  "SHIIN-HSP-0001": "A HushSpec document is not valid.",
-  "SHIIN-HSP-0002": "A HushSpec document's references could not be resolved.",
-  "SHIIN-MCP-0001": "The MCP server could not be reached, or broke the protocol.",
-  "SHIIN-GEN-0001": "An internal error occurred, including a request that could not be evaluated.",
-  "SHIIN-GEN-0002": "The operation timed out.",
-  "SHIIN-GEN-0003": "The input is not valid.",
-  "SHIIN-GEN-0004": "The input is larger than a stated limit.",
-  "SHIIN-GEN-0005": "The daemon is not reachable, or could not start.",
+export const Code = {
+  policyUnreadable: "SHIIN-POL-0001",
+  policySyntax: "SHIIN-POL-0002",
+  policyUnknownKey: "SHIIN-POL-0003",
+  duplicateRuleId: "SHIIN-POL-0004",
+  invalidGlob: "SHIIN-POL-0005",
+  ruleNotCompiled: "SHIIN-POL-0006",
+  policyValue: "SHIIN-POL-0007",
+  ruleNeverMatches: "SHIIN-POL-0008",
+  noPolicy: "SHIIN-POL-0009",
+  staleSnapshot: "SHIIN-POL-0010",
+  unresolvablePath: "SHIIN-CLS-0001",
+  logUnwritable: "SHIIN-AUD-0001",
+  logBroken: "SHIIN-AUD-0002",
+  keysUnavailable: "SHIIN-EVD-0001",
+  evidenceInvalid: "SHIIN-EVD-0002",
+  wrongCredential: "SHIIN-APR-0001",
+  noSuchApproval: "SHIIN-APR-0002",
+  databaseDamaged: "SHIIN-STO-0001",
+  invalidConfig: "SHIIN-CFG-0001",
+  hostPayload: "SHIIN-HST-0001",
+  hostSettings: "SHIIN-HST-0002",
+  hushSpecInvalid: "SHIIN-HSP-0001",
+  hushSpecUnresolved: "SHIIN-HSP-0002",
+  mcpServer: "SHIIN-MCP-0001",
+  internal: "SHIIN-GEN-0001",
+  timedOut: "SHIIN-GEN-0002",
+  invalidInput: "SHIIN-GEN-0003",
+  tooLarge: "SHIIN-GEN-0004",
+  daemonUnavailable: "SHIIN-GEN-0005",
 } as const;
 
-export type ErrorCode = keyof typeof ERROR_CODES;
+export type ErrorCode = (typeof Code)[keyof typeof Code];
+
+/** What each error code means. */
+export const ERROR_CODES: Record<ErrorCode, string> = {
+  [Code.policyUnreadable]: "The policy file could not be read.",
+  [Code.policySyntax]: "The policy file is not valid TOML.",
+  [Code.policyUnknownKey]: "The policy uses an unknown key.",
+  [Code.duplicateRuleId]: "A rule has a duplicate id.",
+  [Code.invalidGlob]: "A rule has an invalid glob pattern.",
+  [Code.ruleNotCompiled]: "A rule could not be compiled for the policy engine.",
+  [Code.policyValue]: "A value in the policy is missing, or not one the key accepts.",
+  [Code.ruleNeverMatches]: "A rule can never match.",
+  [Code.noPolicy]: "No trusted policy governs this folder.",
+  [Code.staleSnapshot]: "The request names a policy snapshot that is not the current one.",
+  [Code.unresolvablePath]: "A path could not be canonicalized.",
+  [Code.logUnwritable]: "The audit log could not be written.",
+  [Code.logBroken]: "The audit log's hash chain is broken, or a line is malformed.",
+  [Code.keysUnavailable]: "The key store is unavailable, or holds no usable key.",
+  [Code.evidenceInvalid]: "A receipt, checkpoint or replay file does not verify.",
+  [Code.wrongCredential]: "The operator's credential is missing or wrong.",
+  [Code.noSuchApproval]: "The ticket or grant does not exist, or can no longer be changed.",
+  [Code.databaseDamaged]: "The database is missing or damaged.",
+  [Code.invalidConfig]: "Shiin's configuration is not valid.",
+  [Code.hostPayload]: "A host's payload could not be understood.",
+  [Code.hostSettings]: "A host's settings could not be read or changed.",
+  [Code.hushSpecInvalid]: "A HushSpec document is not valid.",
+  [Code.hushSpecUnresolved]: "A HushSpec document's references could not be resolved.",
+  [Code.mcpServer]: "The MCP server could not be reached, or broke the protocol.",
+  [Code.internal]: "An internal error occurred, including a request that could not be evaluated.",
+  [Code.timedOut]: "The operation timed out.",
+  [Code.invalidInput]: "The input is not valid.",
+  [Code.tooLarge]: "The input is larger than a stated limit.",
+  [Code.daemonUnavailable]: "The daemon is not reachable, or could not start.",
+};
 
 /** A problem that a person can act on: `message` names the cause and `remedy` the next step. Never shown to an agent. */
 export class ShiinError extends Error {
@@ -72,7 +105,7 @@ export class ShiinError extends Error {
   static from(thrown: unknown): ShiinError {
     // By name, because each bundle has its own copy of this class.
     if (thrown instanceof Error && thrown.name === "ShiinError") return thrown as ShiinError;
-    return new ShiinError("SHIIN-GEN-0001", messageOf(thrown), { remedy: "Run `shiin doctor`.", cause: thrown });
+    return new ShiinError(Code.internal, messageOf(thrown), { remedy: "Run `shiin doctor`.", cause: thrown });
   }
 
   /** Cause, code and remedy as one piece of text. */
