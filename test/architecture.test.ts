@@ -24,7 +24,6 @@ const BACKWARD = [
   "policy > extensions",
   "state > gate",
   "store > extensions",
-  "workspace > classify",
 ];
 
 const PURE = ["daemon/engine/", "daemon/extensions/hushspec/evaluator/", "daemon/extensions/hushspec/enforce.ts"];

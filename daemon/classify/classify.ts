@@ -1,9 +1,9 @@
 // From what an entrance says an action would do to the effects that the engine decides on.
 import { ShiinError } from "../../proto/codes.ts";
 import { LIMITS } from "../../proto/limits.ts";
+import { type Disk, realDisk } from "../base/disk.ts";
 import { inSlices } from "../base/slices.ts";
 import type { Classification, Places } from "../engine/action.ts";
-import { type Disk, realDisk } from "./disk.ts";
 import { complete } from "./given.ts";
 import { Inquiry } from "./inquiry.ts";
 import type { Operation } from "./operation.ts";

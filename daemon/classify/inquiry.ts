@@ -1,5 +1,5 @@
+import type { Disk } from "../base/disk.ts";
 import type { Places } from "../engine/action.ts";
-import type { Disk } from "./disk.ts";
 import { View } from "./files/view.ts";
 import { Findings } from "./findings.ts";
 

@@ -1,7 +1,7 @@
 // How a program is described. docs/shell.md walks through an example.
 import type { RiskSignal } from "../../proto/policy.ts";
+import type { Disk, Kind } from "../base/disk.ts";
 import type { Effect, Places } from "../engine/action.ts";
-import type { Disk, Kind } from "./disk.ts";
 import type { Transfer } from "./files/transfer.ts";
 import type { View } from "./files/view.ts";
 import type { Args, Grammar } from "./options.ts";

@@ -1,9 +1,9 @@
 // From a proposal to the action that the engine decides.
 import { resolve } from "node:path";
+import type { Disk } from "../base/disk.ts";
+import { canonicalPath } from "../base/paths.ts";
 import { classify } from "../classify/classify.ts";
-import type { Disk } from "../classify/disk.ts";
 import type { Operation } from "../classify/operation.ts";
-import { canonicalPath } from "../classify/paths.ts";
 import { type Action, isChange, type Objection, type Places } from "../engine/action.ts";
 import type { Policy } from "../engine/policy.ts";
 import type { Store } from "../store/store.ts";

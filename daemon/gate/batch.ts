@@ -1,7 +1,7 @@
 // Actions that arrive together share what is found out about the disk and the database. A batch begins only after
 // all of them have arrived, so what one of them finds is as fresh as if each had looked for itself.
 import { setImmediate } from "node:timers/promises";
-import { type Disk, realDisk } from "../classify/disk.ts";
+import { type Disk, realDisk } from "../base/disk.ts";
 
 /** Few facts are shared between actions, and a walk meets a great many. */
 const MAX_FACTS = 2048;

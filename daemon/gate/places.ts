@@ -1,9 +1,9 @@
 import { homedir, tmpdir } from "node:os";
+import { type Disk, realDisk } from "../base/disk.ts";
 import { locateHome } from "../base/home.ts";
 import { INSTALL_DIR } from "../base/install.ts";
-import { type Disk, realDisk } from "../classify/disk.ts";
+import { canonicalPath } from "../base/paths.ts";
 import { childOf, View } from "../classify/files/view.ts";
-import { canonicalPath } from "../classify/paths.ts";
 import type { Places } from "../engine/action.ts";
 import { builtInLayer } from "../policy/snapshot.ts";
 

@@ -2,10 +2,10 @@
 import { statSync } from "node:fs";
 import { basename, dirname, join, relative, resolve } from "node:path";
 import { sha256 } from "../../proto/canonical.ts";
+import { type Disk, realDisk } from "../base/disk.ts";
 import { readText } from "../base/files.ts";
 import type { Home, Project } from "../base/home.ts";
-import { type Disk, realDisk } from "../classify/disk.ts";
-import { canonicalPath } from "../classify/paths.ts";
+import { ancestorsOf, canonicalPath } from "../base/paths.ts";
 import type { Store } from "../store/store.ts";
 import { trustedDigest } from "../store/trust.ts";
 
@@ -47,12 +47,6 @@ export function findWorkspace(store: Store, start: string, disk: Disk = realDisk
   }
   const root = topLevel ?? (folders[0] as string);
   return { root, project: projectOf(store.home, root), enrolled: false };
-}
-
-/** Nearest first, starting with the folder itself. */
-export function ancestorsOf(folder: string): string[] {
-  const parent = dirname(folder);
-  return parent === folder ? [folder] : [folder, ...ancestorsOf(parent)];
 }
 
 /** Any folder can claim a repository in its `.git` file, so the repository must also list the folder. */

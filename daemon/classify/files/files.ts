@@ -1,7 +1,7 @@
 // Turns "reads this path" and its kin into effects on the files that it really reaches.
 import { dirname } from "node:path";
+import type { Kind } from "../../base/disk.ts";
 import { type Effect, isWithin, type Places } from "../../engine/action.ts";
-import type { Kind } from "../disk.ts";
 import type { Ledger } from "../findings.ts";
 import type { Inquiry } from "../inquiry.ts";
 import type { Found, Sweep } from "../program.ts";

@@ -1,9 +1,11 @@
 // Copies, moves and links: what they read, and what lands where.
+
+import { UNDECODABLE } from "../../base/paths.ts";
 import { isWithin } from "../../engine/action.ts";
 import type { Steps } from "../steps.ts";
 import { NUMBER, unmarked } from "../words.ts";
 import type { Files, Marks } from "./files.ts";
-import { childOf, type Entry, type Spot, UNDECODABLE } from "./view.ts";
+import { childOf, type Entry, type Spot } from "./view.ts";
 
 export interface Transfer {
   /** A hard link lets the source be changed under another name, so it counts as a write of the source. */

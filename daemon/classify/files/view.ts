@@ -1,7 +1,8 @@
 // The disk as a command may find it: what is there now, and whatever earlier commands of the line may have made of it.
 import { basename, dirname, resolve } from "node:path";
+import type { Disk, Kind } from "../../base/disk.ts";
+import { isUnreachable, MAX_LINKS, PER_PROCESS, UNDECODABLE } from "../../base/paths.ts";
 import { isWithin } from "../../engine/action.ts";
-import type { Disk, Kind } from "../disk.ts";
 import { unmarked } from "../words.ts";
 
 /** One thing that may be at a path. Without `kind`, nothing. */
@@ -32,21 +33,11 @@ interface Trail {
   links: number;
 }
 
-const MAX_LINKS = 40;
 const MAX_SPOTS = 32;
-const MAX_PATH_BYTES = process.platform === "darwin" ? 1023 : 4095;
-/** What Node.js makes of a name that is not UTF-8. Such a name cannot be looked up again. */
-export const UNDECODABLE = "\ufffd";
-/** These mean something else in the agent's process than in ours, so the disk is not asked. */
-const PER_PROCESS = /^\/(?:dev\/(?:fd|stdin|stdout|stderr)|proc\/(?:self|thread-self|\d+))(?:\/|$)/;
 const PROCESS_LINK = /^\/(?:dev\/(?:fd\/[^/]+|std\w+)\/|proc\/.*\/(?:cwd|root|exe|fd|map_files)(?:\/|$))/;
 
 export function childOf(folder: string, name: string): string {
   return folder === "/" ? `/${name}` : `${folder}/${name}`;
-}
-
-export function isUnreachable(path: string): boolean {
-  return path.includes(UNDECODABLE) || (path.length * 3 > MAX_PATH_BYTES && Buffer.byteLength(path) > MAX_PATH_BYTES);
 }
 
 /** Changes only add possibilities, since any command may fail or be skipped. */

@@ -1,7 +1,8 @@
+import { isUnreachable } from "../../base/paths.ts";
 import type { Inquiry } from "../inquiry.ts";
 import type { Found, Sweep } from "../program.ts";
 import type { Steps } from "../steps.ts";
-import { childOf, isUnreachable } from "./view.ts";
+import { childOf } from "./view.ts";
 
 const ENTRIES_PER_STEP = 128;
 

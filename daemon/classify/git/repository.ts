@@ -1,6 +1,6 @@
 // Finds the repository that git would use in a folder, from files alone.
 import { dirname, join, resolve } from "node:path";
-import { type Disk, realDisk } from "../disk.ts";
+import { type Disk, realDisk } from "../../base/disk.ts";
 import { type GitConfig, readConfig } from "./config.ts";
 
 export interface Repository {

@@ -2,9 +2,9 @@
 // The engine's own list of names cannot grow, because recorded decisions must replay. So new kinds are found here.
 import { basename, dirname, join, relative } from "node:path";
 import ignore from "ignore";
+import { type Disk, realDisk } from "../../base/disk.ts";
 import type { Places } from "../../engine/action.ts";
 import { isListedSecret } from "../../engine/secrets.ts";
-import { type Disk, realDisk } from "../disk.ts";
 import { View } from "../files/view.ts";
 import { assignsVariables, hasPrivateKey, hasSecretSetting, hasSecretVariable, isBareToken } from "./content.ts";
 import { isSourceName, isTemplateName, type SecretKind, secretKindOf } from "./names.ts";

@@ -1,6 +1,6 @@
+import type { Disk } from "../../base/disk.ts";
 import type { Work } from "../../base/slices.ts";
 import { type Effect, type Places, temporaryFolderOf } from "../../engine/action.ts";
-import type { Disk } from "../disk.ts";
 import { addSignal, type Findings } from "../findings.ts";
 import { SecretFinder } from "./files.ts";
 

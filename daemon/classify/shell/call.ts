@@ -1,6 +1,6 @@
 import type { RiskSignal } from "../../../proto/policy.ts";
+import type { Disk, Kind } from "../../base/disk.ts";
 import type { Effect, Places } from "../../engine/action.ts";
-import type { Disk, Kind } from "../disk.ts";
 import type { Files } from "../files/files.ts";
 import { COPY, MOVE, symlink, type Transfer, transfer } from "../files/transfer.ts";
 import type { View } from "../files/view.ts";

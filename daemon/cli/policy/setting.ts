@@ -1,4 +1,4 @@
-import { canonicalPath } from "../../classify/paths.ts";
+import { canonicalPath } from "../../base/paths.ts";
 import type { Setting } from "../../gate/action.ts";
 import { machineOf } from "../../gate/places.ts";
 import { noPolicy } from "../../gate/refusals.ts";

@@ -1,6 +1,6 @@
 // Putting a planned hook in place, for a person's machine and for an unattended run alike.
 import { ShiinError } from "../../../proto/codes.ts";
-import { canonicalPath } from "../../classify/paths.ts";
+import { canonicalPath } from "../../base/paths.ts";
 import { type HookOptions, hookCommand } from "../../hosts/command.ts";
 import type { Host, Machine } from "../../hosts/host.ts";
 import { findProblems } from "../../hosts/inspect.ts";

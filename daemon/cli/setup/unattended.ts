@@ -1,10 +1,9 @@
 // `shiin setup --ci`: a hook with no daemon, which trusts one policy file and nothing in the checkout.
 import { resolve } from "node:path";
 import { ShiinError } from "../../../proto/codes.ts";
-import { canonicalPath } from "../../classify/paths.ts";
+import { ancestorsOf, canonicalPath } from "../../base/paths.ts";
 import type { HookOptions } from "../../hosts/command.ts";
 import { readSource, requireValid } from "../../policy/source.ts";
-import { ancestorsOf } from "../../workspace/workspace.ts";
 import { type Here, openHere } from "../here.ts";
 import { print } from "../output.ts";
 import { connectHosts } from "./connect.ts";

@@ -1,5 +1,5 @@
 import { expect, test, vi } from "vitest";
-import { realDisk } from "../../../daemon/classify/disk.ts";
+import { realDisk } from "../../../daemon/base/disk.ts";
 import { LIMITS } from "../../../proto/limits.ts";
 import { fixture, PROJECT } from "../../support/classify.ts";
 

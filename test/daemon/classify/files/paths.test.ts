@@ -1,6 +1,6 @@
 import { basename, dirname } from "node:path";
 import { describe, expect, test } from "vitest";
-import { canonicalPath } from "../../../../daemon/classify/paths.ts";
+import { canonicalPath } from "../../../../daemon/base/paths.ts";
 import { fixture, PROJECT } from "../../../support/classify.ts";
 
 const DECOMPOSED = "cafe\u0301.txt";

@@ -1,4 +1,4 @@
-// Everything that classification asks of the machine. Tests hand it a table instead.
+// Everything that Shiin asks about the files that an action may touch. Tests hand it a table instead.
 import {
   accessSync,
   constants,
@@ -9,7 +9,7 @@ import {
   type Stats,
   statSync,
 } from "node:fs";
-import { readText } from "../base/files.ts";
+import { readText } from "./files.ts";
 
 /** A device, pipe or socket is `other`. */
 export type Kind = "file" | "folder" | "link" | "other";
