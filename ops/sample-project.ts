@@ -1,7 +1,9 @@
 // The project that recorded commands and the presets' cases are decided in. Nothing is ever run in it.
+
 import { readText } from "../daemon/base/files.ts";
 import { installedFile } from "../daemon/base/install.ts";
 import type { Operation } from "../daemon/classify/operation.ts";
+import { DOCUMENT_FORMAT } from "../daemon/extensions/documents.ts";
 import type { Setting } from "../daemon/gate/action.ts";
 import { machineOf } from "../daemon/gate/places.ts";
 import { type Previewed, preview } from "../daemon/gate/preview.ts";
@@ -42,7 +44,7 @@ export class SampleProject extends Scratch {
     this.git("commit", "-qm", "First");
     this.git("remote", "add", "origin", "https://github.com/example/project.git");
     const store = this.#store;
-    this.#setting = new Policies().fromFile(store, this.path(".shiin/policy.toml")).then((compiled) => ({
+    this.#setting = new Policies(DOCUMENT_FORMAT).fromFile(store, this.path(".shiin/policy.toml")).then((compiled) => ({
       store,
       machine: machineOf(this.env),
       workspace: findWorkspace(store, this.project),

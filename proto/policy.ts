@@ -92,8 +92,12 @@ export interface McpMapping {
   tools?: Record<string, Record<string, ArgumentRole>>;
 }
 
+/** The keys of a policy file that name documents, and say how they are enforced. A snapshot keeps them under the first. */
+export const DOCUMENTS_KEY = "hushspec";
+export const ENFORCEMENT_KEY = "hushspec_enforcement";
+
 /** A HushSpec document that a layer names, with its `extends` chain resolved. */
-export interface HushSpecEntry {
+export interface PolicyDocument {
   layer: LayerName;
   /** As the policy spells it. */
   reference: string;
@@ -102,9 +106,11 @@ export interface HushSpecEntry {
   document: unknown;
   /** From root to leaf. Absent without `extends`. */
   chain?: HushSpecLink[];
+  /** Its layer's settings. Only a snapshot has them. */
+  enforcement?: DocumentEnforcement;
 }
 
-export interface HushSpecEnforcement {
+export interface DocumentEnforcement {
   mode?: "enforce" | "monitor";
   /** Rule path, such as `rules.egress`, to its own mode. */
   overrides?: Record<string, "enforce" | "monitor">;
@@ -121,7 +127,7 @@ export interface PolicySnapshot {
   risk?: Partial<Record<RiskSignal, RiskSetting>>;
   identity?: IdentityPolicy;
   mcp?: Record<string, McpMapping>;
-  hushspec?: (HushSpecEntry & { enforcement?: HushSpecEnforcement })[];
+  hushspec?: PolicyDocument[];
 }
 
 export interface Diagnostic {

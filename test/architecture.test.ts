@@ -17,14 +17,7 @@ const OUTSIDE = {
 };
 
 /** Imports against the order that are still to be removed. The list may only shrink. */
-const BACKWARD = [
-  "approvals > operator",
-  "extensions > gate",
-  "install > cli",
-  "policy > extensions",
-  "state > gate",
-  "store > extensions",
-];
+const BACKWARD = ["approvals > operator", "install > cli", "state > gate"];
 
 const PURE = ["daemon/engine/", "daemon/extensions/hushspec/evaluator/", "daemon/extensions/hushspec/enforce.ts"];
 const PURE_LIBRARIES = ["minimatch", "re2js", "node:url", "daemon/base/suggest.ts"];
@@ -77,6 +70,13 @@ test.each(PURE)("%s does no I/O, and reads no clock or randomness", (part) => {
   expect(importsUnder(part).filter((each) => !allowed(each))).toEqual([]);
   const impure = /Date\.now|new Date\(\)|Math\.random|performance\.|process\.|setTimeout|\bfetch\(|\bawait\b/;
   expect(sourcesUnder(part).filter((file) => impure.test(readText(file)))).toEqual([]);
+});
+
+test("only HushSpec's own parts, and the file that plugs it in, name it", () => {
+  // The classifier knows `shiin hushspec` as it knows every other command, and the other two list commands and methods.
+  const others = ["classify/programs/tools/control.ts", "cli/program.ts", "extensions/documents.ts", "rpc/server.ts"];
+  const naming = sourcesUnder("daemon/").filter((file) => !/hushspec/.test(file) && /hushspec/i.test(readText(file)));
+  expect(naming.sort()).toEqual(others.map((file) => `daemon/${file}`));
 });
 
 test("the client needs no native or WebAssembly code", () => {

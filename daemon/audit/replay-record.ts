@@ -1,5 +1,6 @@
 import type { ActionRequest, Decision } from "../../proto/action.ts";
 import type { Digest } from "../../proto/canonical.ts";
+import { DOCUMENTS_KEY } from "../../proto/policy.ts";
 import { VERSION } from "../base/install.ts";
 import type { Situation } from "../engine/verdict.ts";
 import type { DecisionEntry } from "./entry.ts";
@@ -21,7 +22,7 @@ export interface ReplayRecord {
   /** The operator denied it, whatever the verdict. */
   refused?: true;
   monitored?: true;
-  /** The action wrote text, which was not kept because no HushSpec document could read it. */
+  /** The action wrote text, which was not kept because the policy named no document that could read it. */
   contents_omitted?: true;
 }
 
@@ -30,7 +31,7 @@ export function replayRecord(
   { situation, policies, verdict }: NonNullable<DecisionEntry["evaluation"]>,
 ): ReplayRecord {
   const { contents, ...withoutContents } = situation.action;
-  const omit = Boolean(contents?.length) && !policies.some(({ snapshot }) => snapshot.hushspec?.length);
+  const omit = Boolean(contents?.length) && !policies.some(({ snapshot }) => snapshot[DOCUMENTS_KEY]?.length);
   return {
     schema: REPLAY_RECORD_SCHEMA,
     engine: VERSION,

@@ -1,11 +1,13 @@
 // Decides recorded actions again. The engine is pure and the record holds all of its inputs, so the disk plays no part.
+
 import type { DecisionValue } from "../../proto/action.ts";
 import type { ReasonCode } from "../../proto/codes.ts";
 import type { PolicySnapshot } from "../../proto/policy.ts";
 import { decide } from "../engine/decide.ts";
 import type { Policy } from "../engine/policy.ts";
 import type { Verdict } from "../engine/verdict.ts";
-import { compileWhole } from "../policy/compile.ts";
+import { DOCUMENT_FORMAT } from "../extensions/documents.ts";
+import { compileWithDocuments } from "../policy/compile.ts";
 import type { Replay } from "./replays.ts";
 
 export interface Ruling {
@@ -53,7 +55,7 @@ function rulingOf({ decision, reason, findings }: Verdict, other?: Verdict): Rul
 function policiesOf({ snapshots }: Replay): Promise<Policy[]> {
   return Promise.all(
     snapshots.map((snapshot) => {
-      const policy = compiled.get(snapshot) ?? compileWhole(snapshot);
+      const policy = compiled.get(snapshot) ?? compileWithDocuments(snapshot, DOCUMENT_FORMAT);
       compiled.set(snapshot, policy);
       return policy;
     }),

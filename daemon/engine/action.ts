@@ -1,6 +1,5 @@
 // An action after classification: everything the engine knows about it. Plain data, so that it can be replayed.
 import type { AgentIdentity, Confidence } from "../../proto/action.ts";
-import type { HushSpecAction } from "../../proto/hushspec.ts";
 import type { RiskSignal } from "../../proto/policy.ts";
 
 /** The action type of anything that would change or stop Shiin itself. A built-in rule denies it. */
@@ -112,8 +111,8 @@ export interface Action extends Classification {
   /** A digest of whatever else an outside caller sent, so that a grant binds it too. */
   context?: string;
   objections?: Objection[];
-  /** Only for HushSpec documents, and never logged: an MCP call's arguments, or the native action that was sent. */
-  call?: { arguments?: unknown; native?: HushSpecAction };
+  /** Only for the policy's documents, and never logged: an MCP call's arguments, or an action in their language. */
+  call?: { arguments?: unknown; native?: unknown };
 }
 
 const CHANGES = new Set(["fs.write", "fs.create", "fs.delete", "fs.move", "fs.chmod"]);

@@ -3,7 +3,7 @@ import type { Stage, TraceEntry } from "../../proto/action.ts";
 import type { ReasonCode } from "../../proto/codes.ts";
 import type { Work } from "../base/slices.ts";
 import { strictestOf } from "./findings.ts";
-import { grantFor, hasExpired } from "./grants.ts";
+import { findGrant, hasExpired } from "./grants.ts";
 import type { Policy } from "./policy.ts";
 import { snapshotDigestOf } from "./request.ts";
 import { capabilityStage } from "./stages/capability.ts";
@@ -33,21 +33,21 @@ export function* deciding(policies: readonly Policy[], situation: Situation): Wo
   if (verdict.decision !== "pending") return verdict;
 
   const findings = verdicts.flatMap((each) => each.findings);
-  const grant = yield* grantFor(situation, findings, snapshotDigestOf(policies));
+  const grant = yield* findGrant(situation, findings, snapshotDigestOf(policies));
   if (grant) return { ...verdict, decision: "allow", reason: "allow.grant", grant: grant.id };
   return situation.mode === "unattended" ? { ...verdict, decision: "deny", reason: "deny.unattended" } : verdict;
 }
 
 function* runStages(policy: Policy, situation: Situation): Work<Verdict> {
   const { action, usage, now } = situation;
-  const { snapshot } = policy;
+  const { snapshot, documents } = policy;
   const task = situation.task && !hasExpired(situation.task.expires_at, now) ? situation.task : undefined;
   const taskEnded = situation.task !== null && task === undefined;
 
   const identity = identityStage(action, snapshot.identity);
   const capability = capabilityStage(action, snapshot.capabilities);
   const ruling = yield* policyStage(taskEnded ? { ...action, task: null } : action, policy);
-  const { findings: objections, ...postures } = policy.hushspec ? yield* policy.hushspec(situation) : { findings: [] };
+  const { findings: objections, ...postures } = documents ? yield* documents.check(situation) : { findings: [] };
   const rules = [...ruling.findings, ...objections];
   const intent = task ? yield* intentStage(action, task, usage) : [];
   const risk = yield* riskStage(action, snapshot.risk, ruling);

@@ -11,7 +11,7 @@ import { needsRule } from "./stages/policy.ts";
 import { effectsOf, type Finding, type Situation } from "./verdict.ts";
 
 /** The grant that lets a pending action through. A single-use one comes first, so that it cannot outlive its action. */
-export function* grantFor(situation: Situation, findings: Finding[], snapshot: Digest): Work<Grant | undefined> {
+export function* findGrant(situation: Situation, findings: Finding[], snapshot: Digest): Work<Grant | undefined> {
   const { action, now } = situation;
   const live = situation.grants.filter(
     (grant) =>

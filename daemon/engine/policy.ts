@@ -1,9 +1,8 @@
 // A compiled policy, as the engine sees it. daemon/policy builds one from a snapshot.
 import type { Digest } from "../../proto/canonical.ts";
 import type { LayerName, PolicySnapshot, Rule } from "../../proto/policy.ts";
-import type { Work } from "../base/slices.ts";
+import type { Documents } from "./documents.ts";
 import type { Selectors } from "./selectors.ts";
-import type { Finding, Postures, Situation } from "./verdict.ts";
 
 export interface CompiledRule extends Rule {
   layer: LayerName;
@@ -34,6 +33,6 @@ export interface Policy {
   selectors: Selectors;
   /** The rules that determine Cedar's answer, in file order: the restrictions if any apply, else the allows. */
   ask(question: Question): CompiledRule[];
-  /** Runs the HushSpec documents, if the policy names any. */
-  hushspec?: (situation: Situation) => Work<{ findings: Finding[] } & Postures>;
+  /** Absent when no layer names any. */
+  documents?: Documents;
 }

@@ -14,7 +14,7 @@ export interface Situation {
   now: string | null;
   /** The unspent, unrevoked grants that might apply. */
   grants: Grant[];
-  /** HushSpec posture of the agent's session, by document reference. */
+  /** The posture of the agent's session, by document reference. */
   posture?: Record<string, unknown>;
 }
 
@@ -34,7 +34,7 @@ export interface Finding {
   /** A sentence. It may quote the policy or task, never a command or URL, so it is safe to log. */
   detail: string;
   rule?: RuleRef;
-  /** The key in the session's posture of the HushSpec document that objected, if it keeps one. */
+  /** The key in the session's posture of the document that objected, if it keeps one. */
   standing?: string;
   /** Indexes into the action's effects. Empty when the finding is about the action as a whole. */
   effects: number[];
@@ -51,7 +51,7 @@ export interface Verdict {
   findings: Finding[];
   /** The id of the grant behind `allow.grant`. */
   grant?: string;
-  /** The session's next HushSpec posture, where a document keeps one. */
+  /** The session's next posture, where a document keeps one. */
   postures?: Postures;
 }
 
@@ -59,6 +59,12 @@ export interface Verdict {
 export interface Postures {
   posture?: Record<string, unknown>;
   postureIfRefused?: Record<string, unknown>;
+}
+
+/** Something that a person did, which may move a posture. `at` is in milliseconds since the epoch. */
+export interface PostureSignal {
+  signal: string;
+  at: number;
 }
 
 /** The effects that a finding is about. */

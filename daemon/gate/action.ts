@@ -52,7 +52,7 @@ export async function classifyProposal(proposal: Proposal & { id: string }, sett
     cwd,
     context,
     objections,
-    call: setting.policies.some(({ hushspec }) => hushspec) ? callOf(proposal) : undefined,
+    call: setting.policies.some(({ documents }) => documents) ? callOf(proposal) : undefined,
     ...classification,
   };
   return { action, leftToProxy };
@@ -91,7 +91,7 @@ function guardedIn(places: Places, setting: Setting): string[] {
   const known = guardedBySetting.get(setting);
   if (known) return known;
   const { store, workspace, policies, guarded = [], disk } = setting;
-  const documents = policies.flatMap(({ snapshot }) => snapshot.hushspec ?? []).flatMap(({ files }) => files);
+  const documents = policies.flatMap((policy) => policy.documents?.files ?? []);
   const named = [...guarded, ...documents, ...guardedFiles(store)].flatMap((file) => [file, canonicalPath(file, disk)]);
   const files = [...new Set([...named, ...(workspace.ties ?? []), ...linkedProtections(places, disk)])];
   guardedBySetting.set(setting, files);

@@ -1,12 +1,10 @@
 // From a classified action to its outcome: the verdict, what it spends, and its record.
 
 import type { Recorder } from "../audit/recorder.ts";
-import { inSlices } from "../base/slices.ts";
 import type { Action } from "../engine/action.ts";
-import { deciding } from "../engine/decide.ts";
-import type { Policy } from "../engine/policy.ts";
 import { requestOf, snapshotDigestOf } from "../engine/request.ts";
-import type { Situation, Verdict } from "../engine/verdict.ts";
+import type { Situation } from "../engine/verdict.ts";
+import { decideInSlices } from "../policy/decide.ts";
 import { type Standing, standingOf } from "../state/ledger.ts";
 import { isMonitoring } from "../state/monitor.ts";
 import { settleWithPosture } from "../state/posture.ts";
@@ -41,9 +39,9 @@ export async function conclude(
   recorder: Recorder,
 ): Promise<Outcome | undefined> {
   const action = { ...classified, task: task?.id ?? null };
-  const posture = policies[0].hushspec && readPosture(store, workspace.root, proposal.session);
+  const posture = policies[0].documents && readPosture(store, workspace.root, proposal.session);
   const situation: Situation = { action, task, usage, grants, mode: proposal.mode, now, posture };
-  const verdict = await verdictOn(situation, policies);
+  const verdict = await decideInSlices(policies, situation);
 
   const monitored = verdict.reason !== "deny.builtin" && isMonitored;
   const request = requestOf(action, snapshotDigestOf(policies));
@@ -76,10 +74,4 @@ export async function conclude(
     notice,
     judged: { action, request, verdict, situation, snapshot: policies[0].snapshot },
   };
-}
-
-async function verdictOn(situation: Situation, policies: readonly Policy[]): Promise<Verdict> {
-  if (!policies.some(({ hushspec }) => hushspec)) return inSlices(deciding(policies, situation));
-  const { judgedApart } = await import("../extensions/hushspec/apart.ts");
-  return inSlices(deciding(await Promise.all(policies.map((policy) => judgedApart(policy, situation))), situation));
 }

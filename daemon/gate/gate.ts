@@ -1,4 +1,5 @@
 // The one path that every action takes, and the one place where a failure becomes a deny.
+
 import { randomUUID } from "node:crypto";
 import { resolve } from "node:path";
 import { ZERO_DIGEST } from "../../proto/canonical.ts";
@@ -12,6 +13,7 @@ import { deciding } from "../engine/decide.ts";
 import { snapshotDigestOf } from "../engine/request.ts";
 import { NO_USAGE } from "../engine/usage.ts";
 import type { Situation } from "../engine/verdict.ts";
+import { DOCUMENT_FORMAT } from "../extensions/documents.ts";
 import { assuranceOf } from "../identity/attest.ts";
 import { type Governing, Policies } from "../policy/load.ts";
 import { isPanicked } from "../state/panic.ts";
@@ -62,7 +64,7 @@ const UNTRUSTED_NOTICE =
 
 export class Gate {
   readonly home: Home;
-  readonly policies = new Policies();
+  readonly policies = new Policies(DOCUMENT_FORMAT);
   readonly #machine: Machine;
   readonly #surveyOf = batched((start, disk) => this.#survey(start, disk));
   #open: Open | undefined;
@@ -136,8 +138,8 @@ export class Gate {
         ? await this.policies.governing(store, workspace)
         : { policies: [await this.policies.fromFile(store, policyFile, { alone: true })] };
     const policies = governing?.policies ?? [await this.policies.merged()];
-    // The user's own documents bring HushSpec's sentinel to a folder that is not enrolled.
-    if (!enrolled && policies[0].hushspec && disk.kind(root) === "folder" && isPanicked(this.home, root))
+    // The user's own documents bring their panic file to a folder that is not enrolled.
+    if (!enrolled && policies[0].documents && disk.kind(root) === "folder" && isPanicked(this.home, root))
       return undefined;
     const guarded = policyFile ? [resolve(policyFile)] : [];
     const setting = { store, workspace, policies, machine: this.#machine, guarded, disk };

@@ -2,7 +2,6 @@
 import type { ActionRequest, Decision, Mode } from "../../proto/action.ts";
 import type { Digest } from "../../proto/canonical.ts";
 import type { ShiinError } from "../../proto/codes.ts";
-import type { HushSpecAction } from "../../proto/hushspec.ts";
 import type { Proxied } from "../../proto/mcp.ts";
 import type { PolicySnapshot } from "../../proto/policy.ts";
 import type { McpOperation, Operation } from "../classify/operation.ts";
@@ -36,8 +35,8 @@ export interface Proposal {
   context?: Digest;
   /** The MCP proxy is asking, with the tool's definition as the server last listed it. */
   proxied?: Proxied;
-  /** The HushSpec action that the operations stand for, where a runtime sent one. */
-  native?: HushSpecAction;
+  /** What the operations stand for in the language of the policy's documents, where a caller sent that. */
+  native?: unknown;
   /** The host will send this action again at a later event. It is decided and recorded, but spends nothing. */
   rehearsal?: boolean;
   /** The operator denied it while the caller waited, which stands even if its effects have changed since. */

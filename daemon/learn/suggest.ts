@@ -120,9 +120,9 @@ function selector(policy: Policy, needs: Need[], refused: { action: Action; verd
 }
 
 /** The policy as it would be with these rules in its last layer. They accept no signal, so the layer does not matter. */
-function withRules({ snapshot, hushspec }: Policy, rules: Rule[]): Policy {
+function withRules({ snapshot, documents }: Policy, rules: Rule[]): Policy {
   const layers = snapshot.layers.map((layer) =>
     layer === snapshot.layers.at(-1) ? { ...layer, rules: [...layer.rules, ...rules] } : layer,
   );
-  return compile({ ...snapshot, layers }, hushspec);
+  return compile({ ...snapshot, layers }, documents);
 }

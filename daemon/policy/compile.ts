@@ -1,30 +1,30 @@
 import { digestOf } from "../../proto/canonical.ts";
 import { ShiinError } from "../../proto/codes.ts";
-import type { LayerName, PolicySnapshot, Rule } from "../../proto/policy.ts";
+import { DOCUMENTS_KEY, type LayerName, type PolicySnapshot, type Rule } from "../../proto/policy.ts";
+import type { Documents } from "../engine/documents.ts";
 import { impliedType, matchesType } from "../engine/patterns/names.ts";
 import type { CompiledRule, Policy, Question } from "../engine/policy.ts";
 import { Selectors } from "../engine/selectors.ts";
 import { authorize } from "./cedar.ts";
+import type { DocumentFormat } from "./format.ts";
 import { PATTERN_SELECTORS, toCedarCall } from "./translate.ts";
 
 const MAX_REMEMBERED_ANSWERS = 10_000;
 
-/** Compiles a snapshot together with its HushSpec documents, whose evaluator is loaded only if there are any. */
-export async function compileWhole(snapshot: PolicySnapshot): Promise<Policy> {
-  if (!snapshot.hushspec?.length) return compile(snapshot);
-  const { prepare } = await import("../extensions/hushspec/enforce.ts");
-  return compile(snapshot, prepare(snapshot.hushspec));
+export async function compileWithDocuments(snapshot: PolicySnapshot, format: DocumentFormat): Promise<Policy> {
+  const entries = snapshot[DOCUMENTS_KEY];
+  return compile(snapshot, entries?.length ? await format.compile(entries) : undefined);
 }
 
-export function compile(snapshot: PolicySnapshot, hushspec?: Policy["hushspec"]): Policy {
-  if (snapshot.hushspec?.length && !hushspec) {
-    throw new ShiinError("SHIIN-POL-0006", "The policy was compiled without its HushSpec documents.");
+export function compile(snapshot: PolicySnapshot, documents?: Documents): Policy {
+  if (snapshot[DOCUMENTS_KEY]?.length && !documents) {
+    throw new ShiinError("SHIIN-POL-0006", "The policy was compiled without the documents that it names.");
   }
   const rules = snapshot.layers.flatMap((layer) => layer.rules.map((rule) => compileRule(rule, layer.name)));
   if (new Set(rules.map(({ key }) => key)).size < rules.length) {
     throw new ShiinError("SHIIN-POL-0004", "Two rules in one layer of the policy have the same id.");
   }
-  return { digest: digestOf(snapshot), snapshot, rules, selectors: new Selectors(rules), ask: asker(rules), hushspec };
+  return { digest: digestOf(snapshot), snapshot, rules, selectors: new Selectors(rules), ask: asker(rules), documents };
 }
 
 function compileRule(rule: Rule, layer: LayerName): CompiledRule {

@@ -1,4 +1,5 @@
 // Which policies govern a workspace right now. Files are checked on every action, so a change needs no restart.
+
 import { lstatSync, statSync } from "node:fs";
 import { join } from "node:path";
 import type { Digest } from "../../proto/canonical.ts";
@@ -7,7 +8,8 @@ import { Recent } from "../base/recent.ts";
 import type { Policy } from "../engine/policy.ts";
 import type { Store } from "../store/store.ts";
 import { trustedDigest, trustedPolicy } from "../store/trust.ts";
-import { compileWhole } from "./compile.ts";
+import { compileWithDocuments } from "./compile.ts";
+import type { DocumentFormat } from "./format.ts";
 import { snapshotOf } from "./snapshot.ts";
 import { type Origin, readSource, requireValid, type Source, sourceFrom } from "./source.ts";
 
@@ -37,6 +39,8 @@ export class Policies {
   readonly #trusted = new Recent<Source>(CACHED);
   readonly #compiled = new Recent<Promise<Policy>>(CACHED);
 
+  constructor(readonly format: DocumentFormat) {}
+
   /** Undefined where there is neither a user policy nor a trusted one. Throws on a policy that is not valid. */
   async governing(store: Store, { root, project }: Folders): Promise<Governing | undefined> {
     const user = await this.user(store);
@@ -64,7 +68,7 @@ export class Policies {
 
   /** The policy that a named file would give in the workspace's place, beside the user's own unless `alone`. */
   async fromFile(store: Store, file: string, { alone = false } = {}): Promise<Policy> {
-    const source = requireValid(await readSource({ name: "workspace", file, home: store.home }));
+    const source = requireValid(await readSource({ name: "workspace", file, home: store.home }, this.format));
     return this.merged(alone ? undefined : await this.user(store), source);
   }
 
@@ -74,7 +78,7 @@ export class Policies {
     const key = present
       .map(({ name, digest, documents }) => [name, digest, documents.map(({ files }) => files)])
       .join();
-    return this.#compiled.get(key) ?? this.#compiled.set(key, compileWhole(snapshotOf(present)));
+    return this.#compiled.get(key) ?? this.#compiled.set(key, compileWithDocuments(snapshotOf(present), this.format));
   }
 
   user({ home }: Store): Promise<Source | undefined> {
@@ -98,13 +102,13 @@ export class Policies {
     if (cached && cached.stamps === stampsOf(cached.source)) return requireValid(cached.source);
 
     const started = Date.now();
-    const source = await readSource(origin);
+    const source = await readSource(origin, this.format);
     const isSettled = (file: string) => {
       const { ctimeMs } = statSync(file);
       return ctimeMs < started - SETTLED_MS || ctimeMs > Date.now() + SETTLED_MS;
     };
     // A document that failed to load has no stamp to watch, so such a source is read afresh each time.
-    const complete = source.documents.length === new Set(source.policy.hushspec).size;
+    const complete = source.documents.length === new Set(source.policy.references).size;
     if (complete && [origin.file, ...documentsOf(source)].every(isSettled)) {
       this.#files.set(origin.file, { stamps: stampsOf(source), source });
     }

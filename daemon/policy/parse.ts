@@ -6,7 +6,9 @@ import {
   ARGUMENT_ROLES,
   type Capability,
   type Diagnostic,
-  type HushSpecEnforcement,
+  DOCUMENTS_KEY,
+  type DocumentEnforcement,
+  ENFORCEMENT_KEY,
   type IdentityPolicy,
   type McpMapping,
   RISK_SIGNALS,
@@ -37,8 +39,9 @@ export interface PolicyFile {
   risk: Partial<Record<RiskSignal, RiskSetting>>;
   identity: Required<IdentityPolicy>;
   mcp: Record<string, McpMapping>;
-  hushspec: string[];
-  enforcement: HushSpecEnforcement;
+  /** The documents that it names, as it spells them. */
+  references: string[];
+  enforcement: DocumentEnforcement;
   diagnostics: Diagnostic[];
 }
 
@@ -50,8 +53,8 @@ const TOP_KEYS = [
   "risk",
   "identity",
   "mcp",
-  "hushspec",
-  "hushspec_enforcement",
+  DOCUMENTS_KEY,
+  ENFORCEMENT_KEY,
 ];
 const RULE_KEYS = [
   "id",
@@ -101,8 +104,8 @@ export function parsePolicy(source: string, file: string): PolicyFile {
     risk: readRisk(reader, top.risk),
     identity: readIdentity(reader, top.identity),
     mcp: reader.entries(top.mcp, ["mcp"], (value, path) => readMapping(reader, value, path)),
-    hushspec: reader.list(top.hushspec, ["hushspec"]) ?? [],
-    enforcement: readEnforcement(reader, top.hushspec_enforcement),
+    references: reader.list(top[DOCUMENTS_KEY], [DOCUMENTS_KEY]) ?? [],
+    enforcement: readEnforcement(reader, top[ENFORCEMENT_KEY]),
   };
   warnOfMissingCapabilities(reader, policy.rules, Object.values(capabilities));
   return { ...policy, diagnostics: reader.diagnostics.sort((a, b) => a.line - b.line) };
@@ -238,8 +241,8 @@ function readMapping(reader: Reader, value: unknown, path: KeyPath): McpMapping 
   };
 }
 
-function readEnforcement(reader: Reader, value: unknown): HushSpecEnforcement {
-  const path = ["hushspec_enforcement"];
+function readEnforcement(reader: Reader, value: unknown): DocumentEnforcement {
+  const path = [ENFORCEMENT_KEY];
   const table = reader.table(value, path, ["mode", "overrides", "context", "origin"]);
   return {
     mode: reader.choice(table.mode, [...path, "mode"], MODES),
@@ -249,8 +252,8 @@ function readEnforcement(reader: Reader, value: unknown): HushSpecEnforcement {
         : reader.choice(mode, at, MODES),
     ),
     // These two are checked with the documents.
-    context: table.context as HushSpecEnforcement["context"],
-    origin: table.origin as HushSpecEnforcement["origin"],
+    context: table.context as DocumentEnforcement["context"],
+    origin: table.origin as DocumentEnforcement["origin"],
   };
 }
 

@@ -1,12 +1,12 @@
 import { isRecord } from "../../proto/canonical.ts";
 import type { ErrorCode } from "../../proto/codes.ts";
-import type { Diagnostic } from "../../proto/policy.ts";
+import { type Diagnostic, DOCUMENTS_KEY } from "../../proto/policy.ts";
 import { didYouMean } from "../base/suggest.ts";
 import { expandBraces, MAX_ALTERNATIVES } from "../engine/patterns/commands.ts";
 import { type KeyPath, Locator } from "./locate.ts";
 
 /** Written at the end of a file, they fall into its last table. */
-const LEADING_KEYS = ["version", "hushspec"];
+const LEADING_KEYS = ["version", DOCUMENTS_KEY];
 /** Finding an item's own line means searching its list, so later problems point at the list's first. */
 const MAX_PINPOINTED = 200;
 /** For all patterns together, each counted once for every alternative that its braces spell. */

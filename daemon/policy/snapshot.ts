@@ -2,9 +2,10 @@ import { parse } from "smol-toml";
 import { ASSURANCE_LEVELS } from "../../proto/action.ts";
 import { sha256 } from "../../proto/canonical.ts";
 import {
-  type HushSpecEntry,
+  DOCUMENTS_KEY,
   type Layer,
   POLICY_SCHEMA,
+  type PolicyDocument,
   type PolicySnapshot,
   RISK_SIGNALS,
   type RiskSignal,
@@ -15,11 +16,11 @@ import { installedFile } from "../base/install.ts";
 import { DEFAULT_BULK_THRESHOLD, settingOf } from "../engine/stages/risk.ts";
 import type { PolicyFile } from "./parse.ts";
 
-/** A valid policy file in its role, with the HushSpec documents that it names. */
+/** A valid policy file in its role, with the documents that it names. */
 export interface LayerSource {
   name: "user" | "workspace";
   policy: PolicyFile;
-  documents: HushSpecEntry[];
+  documents: PolicyDocument[];
 }
 
 const STRICTEST_FIRST = ["deny", "pending", "allow"] as const;
@@ -44,7 +45,7 @@ export function snapshotOf(layers: LayerSource[]): PolicySnapshot {
       capability,
     ]),
   );
-  const hushspec = layers.flatMap(({ policy, documents }) =>
+  const entries = layers.flatMap(({ policy, documents }) =>
     documents.map((entry) => ({ ...entry, enforcement: policy.enforcement })),
   );
   return {
@@ -59,7 +60,7 @@ export function snapshotOf(layers: LayerSource[]): PolicySnapshot {
     identity: mergeIdentity(files),
     // Where both layers map one server, the user's mapping stands.
     mcp: Object.assign({}, ...files.map(({ mcp }) => mcp).reverse()),
-    hushspec: hushspec.length > 0 ? hushspec : undefined,
+    [DOCUMENTS_KEY]: entries.length > 0 ? entries : undefined,
   };
 }
 

@@ -1,12 +1,14 @@
-// A policy file on the disk, with the HushSpec documents that it names.
+// A policy file on the disk, with the documents that it names.
+
 import { statSync } from "node:fs";
 import { type Digest, digestOf } from "../../proto/canonical.ts";
 import { messageOf, ShiinError } from "../../proto/codes.ts";
 import { LIMITS } from "../../proto/limits.ts";
-import type { Diagnostic, HushSpecEntry, PolicyValidation } from "../../proto/policy.ts";
+import type { Diagnostic, PolicyDocument, PolicyValidation } from "../../proto/policy.ts";
 import { readText } from "../base/files.ts";
 import type { Home } from "../base/home.ts";
 import { printable } from "../base/text.ts";
+import type { DocumentFormat } from "./format.ts";
 import { type KeyPath, Locator } from "./locate.ts";
 import { normalizePolicyText, POLICY_TOO_LARGE, type PolicyFile, parsePolicy } from "./parse.ts";
 import type { LayerSource } from "./snapshot.ts";
@@ -25,12 +27,12 @@ export interface Origin {
 }
 
 /** Throws only when the file cannot be read. What is wrong inside it becomes diagnostics. */
-export function readSource(origin: Origin): Promise<Source> {
+export function readSource(origin: Origin, format: DocumentFormat): Promise<Source> {
   const { file } = origin;
   try {
     const stats = statSync(file);
     if (!stats.isFile()) throw new Error("it is not a regular file");
-    if (stats.size <= LIMITS.policyBytes) return sourceOf(readText(file), origin);
+    if (stats.size <= LIMITS.policyBytes) return sourceOf(readText(file), origin, format);
   } catch (cause) {
     const remedy = "Make it a readable file. `shiin init` writes a new policy.";
     throw new ShiinError("SHIIN-POL-0001", `The policy ${file} could not be read: ${messageOf(cause)}`, {
@@ -41,12 +43,12 @@ export function readSource(origin: Origin): Promise<Source> {
   throw new ShiinError(POLICY_TOO_LARGE.code, `${file}: ${POLICY_TOO_LARGE.message}`, { remedy: POLICY_TOO_LARGE.fix });
 }
 
-export async function sourceOf(text: string, { name, file, home }: Origin): Promise<Source> {
+export async function sourceOf(text: string, { name, file, home }: Origin, format: DocumentFormat): Promise<Source> {
   const policy = parsePolicy(text, file);
   const { entries, diagnostics } =
-    policy.hushspec.length === 0
+    policy.references.length === 0
       ? { entries: [], diagnostics: [] }
-      : (await import("../extensions/hushspec/load.ts")).loadDocuments(policy, {
+      : await format.load(policy, {
           layer: name,
           file,
           home,
@@ -56,11 +58,11 @@ export async function sourceOf(text: string, { name, file, home }: Origin): Prom
 }
 
 /** A workspace's policy from its text, with documents that were read earlier. */
-export function sourceFrom(text: string, file: string, documents: HushSpecEntry[] = []): Source {
+export function sourceFrom(text: string, file: string, documents: PolicyDocument[] = []): Source {
   return assemble("workspace", text, parsePolicy(text, file), documents);
 }
 
-function assemble(name: Source["name"], text: string, policy: PolicyFile, documents: HushSpecEntry[]): Source {
+function assemble(name: Source["name"], text: string, policy: PolicyFile, documents: PolicyDocument[]): Source {
   const digest = digestOf([policy.digest, documents.map(({ document }) => document)]);
   return { name, policy, documents, text: normalizePolicyText(text), digest, diagnostics: policy.diagnostics };
 }

@@ -3,7 +3,7 @@ import { readPosture, savePosture } from "../store/posture.ts";
 import type { Store } from "../store/store.ts";
 import { type Judged, type Settlement, settle } from "./ledger.ts";
 
-/** Settles a verdict and moves the session's HushSpec posture as one step. Undefined when either was out of date. */
+/** Settles a verdict and moves the session's posture as one step. Undefined when either was out of date. */
 export function settleWithPosture(store: Store, judged: Judged): Settlement | undefined {
   const { proposal, situation, verdict } = judged;
   const { postures } = verdict;

@@ -1,6 +1,6 @@
-// The HushSpec posture and budgets of each agent session.
+// The posture and budgets that a policy's documents keep for each agent session.
 import type { HoldState } from "../../proto/approvals.ts";
-import type { Heard, Standing } from "../extensions/hushspec/evaluator/standing.ts";
+import type { PostureSignal } from "../engine/verdict.ts";
 import { type Hold, readHeld } from "./holds.ts";
 import type { Store } from "./store.ts";
 
@@ -29,13 +29,19 @@ export function forgetPosture(store: Store, root: string, session: string): void
   store.durably(() => store.run("DELETE FROM postures WHERE root = ? AND session = ?", root, session));
 }
 
-/** Leaves a signal for the documents with these keys, or for all. It is followed when the standing is next read. */
-export function signalPosture(store: Store, root: string, session: string, heard: Heard, keys?: string[]): void {
+/** Leaves a signal for the documents with these keys, or for all. It is followed when the posture is next read. */
+export function signalPosture(
+  store: Store,
+  root: string,
+  session: string,
+  signal: PostureSignal,
+  keys?: string[],
+): void {
   store.exclusively(() => {
-    const posture = readPosture(store, root, session) as Record<string, Standing> | undefined;
+    const posture = readPosture(store, root, session) as Record<string, { heard?: PostureSignal[] }> | undefined;
     if (!posture) return;
-    for (const [key, standing] of Object.entries(posture)) {
-      if (keys?.includes(key) ?? true) standing.heard = [...(standing.heard ?? []), heard];
+    for (const [key, saved] of Object.entries(posture)) {
+      if (keys?.includes(key) ?? true) saved.heard = [...(saved.heard ?? []), signal];
     }
     savePosture(store, root, session, posture);
   });

@@ -1,13 +1,13 @@
 // Which folders are enrolled, and the policy text that the operator trusted for each.
 import type { Digest } from "../../proto/canonical.ts";
-import type { HushSpecEntry } from "../../proto/policy.ts";
+import type { PolicyDocument } from "../../proto/policy.ts";
 import type { Store } from "./store.ts";
 
 export interface Trusted {
   /** Covers the text and its documents. */
   digest: Digest;
   text: string;
-  documents: HushSpecEntry[];
+  documents: PolicyDocument[];
 }
 
 /** Undefined when the folder is not enrolled. */

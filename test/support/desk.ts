@@ -1,7 +1,9 @@
 // A scratch machine's gate and desk in this process, with the operator at hand.
+
 import { readFileSync } from "node:fs";
 import { onTestFinished, vi } from "vitest";
 import { Desk } from "../../daemon/approvals/desk.ts";
+import { DOCUMENT_FORMAT } from "../../daemon/extensions/documents.ts";
 import { Gate } from "../../daemon/gate/gate.ts";
 import { Registry } from "../../daemon/operator/registry.ts";
 import { sourceOf } from "../../daemon/policy/source.ts";
@@ -59,7 +61,11 @@ class Office {
   }
 
   async trust(policy) {
-    const source = await sourceOf(policy, { name: "workspace", file: "policy.toml", home: this.gate.home });
+    const source = await sourceOf(
+      policy,
+      { name: "workspace", file: "policy.toml", home: this.gate.home },
+      DOCUMENT_FORMAT,
+    );
     enrol(this.store, this.machine.project, source);
   }
 

@@ -8,11 +8,12 @@ import { reproduce } from "../../daemon/audit/rerun.ts";
 import { initPolicy, readWorkingPolicy, trustPolicy } from "../../daemon/cli/policy/enrol.ts";
 import { rootedAt } from "../../daemon/cli/policy/setting.ts";
 import { requestOf, snapshotDigestOf } from "../../daemon/engine/request.ts";
+import { DOCUMENT_FORMAT } from "../../daemon/extensions/documents.ts";
 import { decideCase, withBuiltIns } from "../../daemon/gate/cases.ts";
 import { Gate } from "../../daemon/gate/gate.ts";
 import { decisionOf } from "../../daemon/gate/messages.ts";
 import { machineOf } from "../../daemon/gate/places.ts";
-import { compileWhole } from "../../daemon/policy/compile.ts";
+import { compileWithDocuments } from "../../daemon/policy/compile.ts";
 import { Store } from "../../daemon/store/store.ts";
 import { findWorkspace } from "../../daemon/workspace/workspace.ts";
 import { decideWith } from "./requests.ts";
@@ -62,7 +63,7 @@ export async function recordVectors({ machine, store, workspace, project }, fold
   for (const name of readdirSync(folder)) {
     const vector = JSON.parse(readFileSync(join(folder, name), "utf8"));
     vector.action_request.id = crypto.randomUUID();
-    const policies = [await compileWhole(withBuiltIns(vector.policy))];
+    const policies = [await compileWithDocuments(withBuiltIns(vector.policy), DOCUMENT_FORMAT)];
     const setting = { store, workspace, machine: machineOf(machine.env), policies };
     const { situation, verdict } = await decideCase(vector, rootedAt(setting, vector.action_request.workspace.root));
     const request = requestOf(situation.action, snapshotDigestOf(policies));

@@ -1,4 +1,5 @@
 // Whether what a decision rests on is sound: disk, database, policy, mode, log and keys.
+
 import { accessSync, constants, existsSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { brokenLog } from "../../audit/chain.ts";
@@ -8,6 +9,7 @@ import { readConfig } from "../../base/config.ts";
 import { errnoOf } from "../../base/files.ts";
 import type { Home } from "../../base/home.ts";
 import { plural, shellQuote } from "../../base/text.ts";
+import { DOCUMENT_FORMAT } from "../../extensions/documents.ts";
 import { Policies, policyFileOf } from "../../policy/load.ts";
 import { pausedUntil } from "../../state/monitor.ts";
 import { isPanicked } from "../../state/panic.ts";
@@ -49,7 +51,7 @@ export async function checkPolicy({ home, store, workspace }: Here, hooked: Hook
   if (hooked.length > 0 && hooked.every(({ command }) => command.includes(" --policy "))) {
     return [ok("policy", "the file that `shiin setup --ci` named, and no other")];
   }
-  const governing = await new Policies().governing(store, workspace);
+  const governing = await new Policies(DOCUMENT_FORMAT).governing(store, workspace);
   if (!governing) return [problem("policy", "No trusted policy governs this folder.", "Run `shiin setup`.")];
   const file = policyFileOf(workspace.root);
   const layers = governing.policies[0].snapshot.layers.flatMap(({ name, rules }) => {

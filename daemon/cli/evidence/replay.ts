@@ -6,6 +6,7 @@ import type { Home, Project } from "../../base/home.ts";
 import { VERSION } from "../../base/install.ts";
 import { plural, printable } from "../../base/text.ts";
 import type { Policy } from "../../engine/policy.ts";
+import { DOCUMENT_FORMAT } from "../../extensions/documents.ts";
 import { shortPath } from "../../gate/explanation.ts";
 import { Policies } from "../../policy/load.ts";
 import { openHere } from "../here.ts";
@@ -16,7 +17,7 @@ import { evidenceFile } from "./project.ts";
 import { toSeconds } from "./time.ts";
 
 const MAX_ACTION_LENGTH = 2000;
-const UNSCANNED = "wrote text that was not recorded, so the policy's HushSpec documents could not scan it";
+const UNSCANNED = `wrote text that was not recorded, so the policy's ${DOCUMENT_FORMAT.title} documents could not scan it`;
 
 interface ReplayOptions {
   since?: Date;
@@ -35,7 +36,7 @@ export async function replay(
   }
   const { store, workspace } = openHere({ create: false });
   const { project } = workspace;
-  const policy = policyFile === undefined ? undefined : await new Policies().fromFile(store, policyFile);
+  const policy = policyFile === undefined ? undefined : await new Policies(DOCUMENT_FORMAT).fromFile(store, policyFile);
   if (file === undefined) return replayAll(store.home, project, since, policy, json);
   const named = evidenceFile(file, "replay");
   const reader = await ReplayReader.open(store.home, project);
@@ -124,7 +125,7 @@ function compare(replay: Replay, policy: Policy | undefined): Promise<Comparison
 }
 
 function isUnscanned(record: ReplayRecord, policy: Policy | undefined): boolean {
-  return Boolean(record.contents_omitted && policy?.hushspec);
+  return Boolean(record.contents_omitted && policy?.documents);
 }
 
 /** What a person made of the policy's verdict. */

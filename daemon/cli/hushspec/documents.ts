@@ -81,7 +81,7 @@ async function sourcesOf(references: string[]): Promise<Source[]> {
     [home.userPolicy, "user"],
   ] as const);
   const sources = [...layers].flatMap(([file, layer]) => {
-    const named = existsSync(file) ? parsePolicy(readText(file), file).hushspec : [];
+    const named = existsSync(file) ? parsePolicy(readText(file), file).references : [];
     return named.map((reference) => locateInLayer(reference, layer, file));
   });
   if (sources.length > 0) return sources;

@@ -1,7 +1,8 @@
 import { ShiinError } from "../../../proto/codes.ts";
 import { printable } from "../../base/text.ts";
-import { judgeFor, savedStanding } from "../../extensions/hushspec/evaluator/judge.ts";
-import { standingAt } from "../../extensions/hushspec/evaluator/standing.ts";
+import { DOCUMENT_FORMAT } from "../../extensions/documents.ts";
+import { judgeFor, savedPosture } from "../../extensions/hushspec/evaluator/judge.ts";
+import { postureAt } from "../../extensions/hushspec/evaluator/posture.ts";
 import { Policies } from "../../policy/load.ts";
 import { forgetPosture, listSessions, readPosture, signalPosture } from "../../store/posture.ts";
 import { openHere } from "../here.ts";
@@ -20,15 +21,15 @@ export async function posture(named: string | undefined, { signal, reset, json }
     const problem = named === undefined ? "No session was named." : `Session ${printable(named)} has no posture here.`;
     throw new ShiinError("SHIIN-GEN-0003", problem, { remedy: "`shiin hushspec posture` lists those that have one." });
   }
-  const governing = await new Policies().governing(store, workspace);
+  const governing = await new Policies(DOCUMENT_FORMAT).governing(store, workspace);
   const judges = (governing?.policies[0].snapshot.hushspec ?? []).map(judgeFor).filter(({ key }) => key);
   if (named !== undefined && signal) signalPosture(store, root, named, { signal, at: Date.now() });
   if (named !== undefined && reset) forgetPosture(store, root, named);
 
   const rows = (named === undefined ? listSessions(store, root) : [named]).flatMap((session) =>
     judges.map((judge) => {
-      const saved = savedStanding(judge, readPosture(store, root, session));
-      const { state, since, spent, counters } = standingAt(judge.document, saved, Date.now());
+      const saved = savedPosture(judge, readPosture(store, root, session));
+      const { state, since, spent, counters } = postureAt(judge.document, saved, Date.now());
       const budgets = judge.document.extensions?.posture?.states[state ?? ""]?.budgets ?? {};
       const document = judge.entry.reference;
       return { session, document, state, since: new Date(since).toISOString(), budgets, spent, counters };

@@ -3,8 +3,10 @@ import { ShiinError } from "../../../proto/codes.ts";
 import { readText } from "../../base/files.ts";
 import { printable } from "../../base/text.ts";
 import type { Action } from "../../engine/action.ts";
+import { isFromDocument } from "../../engine/documents.ts";
 import { isSecret } from "../../engine/secrets.ts";
 import type { Verdict } from "../../engine/verdict.ts";
+import { DOCUMENT_FORMAT } from "../../extensions/documents.ts";
 import { decisiveFindings, describeEffect, describeFinding, describeSubject } from "../../gate/explanation.ts";
 import { mayHoldSecret } from "../../learn/commands.ts";
 import { needsOf, rulesOf, type Selection, tomlOf } from "../../learn/rules.ts";
@@ -27,14 +29,14 @@ export async function allow(id: string | undefined, { similar = false, yes = fal
 
   const trusted = trustedPolicy(here.store, project);
   const file = policyFileOf(project);
-  const policies = new Policies();
+  const policies = new Policies(DOCUMENT_FORMAT);
   const user = await policies.user(here.store);
   const amended = (added: string) =>
     requireValid(sourceFrom((trusted?.text ?? "version = 1\n") + added, file, trusted?.documents));
   const verdictWith = async (added: string) => verdictUnder(await policies.merged(user, amended(added)), action);
 
   // Neither the task nor the written text is kept with a hold, so deciding it again would miss these.
-  const beyondRules = held.findings.find(({ stage, cause }) => stage === "intent" || cause.startsWith("hushspec"));
+  const beyondRules = held.findings.find((finding) => finding.stage === "intent" || isFromDocument(finding, action));
   if (beyondRules) throw noRule(`No rule overrides this. ${describeFinding(beyondRules)}`);
   const before = await verdictWith("");
   if (before.decision === "allow") return print("The trusted policy already allows it.");
@@ -43,7 +45,7 @@ export async function allow(id: string | undefined, { similar = false, yes = fal
 
   const files = [...new Set([held.root, project])].map(policyFileOf).filter((each) => existsSync(each));
   const working = await Promise.all(
-    files.map((each) => readSource({ name: "workspace", file: each, home: here.home })),
+    files.map((each) => readSource({ name: "workspace", file: each, home: here.home }, DOCUMENT_FORMAT)),
   );
   const taken = [amended(""), ...working].flatMap(({ policy }) => policy.rules.map((rule) => rule.id));
   const toml = tomlOf(rulesOf(selectionsFor(action, before, similar), taken));

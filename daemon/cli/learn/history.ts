@@ -1,7 +1,9 @@
 // What `simulate` and `policy suggest` share: the policy to try, and a pass over transcripts.
+
 import { ShiinError } from "../../../proto/codes.ts";
 import { installedFile } from "../../base/install.ts";
 import { plural } from "../../base/text.ts";
+import { DOCUMENT_FORMAT } from "../../extensions/documents.ts";
 import type { Setting } from "../../gate/action.ts";
 import { type Simulated, simulate } from "../../learn/simulate.ts";
 import { type Reading, transcriptFiles } from "../../learn/transcripts.ts";
@@ -19,7 +21,8 @@ export interface HistoryOptions {
 
 /** The named policy, else this project's, else the standard preset, so that a newcomer needs to set nothing up. */
 export async function policyToTry(here: Here, file?: string): Promise<{ setting: Setting; name: string }> {
-  const isGoverned = file !== undefined || (await new Policies().asWritten(here.store, here.workspace)) !== undefined;
+  const isGoverned =
+    file !== undefined || (await new Policies(DOCUMENT_FORMAT).asWritten(here.store, here.workspace)) !== undefined;
   const setting = await settingAsWritten(here, isGoverned ? file : installedFile("policies/standard.toml"));
   return { setting, name: file ?? (isGoverned ? "this project's policy" : "the standard preset") };
 }

@@ -1,10 +1,12 @@
 // Writing a project's policy and putting it in force, for `init`, `trust` and `setup`.
+
 import { existsSync, lstatSync, mkdirSync, readlinkSync, symlinkSync, unlinkSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { messageOf, ShiinError } from "../../../proto/codes.ts";
 import { errnoOf, readText } from "../../base/files.ts";
 import type { Project } from "../../base/home.ts";
 import { installedFile } from "../../base/install.ts";
+import { DOCUMENT_FORMAT } from "../../extensions/documents.ts";
 import { policyFileOf } from "../../policy/load.ts";
 import { readSource, requireValid, type Source } from "../../policy/source.ts";
 import { enrol, trustedPolicy } from "../../store/trust.ts";
@@ -43,7 +45,7 @@ export async function initPolicy(here: Here, preset: Preset = "standard"): Promi
 
 /** The workspace's policy file as it stands, valid or not. */
 export function readWorkingPolicy(here: Here): Promise<Source> {
-  return readSource({ name: "workspace", file: workingFile(here), home: here.home });
+  return readSource({ name: "workspace", file: workingFile(here), home: here.home }, DOCUMENT_FORMAT);
 }
 
 /** Enrols the project with exactly this text, which the operator has seen. */

@@ -1,4 +1,5 @@
 import { canonicalPath } from "../../base/paths.ts";
+import { DOCUMENT_FORMAT } from "../../extensions/documents.ts";
 import type { Setting } from "../../gate/action.ts";
 import { machineOf } from "../../gate/places.ts";
 import { noPolicy } from "../../gate/refusals.ts";
@@ -11,8 +12,8 @@ import { warn } from "../output.ts";
 export async function settingAsWritten({ store, workspace }: Here, file?: string): Promise<Setting> {
   preferQuickStart();
   const base = { store, workspace, machine: machineOf(process.env) };
-  if (file !== undefined) return { ...base, policies: [await new Policies().fromFile(store, file)] };
-  const governing = await new Policies().asWritten(store, workspace);
+  if (file !== undefined) return { ...base, policies: [await new Policies(DOCUMENT_FORMAT).fromFile(store, file)] };
+  const governing = await new Policies(DOCUMENT_FORMAT).asWritten(store, workspace);
   if (!governing) throw noPolicy(workspace.root);
   if (governing.untrusted)
     warn(".shiin/policy.toml is not trusted as it stands. This shows what it would decide after `shiin trust`.");

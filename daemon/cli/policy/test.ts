@@ -5,10 +5,11 @@ import type { TestVector } from "../../../proto/policy.ts";
 import { validate } from "../../../proto/validate.ts";
 import { readHandwrittenJson } from "../../base/json.ts";
 import { printable } from "../../base/text.ts";
+import { DOCUMENT_FORMAT } from "../../extensions/documents.ts";
 import type { Setting } from "../../gate/action.ts";
 import { decideCase, withBuiltIns } from "../../gate/cases.ts";
 import { machineOf } from "../../gate/places.ts";
-import { compileWhole } from "../../policy/compile.ts";
+import { compileWithDocuments } from "../../policy/compile.ts";
 import { openHere } from "../here.ts";
 import { colour, print, printJson } from "../output.ts";
 import { rootedAt, settingAsWritten } from "./setting.ts";
@@ -27,7 +28,11 @@ export async function testPolicy(named: string | undefined, { json = false }): P
   let own: Promise<Setting> | undefined;
   async function settingFor({ policy }: TestVector): Promise<Setting> {
     if (policy)
-      return { ...here, machine: machineOf(process.env), policies: [await compileWhole(withBuiltIns(policy))] };
+      return {
+        ...here,
+        machine: machineOf(process.env),
+        policies: [await compileWithDocuments(withBuiltIns(policy), DOCUMENT_FORMAT)],
+      };
     own ??= settingAsWritten(here);
     return own;
   }

@@ -1,6 +1,7 @@
 import { structuredPatch } from "diff";
-import type { HushSpecEntry } from "../../../proto/policy.ts";
+import type { PolicyDocument } from "../../../proto/policy.ts";
 import { printable } from "../../base/text.ts";
+import { DOCUMENT_FORMAT } from "../../extensions/documents.ts";
 import { requireValid } from "../../policy/source.ts";
 import { type Trusted, trustedPolicy } from "../../store/trust.ts";
 import { askToConfirm } from "../ask.ts";
@@ -39,8 +40,8 @@ export async function reviewAndTrust(here: Here, { yes = false }): Promise<"unch
 }
 
 function reviewable(policy: Trusted | undefined): string {
-  const shown = ({ reference, document }: HushSpecEntry) =>
-    `\n# HushSpec document ${reference}\n${JSON.stringify(document, null, 2)}\n`;
+  const shown = ({ reference, document }: PolicyDocument) =>
+    `\n# ${DOCUMENT_FORMAT.title} document ${reference}\n${JSON.stringify(document, null, 2)}\n`;
   return policy ? policy.text + policy.documents.map(shown).join("") : "";
 }
 

@@ -3,6 +3,7 @@ import { relative, resolve } from "node:path";
 import type { Diagnostic } from "../../../proto/policy.ts";
 import { locateHome } from "../../base/home.ts";
 import { plural, printable } from "../../base/text.ts";
+import { DOCUMENT_FORMAT } from "../../extensions/documents.ts";
 import { policyFileOf } from "../../policy/load.ts";
 import { readSource, validationOf } from "../../policy/source.ts";
 import { capitalized } from "../explanation.ts";
@@ -13,7 +14,7 @@ export async function validatePolicy(named: string | undefined, { json = false }
   const home = locateHome();
   const file = named === undefined ? defaultFile() : resolve(named);
   const validation = validationOf(
-    await readSource({ name: file === home.userPolicy ? "user" : "workspace", file, home }),
+    await readSource({ name: file === home.userPolicy ? "user" : "workspace", file, home }, DOCUMENT_FORMAT),
   );
   const { valid, diagnostics, rules, risk_signals: signals } = validation;
   process.exitCode = valid ? 0 : 1;

@@ -1,7 +1,9 @@
 // `shiin setup --ci`: a hook with no daemon, which trusts one policy file and nothing in the checkout.
+
 import { resolve } from "node:path";
 import { ShiinError } from "../../../proto/codes.ts";
 import { ancestorsOf, canonicalPath } from "../../base/paths.ts";
+import { DOCUMENT_FORMAT } from "../../extensions/documents.ts";
 import type { HookOptions } from "../../hosts/command.ts";
 import { readSource, requireValid } from "../../policy/source.ts";
 import { type Here, openHere } from "../here.ts";
@@ -35,7 +37,7 @@ async function outsidePolicy({ home, workspace }: Here, named: string): Promise<
     workspace.root,
     ancestorsOf(named).map((path) => canonicalPath(path)),
   );
-  const source = requireValid(await readSource({ name: "workspace", file, home }));
+  const source = requireValid(await readSource({ name: "workspace", file, home }, DOCUMENT_FORMAT));
   refuseInside(
     workspace.root,
     source.documents.flatMap(({ files }) => files.map((path) => canonicalPath(path))),

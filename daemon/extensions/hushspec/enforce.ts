@@ -1,16 +1,15 @@
 // A policy's HushSpec documents as part of the policy stage. Pure, like the engine that calls it. They only restrict.
-import type { Work } from "../../base/slices.ts";
-import type { Finding, Postures, Situation } from "../../engine/verdict.ts";
-import { type Entry, hear, type Judgment, judgeFor } from "./evaluator/judge.ts";
+import type { PolicyDocument } from "../../../proto/policy.ts";
+import type { Documents } from "../../engine/documents.ts";
+import { type Judgment, judgeFor, judgeSteps } from "./evaluator/judge.ts";
 import { stepsOf } from "./evaluator/steps.ts";
 
-/** The postures are absent when no document keeps state. The gate saves the one that fits its final decision. */
-export function prepare(entries: Entry[]): (situation: Situation) => Work<{ findings: Finding[] } & Postures> {
+export function checkerOf(entries: PolicyDocument[]): Documents["check"] {
   const judges = entries.map(judgeFor);
   return function* (situation) {
     const judgments: Judgment[] = [];
     for (const judge of judges) {
-      judgments.push(yield* hear(judge, yield* stepsOf(situation.action, judge.document), situation));
+      judgments.push(yield* judgeSteps(judge, yield* stepsOf(situation.action, judge.document), situation));
     }
     const after = (outcome: "allowed" | "refused") => {
       const kept = judges.flatMap(({ key }, index) => (key ? [[key, judgments[index]?.[outcome]]] : []));

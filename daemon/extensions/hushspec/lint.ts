@@ -5,8 +5,8 @@ import { LEVELS } from "./evaluator/detection.ts";
 import type { Document } from "./evaluator/document.ts";
 import { ACTION_TYPES } from "./evaluator/evaluate.ts";
 import type { Written } from "./evaluator/merge.ts";
+import { BUDGET_KEYS } from "./evaluator/posture.ts";
 import { dotted, type Path, type Problem } from "./evaluator/shape.ts";
-import { BUDGET_KEYS } from "./evaluator/standing.ts";
 
 const CAPABILITIES = [...ACTION_TYPES.values()].flatMap(({ capability }) => capability ?? []);
 const PROVIDERS = ["slack", "teams", "github", "jira", "email", "discord", "webhook", "custom"];

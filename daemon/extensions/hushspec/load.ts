@@ -2,30 +2,16 @@
 import { existsSync } from "node:fs";
 import { basename, dirname } from "node:path";
 import { ShiinError } from "../../../proto/codes.ts";
-import type { Diagnostic, HushSpecEnforcement, HushSpecEntry, LayerName } from "../../../proto/policy.ts";
-import type { Home } from "../../base/home.ts";
+import type { Diagnostic, LayerName, PolicyDocument } from "../../../proto/policy.ts";
+import type { LoadedDocuments, NamedDocuments, NamingLayer } from "../../policy/format.ts";
 import { settingProblems } from "./evaluator/modes.ts";
-import type { Path } from "./evaluator/shape.ts";
 import { Resolver } from "./resolve.ts";
 import { locate, type Source } from "./sources.ts";
 import { Refusal } from "./yaml.ts";
 
-interface Layer {
-  layer: LayerName;
-  /** The policy file. */
-  file: string;
-  home: Home;
-  /** Where a key of the policy file is written, or a string in its value. */
-  place(path: Path, needle?: string): Pick<Diagnostic, "line" | "text">;
-}
-
-/** Never throws: a failure is an error diagnostic, and the layer must then deny. */
-export function loadDocuments(
-  policy: { hushspec: string[]; enforcement: HushSpecEnforcement },
-  { layer, file, home, place }: Layer,
-): { entries: HushSpecEntry[]; diagnostics: Diagnostic[] } {
-  const entries: HushSpecEntry[] = [];
-  const diagnostics = settingProblems(policy.enforcement).map(
+export function loadDocuments(named: NamedDocuments, { layer, file, home, place }: NamingLayer): LoadedDocuments {
+  const entries: PolicyDocument[] = [];
+  const diagnostics = settingProblems(named.enforcement).map(
     ({ path, ...problem }): Diagnostic => ({
       severity: "error",
       code: "SHIIN-HSP-0001",
@@ -34,7 +20,7 @@ export function loadDocuments(
       ...place(path),
     }),
   );
-  for (const reference of new Set(policy.hushspec)) {
+  for (const reference of new Set(named.references)) {
     const resolver = new Resolver(home);
     try {
       const source = locateInLayer(reference, layer, file);

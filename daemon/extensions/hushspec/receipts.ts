@@ -1,22 +1,25 @@
 import { randomUUID } from "node:crypto";
 import type { HushSpecReceipt } from "../../../proto/hushspec.ts";
+import type { PolicyDocument } from "../../../proto/policy.ts";
 import { VERSION } from "../../base/install.ts";
 import { inSlices } from "../../base/slices.ts";
 import type { Situation } from "../../engine/verdict.ts";
-import { type Entry, hear, judgeFor } from "./evaluator/judge.ts";
+import { judgeFor, judgeSteps } from "./evaluator/judge.ts";
 import { receiptFor, type Stamp } from "./evaluator/receipt.ts";
+import { nativeActionOf } from "./evaluator/steps.ts";
 
 /** One for each document: its answer to the native action as sent, in the situation that the gate decided. */
 export async function receiptsFor(
-  entries: Entry[],
+  entries: PolicyDocument[],
   situation: Situation,
   confirmed: boolean,
 ): Promise<HushSpecReceipt[]> {
-  const { agent, session, call } = situation.action;
-  if (!call?.native) return [];
+  const { agent, session } = situation.action;
+  const native = nativeActionOf(situation.action);
+  if (!native) return [];
   const receipts: HushSpecReceipt[] = [];
   for (const judge of entries.map(judgeFor)) {
-    const { last } = await inSlices(hear(judge, [{ action: call.native, spends: true }], situation));
+    const { last } = await inSlices(judgeSteps(judge, [{ action: native, spends: true }], situation));
     const { chain, enforcement } = judge.entry;
     const stamp = stampAt(situation.now ?? new Date().toISOString(), { agent_id: agent.id, session_id: session });
     if (last) receipts.push(receiptFor({ ...judge, ...last, chain, mode: enforcement?.mode, confirmed }, stamp));

@@ -2,6 +2,7 @@ import type { ActionRequest, Mode } from "../../../proto/action.ts";
 import { validate } from "../../../proto/validate.ts";
 import { stampOf } from "../../base/files.ts";
 import { INSTALL_DIR, installedFile, VERSION } from "../../base/install.ts";
+import { DOCUMENT_FORMAT } from "../../extensions/documents.ts";
 import { proposalOf } from "../../gate/outside.ts";
 import { policyFileOf } from "../../policy/load.ts";
 import { sourceOf, validationOf } from "../../policy/source.ts";
@@ -27,7 +28,9 @@ export const coreMethods: Methods = {
 
   async "shiin.policy.validate"(params, { gate }) {
     const { source, workspace } = validate<{ source: string; workspace: string }>("policy-validate-params", params);
-    return validationOf(await sourceOf(source, { name: "workspace", file: policyFileOf(workspace), home: gate.home }));
+    return validationOf(
+      await sourceOf(source, { name: "workspace", file: policyFileOf(workspace), home: gate.home }, DOCUMENT_FORMAT),
+    );
   },
 
   "shiin.status": (_, { desk }) => ({

@@ -1,6 +1,9 @@
+import { digestOf } from "../../../proto/canonical.ts";
 import { ShiinError } from "../../../proto/codes.ts";
 import type { HushSpecRequest, HushSpecResponse } from "../../../proto/hushspec.ts";
 import { validate } from "../../../proto/validate.ts";
+import type { Operation } from "../../classify/operation.ts";
+import type { Proposal } from "../../gate/proposal.ts";
 import type { Methods } from "../method.ts";
 
 export const hushSpecMethods: Methods = {
@@ -12,9 +15,34 @@ export const hushSpecMethods: Methods = {
         remedy: "The daemon raises the others itself.",
       });
     }
-    const { proposalOf, receiptsOf } = await import("../../extensions/hushspec/native.ts");
-    // The desk bounds the wait.
-    const outcome = await entrance.submit({ ...proposalOf(request), pid }, request.wait ? Number.POSITIVE_INFINITY : 0);
-    return { decision: outcome.decision, receipts: await receiptsOf(outcome) };
+    const { operationOf, receiptsOf } = await import("../../extensions/hushspec/native.ts");
+    const proposal = { ...proposalOf(request, ...operationOf(request.action)), pid };
+    // The wait ends when the hold expires.
+    const { decision, judged } = await entrance.submit(proposal, request.wait ? Number.POSITIVE_INFINITY : 0);
+    const documents = judged?.snapshot.hushspec;
+    const receipts = documents ? await receiptsOf(documents, judged.situation, decision.reason === "allow.grant") : [];
+    return { decision, receipts };
   },
 };
+
+/** The documents can only restrict, so Shiin's own rules must allow a native action like any other. */
+function proposalOf(
+  { id, workspace, agent, session, unattended, action }: HushSpecRequest,
+  actionType: string,
+  operation: Operation,
+): Proposal {
+  return {
+    id,
+    agent,
+    session,
+    host: { name: "hushspec" },
+    actionType,
+    operations: [operation],
+    start: workspace,
+    cwd: workspace,
+    mode: unattended ? "unattended" : "attended",
+    hold: "ticket",
+    context: digestOf(action),
+    native: action,
+  };
+}

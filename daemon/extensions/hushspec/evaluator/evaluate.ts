@@ -121,7 +121,7 @@ export function* evaluate(document: Document, action: HushSpecAction, given: Cir
     const block = document.rules?.[name];
     const inactive = whyInactive(name, block, subject, capabilities);
     if (inactive) tally.skip(name, inactive);
-    else yield* tally.hear(name, rulingsOf(name, block as Rules[BlockName], subject));
+    else yield* tally.addBlock(name, rulingsOf(name, block as Rules[BlockName], subject));
   }
 
   const injection = detection?.prompt_injection;
@@ -177,7 +177,7 @@ class Tally implements Evaluation {
     if (!this.#settled) this.trace.push({ rule_block: name, outcome: "skip", evaluated: false, reason });
   }
 
-  *hear(name: string, rulings: Rulings): Work<void> {
+  *addBlock(name: string, rulings: Rulings): Work<void> {
     let answered = false;
     for (const ruling of rulings) {
       if (!ruling) {

@@ -1,7 +1,7 @@
 // One document judging one request of a session: its steps, their cost, and where they leave the session.
 import { ShiinError } from "../../../../proto/codes.ts";
 import type { HushSpecAction, HushSpecContext, HushSpecMode } from "../../../../proto/hushspec.ts";
-import type { HushSpecEnforcement, HushSpecEntry } from "../../../../proto/policy.ts";
+import type { PolicyDocument } from "../../../../proto/policy.ts";
 import type { Work } from "../../../base/slices.ts";
 import type { Finding, Situation } from "../../../engine/verdict.ts";
 import { type Document, readDocument } from "./document.ts";
@@ -15,28 +15,26 @@ import {
   type Counts,
   isStateful,
   overBudget,
-  type Standing,
-  standingAt,
-} from "./standing.ts";
-import type { Step } from "./steps.ts";
-
-export type Entry = HushSpecEntry & { enforcement?: HushSpecEnforcement };
+  postureAt,
+  type SessionPosture,
+} from "./posture.ts";
+import { nativeActionOf, type Step } from "./steps.ts";
 
 /** An entry of a policy snapshot, ready to evaluate. */
 export interface Judge {
-  entry: Entry;
+  entry: PolicyDocument;
   document: Document;
-  /** What its standing is saved under. Absent when it keeps none. */
+  /** What its posture is saved under. Absent when it keeps none. */
   key?: string;
   modeOf: (rule: string) => HushSpecMode;
 }
 
 export interface Judgment {
   findings: Finding[];
-  /** The standing to save if the action runs. */
-  allowed: Standing;
+  /** The posture to save if the action runs. */
+  allowed: SessionPosture;
   /** If it does not: nothing is spent, but a violation still moves the state. */
-  refused: Standing;
+  refused: SessionPosture;
   /** The last step, as it was evaluated. */
   last?: { action: HushSpecAction; evaluation: Evaluation };
 }
@@ -44,7 +42,7 @@ export interface Judgment {
 const STEPS_PER_PAUSE = 64;
 
 /** Throws for an entry that loading would have refused: a policy case brings a snapshot of its own. */
-export const judgeFor = memoized((entry: Entry): Judge => {
+export const judgeFor = memoized((entry: PolicyDocument): Judge => {
   const { document, problems } = readDocument(entry.document);
   const unresolved = document.extends === undefined ? [] : [{ message: "Its `extends` is not resolved." }];
   const [fault] = [...problems, ...unresolved, ...settingProblems(entry.enforcement)];
@@ -53,19 +51,19 @@ export const judgeFor = memoized((entry: Entry): Judge => {
   return { entry, document, key, modeOf: modesOf(entry.enforcement) };
 });
 
-export function savedStanding({ key }: Judge, posture: Situation["posture"]): Standing | undefined {
-  return key === undefined ? undefined : (posture?.[key] as Standing | undefined);
+export function savedPosture({ key }: Judge, posture: Situation["posture"]): SessionPosture | undefined {
+  return key === undefined ? undefined : (posture?.[key] as SessionPosture | undefined);
 }
 
-export function* hear(judge: Judge, steps: Step[], situation: Situation): Work<Judgment> {
+export function* judgeSteps(judge: Judge, steps: Step[], situation: Situation): Work<Judgment> {
   const { document, modeOf } = judge;
-  const native = situation.action.call?.native;
-  const saved = savedStanding(judge, situation.posture);
+  const native = nativeActionOf(situation.action);
+  const saved = savedPosture(judge, situation.posture);
   const now = situation.now === null ? (saved?.since ?? 0) : Date.parse(situation.now);
   const origin = judge.entry.enforcement?.origin ?? native?.origin;
   const profile = profileFor(document.extensions?.origins?.profiles, origin);
-  const standing = standingAt(document, saved, now, profile);
-  const context = contextOf(judge, situation, standing);
+  const posture = postureAt(document, saved, now, profile);
+  const context = contextOf(judge, situation, posture);
   const cost = judge.key === undefined ? {} : costOf(steps);
 
   const found = new Map<string, { objection: Objection; effects: Set<number> }>();
@@ -74,8 +72,8 @@ export function* hear(judge: Judge, steps: Step[], situation: Situation): Work<J
     if (index % STEPS_PER_PAUSE === STEPS_PER_PAUSE - 1) yield;
     const key = budgetOf(step) ?? "";
     const amount = cost[key];
-    const over = amount === undefined ? undefined : overBudget(document, standing, key, amount, profile);
-    const given = { modeOf, state: standing.state, overBudget: over, derived: step.derived, enforcing: true };
+    const over = amount === undefined ? undefined : overBudget(document, posture, key, amount, profile);
+    const given = { modeOf, state: posture.state, overBudget: over, derived: step.derived, enforcing: true };
     const action = { ...step.action, origin, context };
     last = { action, evaluation: yield* evaluate(document, action, given) };
     for (const objection of last.evaluation.objections) {
@@ -89,16 +87,16 @@ export function* hear(judge: Judge, steps: Step[], situation: Situation): Work<J
   const signals = signalsOf(objections, judge).concat(native?.posture?.signal ?? []);
   return {
     findings: [...found.values()].map(({ objection, effects }) => findingOf(objection, [...effects], judge)),
-    allowed: afterSignal(document, afterSpending(document, standing, cost, now), signals, now),
-    refused: afterSignal(document, standing, signals, now),
+    allowed: afterSignal(document, afterSpending(document, posture, cost, now), signals, now),
+    refused: afterSignal(document, posture, signals, now),
     last,
   };
 }
 
 /** A runtime may describe its own setting, but never what the policy sets or the daemon knows. */
-function contextOf({ entry }: Judge, { action, mode, now }: Situation, { counters }: Standing): HushSpecContext {
+function contextOf({ entry }: Judge, { action, mode, now }: Situation, { counters }: SessionPosture): HushSpecContext {
   return {
-    ...action.call?.native?.context,
+    ...nativeActionOf(action)?.context,
     ...entry.enforcement?.context,
     agent: { ...action.agent },
     session: { id: action.session, mode, task: action.task ?? undefined },

@@ -1,6 +1,6 @@
 // Enforce or monitor. The mode is Shiin's configuration, never part of a document.
 import type { HushSpecMode } from "../../../../proto/hushspec.ts";
-import type { HushSpecEnforcement } from "../../../../proto/policy.ts";
+import type { DocumentEnforcement } from "../../../../proto/policy.ts";
 import { didYouMean } from "../../../base/suggest.ts";
 import { BLOCKS, type Objection } from "./evaluate.ts";
 import { origin, setContext } from "./input.ts";
@@ -15,7 +15,7 @@ const PREFIXES = [
 export function modesOf({
   mode = "enforce",
   overrides = {},
-}: HushSpecEnforcement = {}): (rule: string) => HushSpecMode {
+}: DocumentEnforcement = {}): (rule: string) => HushSpecMode {
   const longestFirst = Object.entries(overrides).sort(([a], [b]) => b.length - a.length);
   return (rule) => {
     const path = rule === "detection" ? "extensions.detection" : rule;
@@ -24,7 +24,7 @@ export function modesOf({
 }
 
 /** What is wrong in a policy's `hushspec_enforcement` table. A misspelling there would change what is enforced. */
-export function settingProblems(settings: HushSpecEnforcement = {}): Problem[] {
+export function settingProblems(settings: DocumentEnforcement = {}): Problem[] {
   const at = "hushspec_enforcement";
   const problems = Object.keys(settings.overrides ?? {})
     .filter((prefix) => !PREFIXES.some((known) => covers(known, prefix)))

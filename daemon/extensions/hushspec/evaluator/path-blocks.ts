@@ -73,7 +73,7 @@ function matches(globs: string[], path: string, derived?: Derivation): boolean {
   return tests.whole(path) || inside("root") || inside("home");
 }
 
-function isRelative(glob: string): boolean {
+export function isRelative(glob: string): boolean {
   return !/^(\/|~\/|\*\*)/.test(glob);
 }
 

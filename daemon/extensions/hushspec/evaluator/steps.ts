@@ -20,9 +20,14 @@ export interface Step {
 /** The types whose tools a host provides itself, and whose effects Shiin sees. */
 const SEEN_THROUGH = /^(fs|shell|net|agent)\./;
 
+/** The action as a HushSpec runtime sent it, where one did. The RPC method has validated it. */
+export function nativeActionOf({ call }: Action): HushSpecAction | undefined {
+  return call?.native as HushSpecAction | undefined;
+}
+
 export function* stepsOf(action: Action, document: Document): Work<Step[]> {
   const { places, contents = [] } = action;
-  const native = action.call?.native;
+  const native = nativeActionOf(action);
   const steps = [...toolSteps(action), ...lineSteps(action, document)];
   const patched = new Set(contents.filter(({ patch }) => patch).map(({ path }) => path));
   const changed = new Map<string | undefined, number>();

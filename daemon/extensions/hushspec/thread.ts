@@ -4,8 +4,6 @@ import { Worker } from "node:worker_threads";
 import { ShiinError } from "../../../proto/codes.ts";
 import { installedFile } from "../../base/install.ts";
 import type { Action } from "../../engine/action.ts";
-import type { Policy } from "../../engine/policy.ts";
-import type { Situation } from "../../engine/verdict.ts";
 import type { Jobs } from "./worker.ts";
 
 const LONG_TEXT = 256 * 1024;
@@ -19,20 +17,8 @@ export function hasLongText({ contents = [], effects, call }: Action): boolean {
   return length > LONG_TEXT;
 }
 
-/** The policy for this one situation, with its documents' answer already in hand where the text is long. */
-export async function judgedApart(policy: Policy, situation: Situation): Promise<Policy> {
-  if (!policy.hushspec || !hasLongText(situation.action)) return policy;
-  const answer = await apart("judge", policy.snapshot.hushspec ?? [], situation);
-  return {
-    ...policy,
-    *hushspec() {
-      yield;
-      return answer;
-    },
-  };
-}
-
-export async function apart<Name extends keyof Jobs>(
+/** Runs a job in a new thread, and gives up at the time limit. */
+export async function inThread<Name extends keyof Jobs>(
   name: Name,
   ...inputs: Parameters<Jobs[Name]>
 ): Promise<Awaited<ReturnType<Jobs[Name]>>> {

@@ -1,0 +1,40 @@
+import type { PolicyDocument } from "../../../proto/policy.ts";
+import type { DocumentLimits, Documents } from "../../engine/documents.ts";
+import { checkerOf } from "./enforce.ts";
+import { type Judge, judgeFor } from "./evaluator/judge.ts";
+import { isRelative } from "./evaluator/path-blocks.ts";
+import type { Rules } from "./evaluator/rules.ts";
+import { hasLongText, inThread } from "./thread.ts";
+
+export function compileDocuments(entries: PolicyDocument[]): Documents {
+  return {
+    files: entries.flatMap(({ files }) => files),
+    limits: entries.map(judgeFor).map(limitsOf),
+    check: checkerOf(entries),
+    checkInThread: (situation) => (hasLongText(situation.action) ? inThread("check", entries, situation) : undefined),
+  };
+}
+
+function limitsOf({ document, modeOf }: Judge): DocumentLimits {
+  function enforced<Name extends keyof Rules>(name: Name, ...parts: string[]) {
+    const block = document.rules?.[name];
+    const rules = parts.length > 0 ? parts.map((part) => `rules.${name}.${part}`) : [`rules.${name}`];
+    return block?.enabled && rules.some((rule) => modeOf(rule) === "enforce") ? block : undefined;
+  }
+  const forbidden = enforced("forbidden_paths", "patterns");
+  const allowed = enforced("path_allowlist");
+  const egress = enforced("egress", "block", "default");
+  return {
+    forbidden: forbidden && { paths: globsOf(forbidden.patterns), except: globsOf(forbidden.exceptions) },
+    allowed: allowed && { read: globsOf(allowed.read), write: globsOf(allowed.write) },
+    egress: egress && { allow: egress.allow, block: egress.block, default: egress.default },
+  };
+}
+
+/** In the policy's syntax, where a glob says where it starts, and brackets and braces are not literal. */
+function globsOf(patterns: string[]): string[] {
+  return patterns.map((pattern) => {
+    const glob = pattern.replace(/[[\]{}\\]/g, "\\$&");
+    return isRelative(pattern) ? `./${glob.replace(/^\.\//, "")}` : glob;
+  });
+}
