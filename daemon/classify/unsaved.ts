@@ -3,6 +3,7 @@ import { plural } from "../base/text.ts";
 import type { Effect } from "../engine/action.ts";
 import type { Files } from "./files/files.ts";
 import { addSignal } from "./findings.ts";
+import { realGit } from "./git/reader.ts";
 import type { Steps } from "./steps.ts";
 
 /** Raises `uncommitted_work` on the deletes that would take files which git does not hold. */
@@ -10,7 +11,9 @@ export function* signalUnsaved({ deleted, inquiry }: Pick<Files, "deleted" | "in
   if (deleted.size === 0) return;
   const lost = new Map<Effect | undefined, string[]>();
   yield import("./git/losses.ts").then(async ({ unsavedAmong }) => {
-    for (const file of await unsavedAmong([...deleted.keys()], inquiry.places.home)) {
+    for (const file of await unsavedAmong(realGit(inquiry.places.home, inquiry.view.disk), inquiry.view.disk, [
+      ...deleted.keys(),
+    ])) {
       if (!lost.get(deleted.get(file))?.push(file)) lost.set(deleted.get(file), [file]);
     }
   });

@@ -1,40 +1,34 @@
 // Git's configuration, read as data.
-import { statSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
-import { readText } from "../../base/files.ts";
+import { type Disk, realDisk } from "../../base/disk.ts";
 
 /** `section.subsection.key`, with the section and key in lowercase, to every value given for it in order. */
 export type GitConfig = Map<string, string[]>;
 
-const MAX_FILE_BYTES = 1 << 20;
 const MAX_FILES = 32;
 /** A comment, a section's heading, or a key with its value. */
 const PIECE = /[#;][^\n]*|\[([\w.-]*)(?:[ \t\r]+"((?:[^"\\\n]|\\[^\n])*)")?\]|([a-z][\w-]*)[ \t]*(=)?/gi;
 const ESCAPES: Record<string, string> = { n: "\n", t: "\t", b: "\b", "\n": "" };
 
-/** A small regular file's text. Anything else, such as a pipe that would never end, reads as missing. */
-export function readSmallFile(path: string): string | undefined {
-  try {
-    const stats = statSync(path, { throwIfNoEntry: false });
-    return stats?.isFile() && stats.size <= MAX_FILE_BYTES ? readText(path) : undefined;
-  } catch {
-    return undefined;
-  }
-}
-
-/** The user's settings, then those in `files`. A conditional include counts whether or not its condition holds. */
-export function readConfig(home: string, files: string[]): GitConfig {
+/** The machine's and the user's settings, then those in `files`. A conditional include counts whether or not its condition holds. */
+export function readConfig(home: string, files: string[], disk: Disk = realDisk): GitConfig {
   const config: GitConfig = new Map();
   let filesLeft = MAX_FILES;
   const read = (file: string) => {
     if (filesLeft-- <= 0) return;
-    for (const [key, value] of entriesOf(readSmallFile(file) ?? "")) {
+    for (const [key, value] of entriesOf(disk.text(file) ?? "")) {
       if (/^include(if\..*)?\.path$/.test(key)) read(resolve(dirname(file), expandHome(value, home)));
       else if (!config.get(key)?.push(value)) config.set(key, [value]);
     }
   };
-  for (const file of [join(home, ".config/git/config"), join(home, ".gitconfig"), ...files]) read(file);
+  for (const file of ["/etc/gitconfig", join(home, ".config/git/config"), join(home, ".gitconfig"), ...files])
+    read(file);
   return config;
+}
+
+/** Whether git takes this value for true. */
+export function isTrue(value: string | undefined): boolean {
+  return value !== undefined && !/^(false|no|off|0|)$/i.test(value);
 }
 
 export function expandHome(path: string, home: string): string {

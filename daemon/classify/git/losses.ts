@@ -1,9 +1,10 @@
 // Which work exists only in a working tree or its index.
 import { dirname, join, relative } from "node:path";
+import type { Disk } from "../../base/disk.ts";
 import { inSlices, type Work } from "../../base/slices.ts";
 import { plural } from "../../base/text.ts";
 import { isWithin } from "../../engine/action.ts";
-import { inspect } from "./inspect.ts";
+import { fieldsOf, type GitReader } from "./reader.ts";
 import { type Repository, repositoryAt } from "./repository.ts";
 
 export interface Change {
@@ -12,23 +13,23 @@ export interface Change {
   state: string;
 }
 
-export const UNTOLD = "Git could not say whether it holds every change.";
+export const LOSSES_UNKNOWN = "Git could not say whether it holds every change.";
 
 const NAMES_IN_NOTE = 5;
 const MAX_PATHSPECS = 64;
 
 /**
  * What `git status` would list for these pathspecs, which are relative to `folder`; undefined if git cannot say.
- * Submodules are not entered, as git would read their configuration.
+ * Submodules are not entered, as git would read their configuration: ask about each by itself.
  */
 export async function changesIn(
+  reader: GitReader,
   repository: Repository,
-  home: string,
   folder: string,
   pathspecs: readonly string[],
 ): Promise<Change[] | undefined> {
   const options = ["--porcelain", "-z", "--no-renames", "--untracked-files=all", "--ignore-submodules=all"];
-  const entries = await inspect(repository, home, ["-C", folder, "status", ...options, "--", ...pathspecs]);
+  const entries = await fieldsOf(reader, repository, ["-C", folder, "status", ...options, "--", ...pathspecs]);
   return entries?.map((entry) => ({
     state: entry.slice(0, 2),
     path: join(repository.top, entry.slice(3).replace(/\/$/, "")),
@@ -49,15 +50,15 @@ export function lossNote(repository: Repository, lost: string[]): string {
 
 /**
  * The work that deleting these canonical files and folders would lose: all of them where git cannot say.
- * Ignored files are no work.
+ * Ignored files do not count.
  */
-export async function unsavedAmong(paths: string[], home: string): Promise<string[]> {
+export async function unsavedAmong(reader: GitReader, disk: Disk, paths: string[]): Promise<string[]> {
   const lost: string[][] = [];
-  for (const [repository, members] of await inSlices(groupByRepository(paths))) {
+  for (const [repository, members] of await inSlices(groupByRepository(paths, disk))) {
     const pathspecs = (members.length > MAX_PATHSPECS ? [commonFolder(members)] : members).map(
       (path) => `:(literal)${relative(repository.top, path) || "."}`,
     );
-    const changes = await changesIn(repository, home, repository.top, pathspecs);
+    const changes = await changesIn(reader, repository, repository.top, pathspecs);
     lost.push(changes ? among(members, changes.filter(isUnsaved)) : members);
   }
   return lost.flat();
@@ -77,11 +78,11 @@ function commonFolder(paths: string[]): string {
   return folder;
 }
 
-function* groupByRepository(paths: string[]): Work<Map<Repository, string[]>> {
+function* groupByRepository(paths: string[], disk: Disk): Work<Map<Repository, string[]>> {
   const owners = new Map<string, Repository | undefined>();
   const ownerOf = (folder: string): Repository | undefined => {
     if (!owners.has(folder)) {
-      owners.set(folder, repositoryAt(folder) ?? (folder === "/" ? undefined : ownerOf(dirname(folder))));
+      owners.set(folder, repositoryAt(folder, disk) ?? (folder === "/" ? undefined : ownerOf(dirname(folder))));
     }
     return owners.get(folder);
   };

@@ -1,7 +1,6 @@
 // Finds the repository that git would use in a folder, from files alone.
 import { dirname, join, resolve } from "node:path";
 import { type Disk, realDisk } from "../../base/disk.ts";
-import { type GitConfig, readConfig } from "./config.ts";
 
 export interface Repository {
   /** The working tree's top level. For a bare repository, its own folder. */
@@ -37,7 +36,6 @@ function commonDirOf(gitDir: string, disk: Disk): string {
   return disk.kind(pointer) ? resolve(gitDir, disk.text(pointer)?.trim() ?? ".") : gitDir;
 }
 
-export function configOf(repository: Repository | undefined, home: string): GitConfig {
-  const files = repository ? [join(repository.commonDir, "config"), join(repository.gitDir, "config.worktree")] : [];
-  return readConfig(home, files);
+export function configFilesOf(repository: Repository | undefined): string[] {
+  return repository ? [join(repository.commonDir, "config"), join(repository.gitDir, "config.worktree")] : [];
 }

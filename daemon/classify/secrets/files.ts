@@ -1,11 +1,12 @@
 // Which files are secret: by name, and where the name leaves doubt, by content.
 // The engine's own list of names cannot grow, because recorded decisions must replay. So new kinds are found here.
 import { basename, dirname, join, relative } from "node:path";
-import ignore from "ignore";
 import { type Disk, realDisk } from "../../base/disk.ts";
 import type { Places } from "../../engine/action.ts";
 import { isListedSecret } from "../../engine/secrets.ts";
 import { View } from "../files/view.ts";
+import { isIgnored } from "../git/ignored.ts";
+import { findRepository } from "../git/repository.ts";
 import { assignsVariables, hasPrivateKey, hasSecretSetting, hasSecretVariable, isBareToken } from "./content.ts";
 import { isSourceName, isTemplateName, type SecretKind, secretKindOf } from "./names.ts";
 
@@ -103,24 +104,16 @@ export class SecretFinder {
 
   /** Keys among a repository's tests are made to be published, unless git is told to leave them out. */
   #isTestData(path: string): boolean {
-    const top = this.#foldersAbove(path).at(-1);
-    return top !== undefined && TEST_FOLDER.test(relative(top, path)) && !this.#isIgnored(path);
+    const top = TEST_FOLDER.test(path) ? this.#topOf(path) : undefined;
+    return top !== undefined && TEST_FOLDER.test(relative(top, path)) && !isIgnored(path, top, this.#disk);
   }
 
   #isIgnored(path: string): boolean {
-    return this.#foldersAbove(path).some((folder) => {
-      const rules = [".git/info/exclude", ".gitignore"].map((name) => this.#disk.text(join(folder, name)) ?? "");
-      return ignore({ allowRelativePaths: true }).add(rules.join("\n")).ignores(relative(folder, path));
-    });
+    const top = this.#topOf(path);
+    return top !== undefined && isIgnored(path, top, this.#disk);
   }
 
-  /** From the file's folder up to its repository's top. None outside a repository. */
-  #foldersAbove(path: string): string[] {
-    const folders: string[] = [];
-    for (let folder = dirname(path); folder !== "/"; folder = dirname(folder)) {
-      folders.push(folder);
-      if (this.#disk.kind(join(folder, ".git"))) return folders;
-    }
-    return [];
+  #topOf(path: string): string | undefined {
+    return findRepository(dirname(path), this.#disk)?.top;
   }
 }

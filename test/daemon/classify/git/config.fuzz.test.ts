@@ -1,10 +1,13 @@
 import { afterAll, expect } from "vitest";
+import { realDisk } from "../../../../daemon/base/disk.ts";
 import { readConfig } from "../../../../daemon/classify/git/config.ts";
 import { Scratch } from "../../../../ops/scratch.ts";
 import { damaged, fuzz } from "../../../support/fuzz.ts";
 
 const scratch = new Scratch();
 afterAll(() => scratch.remove());
+
+const ownFiles = { ...realDisk, text: (path) => (path.startsWith(scratch.dir) ? realDisk.text(path) : undefined) };
 
 const SAMPLES = [
   '[remote "origin"]\n\turl = https://example.com/a.git\n\tpush = +main ; why\n\tmirror\n',
@@ -17,7 +20,7 @@ fuzz(
   damaged(SAMPLES, FRAGMENTS),
   (text) => {
     scratch.write({ config: text });
-    const ours = readConfig(scratch.dir, [scratch.path("config")]);
+    const ours = readConfig(scratch.dir, [scratch.path("config")], ownFiles);
     const { status, stdout } = scratch.run("git", ["config", "--file", "config", "--list", "-z"]);
     if (status !== 0 || text.includes("\0")) return;
     const theirs = new Map();

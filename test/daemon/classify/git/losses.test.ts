@@ -1,8 +1,10 @@
 import { chmodSync, existsSync, readFileSync, utimesSync } from "node:fs";
 import { relative } from "node:path";
 import { afterEach, beforeEach, expect, test } from "vitest";
+import { realDisk } from "../../../../daemon/base/disk.ts";
 import { unsavedAmong } from "../../../../daemon/classify/git/losses.ts";
-import { configOf, findRepository } from "../../../../daemon/classify/git/repository.ts";
+import { realGit } from "../../../../daemon/classify/git/reader.ts";
+import { findRepository } from "../../../../daemon/classify/git/repository.ts";
 import { Scratch } from "../../../../ops/scratch.ts";
 
 let scratch: Scratch;
@@ -17,7 +19,9 @@ afterEach(() => scratch.remove());
 
 const paths = (names: string[]) => names.map((name) => scratch.path(name));
 const lost = (...names: string[]) =>
-  unsavedAmong(paths(names), scratch.home).then((files) => files.map((file) => relative(scratch.project, file)));
+  unsavedAmong(realGit(scratch.home, realDisk), realDisk, paths(names)).then((files) =>
+    files.map((file) => relative(scratch.project, file)),
+  );
 const BOTH = ["src/edited.ts", "src/[new].ts"];
 
 test("edited and untracked files would be lost", async () => {
@@ -76,7 +80,7 @@ test("configuration reads as git reads it", () => {
   const text =
     '\ufeff[Alias] pf = push \\\r\n --force ; why\r\n\tq = "a # b" c\r\n[remote "Up"]\r\nurl=x\r\nurl = y\r\nprune\r\n';
   scratch.write({ ".git/more": text, ".git/config": `${scratch.read(".git/config")}[include]\npath = more\n` });
-  const config = configOf(findRepository(scratch.path("src")), scratch.home);
+  const config = realGit(scratch.home, realDisk).config(findRepository(scratch.path("src")));
   for (const key of ["alias.pf", "alias.q", "remote.Up.url", "user.name"]) {
     expect(config.get(key)).toEqual(scratch.git("config", "--get-all", key).trimEnd().split("\n"));
   }

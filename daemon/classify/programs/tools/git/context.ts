@@ -1,8 +1,9 @@
 import { join } from "node:path";
-import type { GitConfig } from "../../../git/config.ts";
-import { inspect } from "../../../git/inspect.ts";
+import { type GitConfig, isTrue } from "../../../git/config.ts";
 import { type Change, changesIn } from "../../../git/losses.ts";
-import { configOf, findRepository, type Repository } from "../../../git/repository.ts";
+import { fieldsOf, type GitReader, realGit } from "../../../git/reader.ts";
+import { findRepository, type Repository } from "../../../git/repository.ts";
+import { allKnown, submodulesOf } from "../../../git/submodules.ts";
 import type { Args, Grammar } from "../../../options.ts";
 import type { Call } from "../../../program.ts";
 import { isKnown, type Lines } from "../../../words.ts";
@@ -14,34 +15,61 @@ export interface Subcommand extends Grammar {
 
 export type Subcommands = Record<string, Subcommand>;
 
+export const RECURSE = "--recurse-submodules --no-recurse-submodules";
+
 const USES_OUTPUT = /xargs|\$\(|`|\bread\b/;
 
 /** One run of git, in the folder that `-C` left it in. Each fact is undefined when git cannot say. */
 export class Git {
   readonly call: Call;
+  readonly reader: GitReader;
   readonly repository: Repository | undefined;
   #config: GitConfig | undefined;
 
   constructor(call: Call) {
     this.call = call;
+    this.reader = realGit(call.places.home, call.disk);
     this.repository = isKnown(call.cwd) ? findRepository(call.cwd, call.disk) : undefined;
   }
 
   get config(): GitConfig {
-    this.#config ??= configOf(this.repository, this.call.places.home);
+    this.#config ??= this.reader.config(this.repository);
     return this.#config;
+  }
+
+  get remotes(): string[] {
+    return [...this.config.keys()].flatMap((key) => /^remote\.(.+)\.url$/.exec(key)?.[1] ?? []);
   }
 
   async changes(pathspecs: readonly string[]): Promise<Change[] | undefined> {
     if (!this.repository || !pathspecs.every(isKnown)) return undefined;
-    return changesIn(this.repository, this.call.places.home, this.call.cwd, pathspecs);
+    return changesIn(this.reader, this.repository, this.call.cwd, pathspecs);
+  }
+
+  /** Whether the command enters submodules, by one of `RECURSE` or by the configuration. */
+  recurses(args: Args): boolean {
+    const option = args.last("--recurse-submodules", "--no-recurse-submodules");
+    if (option === undefined) return isTrue(this.config.get("submodule.recurse")?.at(-1));
+    return option === "--recurse-submodules";
+  }
+
+  /** Asks about each submodule that the pathspecs reach, nested ones included. */
+  async inSubmodules<T>(pathspecs: readonly string[], ask: (submodule: Repository) => Promise<T[] | undefined>) {
+    const { call, reader, repository } = this;
+    if (!repository || !pathspecs.every(isKnown)) return undefined;
+    const submodules = await submodulesOf(reader, call.disk, repository, call.cwd, pathspecs);
+    return submodules && allKnown(await Promise.all(submodules.map(ask)));
+  }
+
+  submoduleChanges(pathspecs: readonly string[]): Promise<Change[] | undefined> {
+    return this.inSubmodules(pathspecs, (submodule) => changesIn(this.reader, submodule, submodule.top, []));
   }
 
   /** The absolute paths that a plumbing command lists from the top level. */
   async files(args: readonly string[]): Promise<string[] | undefined> {
     const { repository } = this;
     if (!repository || !args.every(isKnown)) return undefined;
-    const names = await inspect(repository, this.call.places.home, ["-C", this.call.cwd, ...args]);
+    const names = await fieldsOf(this.reader, repository, ["-C", this.call.cwd, ...args]);
     return names?.map((name) => join(repository.top, name));
   }
 
@@ -50,7 +78,7 @@ export class Git {
     const { call, repository } = this;
     if (!repository || !call.captured || call.disturbed || !args.every(isKnown) || !USES_OUTPUT.test(call.line))
       return undefined;
-    return inspect(repository, call.places.home, ["-C", call.cwd, ...args]).then((candidates) => {
+    return fieldsOf(this.reader, repository, ["-C", call.cwd, ...args]).then((candidates) => {
       // Git would put any other name in quotes.
       if (!candidates?.every((name) => /^[ !#-[\]-~]+$/.test(name))) return;
       for (const name of candidates) call.found(name);

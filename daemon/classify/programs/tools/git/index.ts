@@ -4,11 +4,13 @@ import { noticeMention } from "../control.ts";
 import { noticeWrapped } from "../services.ts";
 import { byName } from "../tool.ts";
 import { Git, type Subcommand } from "./context.ts";
+import { checkRevisions } from "./incoming.ts";
 import { PATCHES } from "./patches.ts";
 import { READING } from "./reading.ts";
 import { REFS } from "./refs.ts";
 import { REMOTES } from "./remotes.ts";
 import { checkSetting, SETTINGS } from "./settings.ts";
+import { STAGING } from "./staging.ts";
 import { WORKTREE } from "./worktree.ts";
 
 const GLOBAL: Grammar = {
@@ -28,9 +30,17 @@ const MAX_ALIAS_DEPTH = 8;
 /** Arguments of these are a command line. */
 const RUNNING: Subcommand = {
   describe({ call }) {
-    if (!call.words.some((word) => /^(run|foreach|-x|--extcmd.*|-t|--tool.*)$/.test(word))) return;
+    if (!call.words.some((word) => /^(run|-x|--extcmd.*|-t|--tool.*)$/.test(word))) return;
     call.unknown("it runs a command of its own");
     noticeWrapped(call);
+  },
+};
+
+const BISECT: Subcommand = {
+  describe(git, args) {
+    RUNNING.describe?.(git, args);
+    const [verb, ...revisions] = args.operands.slice(0, args.dashes);
+    return verb !== "run" && revisions.length > 0 ? checkRevisions(git, revisions, "tree") : undefined;
   },
 };
 
@@ -40,10 +50,12 @@ const SUBCOMMANDS = new Map(
       ...READING,
       ...WORKTREE,
       ...PATCHES,
+      ...STAGING,
       ...REFS,
       ...REMOTES,
       ...SETTINGS,
-      "bisect submodule difftool mergetool": RUNNING,
+      "difftool mergetool": RUNNING,
+      bisect: BISECT,
     }),
   ].map(([name, subcommand]) => [
     name,

@@ -1,10 +1,12 @@
 // Subcommands that look at a repository. They list no path effect, but deny rules see the files they would show.
 import { isAbsolute, resolve } from "node:path";
 import { isWithin } from "../../../../engine/action.ts";
+import { fieldsOf } from "../../../git/reader.ts";
+import { allKnown } from "../../../git/submodules.ts";
 import type { Args } from "../../../options.ts";
 import { isKnown, NAME, NUMBER } from "../../../words.ts";
 import { acceptName, mayRead } from "../operands.ts";
-import { type Git, type Subcommand, type Subcommands, splitAtDashes } from "./context.ts";
+import { type Git, RECURSE, type Subcommand, type Subcommands, splitAtDashes } from "./context.ts";
 
 const HISTORY: Subcommand = {
   flags: "-p|-u|--patch -s|--no-patch --no-index --stat --name-only --name-status --numstat --shortstat --quiet --text",
@@ -143,9 +145,16 @@ async function describeGrep(git: Git, args: Args): Promise<void> {
     return;
   }
   const others = args.has("--no-exclude-standard") ? ["-co"] : ["-co", "--exclude-standard"];
-  const files = await git.listed(args.has("--untracked") ? others : [], pathspecs);
+  const own = await git.listed(args.has("--untracked") ? others : [], pathspecs);
+  const files = git.recurses(args) ? allKnown([own, await trackedInSubmodules(git)]) : own;
   if (!files && git.repository) call.unknown("git could not say which files it searches");
   for (const path of files ?? []) mayRead(call, path, true);
+}
+
+function trackedInSubmodules(git: Git): Promise<string[] | undefined> {
+  return git.inSubmodules([], async (submodule) =>
+    (await fieldsOf(git.reader, submodule, ["ls-files", "-z"]))?.map((name) => resolve(submodule.top, name)),
+  );
 }
 
 function describeRevParse(git: Git, args: Args): void {
@@ -202,7 +211,7 @@ export const READING: Subcommands = {
     },
   },
   grep: {
-    flags: "--untracked --no-index --no-exclude-standard --or --only-matching",
+    flags: `--untracked --no-index --no-exclude-standard --or --only-matching ${RECURSE}`,
     values: "-e -A|--after-context -B|--before-context -C|--context -m|--max-count --max-depth --threads",
     reads: "-f",
     refused: "-O|--open-files-in-pager",

@@ -1,11 +1,13 @@
-// Subcommands that stage, commit and move refs. None of that is a change of files.
-import { dirname, join, resolve } from "node:path";
+// Subcommands that commit, merge and move refs. They report no change of files.
+import { basename, join } from "node:path";
 import { unsavedAmong } from "../../../git/losses.ts";
+import { repositoryAt } from "../../../git/repository.ts";
+import { submodulesOf } from "../../../git/submodules.ts";
 import type { Args } from "../../../options.ts";
 import { NAME } from "../../../words.ts";
-import { mayRead } from "../operands.ts";
 import { noticeWrapped } from "../services.ts";
 import type { Git, Subcommand, Subcommands } from "./context.ts";
+import { checkCommits, checkRevisions } from "./incoming.ts";
 import { acceptNames } from "./reading.ts";
 
 const STRATEGIES = /^(ort|recursive|resolve|octopus|ours|subtree)$/;
@@ -14,27 +16,6 @@ const STRATEGIES = /^(ort|recursive|resolve|octopus|ours|subtree)$/;
 export async function resetsBranch(git: Git, name: string): Promise<void> {
   const found = await git.files(["for-each-ref", "--format=%00", `refs/heads/${name}`]);
   if (found?.length !== 0) git.destroys("It moves an existing branch away from its commits.");
-}
-
-/** A staged secret is one `git show` or push away from being read, so deny rules see every new file. */
-async function describeAdd(git: Git, args: Args): Promise<void> {
-  const { call } = git;
-  const stage = (path: string) => mayRead(call, path, true);
-  const named = args.operands.filter((word) => call.kindOf(word) !== "folder" && !/^:|[*?]/.test(word));
-  for (const word of named) {
-    const parent = call.resolve(dirname(word));
-    // Git stores a link, not what it points to.
-    if (parent !== undefined) stage(resolve(parent, word.slice(word.lastIndexOf("/") + 1)));
-  }
-  const isWhole =
-    named.length === args.operands.length &&
-    named.length > 0 &&
-    named.every((word) => !word.includes("[") || call.kindOf(word));
-  if (isWhole || args.has("--update")) return;
-  const pathspecs = args.operands.length > 0 ? args.operands : [":/"];
-  const added = await git.listed(args.has("--force") ? ["--others"] : ["--others", "--exclude-standard"], pathspecs);
-  if (!added && args.has("--force")) call.unknown("git could not say which files it would stage");
-  for (const path of added ?? []) stage(path);
 }
 
 async function describeBranch(git: Git, args: Args): Promise<void> {
@@ -47,6 +28,13 @@ async function describeBranch(git: Git, args: Args): Promise<void> {
   }
 }
 
+async function hasUnsaved({ call, reader }: Git, worktree: string): Promise<boolean> {
+  const repository = repositoryAt(worktree, call.disk);
+  const submodules = repository ? await submodulesOf(reader, call.disk, repository) : [];
+  if (!submodules) return true;
+  return (await unsavedAmong(reader, call.disk, [worktree, ...submodules.map(({ top }) => top)])).length > 0;
+}
+
 async function describeWorktree(git: Git, args: Args): Promise<void> {
   const { call } = git;
   const [verb, path, target] = args.operands;
@@ -55,6 +43,7 @@ async function describeWorktree(git: Git, args: Args): Promise<void> {
     acceptNames(git, args);
     call.mkdir(path);
     if (args.has("-B")) await resetsBranch(git, args.value("-B") ?? "");
+    if (target !== undefined || !args.has("-b", "-B")) await checkRevisions(git, [target ?? basename(path)], "tree");
   } else if (verb === "remove" || verb === "move") {
     // Its copies of tracked files stay in git, so only the folder itself is listed.
     const folder = call.resolve(path);
@@ -62,21 +51,39 @@ async function describeWorktree(git: Git, args: Args): Promise<void> {
     if (!call.kindOf(path) && !/[/.]/.test(path)) call.unknown("which worktree it names is decided at run time");
     call.effect({ kind: "path", value: folder, confidence: "exact", action_type: "fs.delete" });
     if (target !== undefined) call.mkdir(target);
-    if (args.has("--force") && (call.disturbed || (await unsavedAmong([folder], call.places.home)).length > 0)) {
+    if (args.has("--force") && (call.disturbed || (await hasUnsaved(git, folder)))) {
       call.signal("uncommitted_work", "It removes the worktree with the changes in it.");
     }
   }
 }
 
-const MERGING: Subcommand = {
+const MERGE_OPTIONS: Subcommand = {
+  flags: "--continue|--abort|--skip|--quit|--edit-todo|--show-current-patch",
   optional: "-S|--gpg-sign",
   values: "-X|--strategy-option --onto --cleanup",
   settings: "--strategy",
-  describe(git, args) {
-    acceptNames(git, args);
-    checkStrategy(git, args);
-  },
 };
+
+const PICK_OPTIONS: Subcommand = { values: `${MERGE_OPTIONS.values} -m|--mainline` };
+
+/** `checkIncoming` is not asked when the command only goes on with, or ends, one that has begun. */
+function merging(options: Subcommand, checkIncoming: (git: Git, args: Args) => Promise<void>): Subcommand {
+  return {
+    ...MERGE_OPTIONS,
+    ...options,
+    describe(git, args) {
+      acceptNames(git, args);
+      checkStrategy(git, args);
+      return args.has("--continue") ? undefined : checkIncoming(git, args);
+    },
+  };
+}
+
+/** A rebase checks out its new base, and before that the branch that it is given. */
+function checkRebase(git: Git, args: Args): Promise<void> {
+  const bases = args.values("--onto").map((onto) => onto.replace(/\.\.\..*/, "") || "HEAD");
+  return checkRevisions(git, [...bases, ...args.operands], "tree");
+}
 
 /** Git runs `git-merge-NAME` for a strategy that it does not have. */
 export function checkStrategy(git: Git, args: Args): void {
@@ -87,8 +94,6 @@ export function checkStrategy(git: Git, args: Args): void {
 const destroying = (note: string): Subcommand => ({ describe: (git) => git.destroys(note) });
 
 export const REFS: Subcommands = {
-  "add stage": { flags: "-f|--force -u|--update", refused: "--pathspec-from-file", describe: describeAdd },
-  "update-index": { describe: describeAdd },
   commit: {
     flags: "--amend --all --allow-empty --patch",
     optional: "-S|--gpg-sign -u|--untracked-files",
@@ -111,9 +116,16 @@ export const REFS: Subcommands = {
     },
   },
   notes: { values: "-m|--message", reads: "-F|--file" },
-  merge: { ...MERGING, values: `${MERGING.values} -m|--message`, settings: "-s|--strategy", reads: "-F|--file" },
-  "cherry-pick revert": MERGING,
-  rebase: { ...MERGING, flags: "--edit-todo --empty", settings: "-s|--strategy", refused: "-x|--exec" },
+  merge: merging(
+    { values: `${MERGE_OPTIONS.values} -m|--message --into-name`, settings: "-s|--strategy", reads: "-F|--file" },
+    (git, args) => checkRevisions(git, args.operands, "merge"),
+  ),
+  "cherry-pick": merging(PICK_OPTIONS, (git, args) => checkCommits(git, args.operands, false)),
+  revert: merging(PICK_OPTIONS, (git, args) => checkCommits(git, args.operands, true)),
+  rebase: merging(
+    { flags: `${MERGE_OPTIONS.flags} --empty`, settings: "-s|--strategy", refused: "-x|--exec" },
+    checkRebase,
+  ),
   worktree: { flags: "-f|--force", values: "-b --reason", settings: "-B", describe: describeWorktree },
   init: {
     flags: "--bare",

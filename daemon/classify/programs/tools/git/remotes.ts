@@ -1,9 +1,11 @@
 // Subcommands that talk to another repository.
 import { basename } from "node:path";
+import { isTrue } from "../../../git/config.ts";
 import type { Args } from "../../../options.ts";
 import type { Extra } from "../../../program.ts";
 import { isKnown } from "../../../words.ts";
 import type { Git, Subcommands } from "./context.ts";
+import { checkPull } from "./incoming.ts";
 import { acceptNames } from "./reading.ts";
 import { checkStrategy } from "./refs.ts";
 
@@ -11,14 +13,10 @@ const RUNS_ELSEWHERE = "--upload-pack --receive-pack --exec";
 const FETCH_VALUES = "--depth --deepen --shallow-since --shallow-exclude --filter --negotiation-tip -o|--server-option";
 const OVERWRITES = "It can overwrite or delete history on the remote.";
 
-function remoteNames({ config }: Git): string[] {
-  return [...config.keys()].flatMap((key) => /^remote\.(.+)\.url$/.exec(key)?.[1] ?? []);
-}
-
 /** Reports the connection to a remote's name, a URL or a path. Without one, git may choose any of its remotes. */
 function contact(git: Git, target: string | undefined, sends = false): void {
   if (target === undefined) {
-    const names = remoteNames(git);
+    const names = git.remotes;
     for (const name of names.length > 0 ? names : ["origin"]) contact(git, name, sends);
     return;
   }
@@ -85,11 +83,22 @@ function describeFetch(git: Git, args: Args): void {
   if (forced.length > 0 || args.has("--prune-tags")) git.destroys("It can overwrite or delete local branches or tags.");
 }
 
+function describePull(git: Git, args: Args): Promise<void> {
+  const [remote, ...refspecs] = args.operands;
+  describeFetch(git, args);
+  return checkPull(
+    git,
+    remote,
+    refspecs,
+    args.has("--rebase") || isTrue(git.config.get("pull.rebase")?.at(-1)) ? "tree" : "merge",
+  );
+}
+
 function describePush(git: Git, args: Args): void {
   const [remote = args.value("--repo"), ...refspecs] = args.operands;
   acceptNames(git, args);
   contact(git, remote, true);
-  const remotes = remote === undefined ? remoteNames(git) : [remote];
+  const remotes = remote === undefined ? git.remotes : [remote];
   const configured = (key: string) => remotes.flatMap((name) => git.config.get(`remote.${name}.${key}`) ?? []);
   const forces = (refspec: string) => /^(\+|:.)/.test(refspec);
   if (
@@ -97,7 +106,7 @@ function describePush(git: Git, args: Args): void {
     [...args.operands, ...(refspecs.every((refspec) => !refspec.includes(":")) ? configured("push") : [])].some(
       forces,
     ) ||
-    configured("mirror").some((value) => !/^(false|no|off|0)$/i.test(value))
+    configured("mirror").some(isTrue)
   ) {
     git.destroys(OVERWRITES);
   }
@@ -125,7 +134,7 @@ export const REMOTES: Subcommands = {
     values: `${FETCH_VALUES} -X|--strategy-option`,
     settings: "-s|--strategy --refmap",
     refused: RUNS_ELSEWHERE,
-    describe: describeFetch,
+    describe: describePull,
   },
   "ls-remote": {
     values: "--sort -o|--server-option",

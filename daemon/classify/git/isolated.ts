@@ -8,8 +8,9 @@ import { mkdtempSync, readdirSync, rmSync, symlinkSync, writeFileSync } from "no
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { promisify } from "node:util";
-import { expandHome, readSmallFile } from "./config.ts";
-import { configOf, type Repository } from "./repository.ts";
+import { realDisk } from "../../base/disk.ts";
+import { expandHome, type GitConfig } from "./config.ts";
+import type { Repository } from "./repository.ts";
 
 const TIMEOUT_MS = 1000;
 const MAX_OUTPUT_BYTES = 32 << 20;
@@ -32,11 +33,17 @@ const KEPT_SETTINGS = {
   extensions: ["objectformat", "refstorage"],
 };
 
-/** The NUL-separated fields that git prints, run at the top level; undefined if it fails or takes too long. */
-export async function inspect(repository: Repository, home: string, args: string[]): Promise<string[] | undefined> {
+/** What git prints, run at the top level; undefined if it fails or takes too long. */
+export async function runIsolated(
+  repository: Repository,
+  config: GitConfig,
+  home: string,
+  args: readonly string[],
+): Promise<string | undefined> {
   const standIn = mkdtempSync(join(tmpdir(), "shiin-git-"));
   try {
-    const excludes = furnish(standIn, repository, home);
+    fillStandIn(standIn, repository, config);
+    const excludes = expandHome(config.get("core.excludesfile")?.at(-1) ?? "~/.config/git/ignore", home);
     const argv = ["-C", repository.top, "-c", `core.excludesFile=${excludes}`, ...args];
     const { stdout } = await promisify(execFile)("git", argv, {
       cwd: standIn,
@@ -51,7 +58,7 @@ export async function inspect(repository: Repository, home: string, args: string
       killSignal: "SIGKILL",
       maxBuffer: MAX_OUTPUT_BYTES,
     });
-    return stdout.split("\0").slice(0, -1);
+    return stdout;
   } catch {
     return undefined;
   } finally {
@@ -59,16 +66,14 @@ export async function inspect(repository: Repository, home: string, args: string
   }
 }
 
-/** Returns the user's own file of ignore patterns. */
-function furnish(standIn: string, repository: Repository, home: string): string {
+function fillStandIn(standIn: string, repository: Repository, config: GitConfig): void {
   const link = (folder: string, wanted: RegExp) => {
     for (const name of readdirSync(folder)) if (wanted.test(name)) symlinkSync(join(folder, name), join(standIn, name));
   };
   link(repository.commonDir, SHARED_ENTRIES);
   link(repository.gitDir, OWN_ENTRIES);
-  writeFileSync(join(standIn, "HEAD"), readSmallFile(join(repository.gitDir, "HEAD")) ?? "");
+  writeFileSync(join(standIn, "HEAD"), realDisk.text(join(repository.gitDir, "HEAD")) ?? "");
 
-  const config = configOf(repository, home);
   const lines = Object.entries(KEPT_SETTINGS).flatMap(([section, keys]) =>
     keys.flatMap((key) => {
       const value = config.get(`${section}.${key}`)?.at(-1);
@@ -76,5 +81,4 @@ function furnish(standIn: string, repository: Repository, home: string): string 
     }),
   );
   writeFileSync(join(standIn, "config"), lines.join(""));
-  return expandHome(config.get("core.excludesfile")?.at(-1) ?? "~/.config/git/ignore", home);
 }
