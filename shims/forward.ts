@@ -22,42 +22,30 @@ const HEARTBEAT = '{"jsonrpc":"2.0","method":"shiin.heartbeat"}\n';
 const RESULT =
   /^\{"jsonrpc":"2\.0","id":1,"result":\{"exit":([02]),"stdout":"([0-9a-f]*)","stderr":"([0-9a-f]*)"\}\}\n/;
 
-const claudeDenial = (permissionDecisionReason: string) => ({
-  hookSpecificOutput: { hookEventName: "PreToolUse", permissionDecision: "deny", permissionDecisionReason },
-});
-const DENIALS = new Map<string, (why: string) => object>([
-  ["claude-code", claudeDenial],
-  ["codex", claudeDenial],
-  ["cursor", (why) => ({ permission: "deny", agent_message: why, user_message: why })],
-  ["gemini", (reason) => ({ decision: "deny", reason })],
-  ["copilot", (permissionDecisionReason) => ({ permissionDecision: "deny", permissionDecisionReason })],
-]);
-
 export interface Reply {
   exit: number;
   stdout: string;
   stderr: string;
 }
 
-/** The denial for a call that was never decided. */
-function denial(host: string, cause: string, remedy: string): Reply {
+/** The denial for a call that was never decided. `template` is the host's JSON, with WHY where the reason goes. */
+function denial(template: string | undefined, cause: string, remedy: string): Reply {
   const why = `Shiin could not decide this action, so it was blocked. ${cause} ${remedy}`;
-  const output = DENIALS.get(host)?.(why);
-  return { exit: 2, stdout: output ? `${JSON.stringify(output)}\n` : "", stderr: `${why}\n` };
+  return { exit: 2, stdout: template ? `${template.replaceAll("WHY", why)}\n` : "", stderr: `${why}\n` };
 }
 
 /** A hook's process: its payload, its deadline, and its one answer. */
 export class HookProcess {
   readonly timeoutSeconds: number;
-  readonly #host: string;
+  readonly #denial: string | undefined;
   readonly #after: boolean;
   #timer: NodeJS.Timeout | undefined;
   #answered = false;
 
-  constructor(host: string, flags: string[]) {
+  constructor(flags: string[]) {
     const timeout = flags.map((flag) => /^--timeout=(\d+)$/.exec(flag)?.[1]).find(Boolean);
     this.timeoutSeconds = Number(timeout ?? DEFAULT_TIMEOUT_SECONDS);
-    this.#host = host;
+    this.#denial = flags.map((flag) => /^--denial=(.+)$/s.exec(flag)?.[1]).find(Boolean);
     this.#after = flags.includes("--after");
     for (const event of ["SIGTERM", "SIGINT", "SIGHUP", "uncaughtException"]) {
       process.on(event, () => this.deny("The hook was interrupted."));
@@ -93,7 +81,7 @@ export class HookProcess {
   }
 
   deny(cause: string, remedy = DOCTOR): void {
-    this.answer(denial(this.#host, cause, remedy));
+    this.answer(denial(this.#denial, cause, remedy));
   }
 
   /** Prints the first answer given, and ends the process. After a tool has run there is nothing to say. */
@@ -106,7 +94,7 @@ export class HookProcess {
 }
 
 export async function forward({ host, socket, flags, start }: Forwarding): Promise<void> {
-  const hook = new HookProcess(host, flags);
+  const hook = new HookProcess(flags);
   const payload = await hook.readPayload();
   if (payload === undefined) return;
   if (!socket || Buffer.byteLength(socket) > LIMITS.socketPathBytes) {

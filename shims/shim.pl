@@ -2,35 +2,28 @@
 # Shiin's hook: hands a host's payload to the daemon and prints the reply. It decides nothing, and whatever goes
 # wrong is a denial. It loads no module, not even strict, because each would cost more than the rest of the call.
 #
-#   perl -T shim.pl HOST SOCKET [--timeout=SECONDS] [--ambient] [--allow] [--paired] [--after]
+#   perl -T shim.pl HOST SOCKET [--timeout=SECONDS] [--ambient] [--allow] [--paired] [--after] [--denial=JSON]
 #
+# --denial is how this host is told no, with WHY where the reason goes. Without it, stderr and exit 2 must do.
 # forward.ts does the same for machines without Perl.
 
 my ($host, $socket, @flags) = @ARGV;
 my ($timeout) = ((map { /\A--timeout=(\d+)\z/ } @flags), 10);
 my $after = grep { $_ eq '--after' } @flags;
+my ($denial) = map { /\A--denial=(.+)\z/s } @flags;
 my $deadline = time + $timeout - 2;
 my $SILENCE = 3;
 my $LIMIT = 16 * 1024 * 1024;
 
 my $DOCTOR = 'If it happens again, ask the person to run `shiin doctor`.';
 my $START = 'Ask the person to run `shiin daemon start`, or `shiin uninstall --all` to remove Shiin.';
-my $CLAUDE_DENIAL =
-  '{"hookSpecificOutput":{"hookEventName":"PreToolUse","permissionDecision":"deny","permissionDecisionReason":WHY}}';
-my %DENIALS = (
-  'claude-code' => $CLAUDE_DENIAL,
-  codex => $CLAUDE_DENIAL,
-  cursor => '{"permission":"deny","agent_message":WHY,"user_message":WHY}',
-  gemini => '{"decision":"deny","reason":WHY}',
-  copilot => '{"permissionDecision":"deny","permissionDecisionReason":WHY}',
-);
 
 sub deny {
   my ($cause, $remedy) = @_;
   $SIG{$_} = 'IGNORE' for qw(ALRM PIPE);
   exit 0 if $after;    # The tool has already run.
   my $why = "Shiin could not decide this action, so it was blocked. $cause $remedy";
-  syswrite STDOUT, $DENIALS{$host} =~ s/WHY/"$why"/gr . "\n" if $DENIALS{$host};
+  syswrite STDOUT, $denial =~ s/WHY/$why/gr . "\n" if $denial;
   syswrite STDERR, "$why\n";
   exit 2;
 }

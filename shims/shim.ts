@@ -1,4 +1,4 @@
-// node shim.mjs HOST SOCKET [--timeout=SECONDS] [--ambient] [--allow] [--paired] [--after]
+// node shim.mjs HOST SOCKET [--timeout=SECONDS] [--ambient] [--allow] [--paired] [--after] [--denial=JSON]
 import { forward } from "./forward.ts";
 
 const [host = "", socket = "", ...flags] = process.argv.slice(2);

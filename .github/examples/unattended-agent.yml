@@ -51,7 +51,8 @@ jobs:
 
       - id: agent
         # `--setting-sources user` keeps out the pull request's own hooks and settings.
-        run: claude -p "Review this change and fix what you find." --setting-sources user
+        # An action runs only if both `--allowedTools` and Shiin's policy allow it.
+        run: claude -p "Review this change and fix what you find." --setting-sources user --allowedTools Bash,Read,Edit,Write
         env:
           ANTHROPIC_API_KEY: ${{ secrets.ANTHROPIC_API_KEY }}
 

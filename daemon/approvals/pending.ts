@@ -2,6 +2,7 @@
 import type { PendingEffect, PendingRequest } from "../../proto/approvals.ts";
 import { isRecord } from "../../proto/canonical.ts";
 import { plural, printable } from "../base/text.ts";
+import { diffOf } from "../classify/edit.ts";
 import type { Action } from "../engine/action.ts";
 import type { Proposal } from "../gate/proposal.ts";
 import { causesByEffect } from "../state/excerpt.ts";
@@ -11,6 +12,8 @@ import { similarScope } from "./similar.ts";
 
 const MAX_PREVIEW = 16_000;
 const MAX_ARGUMENT = 4000;
+/** On each side of an edit. Without a limit, unchanged lines could push the change out of sight. */
+const CONTEXT_LINES = 6;
 
 /** What only the running daemon knows of a request. It is never stored. */
 type Presence = Pick<PendingRequest, "waiting" | "again" | "preview">;
@@ -46,12 +49,29 @@ export function describeRequest(held: Held, presence: Presence): PendingRequest 
   };
 }
 
-/** What the effects do not say: a tool's arguments, or the text that a file tool would write. */
-export function previewOf({ operations }: Proposal, action: Action | undefined): string | undefined {
+/** What the effects and the command do not say: a tool's other arguments, and the text that it would write. */
+export function previewOf({ operations, input = {} }: Proposal, action: Action | undefined): string | undefined {
   const call = operations.find((operation) => operation.op === "mcp-call");
-  if (!call && action?.line !== undefined) return undefined;
-  const text = call ? argumentsOf(call.arguments) : action?.contents?.map(({ text }) => text).join("\n");
-  return text ? clip(text, MAX_PREVIEW) : undefined;
+  if (call) return clip(argumentsOf(call.arguments), MAX_PREVIEW) || undefined;
+  const isShown = (value: unknown) => operations.some((operation) => Object.values(operation).includes(value));
+  const others = Object.entries(input).filter(
+    ([, value]) => value !== false && !(typeof value === "string" && (isShown(value) || isShown(value.trim()))),
+  );
+  const parts = [
+    argumentsOf(Object.fromEntries(others)),
+    action?.line === undefined && writtenText(operations, action),
+  ];
+  return clip(parts.filter(Boolean).join("\n"), MAX_PREVIEW) || undefined;
+}
+
+/** An edit or a patch comes with the lines that locate it, since the same change elsewhere is another action. */
+function writtenText(operations: Proposal["operations"], action: Action | undefined): string | undefined {
+  const changes = operations.flatMap((operation) => {
+    if (operation.op === "patch") return operation.text;
+    if (operation.op !== "write" || !operation.replaced) return [];
+    return diffOf(operation.replaced, operation.content ?? "", CONTEXT_LINES);
+  });
+  return (changes.length > 0 ? [...new Set(changes)] : action?.contents?.map(({ text }) => text))?.join("\n");
 }
 
 /** One to a line and the shortest first, so that a long body cannot push the recipient out of sight. */

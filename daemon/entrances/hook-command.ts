@@ -6,6 +6,7 @@ import { setFlagsFromString } from "node:v8";
 import { messageOf, ShiinError } from "../../proto/codes.ts";
 import { forward, HookProcess } from "../../shims/forward.ts";
 import { locateHome, requiresDaemon } from "../base/home.ts";
+import { denialFlag } from "../hosts/command.ts";
 import { hostNamed } from "../hosts/registry.ts";
 import { refusal, serveHook } from "./hook.ts";
 
@@ -43,12 +44,12 @@ async function answerCall(args: string[]): Promise<void> {
   if (name === undefined || positionals.length > 1) throw new Error("Name one host.");
   const host = hostNamed(name);
   if (!/^\d+$/.test(timeout)) throw new ShiinError("SHIIN-GEN-0003", "--timeout takes a whole number of seconds.");
-  const flags = [`--timeout=${timeout}`, ...Object.keys(switches).map((flag) => `--${flag}`)];
+  const flags = [`--timeout=${timeout}`, denialFlag(host), ...Object.keys(switches).map((flag) => `--${flag}`)];
   const start = process.env.SHIIN_WORKSPACE ? resolve(process.env.SHIIN_WORKSPACE) : undefined;
   if (policy === undefined && requiresDaemon())
     return forward({ host: name, socket: locateHome().socket, flags, start });
 
-  const hook = new HookProcess(name, flags);
+  const hook = new HookProcess(flags);
   const payload = await hook.readPayload();
   if (payload === undefined) return;
   try {

@@ -1,4 +1,5 @@
 // One hook call, from the host's payload to what its process prints. The daemon and `shiin hook` share it.
+import { digestOf } from "../../proto/canonical.ts";
 import { ShiinError } from "../../proto/codes.ts";
 import { LIMITS } from "../../proto/limits.ts";
 import type { Reply } from "../../shims/forward.ts";
@@ -36,13 +37,14 @@ export async function serveHook(hook: HookCall, entrance: Entrance): Promise<Rep
     if (!call) return replyOf(host, { kind: "pass" });
     // Some hosts run each other's hooks. What is safe to tell one may not be safe to tell the other.
     const native = host === hook.host;
+    if (!native && hook.tickets && (await hasOwnHook(host, hook.host))) return replyOf(host, { kind: "pass" });
     const proposal = proposalOf(host, { ...call, canAsk: native && call.canAsk }, hook);
     if (call.phase === "after") {
       await entrance.confirm(proposal);
       return replyOf(host, { kind: "pass" });
     }
     const outcome = await entrance.submit(proposal, Math.max(0, hook.timeoutSeconds - WAIT_MARGIN_SECONDS) * 1000);
-    return replyOf(host, answerOf(outcome, proposal, native && hook.explicitAllow));
+    return replyOf(host, answerOf(outcome, proposal, native && hook.explicitAllow && Boolean(call.mayWaivePrompt)));
   } catch (thrown) {
     return refusal(host, thrown);
   }
@@ -71,6 +73,12 @@ function senderOf(payload: Fields, named: Host): Host {
   return [named, ...HOSTS].find((host) => host.protocol.sent(payload)) ?? named;
 }
 
+/** Whether the sender's own hook decides this call too. Deciding twice would spend an approval, and then refuse the call. */
+async function hasOwnHook(sender: Host, named: Host): Promise<boolean> {
+  if (!sender.wiring.alsoRuns?.includes(named.name)) return false;
+  return (await import("../hosts/inspect.ts")).isFullyHooked(sender, process.env);
+}
+
 function proposalOf(host: Host, call: ToolCall, hook: HookCall): Proposal {
   const start = hook.start ?? call.start;
   if (!start.startsWith("/")) throw unreadable("The hook cannot tell which folder the host was started in.");
@@ -81,6 +89,8 @@ function proposalOf(host: Host, call: ToolCall, hook: HookCall): Proposal {
     host: { name: host.name, tool: call.tool },
     actionType: call.actionType,
     operations: call.operations,
+    context: digestOf(call.input),
+    input: call.input,
     start,
     cwd: call.cwd || undefined,
     mode: isUnattended(hook.env) ? "unattended" : "attended",

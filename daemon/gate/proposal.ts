@@ -33,6 +33,8 @@ export interface Proposal {
   snapshot?: Digest;
   /** A digest of the caller's own context, which a retry must repeat. */
   context?: Digest;
+  /** The arguments of a host's tool that `context` covers, for the approver to read. Never stored. */
+  input?: Record<string, unknown>;
   /** The MCP proxy is asking, with the tool's definition as the server last listed it. */
   proxied?: Proxied;
   /** What the operations stand for in the language of the policy's documents, where a caller sent that. */

@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import * as deed from "./deeds.ts";
-import { optionalText, phaseOf, record, text, texts } from "./fields.ts";
+import { optionalText, phaseOf, record, text, texts, without } from "./fields.ts";
 import type { Deed, Fields, Host, Protocol, Wiring } from "./host.ts";
 import { folderOf, prettyJson } from "./host-files.ts";
 import { gluedMcpCall } from "./mcp-names.ts";
@@ -38,6 +38,16 @@ const TOOLS: deed.Tools = {
     WaitForMcpServers McpTaskCheck DeferredToolPlaceholder ListMcpResourcesTool RefreshMcpTools ProposeGoal
     PushNotification BashOutput KillShell`),
 };
+
+/** By tool, the arguments that a retry may change: they label the call, limit its time, or only address the model. */
+const INCIDENTAL = new Map([
+  ["Bash", ["description", "timeout"]],
+  ["Monitor", ["description", "timeout_ms"]],
+  ["WebFetch", ["prompt"]],
+]);
+
+/** The modes in which an allow gives no more than a person would be asked for. Plan mode is meant to change nothing. */
+const WAIVABLE_MODES = ["default", "acceptEdits", "auto", "bypassPermissions"];
 
 /** Claude Code trims a path, and not always before the hook sees it. */
 const spellingsOf = (path: string) => [...new Set([path, path.trim()])];
@@ -82,15 +92,19 @@ const protocol: Protocol = {
     const tool = text(payload, "tool_name");
     const input = record(payload, "tool_input");
     const start = env.CLAUDE_PROJECT_DIR || dir;
+    const mode = optionalText(payload, "permission_mode") ?? "default";
+    const canAsk = env.CLAUDE_CODE_SESSION_ATTENDED !== "0" && mode !== "dontAsk";
     return {
       ...(mcpCall(tool, input, payload) ?? deed.describe(TOOLS, input, { host: "claude-code", tool, start })),
       phase,
       tool,
+      input: without(input, INCIDENTAL.get(tool)),
       start,
       cwd: optionalText(payload, "cwd"),
       session: optionalText(payload, "session_id"),
       callId: optionalText(payload, "tool_use_id"),
-      canAsk: env.CLAUDE_CODE_SESSION_ATTENDED !== "0" && payload.permission_mode !== "dontAsk",
+      canAsk,
+      mayWaivePrompt: canAsk && WAIVABLE_MODES.includes(mode),
     };
   },
 

@@ -2,7 +2,7 @@ import { join, resolve } from "node:path";
 import { shellQuote } from "../base/text.ts";
 import { claudeCode } from "./claude-code.ts";
 import * as deed from "./deeds.ts";
-import { optionalText, phaseOf, record, text, texts } from "./fields.ts";
+import { optionalText, phaseOf, record, text, texts, without } from "./fields.ts";
 import type { Deed, Fields, Hardening, Host, Protocol, Wiring } from "./host.ts";
 import { folderOf, namesIn, readSetting } from "./host-files.ts";
 import { gluedMcpCall } from "./mcp-names.ts";
@@ -21,6 +21,9 @@ const TOOLS: deed.Tools = {
     request_user_input request_user_input_async send_message_to_user_async list_mcp_resources
     list_mcp_resource_templates`),
 };
+
+/** The arguments of the shell tools that a retry may change. */
+const INCIDENTAL = ["description", "justification", "timeout_ms"];
 
 /** Codex glues these namespaces to the names of its own tools. */
 const NAMESPACE = /^(clock|collaboration|multi_agent_v1)/;
@@ -55,6 +58,12 @@ function mcpCall(tool: string, input: Fields, start: string): Deed | undefined {
   return gluedMcpCall(tool.slice("mcp__".length), "__", input, servers);
 }
 
+/** A patch is trimmed, because the shell event and the `apply_patch` event of one call must agree. */
+function meaningfulInput(tool: string, input: Fields): Fields {
+  if (tool === "apply_patch") return { ...input, command: text(input, "command").trim() };
+  return TOOLS[tool] === runs ? without(input, INCIDENTAL) : input;
+}
+
 const protocol: Protocol = {
   sent: (payload) => "turn_id" in payload,
 
@@ -74,12 +83,20 @@ const protocol: Protocol = {
     const patch = tool === "Bash" && !input.workdir ? patchInShell(input.command) : undefined;
     if (patch) {
       const cwd = patch.folder ? resolve(call.cwd ?? start, patch.folder) : call.cwd;
-      return { ...call, ...deed.patch(patch.text), cwd, tool: "apply_patch", rehearsal: true };
+      return {
+        ...call,
+        ...deed.patch(patch.text),
+        cwd,
+        tool: "apply_patch",
+        input: { command: patch.text.trim() },
+        rehearsal: true,
+      };
     }
     return {
       ...call,
       ...(mcpCall(tool, input, start) ?? deed.describe(TOOLS, input, { host: "codex", tool, start })),
       tool,
+      input: meaningfulInput(tool, input),
     };
   },
 

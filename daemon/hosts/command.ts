@@ -40,11 +40,18 @@ export function hookCommand(
     "--allow": options.explicitAllow && host.wiring.replacesPrompts && role === "gate",
     "--paired": paired,
     "--after": role === "after",
+    [denialFlag(host)]: role === "gate" && runner.kind !== "daemonless",
   }).flatMap(([flag, wanted]) => (wanted ? [flag] : []));
   const { variables, words } = launch(runner, host.name);
   const line = [...words, `--timeout=${TIMEOUT_SECONDS[role]}`, ...flags].map(shellQuote).join(" ");
   if (host.wiring.unguarded) return runner.kind === "perl" ? line : `/usr/bin/env ${variables} ${line}`;
-  return `${variables} ${line} ${role === "gate" ? GUARD : "|| true"}`;
+  // One group, because a host may append the payload as a here-document, which goes to the line's last command.
+  return `{ ${variables} ${line} ${role === "gate" ? GUARD : "|| true"}; }`;
+}
+
+/** The host's denial as JSON, which the shim prints when it gets no answer, with its reason in place of WHY. */
+export function denialFlag({ protocol }: Host): string {
+  return `--denial=${JSON.stringify(protocol.answer({ kind: "deny", message: "WHY" }))}`;
 }
 
 /** A project can set its hooks' environment, so the variables that would change what runs are pinned. */
@@ -61,10 +68,18 @@ function launch(runner: Runner, host: string): { variables: string; words: strin
 
 const SHELL_WORD = /(?:'[^']*'|"[^"]*"|\\.|[^\s'"\\;&|])+|[;&|]/g;
 
+/** Whether a here-document that is appended to the line would reach its first command. */
+export function takesHereDocument(command: string): boolean {
+  const words = command.match(SHELL_WORD) ?? [];
+  return (words[0] === "{" && words.at(-1) === "}") || !words.some(isOperator);
+}
+
+const isOperator = (word: string) => /^[;&|]$/.test(word);
+
 /** Whether a hook's command is Shiin's: one that `hookCommand` wrote, or `shiin hook` as a person would write it. */
 export function isOurCommand(command: string, host: Host): boolean {
   const words = command.match(SHELL_WORD) ?? [];
-  const operator = words.findIndex((word) => /^[;&|]$/.test(word));
+  const operator = words.findIndex(isOperator);
   const first = (operator < 0 ? words : words.slice(0, operator)).map((word) => word.replace(/['"]$/, ""));
   return first.some((word, index) => {
     const [next, then] = first.slice(index + 1);
@@ -72,4 +87,9 @@ export function isOurCommand(command: string, host: Host): boolean {
     if (!/(^|\/)shiin(\.js)?$/.test(word)) return false;
     return (next === "hook" && then === host.name) || (next === "daemon" && then === "start");
   });
+}
+
+/** False for a hook that decides in its own process. */
+export function usesShim(command: string): boolean {
+  return /\/shim\.(pl|mjs)\b/.test(command);
 }

@@ -3,7 +3,7 @@ import { basename, join, resolve } from "node:path";
 import { digestOf } from "../../proto/canonical.ts";
 import { inspectProcess } from "../identity/processes.ts";
 import * as deed from "./deeds.ts";
-import { optionalText, parseRecord, phaseOf, record, text, texts } from "./fields.ts";
+import { optionalText, parseRecord, phaseOf, record, text, texts, without } from "./fields.ts";
 import type { Deed, Fields, Host, Protocol, Wiring } from "./host.ts";
 import { folderOf, namesIn, prettyJson } from "./host-files.ts";
 import { gluedMcpCall } from "./mcp-names.ts";
@@ -23,6 +23,9 @@ const TOOLS: deed.Tools = {
   ...deed.internalTools(`task write_agent skill read_bash list_bash stop_bash sql read_agent list_agents ask_user
     report_intent update_todo task_complete exit_plan_mode fetch_copilot_cli_documentation`),
 };
+
+/** The arguments of `bash` that a retry may change. */
+const INCIDENTAL = ["description", "initial_wait", "shellId"];
 
 /** To a hook registered in Claude Code's way, Copilot sends these names, but with its own arguments. */
 const BORROWED_NAMES = new Map(
@@ -105,6 +108,7 @@ const protocol: Protocol = {
       ...(mcpCall(tool, input, start) ?? deed.describe(TOOLS, input, { host: "copilot", tool, start: cwd || start })),
       phase: "toolResult" in payload ? "after" : named,
       tool,
+      input: tool === "bash" ? without(input, INCIDENTAL) : input,
       start,
       cwd,
       session: optionalText(payload, "sessionId") ?? optionalText(payload, "session_id"),

@@ -34,12 +34,14 @@ const AFTER = /^(post|after)[A-Z]/;
 
 const fileOf = (input: Fields) => optionalText(input, "file_path") || text(input, "path");
 
-function mcpCall(payload: Fields, tool: string, start: string): Deed {
+function mcpCall(payload: Fields, tool: string, start: string): Deed & { input: Fields } {
   const given = payload.tool_input;
   const input = typeof given === "string" ? parseRecord(given, `The payload's "tool_input"`) : (given ?? {});
   const server = optionalText(payload, "mcp_server_name");
-  if (server) return deed.mcpCall(server, tool, input);
-  return deed.opaque({ input }, { host: "cursor", tool: `mcp.${tool}`, start });
+  const described = server
+    ? deed.mcpCall(server, tool, input)
+    : deed.opaque({ input }, { host: "cursor", tool: `mcp.${tool}`, start });
+  return { ...described, input: { input } };
 }
 
 const protocol: Protocol = {
@@ -62,13 +64,16 @@ const protocol: Protocol = {
     if (tool.startsWith("MCP:"))
       return paired ? undefined : { ...call, ...mcpCall(payload, tool.slice(4), start), tool };
     const input = EVENT_TOOLS.has(event) ? payload : record(payload, "tool_input");
+    const comesTwice = tool === "Shell" || tool === "Read";
     const folder = tool === "Shell" && (optionalText(input, "working_directory") || optionalText(input, "cwd"));
     return {
       ...call,
       ...deed.describe(TOOLS, input, { host: "cursor", tool, start }),
       tool,
+      // The two events of one call must agree, and all that they share, the command or the path, is in the effects.
+      input: comesTwice ? {} : input,
       cwd: folder ? (folder.startsWith("/") ? folder : `${call.cwd}/${folder}`) : call.cwd,
-      rehearsal: paired && event === "preToolUse" && (tool === "Shell" || tool === "Read"),
+      rehearsal: paired && event === "preToolUse" && comesTwice,
     };
   },
 
@@ -95,6 +100,7 @@ const wiring: Wiring = {
   tolerates: ["comments", "byte-order mark"],
   grouped: false,
   unguarded: true,
+  alsoRuns: ["claude-code"],
   events: [
     { name: "preToolUse", role: "gate", paired: true },
     { name: "beforeShellExecution", role: "gate" },
@@ -118,7 +124,6 @@ export const cursor: Host = {
     "Cloud agents ignore user-level hooks.",
     "Tab completion's reads and edits are not gated.",
     "In a window with several folders, the first one's policy governs.",
-    "If Cursor is set to load Claude Code's hooks as well, an action is decided and counted twice.",
   ],
   protocol,
   wiring,

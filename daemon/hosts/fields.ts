@@ -33,6 +33,11 @@ export function record(fields: Fields, key: string): Fields {
   return value;
 }
 
+/** The fields without these keys. */
+export function without(fields: Fields, keys: string[] = []): Fields {
+  return Object.fromEntries(Object.entries(fields).filter(([key]) => !keys.includes(key)));
+}
+
 /** An object, which some hosts send as JSON text. */
 export function parseRecord(json: string, what: string): Fields {
   let value: unknown;

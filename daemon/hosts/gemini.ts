@@ -1,8 +1,9 @@
-import { join, resolve } from "node:path";
+import { dirname, join, resolve } from "node:path";
 import * as deed from "./deeds.ts";
-import { optionalText, phaseOf, record, text, texts } from "./fields.ts";
+import { optionalText, phaseOf, record, text, texts, without } from "./fields.ts";
 import { lookalikesOf, spellingsOf } from "./gemini-paths.ts";
-import type { Deed, Fields, Host, Protocol, Wiring } from "./host.ts";
+import { sandboxProblems } from "./gemini-sandbox.ts";
+import type { Deed, Fields, Host, Machine, Protocol, Wiring } from "./host.ts";
 import { folderOf, prettyJson } from "./host-files.ts";
 
 const HOOK_NAME = "shiin";
@@ -24,6 +25,15 @@ const TOOLS: deed.Tools = {
     tracker_create_task tracker_update_task tracker_get_task tracker_list_tasks tracker_add_dependency
     tracker_visualize`),
 };
+
+/**
+ * By tool, the arguments that a retry may change. The addresses in a fetch's prompt are bound as its effects.
+ * An edit's `instruction` is not among them: where `old_string` does not match, a model edits as it says.
+ */
+const INCIDENTAL = new Map([
+  ["run_shell_command", ["description", "delay_ms"]],
+  ["web_fetch", ["prompt"]],
+]);
 
 const files = (input: Fields) => spellingsOf(text(input, "file_path"));
 const folders = (input: Fields) => texts(input, "dir_path").flatMap(spellingsOf);
@@ -78,7 +88,8 @@ const protocol: Protocol = {
     const start = env.GEMINI_PROJECT_DIR || dir;
     const described =
       mcpCall(payload, input) ?? deed.describe(TOOLS, input, { host: "gemini", tool, start: cwd ?? start });
-    return { ...described, phase, tool, start, cwd, session: optionalText(payload, "session_id") };
+    const session = optionalText(payload, "session_id");
+    return { ...described, phase, tool, input: without(input, INCIDENTAL.get(tool)), start, cwd, session };
   },
 
   // Told to ask, a headless Gemini hangs.
@@ -100,6 +111,13 @@ function systemPath(platform: NodeJS.Platform): string {
   return join(platform === "darwin" ? "/Library/Application Support/GeminiCli" : "/etc/gemini-cli", "settings.json");
 }
 
+/** A later file overrides an earlier one. */
+function settingsFiles({ env, root }: Machine): string[] {
+  const system = env.GEMINI_CLI_SYSTEM_SETTINGS_PATH || systemPath(process.platform);
+  const defaults = env.GEMINI_CLI_SYSTEM_DEFAULTS_PATH || join(dirname(system), "system-defaults.json");
+  return [defaults, join(wiring.folder(env), wiring.file), join(root, ".gemini/settings.json"), system];
+}
+
 const wiring: Wiring = {
   programs: ["gemini"],
   // The variable stands for the home folder, not for the settings folder.
@@ -117,13 +135,12 @@ const wiring: Wiring = {
     command,
     timeout: seconds * 1000,
   }),
-  switches: ({ env, root }) =>
-    [join(wiring.folder(env), wiring.file), join(root, ".gemini/settings.json"), systemPath(process.platform)].flatMap(
-      (file) => [
-        { file, key: ["hooksConfig", "enabled"], off: false },
-        { file, key: ["hooksConfig", "disabled"], off: HOOK_NAME },
-      ],
-    ),
+  switches: (machine) =>
+    settingsFiles(machine).flatMap((file) => [
+      { file, key: ["hooksConfig", "enabled"], off: false },
+      { file, key: ["hooksConfig", "disabled"], off: HOOK_NAME },
+    ]),
+  inspect: async (_, machine) => sandboxProblems(machine, settingsFiles(machine)),
   managed: async (settings, platform) => ({
     path: systemPath(platform),
     text: prettyJson({ hooksConfig: { enabled: true }, ...settings }),
@@ -138,6 +155,7 @@ export const gemini: Host = {
   blindSpots: [
     "A file that the person names with @ in a prompt goes to the model with no hook.",
     "A trusted project can switch the hook off in .gemini/settings.json, even an administrator's hook.",
+    "Its container sandbox runs no hook. Setup and doctor find it in settings and variables, but cannot see --sandbox.",
     "Gemini CLI runs the tool when a hook times out, so only the shim's own deadline stops it.",
     "A trusted project's .env sets the hook's environment at the next start.",
     "Without ripgrep, its search also reads what only .ignore or .rgignore excludes.",

@@ -47,6 +47,8 @@ export interface Deed {
 export interface ToolCall extends Deed {
   phase: "before" | "after";
   tool: string;
+  /** The tool's arguments, less those that do not change what it does. A single-use approval is bound to them. */
+  input: Fields;
   session: string | undefined;
   callId?: string;
   /** Where the host was started. */
@@ -54,6 +56,8 @@ export interface ToolCall extends Deed {
   cwd: string | undefined;
   /** The host would put a question to a person, and not run the tool until they agree. */
   canAsk?: boolean;
+  /** An allow would only spare a person the host's question. Where it would overrule a refusal, this is false. */
+  mayWaivePrompt?: boolean;
   /** A later event carries the same action, and is the one that counts. */
   rehearsal?: boolean;
 }
@@ -89,6 +93,8 @@ export interface Wiring {
   grouped: boolean;
   /** The host fails closed by itself, and is not known to run its hooks through a POSIX shell. */
   unguarded?: boolean;
+  /** The names of other hosts whose user-level hooks it runs as well as its own. */
+  alsoRuns?: string[];
   /** An explicit allow can stand in for the host's own prompts, if the person wants that. */
   replacesPrompts?: boolean;
   entry(command: string, role: HookRole, timeoutSeconds: number): Fields;
@@ -110,7 +116,7 @@ export interface Switch {
 }
 
 export interface Problem {
-  /** `off`: the hook does not run. `weak`: it runs, but something gets past it. */
+  /** `off`: the hook does not run, or cannot decide. `weak`: it runs, but something gets past it. */
   severity: "off" | "weak";
   message: string;
   remedy: string;

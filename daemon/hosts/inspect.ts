@@ -3,10 +3,11 @@ import { existsSync, readFileSync } from "node:fs";
 import { delimiter, join } from "node:path";
 import { getNodeValue, type ParseError, parse as parseJsonc } from "jsonc-parser";
 import { ShiinError } from "../../proto/codes.ts";
-import { type HookOptions, TIMEOUT_SECONDS } from "./command.ts";
+import { type HookOptions, TIMEOUT_SECONDS, takesHereDocument, usesShim } from "./command.ts";
 import type { Hardening, Host, Machine, ManagedFile, Problem, Switch } from "./host.ts";
 import { readSetting } from "./host-files.ts";
 import { parseObject } from "./json-text.ts";
+import { HOSTS } from "./registry.ts";
 import { addHooks, findHooks, type InstalledHook } from "./settings.ts";
 
 /** Whether the person seems to use this host: its settings folder exists, or its program is on PATH. */
@@ -26,6 +27,21 @@ export function managedFile(host: Host, options: HookOptions, platform = process
   return host.wiring.managed(JSON.parse(addHooks(host, "", options)), platform);
 }
 
+/** Whether the host's own user-level hooks are in place and put every call before Shiin. */
+export function isFullyHooked(host: Host, env: NodeJS.ProcessEnv): boolean {
+  const file = settingsFile(host, env);
+  try {
+    const text = readFileSync(file, "utf8");
+    const settings = getNodeValue(parseObject(text));
+    const isLoaded = Object.entries(host.wiring.required ?? {}).every(([key, value]) => settings[key] === value);
+    return (
+      isLoaded && [...strictnessProblems(host, file, text), ...gateFaults(host, findHooks(host, text))].length === 0
+    );
+  } catch {
+    return false;
+  }
+}
+
 /** Everything found that keeps the host from running Shiin's hook in this project, or lets an action past it. */
 export async function findProblems(host: Host, machine: Machine): Promise<Problem[]> {
   const file = settingsFile(host, machine.env);
@@ -43,6 +59,7 @@ export async function findProblems(host: Host, machine: Machine): Promise<Proble
   const problems = [
     ...strictnessProblems(host, file, text),
     ...gateFaults(host, hooks).map((fault): Problem => ({ severity: "weak", message: `${file}: ${fault}`, remedy })),
+    ...outdatedLineProblems(host, hooks, machine).map((found) => ({ ...found, remedy })),
     ...host.wiring.switches(machine).flatMap(switchProblems),
     ...((await host.wiring.inspect?.(getNodeValue(parseObject(text)), machine)) ?? []),
   ];
@@ -78,6 +95,19 @@ function gateFaults(host: Host, hooks: InstalledHook[]): string[] {
       .filter(([key, value]) => hook.entry[key] !== value)
       .map(([key, value]) => `the ${name} hook should have "${key}": ${JSON.stringify(value)}.`);
   });
+}
+
+/** Release 0.1.0 wrote lines that lose a payload given as a here-document, and that do not carry the host's denial. */
+function outdatedLineProblems(host: Host, hooks: InstalledHook[], { env }: Machine): Omit<Problem, "remedy">[] {
+  const file = settingsFile(host, env);
+  const lines = hooks.filter(({ role }) => role === "gate").map(({ command }) => command);
+  const borrower = HOSTS.find(({ wiring }) => wiring.alsoRuns?.includes(host.name));
+  if (borrower && !lines.every(takesHereDocument)) {
+    const message = `${file} has an outdated hook line. ${borrower.title} runs it too, and it blocks every call there.`;
+    return [{ severity: isPresent(borrower, env) ? "off" : "weak", message }];
+  }
+  const isOutdated = lines.some((line) => usesShim(line) && !line.includes("--denial="));
+  return isOutdated ? [{ severity: "weak", message: `${file} has an outdated hook line.` }] : [];
 }
 
 function switchProblems({ file, key, off }: Switch): Problem[] {

@@ -108,7 +108,8 @@ describe.concurrent.each(["perl", "node"])("the %s shim", (via) => {
     const env = { ...forwarded, ANTHROPIC_API_KEY: "secret", SHIIN_WORKSPACE: "/", PERL5OPT: "-Mnone" };
     const flags = ["--timeout=900", "--ambient"];
     expect((await sendHook(machine, payload, { via, socket, env, flags })).status).toBe(0);
-    expect(params).toEqual({ host: "claude-code", timeout: 900, flags, dir: machine.project, env: forwarded, payload });
+    const hook = { host: "claude-code", timeout: 900, flags: [expect.stringMatching(/^--denial=/), ...flags] };
+    expect(params).toEqual({ ...hook, dir: machine.project, env: forwarded, payload });
   });
 
   test("after a tool has run, says nothing whatever happens", async ({ expect }) => {

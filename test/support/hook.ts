@@ -2,11 +2,14 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { installedFile } from "../../daemon/base/install.ts";
-import { hostNamed } from "../../daemon/hosts/registry.ts";
+import { denialFlag } from "../../daemon/hosts/command.ts";
+import { HOSTS, hostNamed } from "../../daemon/hosts/registry.ts";
+
+const denialOf = (name) => denialFlag(HOSTS.find((host) => host.name === name) ?? HOSTS[0]);
 
 const PROGRAMS = {
-  perl: (host, socket) => ["perl", "-T", installedFile("shims/shim.pl"), host, socket],
-  node: (host, socket) => [process.execPath, installedFile("dist/shim.mjs"), host, socket],
+  perl: (host, socket) => ["perl", "-T", installedFile("shims/shim.pl"), host, socket, denialOf(host)],
+  node: (host, socket) => [process.execPath, installedFile("dist/shim.mjs"), host, socket, denialOf(host)],
   cli: (host) => [process.execPath, installedFile("dist/shiin.js"), "hook", host],
 };
 

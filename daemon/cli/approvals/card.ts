@@ -67,10 +67,12 @@ function sourceLines({ command, preview, action_type }: PendingRequest, width: n
   if ((command ?? preview) === undefined && action_type.startsWith("mcp.tool.")) {
     return wrap("None, or not kept since the daemon restarted.", width).map((line) => colour.yellow(line));
   }
-  const lines = (command ?? preview)?.replace(/\n$/, "").split("\n") ?? [];
-  return lines
-    .flatMap((line) => wrap(printable(line), width - 2))
-    .map((line) => `${colour.dim("│")} ${colour.cyan(line)}`);
+  const behind = (margin: string, text: string | undefined) =>
+    (text?.replace(/\n$/, "").split("\n") ?? [])
+      .flatMap((line) => wrap(printable(line), width - 2))
+      .map((line) => `${colour.dim(margin)} ${colour.cyan(line)}`);
+  // A shell tool's other arguments get a margin of their own, so that they are not read as part of the command.
+  return command === undefined ? behind("│", preview) : [...behind("│", command), ...behind("·", preview)];
 }
 
 function reasonLines({ reasons }: PendingRequest, size: Size): string[] {

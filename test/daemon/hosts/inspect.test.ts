@@ -1,5 +1,6 @@
 import { parse } from "smol-toml";
 import { expect, test } from "vitest";
+import { sandboxProblems } from "../../../daemon/hosts/gemini-sandbox.ts";
 import { findProblems, isPresent, managedFile, settingsFile } from "../../../daemon/hosts/inspect.ts";
 import { HOSTS, hostNamed } from "../../../daemon/hosts/registry.ts";
 import { addHooks } from "../../../daemon/hosts/settings.ts";
@@ -68,6 +69,40 @@ test.each([
   ["cursor", (text) => text.replace("beforeMCPExecution", "stop"), /^weak: .*beforeMCPExecution has no Shiin hook/],
 ])("%s: a spoilt hook file is reported (%#)", async (name, spoil, problem) => {
   expect(await problemsOf(name, {}, spoil)).toContainEqual(expect.stringMatching(problem));
+});
+
+const sandboxed = (sandbox) => JSON.stringify({ tools: { sandbox } });
+
+test.each([
+  [{ ".gemini/settings.json": sandboxed(true) }, {}, "tools.sandbox in"],
+  [{ ".gemini/settings.json": sandboxed("podman") }, {}, "tools.sandbox in"],
+  [
+    { "../.gemini/settings.json": sandboxed({ enabled: true }), ".gemini/settings.json": sandboxed({ image: "a" }) },
+    {},
+    "tools.sandbox in",
+  ],
+  [{}, { GEMINI_SANDBOX: " Docker" }, "GEMINI_SANDBOX in the environment"],
+  [{ ".env": '\uFEFFexport GEMINI_SANDBOX="true" # safer\r\n' }, {}, "project/.env"],
+  [{ ".gemini/.env": "GEMINI_SANDBOX=1", ".env": "" }, {}, "project/.gemini/.env"],
+  [{ "../.gemini/.env": "GEMINI_SANDBOX=runsc" }, {}, "home/.gemini/.env"],
+  [{ "../.gemini/settings.json": sandboxed(true), ".gemini/settings.json": sandboxed(false) }, {}, undefined],
+  [{ ".gemini/settings.json": sandboxed({ enabled: false, command: "docker" }) }, {}, undefined],
+  [{ ".gemini/settings.json": sandboxed(true) }, { GEMINI_SANDBOX: "false" }, undefined],
+  [{ ".env": "# GEMINI_SANDBOX=true", "../.env": "GEMINI_SANDBOX=true" }, {}, undefined],
+])("Gemini CLI's container sandbox, given %j and %j, is found in %s", (files, env, where) => {
+  const machine = scratch(files);
+  const settings = ["../.gemini/settings.json", ".gemini/settings.json"].map((file) => machine.path(file));
+  const found = sandboxProblems({ env: { HOME: machine.home, ...env }, root: machine.project }, settings, "linux");
+  expect(found).toMatchObject(where ? [{ severity: "off", message: expect.stringContaining(where) }] : []);
+});
+
+test.each([
+  [{ GEMINI_SANDBOX: "true" }, 0],
+  [{ GEMINI_SANDBOX: "true", SEATBELT_PROFILE: "strict-open" }, 1],
+  [{ GEMINI_SANDBOX: "docker" }, 1],
+])("on macOS, Gemini CLI with %j has %i problems", (env, count) => {
+  const { home, project } = scratch();
+  expect(sandboxProblems({ env: { HOME: home, ...env }, root: project }, [], "darwin")).toHaveLength(count);
 });
 
 test.each(HOSTS)("$name's managed file holds the same hooks", async (host) => {

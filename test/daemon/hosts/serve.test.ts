@@ -48,6 +48,21 @@ describe("an allow", () => {
     expect(await outputs({ explicitAllow: true })).toEqual([claude, undefined, cursor, undefined, undefined]);
   });
 
+  test.each([
+    ["default", "1", "allow"],
+    ["acceptEdits", "1", "allow"],
+    ["dontAsk", "1", undefined],
+    ["plan", "1", undefined],
+    ["a mode of a later release", "1", undefined],
+    ["default", "0", undefined],
+    ["acceptEdits", "0", undefined],
+  ])("in Claude Code's mode %s, attended %s, is said as %s", async (permission_mode, attended, said) => {
+    const { send, payload } = governed();
+    const hook = { explicitAllow: true, env: { CLAUDE_CODE_SESSION_ATTENDED: attended } };
+    const { exit, output } = await send("claude-code", payload("claude-code", "write", "a", { permission_mode }), hook);
+    expect([exit, output?.hookSpecificOutput.permissionDecision]).toEqual([0, said]);
+  });
+
   test("never answers Claude Code's own questions, or for a folder that was never set up", async () => {
     const { machine, send, payload, write } = governed();
     const silence = { exit: 0, stdout: "" };

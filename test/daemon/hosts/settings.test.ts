@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { parse } from "jsonc-parser";
 import { describe, expect, test } from "vitest";
-import { hookCommand, isOurCommand } from "../../../daemon/hosts/command.ts";
+import { denialFlag, hookCommand, isOurCommand } from "../../../daemon/hosts/command.ts";
 import { HOSTS, hostNamed } from "../../../daemon/hosts/registry.ts";
 import { addHooks, findHooks, isBlank, removeHooks } from "../../../daemon/hosts/settings.ts";
 import { scratch } from "../../support/scratch.ts";
@@ -109,7 +109,9 @@ describe("the hook's command", () => {
     const machine = scratch({ "shim.pl": 'print join "|", @ARGV' }, `it's "$a" b`);
     const paths = { script: machine.path("shim.pl"), socket: machine.path("s") };
     const command = hookCommand(claude, { runner: { ...runner, ...paths }, explicitAllow: true });
-    expect(machine.run("sh", ["-c", command]).stdout).toBe(`claude-code|${paths.socket}|--timeout=900|--allow`);
+    expect(machine.run("sh", ["-c", command]).stdout).toBe(
+      `claude-code|${paths.socket}|--timeout=900|--allow|${denialFlag(claude)}`,
+    );
   });
 
   test("only Claude Code is ever given the flag for an explicit allow", () => {
