@@ -1,5 +1,4 @@
 // The daemon's life, from taking the socket to a clean stop.
-import { mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { ShiinError } from "../../proto/codes.ts";
 import { Desk, newCredential } from "../approvals/desk.ts";
 import { locateHome } from "../base/home.ts";
@@ -8,7 +7,7 @@ import { Gate } from "../gate/gate.ts";
 import { machineOf } from "../gate/places.ts";
 import { preview } from "../gate/preview.ts";
 import { findWorkspace } from "../workspace/workspace.ts";
-import { claimSocket, listen } from "./listen.ts";
+import { SocketClaim } from "./listen.ts";
 import { failureLogger, openLog } from "./log.ts";
 import { keepHeapSmall } from "./memory.ts";
 import { RpcServer } from "./server.ts";
@@ -17,9 +16,7 @@ export async function serve(env: NodeJS.ProcessEnv, { operator = false }): Promi
   process.umask(0o077);
   keepHeapSmall();
   const home = locateHome(env);
-  claimSocket(home.socket);
-  mkdirSync(home.runtime, { recursive: true });
-  writeFileSync(home.pidFile, `${process.pid}\n`);
+  const claim = new SocketClaim(home);
 
   const log = openLog(home.daemonLog, env.SHIIN_LOG);
   const onFailure = failureLogger(log);
@@ -34,7 +31,7 @@ export async function serve(env: NodeJS.ProcessEnv, { operator = false }): Promi
     if (error.code === "SHIIN-EVD-0001") throw error;
     onFailure(error);
   });
-  await listen(server.listener, home.socket, env);
+  await claim.listen(server.listener, env);
   server.listener.on("error", (error) => onFailure(ShiinError.from(error)));
   await desk.tidy();
   log.info({ version: VERSION, socket: home.socket }, "listening");
@@ -45,14 +42,21 @@ export async function serve(env: NodeJS.ProcessEnv, { operator = false }): Promi
   if (credential)
     process.stdout.write(`Operator credential: ${credential}\nKeep it in this terminal, away from agents.\n`);
 
-  const signal = await new Promise((resolve) => {
+  const signalled = new Promise<string>((resolve) => {
     for (const name of ["SIGTERM", "SIGINT", "SIGHUP"]) process.on(name, resolve);
   });
+  const signal = await Promise.race([signalled, claim.keep(server.listener)]);
+  if (!signal || claim.isLost()) {
+    // Closing would remove the socket and write to the database, and both may be another daemon's by now.
+    log.warn("stopping, because the socket was removed");
+    process.exit(0);
+  }
   log.info({ signal }, "stopping");
-  desk.close();
-  await server.close();
-  await gate.close();
-  rmSync(home.pidFile, { force: true });
+  await claim.release(async () => {
+    desk.close();
+    await server.close();
+    await gate.close();
+  });
   process.exit(0);
 }
 

@@ -1,10 +1,12 @@
 import { execFile, spawn } from "node:child_process";
-import { existsSync, mkdirSync, writeFileSync } from "node:fs";
+import { once } from "node:events";
+import { existsSync, mkdirSync, renameSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { promisify } from "node:util";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { installedFile } from "../../daemon/base/install.ts";
 import { launchFor } from "../../daemon/install/service/manager.ts";
+import { callHook, setUp } from "../support/installed.ts";
 import { standInManagers, withAwkwardHome } from "../support/managers.ts";
 import { scratch } from "../support/scratch.ts";
 
@@ -50,6 +52,66 @@ test("a service manager's refusal is shown, with a way round it", () => {
   const ran = machine.shiin(["daemon", "start"], { env: { FAILING_VERB: "daemon-reload" } });
   expect(ran.status).toBe(1);
   expect(ran.stderr).toMatch(/Failed to connect to bus[\s\S]*SHIIN_SERVICE=none/);
+});
+
+test("launchd is asked again while it is still unloading the agent, and not after another failure", () => {
+  const machine = scratch();
+  const calls = standInManagers(machine, "launchd");
+  const bootstraps = () => calls().filter((call) => call.includes("bootstrap")).length;
+  expect(machine.shiin(["daemon", "start"], { env: { FAILING_VERB: "bootstrap" } }).status).toBe(1);
+  expect(bootstraps()).toBe(1);
+  expect(machine.shiin(["daemon", "start"], { env: { BUSY_BOOTSTRAPS: "3" } }).status).toBe(0);
+  expect(bootstraps()).toBe(4);
+});
+
+describe("when the daemon's files are removed", () => {
+  test("a daemon whose folder has gone ends, and does not make it again", async () => {
+    const machine = scratch();
+    const daemon = await machine.startDaemon();
+    rmSync(machine.state.dir, { recursive: true });
+    expect(await once(daemon, "exit")).toEqual([0, null]);
+    expect(existsSync(machine.state.dir)).toBe(false);
+  });
+
+  test.each([
+    ["removed", (dir) => rmSync(dir, { recursive: true })],
+    ["renamed", (dir) => renameSync(dir, `${dir}.old`)],
+  ])("ending a daemon whose folder was %s leaves the new one alone", async (_, lose) => {
+    const machine = scratch({ ".env": "KEY=1\n" });
+    const old = await machine.startDaemon();
+    const ended = once(old, "exit");
+    old.kill("SIGSTOP");
+    lose(machine.state.dir);
+    const { pid } = statusOf(setUp(machine));
+    const socket = statSync(machine.state.socket).ctimeMs;
+    old.kill("SIGTERM");
+    old.kill("SIGCONT");
+    await ended;
+    expect([statSync(machine.state.socket).ctimeMs, Number(machine.read(machine.state.pidFile))]).toEqual([
+      socket,
+      pid,
+    ]);
+    expect([callHook(machine, "ls"), callHook(machine, "cat .env")]).toEqual(["allow", "deny"]);
+  });
+
+  test("a daemon puts back its socket and pid file", async () => {
+    const machine = scratch();
+    const { pid } = await machine.startDaemon();
+    for (const _ of ["once", "again"]) {
+      for (const file of [machine.state.socket, machine.state.pidFile]) rmSync(file);
+      await vi.waitFor(() => expect(statusOf(machine).pid).toBe(pid), 20_000);
+      expect(Number(machine.read(machine.state.pidFile))).toBe(pid);
+    }
+  });
+
+  test("`daemon stop` finds a daemon that has lost its pid file", async () => {
+    const machine = scratch();
+    const ended = once(await machine.startDaemon(), "exit");
+    rmSync(machine.state.pidFile);
+    machine.shiin(["daemon", "stop"]);
+    await ended;
+    expect(machine.shiin(["daemon", "start"]).stdout).toContain("shiind started");
+  });
 });
 
 test("a HOME that is not the account's own never reaches a service manager", () => {

@@ -61,11 +61,11 @@ export async function startDaemon(home: Home, manager: Manager): Promise<Started
   const { errors } = launchFor(home);
   mkdirSync(home.runtime, { recursive: true, mode: 0o700 });
   writeFileSync(errors, "");
-  const status = await waitForStatus(home, START_MS, manager.start());
+  const status = await waitForStatus(home, START_MS, await manager.start());
   if (status) return { status, change: replaced ? "restarted" : "started" };
   const said = readText(errors).trim();
   throw new ShiinError("SHIIN-GEN-0005", "The daemon did not start.", {
-    remedy: `${said ? `It said:\n${said}` : `See ${home.daemonLog}.`}\nOnce that is mended, run \`shiin daemon start\`.`,
+    remedy: `${said ? `It said:\n${said}` : `See ${home.daemonLog}.`}\nOnce that is fixed, run \`shiin daemon start\`.`,
   });
 }
 

@@ -12,7 +12,7 @@ export function detached(home: Home): Manager {
   return {
     name: "none",
     isInstalled: () => false,
-    start() {
+    async start() {
       const { command, env, errors } = launchFor(home);
       const stderr = openSync(errors, "a");
       const daemon = spawn(command[0], [command[1]], {

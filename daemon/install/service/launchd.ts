@@ -1,12 +1,18 @@
 import { existsSync, rmSync } from "node:fs";
 import { homedir } from "node:os";
 import { join } from "node:path";
+import { setTimeout } from "node:timers/promises";
+import { messageOf } from "../../../proto/codes.ts";
 import { replaceFile } from "../../base/files.ts";
 import type { Home } from "../../base/home.ts";
 import { fillTemplate, launchFor, type Manager, order, query } from "./manager.ts";
 
 const DOMAIN = `gui/${process.getuid?.()}`;
 const TARGET = `${DOMAIN}/shiind`;
+/** For some seconds after `bootout`, `bootstrap` fails with error 5 (I/O error) or 37 (already in progress). */
+const STILL_UNLOADING = /failed: (5|37):/;
+const UNLOAD_MS = 15_000;
+const RETRY_MS = 250;
 
 /** False over SSH when the user is not also logged in at the screen. */
 export function hasLaunchd(): boolean {
@@ -19,10 +25,10 @@ export function launchd(home: Home): Manager {
   return {
     name: "launchd",
     isInstalled: () => existsSync(file),
-    start() {
+    async start() {
       replaceFile(file, fillTemplate("launchd/shiind.plist", agentValues(home)));
       order("launchctl", ["enable", TARGET]);
-      order("launchctl", ["bootstrap", DOMAIN, file]);
+      await bootstrap(file);
       return () => /last exit code = [1-9]/.test(describe().output);
     },
     stop() {
@@ -35,6 +41,18 @@ export function launchd(home: Home): Manager {
     },
     remove: () => rmSync(file, { force: true }),
   };
+}
+
+async function bootstrap(file: string): Promise<void> {
+  const deadline = performance.now() + UNLOAD_MS;
+  for (;;) {
+    try {
+      return order("launchctl", ["bootstrap", DOMAIN, file]);
+    } catch (error) {
+      if (!STILL_UNLOADING.test(messageOf(error)) || performance.now() > deadline) throw error;
+    }
+    await setTimeout(RETRY_MS);
+  }
 }
 
 function agentValues(home: Home): Record<string, string> {

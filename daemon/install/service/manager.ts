@@ -12,7 +12,7 @@ export interface Manager {
   /** Whether the daemon will be there after the next login, with nobody starting it. */
   isInstalled(): boolean;
   /** Installs the service and starts it. The function returned says whether that attempt has failed. */
-  start(): () => boolean;
+  start(): Promise<() => boolean>;
   /** Stops the service until `start` or the next login. */
   stop(): void;
   remove(): void;

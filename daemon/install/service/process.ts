@@ -6,10 +6,15 @@ import { query } from "./manager.ts";
 
 const GRACE_MS = 5000;
 
-/** The running daemon's process id. After a crash or a reboot the pid file may name some other program. */
+/** The running daemon locks this file, and writes its process id there. */
+export function socketLockOf(home: Home): string {
+  return `${home.socket}.lock`;
+}
+
+/** The running daemon's process id. After a crash or a reboot its files may name some other program. */
 export function daemonPid(home: Home): number | undefined {
-  const pid = Number(textOrNothing(home.pidFile));
-  return pid > 0 && isDaemon(pid) ? pid : undefined;
+  const pids = [socketLockOf(home), home.pidFile].map((file) => Number(textOrNothing(file)));
+  return pids.find((pid) => pid > 0 && isDaemon(pid));
 }
 
 /** Asks the daemon to stop, and kills it if it does not. Returns once it has gone. */

@@ -20,7 +20,7 @@ export function systemd(home: Home): Manager {
   return {
     name: "systemd",
     isInstalled: () => hasUnits() && succeeds("is-enabled", SOCKET),
-    start() {
+    async start() {
       for (const unit of [SOCKET, SERVICE]) {
         replaceFile(join(folder, unit), fillTemplate(`systemd/${unit}`, unitValues(home)));
       }

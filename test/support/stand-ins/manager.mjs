@@ -65,7 +65,11 @@ const VERBS = {
 };
 
 const [verb, ...operands] = args.filter((arg) => arg !== "--user");
-if (verb === process.env.FAILING_VERB) {
+const bootstraps = readFileSync(inHome("manager.calls"), "utf8").match(/ bootstrap /g)?.length;
+if (verb === "bootstrap" && bootstraps <= Number(process.env.BUSY_BOOTSTRAPS)) {
+  console.error("Bootstrap failed: 5: Input/output error");
+  process.exitCode = 5;
+} else if (verb === process.env.FAILING_VERB) {
   console.error("Failed to connect to bus");
   process.exitCode = 1;
 } else if (VERBS[program][verb]?.(...operands) === false) {
