@@ -4,6 +4,7 @@ import { LIMITS } from "../../proto/limits.ts";
 import { type Disk, realDisk } from "../base/disk.ts";
 import { inSlices } from "../base/slices.ts";
 import type { Classification, Places } from "../engine/action.ts";
+import { tooLargeToExamine } from "./budget.ts";
 import { complete } from "./given.ts";
 import { Inquiry } from "./inquiry.ts";
 import type { Operation } from "./operation.ts";
@@ -17,6 +18,7 @@ export interface Scene {
   /** Where relative paths start. */
   cwd: string;
   disk?: Disk;
+  /** The time for one command. */
   budgetMs?: number;
 }
 
@@ -26,14 +28,14 @@ const BUDGET_MS = 1500;
 
 let shellModule: ShellModule | undefined;
 
-/** Throws only for input past a stated limit. Whatever else is not understood, or not finished in time, is opaque. */
+/** Throws only for input past a stated limit. What is not understood, and a walk that was cut short, are opaque. */
 export async function classify(operations: Operation[], scene: Scene): Promise<Classification> {
   const lines = operations.flatMap(linesOf);
   for (const line of lines) checkSize(line);
   if (lines.length > 0) shellModule ??= await import("./shell/line.ts");
   const inquiry = new Inquiry(scene.places, scene.disk ?? realDisk, scene.budgetMs ?? BUDGET_MS);
-  const isFinished = await runUntil(inquiry.deadline, examine(inquiry, operations, scene.cwd));
-  if (!isFinished) inquiry.findings.giveUp("it could not be examined in time");
+  const isFinished = await runUntil(inquiry.budget.deadline, examine(inquiry, operations, scene.cwd));
+  if (!isFinished) throw tooLargeToExamine("not all of its commands could be reached in time");
   for (const line of lines) shellModule?.suspectLine(inquiry, line);
   await inSlices(signalSecrets(inquiry.findings, scene.places, inquiry.view.disk));
   return inquiry.findings.result(lines.length > 0 ? lines.join("\n") : undefined);
@@ -62,6 +64,7 @@ function* examine(inquiry: Inquiry, operations: Operation[], start: string): Ste
   const run = (command: string | string[], cwd = ".") =>
     (shellModule as ShellModule).runLine(inquiry, command, folder(cwd));
   for (const operation of operations) {
+    inquiry.budget.startCommand();
     if (operation.op === "shell") yield* run(operation.command, operation.cwd);
     else if (operation.op === "exec") yield* run(operation.argv);
     else if (operation.op !== "given") yield* perform(inquiry, folder(".").cwd, operation);

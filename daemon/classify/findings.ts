@@ -1,10 +1,13 @@
-// What one classification has found so far. It is a valid result at every moment, so work can stop anywhere.
+// What one classification has found so far.
 import type { RiskSignal } from "../../proto/policy.ts";
 import type { Classification, Command, Content, Effect } from "../engine/action.ts";
+import { tooLargeToExamine } from "./budget.ts";
 
-/** Bounds memory. Past it the action is opaque, and only named paths are still listed. */
-const MAX_SWEPT = 300_000;
-const MAX_EFFECTS = 350_000;
+// These bound memory. Past either, the action is refused.
+const MAX_EFFECTS = 400_000;
+const MAX_CHARACTERS = 40 << 20;
+/** A command's text is kept as its key, its words, its effect and an alias. */
+const COPIES_OF_A_COMMAND = 4;
 const STRICTNESS = ["plain", "tool", "unknown"];
 
 export class Findings {
@@ -16,13 +19,16 @@ export class Findings {
   /** For effects that belong to no command. */
   readonly loose = new Ledger(this);
   #unfinished = false;
-
-  get isFull(): boolean {
-    return this.effects.length > MAX_SWEPT;
-  }
+  #characters = 0;
 
   get isUnfinished(): boolean {
     return this.#unfinished;
+  }
+
+  /** Counts text that stays in memory until the action is decided. */
+  retain(characters: number): void {
+    this.#characters += characters;
+    if (this.#characters > MAX_CHARACTERS) throw tooLargeToExamine("it expands to too much text");
   }
 
   /** Makes the action opaque because classification had to stop short. */
@@ -57,11 +63,10 @@ export class Ledger {
     const others = this.#added.get(effect.value);
     const twin = others?.find((other) => other.action_type === effect.action_type && isTwin(other, effect));
     if (twin) return twin;
-    if (this.findings.effects.length > MAX_EFFECTS) this.findings.giveUp("it has too many effects to list");
-    else {
-      this.findings.effects.push(effect);
-      if (!others?.push(effect)) this.#added.set(effect.value, [effect]);
-    }
+    if (this.findings.effects.length > MAX_EFFECTS) throw tooLargeToExamine("it has too many effects to list");
+    if (!effect.swept) this.findings.retain(effect.value.length);
+    this.findings.effects.push(effect);
+    if (!others?.push(effect)) this.#added.set(effect.value, [effect]);
     return effect;
   }
 
@@ -91,6 +96,7 @@ export class CommandLedger extends Ledger {
   constructor(findings: Findings, words: string[]) {
     super(findings, findings.commands.length);
     const text = words.join(" ");
+    findings.retain(text.length * COPIES_OF_A_COMMAND);
     this.#command = { text, program: words[0] ?? "", kind: "unknown", why: "it was not examined in time" };
     findings.commands.push(this.#command);
     this.effect = this.add({ kind: "command", value: text, confidence: "opaque", action_type: "shell.exec" });
@@ -98,6 +104,8 @@ export class CommandLedger extends Ledger {
 
   settle(seen: Command): void {
     const command = this.#command;
+    const isNew = (text: string) => text !== command.text && !command.aliases?.includes(text);
+    for (const text of [seen.text, ...(seen.aliases ?? [])]) if (isNew(text)) this.findings.retain(text.length);
     if (!this.#isSettled) {
       delete command.why;
       Object.assign(command, seen);

@@ -23,6 +23,7 @@ export function* complete(inquiry: Inquiry, actionType: string, given: RequestEf
   const seen = new Map(effects.map((effect) => [keyOf(effect), effect]));
   for (const effect of listed) {
     const start = effects.length;
+    inquiry.budget.startCommand();
     if (effect.kind === "path" && effect.confidence !== "opaque" && isSeen(inquiry, seen, effect)) continue;
     if (effect.kind === "path") yield* completePath(inquiry, effect);
     else if (effect.kind === "url") yield* completeUrl(inquiry, effect);

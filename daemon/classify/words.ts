@@ -1,4 +1,5 @@
 // A word is a string. What only run time can tell stands in it as a marker: a Unicode noncharacter, which no real word holds.
+import { LIMITS } from "../../proto/limits.ts";
 
 /** Any text, within one word. */
 export const UNKNOWN = "\ufdd0";
@@ -18,6 +19,9 @@ export const PIPE = "/dev/fd/63";
 
 /** Stands in for the result of a search that finds nothing, so that what would be done with one is still judged. */
 export const NO_FILE = "./no-match";
+
+/** The longest that a word or a variable may grow. Whatever can be typed in a line fits. */
+export const MAX_WORD_LENGTH = LIMITS.commandBytes;
 
 /** The one past `SOME` is the expander's own. */
 const MARKERS = /\ufdd5\d+|[\ufdd0-\ufdd6]/g;
@@ -54,6 +58,13 @@ export function single(word: string): string {
 /** Stands for any text made from this one. What is made from a secret stays one. */
 export function blurred(text: string): string {
   return text.includes(SECRET) ? SECRET : UNKNOWN;
+}
+
+/** The words with `item` in place of each `slot`, as `xargs -I` and `find -exec` put it. Unknown if they grow too long. */
+export function filledIn(words: readonly string[], slot: string, item: string): string[] {
+  const parts = words.map((word) => word.split(slot));
+  const growth = parts.reduce((sum, { length }) => sum + (length - 1) * item.length, 0);
+  return parts.map((each) => each.join(growth > MAX_WORD_LENGTH ? blurred(item) : item));
 }
 
 /** Whether run time could turn the word into an option. */

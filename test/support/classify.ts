@@ -76,9 +76,13 @@ export const PROJECT = {
 export function table(look, rows) {
   const cases = rows.split("\n").flatMap((row) => (row.trim() ? [row.trim().split(/ +=>(?: +|$)/)] : []));
   test.each(cases)("%s  =>  %s", async (line, wanted) => {
-    const { does, tools, unknown, signals, commands } = await look(line.replaceAll("⏎", "\n"));
+    const { does, tools, unknown, effects, commands } = await look(line.replaceAll("⏎", "\n"));
     const vouchable = commands.filter(({ kind }) => kind === "tool").map((command) => command.vouchable);
     const isNoise = (effect) => /^list |^read (?:\.|src|src\/lib|build)$|^read \.git\//.test(effect);
+    // Which files are secret has tests of its own, so rows need not say so.
+    const signals = effects.flatMap(({ kind, signals = [] }) =>
+      signals.filter((signal) => signal !== "secret_path" || kind !== "path" || wanted.includes(signal)),
+    );
     const items = wanted.split(", ").filter(Boolean);
     const found = [
       ...does.filter((effect) => items.includes(effect) || !isNoise(effect)),

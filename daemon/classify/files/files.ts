@@ -49,6 +49,7 @@ export class Files {
   /** The same for a word that is used: an unknown one makes the command unknown, and digits may be any. */
   *locate(word: string, follow: boolean): Steps<Spot[]> {
     yield;
+    if (this.inquiry.sweptWords.has(word) && this.inquiry.budget.mustSkipFound()) return [];
     const spots = this.peek(word, follow);
     if (spots.length === 0 && word !== "") {
       this.unknown(this.cwd === UNKNOWN ? "its folder is decided at run time" : "a path is decided at run time");
@@ -118,7 +119,9 @@ export class Files {
     const { contents } = this.inquiry.findings;
     const content = { path: composed(spot.path, this.inquiry.places), text: shown(text), ...(patch && { patch }) };
     if (text === UNKNOWN || text === "" || HARMLESS_TO_WRITE.has(spot.path)) return;
-    if (contents.at(-1)?.path !== content.path || contents.at(-1)?.text !== content.text) contents.push(content);
+    if (contents.at(-1)?.path === content.path && contents.at(-1)?.text === content.text) return;
+    this.inquiry.findings.retain(text.length);
+    contents.push(content);
   }
 
   /** Also makes the folders on the way that are missing. */

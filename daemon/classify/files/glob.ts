@@ -24,7 +24,7 @@ export function* glob(inquiry: Inquiry, cwd: string, pattern: string): Steps<Mat
     const next: string[] = [];
     for (const word of words) {
       if (!isPattern(segment)) next.push(word + unescaped(segment) + slash);
-      else if (!inquiry.mustStopWalking()) yield* search.extend(word, segment, slash, next);
+      else if (!inquiry.budget.mustStopWalking()) yield* search.extend(word, segment, slash, next);
     }
     words = index > first ? yield* search.existing(next) : next;
   }

@@ -44,11 +44,11 @@ export function* transfer(files: Files, from: string, to: string, options: Trans
     const sweep = options.deep ? { follow: options.follow === "all" } : undefined;
     yield* files.below(source, sweep, ({ relative }, inner) => loads.push({ relative, source: inner }));
   }
-  for (const load of loads) yield leave(files, load, options);
+  const isSkipped = (relative: string) => relative !== "" && files.inquiry.budget.mustSkipFound();
+  for (const load of loads) if (!isSkipped(load.relative)) yield leave(files, load, options);
   for (const { relative, source } of loads) {
-    if (source.kind === "folder" && !options.deep) continue;
+    if ((source.kind === "folder" && !options.deep) || isSkipped(relative)) continue;
     yield* land(files, relative ? `${to}/${relative}` : to, source, options, relative ? { swept: true } : {});
-    if (relative && files.inquiry.mustStopWalking()) return;
   }
 }
 

@@ -20,7 +20,7 @@ export function* walk(inquiry: Inquiry, root: string, sweep: Sweep, visit: (foun
     const { path, relative, depth } = folder.found;
     if (depth >= maxDepth) continue;
     if (isUnreachable(path)) inquiry.findings.giveUp("a folder's name is too long, or not valid text");
-    if (inquiry.mustStopWalking()) return;
+    if (inquiry.budget.mustStopWalking()) return;
     for (const { name, kind } of inquiry.view.children(path)) {
       const child = {
         name,
@@ -36,7 +36,7 @@ export function* walk(inquiry: Inquiry, root: string, sweep: Sweep, visit: (foun
       }
       if (++seen % ENTRIES_PER_STEP > 0) continue;
       yield;
-      if (inquiry.mustStopWalking()) return;
+      if (inquiry.budget.mustStopWalking()) return;
     }
     yield;
   }

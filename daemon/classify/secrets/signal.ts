@@ -5,19 +5,21 @@ import { addSignal, type Findings } from "../findings.ts";
 import { SecretFinder } from "./files.ts";
 
 const EFFECTS_PER_STEP = 128;
-/** For the files of a walk. Named files are looked at however long it takes. */
+/** For the files of one walk, so that a large one takes no time from the next. Named files are looked at however long it takes. */
 const BUDGET_MS = 1000;
 
 /** Raises `secret_path` on the effects that would read, change or remove a secret file. */
 export function* signalSecrets(findings: Findings, places: Places, disk: Disk): Work<void> {
   const finder = new SecretFinder(places.root, disk);
-  const deadline = performance.now() + BUDGET_MS;
+  let deadline = performance.now() + BUDGET_MS;
   let isLate = false;
   for (const [index, effect] of findings.effects.entries()) {
     if (index % EFFECTS_PER_STEP === EFFECTS_PER_STEP - 1) {
       yield;
       isLate = performance.now() > deadline;
     }
+    if (!effect.swept && findings.effects[index + 1]?.swept)
+      [deadline, isLate] = [performance.now() + BUDGET_MS, false];
     if (!couldExpose(effect, places)) continue;
     if (effect.swept && isLate) findings.giveUp("it reaches more files than could be examined");
     else if (spellingsOf(effect).some((path) => (effect.swept ? finder.isSweptSecret(path) : finder.isSecret(path))))

@@ -1,6 +1,7 @@
 import type { RiskSignal } from "../../../proto/policy.ts";
 import type { Disk, Kind } from "../../base/disk.ts";
 import type { Effect, Places } from "../../engine/action.ts";
+import { tooLargeToExamine } from "../budget.ts";
 import type { Files } from "../files/files.ts";
 import { COPY, MOVE, symlink, type Transfer, transfer } from "../files/transfer.ts";
 import type { View } from "../files/view.ts";
@@ -14,6 +15,10 @@ import { isKnown, type Output, shown, UNKNOWN } from "../words.ts";
 import type { Frame } from "./context.ts";
 import type { Look } from "./look.ts";
 import type { Folder } from "./state.ts";
+
+/** Bounds the memory of the commands that one program starts, in characters. */
+const MAX_STARTED_SIZE = 1 << 25;
+const COST_OF_AN_ARGUMENT = 16;
 
 /** Where and how a program is started. */
 export interface Setting {
@@ -45,6 +50,7 @@ export class ProgramCall implements Call {
   #spelt: string;
   #text: Output | undefined;
   #namesFiles = false;
+  #startedSize = 0;
   readonly #look: Look;
   readonly #setting: Setting;
   readonly #unsettled: string[];
@@ -92,7 +98,7 @@ export class ProgramCall implements Call {
     return this.view.disk;
   }
   get deadline(): number {
-    return this.#look.line.inquiry.deadline;
+    return this.#look.line.inquiry.budget.deadline;
   }
   get piped(): boolean {
     return this.#setting.frame.stdin.piped;
@@ -372,7 +378,11 @@ export class ProgramCall implements Call {
   /** The inner command answers for its own words. */
   #start(started: Started): void {
     if (started.argv.length === 0 && started.script === undefined) return;
-    for (const word of started.argv) this.accept(word);
+    for (const word of started.argv) {
+      this.accept(word);
+      this.#startedSize += word.length + COST_OF_AN_ARGUMENT;
+    }
+    if (this.#startedSize > MAX_STARTED_SIZE) throw tooLargeToExamine("it starts too many commands");
     this.started.push(started);
   }
 }

@@ -1,6 +1,7 @@
 // What all the commands of one line share, and what each inherits from the construct around it.
 import type { CompoundList, Function as Definition, ParsedScript, Statement } from "unbash";
 import type { Effect } from "../../engine/action.ts";
+import { tooLargeToExamine } from "../budget.ts";
 import { CommandLedger } from "../findings.ts";
 import type { Inquiry } from "../inquiry.ts";
 import type { Steps } from "../steps.ts";
@@ -9,12 +10,21 @@ import type { Branch, State } from "./state.ts";
 import type { Dialect } from "./syntax.ts";
 
 const MAX_PASSES = 4;
+const MAX_CANDIDATES = 2_000_000;
 /** zsh: the host's shell is zsh. nothing: what should give a number or a name fails, as in `cat .env$(wc -l <missing)`. */
 const DOUBTS = { zsh: 1, nothing: 2 };
 
 export interface Selection {
   candidates: string[];
   mayBeEmpty: boolean;
+}
+
+/** One analysed call of a function: what it depended on, and how it ended. */
+interface FunctionCall {
+  state: State;
+  stdin: Input;
+  diskVersion: number;
+  ended: Branch[];
 }
 
 export class Line {
@@ -32,7 +42,9 @@ export class Line {
   readonly deleted = new Map<string, Effect>();
   /** What must be looked at once the rest of the line has been. */
   readonly postponed: (() => Steps<unknown>)[] = [];
+  /** The functions that the line calls. */
   readonly called = new Set<Definition>();
+  readonly lastCalls = new Map<Definition, FunctionCall>();
   readonly #selections = new Map<string, Selection>();
   readonly #ledgers = new Map<string, CommandLedger>();
 
@@ -62,6 +74,7 @@ export class Line {
     if (next === undefined) return false;
     this.#read.add(next);
     this.#assumed = next;
+    this.lastCalls.clear();
     this.isClouded = false;
     return true;
   }
@@ -87,6 +100,8 @@ export class Line {
   }
 
   each(words: readonly string[]): string[] {
+    const count = words.reduce((sum, word) => sum + (this.#selections.get(word)?.candidates.length ?? 1), 0);
+    if (count > MAX_CANDIDATES) throw tooLargeToExamine("it expands to too many words");
     return words.flatMap((word) => this.#selections.get(word)?.candidates ?? word);
   }
 

@@ -1,10 +1,24 @@
 // Turns the words of a command into its arguments, as the shell would.
 import type { AnsiCQuotedPart, HereDoc, ParsedScript, Word, WordPart } from "unbash";
+import { tooLargeToExamine } from "../budget.ts";
 import { expandBraces } from "../files/braces.ts";
 import { glob, type Matches } from "../files/glob.ts";
 import { escapeWildcards, hasWildcard } from "../files/wildcard.ts";
 import type { Steps } from "../steps.ts";
-import { isKnown, isSome, NUMBER, type Output, PIPE, SECRET, single, UNKNOWN, unmarked, WORDS } from "../words.ts";
+import {
+  blurred,
+  isKnown,
+  isSome,
+  MAX_WORD_LENGTH,
+  NUMBER,
+  type Output,
+  PIPE,
+  SECRET,
+  single,
+  UNKNOWN,
+  unmarked,
+  WORDS,
+} from "../words.ts";
 import { evaluate } from "./arithmetic.ts";
 import { type Frame, Input } from "./context.ts";
 import { expandParameter, homeOf, lookUp } from "./parameters.ts";
@@ -24,7 +38,11 @@ const SLOT = "\ufdd6";
 const TOKEN = /\ufdd6(\d+)\ufdd6|\\(.)|[^\\\ufdd6]+|\\/gs;
 const PLAIN_WORD = /^[^\\{~*?[]*$/;
 const UNSPLITTABLE = /[\ufdd0-\ufdd2]/;
+/** For all the words of one command, in characters. */
 const MAX_SIZE = 1 << 22;
+/** Short words may use this much more, so that a long one does not hide a path that follows it. */
+const RESERVE = 1 << 20;
+const SHORT_WORDS = { size: 4096, count: 16 };
 const COST_OF_A_WORD = 128;
 const FIELDS_PER_STEP = 64;
 const MAX_CANDIDATES = 20_000;
@@ -41,6 +59,7 @@ export class Expander {
   readonly listed: string[] = [];
   readonly frame: Frame;
   #size = 0;
+  #reserve = RESERVE;
 
   constructor(frame: Frame, state: State) {
     this.frame = frame;
@@ -60,11 +79,23 @@ export class Expander {
     }
   }
 
-  /** Bounds the memory of a line that doubles its words. */
-  #fits(words: readonly string[]): boolean {
-    for (const word of words) this.#size += word.length + COST_OF_A_WORD;
-    if (this.#size > MAX_SIZE) this.complain("its words grow too long");
-    return this.#size <= MAX_SIZE;
+  /** Counts words toward the command's size. Those that do not fit must be replaced by a marker. */
+  fits(words: readonly string[]): boolean {
+    const size = words.reduce((sum, word) => sum + word.length + COST_OF_A_WORD, 0);
+    this.#size += size;
+    if (this.#size <= MAX_SIZE) return true;
+    this.complain("its words grow too long");
+    if (size > SHORT_WORDS.size) return false;
+    this.#reserve -= size;
+    if (this.#reserve < 0) throw tooLargeToExamine("it expands to too many words");
+    return true;
+  }
+
+  /** The text, or a marker if it is longer than a word may be. */
+  bounded(text: string): string {
+    if (text.length <= MAX_WORD_LENGTH) return text;
+    this.complain("its words grow too long");
+    return blurred(text);
   }
 
   /** The arguments that a word becomes. */
@@ -88,8 +119,14 @@ export class Expander {
         this.complain("zsh would read it differently from bash");
       const assigns = /^\w+=.*~/s.test(choice) && this.frame.dialect !== "sh" && !this.#isZsh();
       for (const pieces of split(this.#pieces(choice, slots, assigns ? /(?<=^\w+=|:)~[^/:]*/g : /^~[^/]*/g))) {
-        if (!this.#fits(pieces.map((piece) => piece.text))) return [WORDS];
-        if (fields.push(yield* this.#match(pieces)) % FIELDS_PER_STEP === 0) yield;
+        const wasFull = this.#size > MAX_SIZE;
+        if ((wasFull && fields.length >= SHORT_WORDS.count) || !this.fits(pieces.map((piece) => piece.text))) {
+          return [...fields.flat(), WORDS];
+        }
+        const matches = yield* this.#match(pieces);
+        // The first pattern that passes the limit keeps its names, since a rule may deny one.
+        const isKept = this.fits(matches.slice(1)) || !wasFull;
+        if (fields.push(isKept ? matches : [WORDS]) % FIELDS_PER_STEP === 0) yield;
       }
     }
     return fields.flat();
@@ -136,14 +173,16 @@ export class Expander {
         return pieces.flat();
       }
       case "SimpleExpansion":
+        yield;
         return this.#valuePieces(lookUp(this, part.text.slice(1)), quoted, part.text === "$*");
       case "ParameterExpansion": {
+        yield;
         const isJoined = part.parameter === "*" || part.index?.text === "*";
         return this.#valuePieces(yield* expandParameter(this, part), quoted, isJoined);
       }
       case "CommandExpansion": {
         const text = yield* this.substitute(part.script);
-        return result(this.#fits([text]) ? text : UNKNOWN);
+        return result(this.fits([text]) ? this.bounded(text) : UNKNOWN);
       }
       case "ArithmeticExpansion":
         yield* evaluate(this, part.text.replace(/^\$\(\(|\)\)$|^\$\[|\]$/g, ""), [part.expression]);
@@ -196,7 +235,7 @@ export class Expander {
   }
 
   #valuePieces(values: readonly string[], quoted: boolean, isJoined: boolean): Piece[] {
-    if (!this.#fits(values)) return [{ text: UNKNOWN, how: "quoted" }];
+    if (!this.fits(values)) return [{ text: UNKNOWN, how: "quoted" }];
     if (quoted && isJoined) return [{ text: single(values.join(" ")), how: "quoted" }];
     return values.flatMap((text, at): Piece[] => {
       // zsh neither splits a variable nor takes it for a pattern.
@@ -233,12 +272,13 @@ export class Expander {
   }
 
   #joined(pieces: Piece[]): string {
-    const text = pieces.map((piece) => piece.text).join("");
+    const text = this.bounded(pieces.map((piece) => piece.text).join(""));
     return isSome(text) && pieces.filter((piece) => piece.text).length === 1 ? text : single(text);
   }
 
   *#glob(pattern: string): Steps<Matches> {
     const { line } = this.frame;
+    line.inquiry.budget.startCommand();
     const matches = yield* glob(line.inquiry, this.state.folder.cwd, pattern);
     for (const folder of matches.folders) this.listed.push(folder);
     for (const word of matches.words) line.matched.add(word);
@@ -306,14 +346,17 @@ function sortsAlike(words: string[]): boolean {
 }
 
 /** Cuts at breaks, and at the spaces in loose pieces. An empty field stays only if it was quoted. */
-function split(pieces: Piece[]): Piece[][] {
-  const fields: Piece[][] = [[]];
+function* split(pieces: Piece[]): Generator<Piece[]> {
+  let field: Piece[] = [];
   for (const { text, how } of pieces) {
     const runs = how === "break" ? ["", ""] : how === "loose" ? text.split(/[ \t\n]+/) : [text];
     for (const [at, run] of runs.entries()) {
-      if (at > 0) fields.push([]);
-      if (run !== "" || how === "quoted") fields.at(-1)?.push({ text: run, how });
+      if (at > 0 && field.length > 0) {
+        yield field;
+        field = [];
+      }
+      if (run !== "" || how === "quoted") field.push({ text: run, how });
     }
   }
-  return fields.filter((field) => field.length > 0);
+  if (field.length > 0) yield field;
 }

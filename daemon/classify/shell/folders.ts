@@ -45,9 +45,11 @@ function enter({ name, look, state, frame }: Invocation, target: string, isPhysi
   const logical = isPhysical ? [] : files.peek(spelt);
   const physical = isPhysical || target.includes("..") ? files.peek(target) : [];
   const folders = new Map<string, Folder>();
-  for (const { path } of physical) folders.set(path, { cwd: path, pwd: path });
-  for (const { path } of logical) folders.set(path, { cwd: path, pwd: spelt });
   const spots = [...logical, ...physical];
+  const folderAt = (path: string, pwd: string): Folder =>
+    spots.some((spot) => spot.path === path && spot.kind) ? { cwd: path, pwd } : { cwd: path, pwd, isMissing: true };
+  for (const { path } of physical) folders.set(path, folderAt(path, path));
+  for (const { path } of logical) folders.set(path, folderAt(path, spelt));
   if (spots.some((spot) => spot.unsure || spot.kind === "other")) return [arrive(NOWHERE), stay];
   // bash refuses `missing/..`, which leads somewhere all the same.
   const isDirect = !/(?:^|\/)(?!\.\.?\/)[^/]+\/+(?:\.\/+)*\.\.(?:\/|$)/.test(target);

@@ -1,8 +1,9 @@
 // Follows a script's control flow. No command is run, so wherever it could go either way, both ways are followed.
 import type { AndOr, Case, Function as Definition, If, Pipeline, Redirected, Statement, TestExpression } from "unbash";
+import { tooLargeToExamine } from "../budget.ts";
 import { findProgram } from "../programs/index.ts";
 import type { Steps } from "../steps.ts";
-import { NUMBER, type Output, UNKNOWN, WORDS } from "../words.ts";
+import { MAX_WORD_LENGTH, NUMBER, type Output, UNKNOWN, WORDS } from "../words.ts";
 import { checkArithmetic, evaluate } from "./arithmetic.ts";
 import { BUILTINS } from "./builtins.ts";
 import { type Frame, Input, type Runnable, type Shell, type Trap } from "./context.ts";
@@ -21,6 +22,7 @@ import {
   printedBy,
   type State,
   start,
+  withEntry,
   withVariable,
 } from "./state.ts";
 import { checkNesting, parseScript } from "./syntax.ts";
@@ -31,6 +33,7 @@ export const SHELL: Shell = { run, subshell, script };
 const NESTS = /^(?:Subshell|BraceGroup|If|For|ArithmeticFor|While|Case)$/;
 
 function* script(source: string, state: State, outer: Frame): Steps<Output> {
+  if (source.length > MAX_WORD_LENGTH) throw tooLargeToExamine("a script that it puts together is too long");
   const { script: tree, problem } = yield* parseScript(source, outer.dialect, outer.depth + 1);
   if (problem) {
     const look = new Look(outer.line, [source], state.folder.cwd);
@@ -286,7 +289,7 @@ function define(node: Definition, state: State, frame: Frame): State {
   }
   look.settle();
   sources.set(node, frame.source);
-  const defined = { ...state, functions: new Map(state.functions).set(name, node) };
+  const defined = { ...state, functions: withEntry(state.functions, name, node) };
   line.postponed.push(function* () {
     if (line.called.has(node)) return;
     line.called.add(node);

@@ -1,6 +1,7 @@
 // Judges a program by its description.
 import { basename } from "node:path";
 import { isWithin } from "../../engine/action.ts";
+import { tooLargeToExamine } from "../budget.ts";
 import { Args } from "../options.ts";
 import type { Inner, Program, Script } from "../program.ts";
 import { findProgram } from "../programs/index.ts";
@@ -28,7 +29,7 @@ export function* invoke(look: Look, argv: readonly string[], setting: Setting): 
   const description = findProgram(name) ?? findProgram(name.toLowerCase()) ?? findProgram("*") ?? UNDESCRIBED;
   const isSpread = description.kind === "tool" && given.some(isSome);
   const all = isSpread ? yield* spreadFor(look, argv, setting) : given;
-  const words = all.slice(0, MAX_WORDS[description.kind]);
+  const words = withinLimit(look, all, MAX_WORDS[description.kind]);
   if (words.length < all.length) look.unknown("it has too many arguments to examine");
   look.spell([program, ...words].join(" "), program);
   if (program !== name.toLowerCase()) look.alias([name.toLowerCase(), ...words].join(" "));
@@ -53,6 +54,16 @@ export function* invoke(look: Look, argv: readonly string[], setting: Setting): 
   else if (words.some(isSome)) look.alias([program, ...look.line.each(words)].join(" "));
   if (!call.became || !call.isGenuine) judge(look, call, setting, harmless);
   return look.kind === "plain" || (call.isGenuine && !look.isUnknown) ? printed : UNKNOWN;
+}
+
+/** Leaves out matched names and numbers until the words fit. Any other word could be the one that a rule denies. */
+function withinLimit({ line }: Look, words: readonly string[], limit: number): readonly string[] {
+  if (words.length <= limit) return words;
+  const isDispensable = (word: string, at: number) =>
+    at < words.length - 1 && (line.matched.has(word) || /^\d+$/.test(word));
+  let room = limit - words.filter((word, at) => !isDispensable(word, at)).length;
+  if (room < 0) throw tooLargeToExamine(`a command has more than ${limit} arguments`);
+  return words.filter((word, at) => !isDispensable(word, at) || room-- > 0);
 }
 
 function operandsOnly(words: readonly string[]): Args {
@@ -115,7 +126,13 @@ function* runInner(look: Look, call: ProgramCall, setting: Setting): Steps<Outpu
   const { line } = look;
   let printed = call.printed;
   function* runAll(): Steps {
+    const began = performance.now();
+    // The commands so far, less the names that a search found. Out of time, one of each form stands for the rest.
+    const forms = new Set<string>();
     for (const { argv, script, inner, replaces } of call.started) {
+      const form = [script, ...argv.map((word) => (line.matched.has(word) ? "" : word))].join("\0");
+      if (forms.has(form) && line.inquiry.budget.mustHurry(began)) continue;
+      forms.add(form);
       const within = settingOf(look, call, setting, inner);
       if (script !== undefined) printed = yield* runScript(look, script, inner, within);
       else if (replaces && call.isGenuine) printed = yield* invoke(look, argv, within);

@@ -22,6 +22,7 @@ export class Look {
   constructor(line: Line, words: readonly string[], cwd: string) {
     this.line = line;
     this.ledger = line.ledger(words, cwd);
+    line.inquiry.budget.startCommand(this.ledger);
     this.#text = words.join(" ");
     this.#program = words[0] ?? "";
   }

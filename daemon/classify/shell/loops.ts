@@ -1,6 +1,6 @@
 import type { ArithmeticFor, CompoundList, For, While } from "unbash";
 import type { Steps } from "../steps.ts";
-import { isSingle, NO_FILE, single, UNKNOWN } from "../words.ts";
+import { isSingle, NO_FILE, NUMBER, single, UNKNOWN } from "../words.ts";
 import { evaluate } from "./arithmetic.ts";
 import type { Frame } from "./context.ts";
 import { assign } from "./declare.ts";
@@ -9,14 +9,35 @@ import { reportConstruct } from "./look.ts";
 import { type Branch, having, join, jumping, merge, type State, start } from "./state.ts";
 
 const MAX_PASSES = 8;
+const LONG_RANGE = 10;
 
 class Loop {
   /** The branches that have left by `break`, `return` or `exit`. */
   left: Branch[] = [];
   readonly #frame: Frame;
+  readonly #began = performance.now();
 
   constructor(frame: Frame) {
     this.#frame = { ...frame, loops: frame.loops + 1 };
+  }
+
+  /** Whether to leave out the round for a name that a pattern or a search found, because the loop is out of time. */
+  mustSkip(word: string): boolean {
+    const { matched, inquiry } = this.#frame.line;
+    return matched.has(word) && inquiry.budget.mustHurry(this.#began);
+  }
+
+  /** The words that there is time for. Out of time, a long range of numbers becomes "any number" and its last. */
+  *affordable(words: readonly string[]): Generator<string> {
+    const { budget } = this.#frame.line.inquiry;
+    const isNumber = (word = "") => /^\d+$/.test(word);
+    const hasRange = words.filter(isNumber).length >= LONG_RANGE;
+    let wasCut = false;
+    for (const [at, word] of words.entries()) {
+      const isCut = hasRange && isNumber(word) && isNumber(words[at + 1]) && budget.mustHurry();
+      if (isCut ? !wasCut : !this.mustSkip(word)) yield isCut ? NUMBER : word;
+      wasCut = isCut;
+    }
   }
 
   /** Runs part of the loop, and gives the branches that stay in it. */
@@ -65,17 +86,22 @@ export function* runFor(node: For, state: State, frame: Frame): Steps<Branch[]> 
   };
   let branches = [start(expander.state)];
   if (words.length > 0 && words.every(isSingle)) {
-    for (const word of words)
-      branches = yield* round(
-        branches.map((branch) => branch.state),
-        word,
-      );
+    for (const word of loop.affordable(words)) {
+      const states = branches.map((branch) => branch.state);
+      branches = yield* round(states, word);
+    }
   } else {
     const choices = frame.line.each(words);
     // A body that no word reaches is still looked at, as with a name that matched nothing.
     const rounds = () => (choices.length > 0 ? choices : [NO_FILE]);
     const entry = assign(expander, expander.state, { name, values: [UNKNOWN] });
-    branches = [start(yield* loop.repeat(entry, rounds, (each, word) => round([each], word)))];
+    branches = [
+      start(
+        yield* loop.repeat(entry, rounds, function* (each, word) {
+          return loop.mustSkip(word) ? [] : yield* round([each], word);
+        }),
+      ),
+    ];
   }
   yield* reportConstruct(expander, `for ${name}`);
   return loop.end(branches);
@@ -95,6 +121,7 @@ export function* runWhile(node: While, state: State, frame: Frame): Steps<Branch
   };
   let tested: Branch[] = [];
   yield* loop.repeat(state, rounds, function* (each, offered) {
+    if (offered && loop.mustSkip(offered.line)) return [];
     stdin.offered = offered;
     const branches = yield* loop.run(node.clause, [start(each)]);
     stdin.offered = undefined;

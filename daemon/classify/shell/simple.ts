@@ -11,7 +11,7 @@ import { invoke } from "./invoke.ts";
 import { Look } from "./look.ts";
 import { lookUp } from "./parameters.ts";
 import { Redirects } from "./redirects.ts";
-import { type Branch, environmentOf, join, printedBy, type State, start, withVariable } from "./state.ts";
+import { type Branch, environmentOf, isSame, join, printedBy, type State, start, withVariable } from "./state.ts";
 import { isEvaluated, steersShell } from "./variables.ts";
 
 const WORDS_PER_STEP = 256;
@@ -83,9 +83,10 @@ function* expandAssignment(expander: Expander, { name, value, append, index }: A
   if (value.type === "Word") {
     const text = yield* expander.text(value);
     if (index || old?.isArray) return { name, values: [blurred(text), WORDS], isArray: true };
-    return { name, values: [append ? single(lookUp(expander, name).join("") + text) : text] };
+    return { name, values: [append ? expander.bounded(single(lookUp(expander, name).join("") + text)) : text] };
   }
-  const values = [append ? (old?.values ?? [WORDS]) : []];
+  const kept = append ? (old?.values ?? [WORDS]) : [];
+  const values = [expander.fits(kept) ? kept : [WORDS]];
   for (const element of value.elements) {
     if (element.text.startsWith("[")) expander.complain("an array with subscripts is not understood");
     values.push(yield* expander.fields(element));
@@ -160,7 +161,7 @@ function* callFunction(
   }
   frame.line.called.add(definition);
   const inner = { ...frame, source: sources.get(definition) ?? "", loops: 0, functions: [...frame.functions, name] };
-  const ended = yield* frame.shell.run(definition.body, [start({ ...state, args, hidden: new Map() })], inner);
+  const ended = yield* runBody(definition, { ...state, args, hidden: new Map() }, inner);
   return ended.map(({ state: after, status, printed, jump }) => {
     const variables = new Map(after.variables);
     for (const [local, outer] of after.hidden) {
@@ -170,6 +171,19 @@ function* callFunction(
     const restored = { ...after, variables, args: state.args, hidden: state.hidden };
     return { state: restored, status, printed, ...(jump?.to === "exit" && { jump }) };
   });
+}
+
+/** Out of time, a call that is the same as the function's last is not analysed again. */
+function* runBody(definition: Definition, state: State, frame: Frame): Steps<Branch[]> {
+  const { line, stdin } = frame;
+  const { view, budget } = line.inquiry;
+  const last = line.lastCalls.get(definition);
+  const isRepeat = last?.stdin === stdin && last.diskVersion === view.version && isSame(last.state, state);
+  if (isRepeat && budget.mustHurry()) return last.ended.map((branch) => ({ ...branch, printed: UNKNOWN }));
+  const diskVersion = view.version;
+  const ended = yield* frame.shell.run(definition.body, [start(state)], frame);
+  line.lastCalls.set(definition, { state, stdin, diskVersion, ended });
+  return ended;
 }
 
 /** The text that each function was defined in. */

@@ -1,6 +1,7 @@
 // What a shell remembers. A line is followed through every state that it could be in.
 import { isDeepStrictEqual } from "node:util";
 import type { Function as Definition } from "unbash";
+import { tooLargeToExamine } from "../budget.ts";
 import { isNumeric, NUMBER, type Output, SECRET, UNKNOWN, WORDS } from "../words.ts";
 import { isInherited } from "./variables.ts";
 
@@ -9,6 +10,8 @@ export interface Folder {
   cwd: string;
   /** As the shell spells it, links and all. */
   pwd: string;
+  /** It does not exist, so the shell gets there only if a tool makes it first. */
+  isMissing?: true;
 }
 
 export const NOWHERE: Folder = { cwd: UNKNOWN, pwd: UNKNOWN };
@@ -48,6 +51,9 @@ export interface Branch {
 }
 
 const MAX_BRANCHES = 16;
+const MAX_DISTINCT_BRANCHES = 64;
+/** Each state has its own copy of the variables and functions, so their number bounds memory. */
+const MAX_NAMES = 1024;
 
 export function freshState(folder: Folder, env: ReadonlyMap<string, string>, args: readonly string[]): State {
   const variables = new Map([...env].map(([name, value]) => [name, { values: [value], exported: true }]));
@@ -61,7 +67,13 @@ export function start(state: State): Branch {
 
 export function withVariable(state: State, name: string, change: Partial<Variable>): State {
   const variable = { values: [UNKNOWN], ...state.variables.get(name), ...change };
-  return { ...state, variables: new Map(state.variables).set(name, variable) };
+  return { ...state, variables: withEntry(state.variables, name, variable) };
+}
+
+/** A copy of a state's variables or functions, with one set. */
+export function withEntry<T>(entries: ReadonlyMap<string, T>, name: string, value: T): Map<string, T> {
+  if (entries.size > MAX_NAMES) throw tooLargeToExamine(`it sets more than ${MAX_NAMES} variables or functions`);
+  return new Map(entries).set(name, value);
 }
 
 /** The state after code that cannot be seen has run in the shell itself. */
@@ -80,7 +92,11 @@ export function environmentOf({ variables }: State): Map<string, string> {
 }
 
 export function isSame(one: State, other: State): boolean {
-  return one === other || isDeepStrictEqual(one, other);
+  if (one === other) return true;
+  // Most states differ in one of these, which is far quicker to see.
+  if (one.folder.cwd !== other.folder.cwd || one.variables.size !== other.variables.size) return false;
+  for (const [name, { values }] of one.variables) if (values[0] !== other.variables.get(name)?.values[0]) return false;
+  return isDeepStrictEqual(one, other);
 }
 
 /** One state that stands for both. It is `one` itself if that already does. */
@@ -121,15 +137,20 @@ function joinVariables(one?: Variable, other?: Variable): Variable {
   };
 }
 
-/** Drops repeats, and past a limit trades precision for time. */
+/** Drops repeats. Past a limit it joins branches, except those with a folder or a value that would be lost. */
 export function merge(branches: Branch[]): Branch[] {
   if (branches.length < 2) return branches;
   const kept: Branch[] = [];
+  // Where the joined branches are in `kept`: one for each kind of jump.
+  const joined: number[] = [];
   for (const branch of branches) {
-    const isCrowded = kept.length >= MAX_BRANCHES;
-    const at = kept.findLastIndex(
-      (other) => isDeepStrictEqual(other.jump, branch.jump) && (isCrowded || isSame(other.state, branch.state)),
-    );
+    const jumpsAlike = (other?: Branch) => other?.jump === branch.jump || isDeepStrictEqual(other?.jump, branch.jump);
+    let at = kept.findLastIndex((other) => jumpsAlike(other) && isSame(other.state, branch.state));
+    const isCrowded = at < 0 && kept.length >= MAX_BRANCHES;
+    if (isCrowded && (kept.length >= MAX_DISTINCT_BRANCHES || isCovered(branch, kept, joined))) {
+      at = joined.find((index) => jumpsAlike(kept[index])) ?? -1;
+      if (at < 0) joined.push(kept.length);
+    }
     const twin = kept[at];
     if (!twin) kept.push(branch);
     else {
@@ -138,6 +159,17 @@ export function merge(branches: Branch[]): Branch[] {
     }
   }
   return kept;
+}
+
+/** Whether its folder, unless missing, and each of its values is also in some branch that stays as it is. */
+function isCovered({ state }: Branch, kept: Branch[], joined: number[]): boolean {
+  const others = kept.filter((_, at) => !joined.includes(at)).map((branch) => branch.state);
+  return (
+    (state.folder.isMissing || others.some(({ folder }) => folder.cwd === state.folder.cwd)) &&
+    [...state.variables].every(([name, { values }]) =>
+      others.some(({ variables }) => variables.get(name)?.values[0] === values[0]),
+    )
+  );
 }
 
 export function printedBy([first, ...others]: Branch[]): Output {

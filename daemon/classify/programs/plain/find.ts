@@ -4,7 +4,7 @@ import { searchFilter } from "../../files/ignore.ts";
 import { childOf } from "../../files/view.ts";
 import { wildcard } from "../../files/wildcard.ts";
 import type { Call, Found, Programs } from "../../program.ts";
-import { isExact, isSingle, mayBeOption, NO_FILE } from "../../words.ts";
+import { filledIn, isExact, isSingle, mayBeOption, NO_FILE } from "../../words.ts";
 import { orHere, printsPaths, spell } from "./files.ts";
 
 interface Candidate {
@@ -29,6 +29,7 @@ const BARE_TESTS = /^-(?:readable|writable|executable|nouser|nogroup|quit|true|f
 const VALUE_TESTS =
   /^-(?:[acmB](?:time|min|newer)|newer(?:[acmB][acmtB])?|size|perm|user|group|[ug]id|links|inum|samefile|i?regex|i?lname|xtype|fstype|regextype)$/;
 const MAX_TERMS = 256;
+const MAX_COMMANDS = 50_000;
 const maybe: Test = () => undefined;
 
 class Expression {
@@ -210,12 +211,10 @@ function act(call: Call, { name, argv, isBatched, words }: Action, isAlone: bool
     return;
   }
   if (isBatched) call.unknown("its batches are not understood");
-  for (const word of reached) {
+  if (reached.length > MAX_COMMANDS) call.unknown("it runs more commands than could be examined");
+  for (const word of reached.slice(0, MAX_COMMANDS)) {
     const [item, cwd] = name === "-exec" ? [word, undefined] : [`./${basename(word)}`, dirname(word)];
-    call.run(
-      argv.map((given) => given.split("{}").join(item)),
-      { cwd },
-    );
+    call.run(filledIn(argv, "{}", item), { cwd });
   }
 }
 

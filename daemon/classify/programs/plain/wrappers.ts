@@ -3,7 +3,7 @@ import { isWithin } from "../../../engine/action.ts";
 import type { Args, Grammar } from "../../options.ts";
 import type { Call, Program, Programs } from "../../program.ts";
 import type { Dialect } from "../../shell/syntax.ts";
-import { isSingle, linesOf, NO_FILE, type Output, UNKNOWN, WORDS } from "../../words.ts";
+import { filledIn, isSingle, linesOf, NO_FILE, type Output, UNKNOWN, WORDS } from "../../words.ts";
 import { noticeScript } from "../tools/control.ts";
 
 /** `own` operands come before the command. */
@@ -97,7 +97,7 @@ function describeXargs(call: Call, args: Args): void {
   if (slot !== undefined) {
     // A later `-n` or `-L` undoes `-I`.
     if (slot === "" || args.has("-n", "-L")) call.unknown("its options are not understood");
-    const filled = (item: string) => command.map((word, at) => (at === 0 ? word : word.split(slot).join(item)));
+    const filled = (item: string) => [...command.slice(0, 1), ...filledIn(command.slice(1), slot, item)];
     for (const item of items?.length === 0 ? [NO_FILE] : (items ?? [UNKNOWN])) call.run(filled(item), inner);
   } else if (!items) call.run([...command, WORDS], inner);
   else if (typeof input === "string" && !args.has("-n", "-L", "-s") && input.length < 4096)
