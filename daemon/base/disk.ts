@@ -30,7 +30,8 @@ export interface Disk {
 const MAX_TEXT_BYTES = 1 << 20;
 const QUIETLY = { throwIfNoEntry: false };
 
-function attempt<T>(look: () => T): T | undefined {
+/** Undefined where `look` throws. */
+export function attempt<T>(look: () => T): T | undefined {
   try {
     return look();
   } catch {

@@ -19,6 +19,16 @@ export interface Places {
   install: string;
   /** Files protected wherever they are: settings that a symlink or variable moved, and documents the policy names. */
   guarded?: string[];
+  /** The names that patterns give to the action's paths through symlinks. Absent when no symlink is involved. */
+  links?: Link[];
+}
+
+/** A path that a pattern spells, and the canonical one that symlinks lead it to. */
+export interface Link {
+  path: string;
+  target: string;
+  /** The user can change no symlink on the way, so an agent cannot either. `/tmp` on macOS is one. */
+  system?: true;
 }
 
 /** One simple command of a shell line. */

@@ -9,10 +9,18 @@ export interface DocumentAnswer extends Postures {
   findings: Finding[];
 }
 
+/** Path globs, by what a match does to an action. */
+export interface Globs {
+  restricting: string[];
+  allowing: string[];
+}
+
 /** A policy's documents, compiled. */
 export interface Documents {
   /** Every file that they were read from. */
   files: string[];
+  /** Every path glob in them, enforced or not, in the policy's own syntax. */
+  globs: Globs;
   /** One for each document. An action must keep within all of them. */
   limits: DocumentLimits[];
   /** Pure, like the engine that calls it. */

@@ -1,14 +1,8 @@
 // A compiled policy, as the engine sees it. daemon/policy builds one from a snapshot.
 import type { Digest } from "../../proto/canonical.ts";
-import type { LayerName, PolicySnapshot, Rule } from "../../proto/policy.ts";
+import type { PolicySnapshot } from "../../proto/policy.ts";
 import type { Documents } from "./documents.ts";
-import type { Selectors } from "./selectors.ts";
-
-export interface CompiledRule extends Rule {
-  layer: LayerName;
-  /** Unique in the snapshot: the id of its Cedar policy. */
-  key: string;
-}
+import type { CompiledRule, Selectors } from "./selectors.ts";
 
 /** One effect, as Cedar is asked about it. Patterns are matched beforehand, and passed in as the rules they belong to. */
 export interface Question {

@@ -1,8 +1,9 @@
 import type { Effect, Places } from "./action.ts";
 import { indexOf } from "./patterns/paths.ts";
+import { aliasesOf, trueNamesOf } from "./patterns/spellings.ts";
 
 /** Recorded decisions replay against this list, so it is fixed. New kinds belong in classify/secrets. */
-const SECRETS = indexOf([
+export const SECRET_GLOBS = [
   "**/{.env,.env.*,.dev.vars,.netrc,.pgpass,.git-credentials,.vault-token,.htpasswd}",
   "**/id_{rsa,dsa,ecdsa,ed25519,ecdsa_sk,ed25519_sk}",
   "**/{privkey.pem,private.pem,private.key,private-key.pem,private_key.pem}",
@@ -17,7 +18,9 @@ const SECRETS = indexOf([
   "~/{.claude/.credentials.json,.codex/auth.json,.gemini/oauth_creds.json,.config/github-copilot/**}",
   "/etc/{shadow,gshadow,ssh/ssh_host_*_key}",
   "/proc/**/environ",
-]);
+];
+
+const SECRETS = indexOf(SECRET_GLOBS);
 
 const TEMPLATES = indexOf(["**/.env*.{example,sample,template,dist,defaults,schema,tmpl,tpl}"]);
 
@@ -27,8 +30,10 @@ export function isListedSecret(path: string, places: Places, caseless = false): 
 }
 
 /** Whether a path effect touches a secret file: a listed one, however it was spelt, or one that the classifier found. */
-export function isSecret({ kind, value, spelt, caseless, signals }: Effect, places: Places): boolean {
+export function isSecret(effect: Effect, places: Places): boolean {
+  const { kind, value, caseless, signals } = effect;
   if (kind !== "path") return false;
-  if (signals?.includes("secret_path") || isListedSecret(value, places, caseless)) return true;
-  return spelt !== undefined && isListedSecret(spelt, places, caseless);
+  if (signals?.includes("secret_path")) return true;
+  const isListed = (path: string) => isListedSecret(path, places, caseless);
+  return trueNamesOf(value, places).some(isListed) || aliasesOf(effect, places).some(isListed);
 }

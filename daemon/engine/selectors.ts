@@ -1,8 +1,15 @@
+import type { LayerName, Rule } from "../../proto/policy.ts";
 import type { Command, Effect, Places } from "./action.ts";
 import { ANY_PLAIN, CommandIndex } from "./patterns/commands.ts";
 import { hostPatternsOf, normalHostPattern } from "./patterns/names.ts";
 import { PathIndex } from "./patterns/paths.ts";
-import type { CompiledRule } from "./policy.ts";
+import { aliasesOf, trueNamesOf } from "./patterns/spellings.ts";
+
+export interface CompiledRule extends Rule {
+  layer: LayerName;
+  /** Unique in the snapshot: the id of its Cedar policy. */
+  key: string;
+}
 
 export interface CommandRules {
   matching: CompiledRule[];
@@ -37,14 +44,19 @@ export class Selectors {
 
   byPath(effect: Effect, places: Places): CompiledRule[] {
     if (effect.kind !== "path") return [];
-    const rules = this.#spelling("match", effect.value, places);
-    if (effect.spelt) rules.push(...this.#spelling("match", effect.spelt, places).filter(restricts));
-    if (!effect.caseless) return rules;
-    const spellings = effect.spelt ? [effect.value, effect.spelt] : [effect.value];
-    rules.push(...spellings.flatMap((path) => this.#spelling("matchCaseless", path, places)).filter(restricts));
-    // `.GIT/config` is `.git/config` here, so it must not slip past an allow rule's exception either.
-    const excepted = this.#exceptions.matchCaseless(effect.value, places);
-    return rules.filter((rule) => restricts(rule) || !excepted.includes(rule));
+    const trueNames = trueNamesOf(effect.value, places);
+    const aliases = aliasesOf(effect, places);
+    const rules = this.#matching("match", trueNames, places);
+    if (aliases.length === 0 && !effect.caseless) return rules;
+
+    // `.GIT/config` is `.git/config` on a volume that ignores case.
+    const ways = effect.caseless ? (["match", "matchCaseless"] as const) : (["match"] as const);
+    const spellings = [trueNames, ...aliases.map((alias) => [alias])];
+    const restrictions = ways.flatMap((way) => spellings.flatMap((names) => this.#matching(way, names, places)));
+    // An allow rule's exception restricts, so it sees aliases too. A record with no `links` was decided without them.
+    const seen = places.links ? spellings.flat() : trueNames;
+    const excepted = ways.flatMap((way) => seen.flatMap((name) => this.#exceptions[way](name, places)));
+    return [...rules.filter((rule) => !restricts(rule) && !excepted.includes(rule)), ...restrictions.filter(restricts)];
   }
 
   byCommand(command: Command): CommandRules {
@@ -73,10 +85,11 @@ export class Selectors {
     return unknownHost ? [...rules, ...(this.#hosts.get("*") ?? []).filter(restricts)] : rules;
   }
 
-  #spelling(how: "match" | "matchCaseless", path: string, places: Places): CompiledRule[] {
-    const rules = this.#resources[how](path, places);
+  /** The rules whose `resources` match one of a file's names, and whose `except` matches none. */
+  #matching(way: "match" | "matchCaseless", names: string[], places: Places): CompiledRule[] {
+    const rules = names.flatMap((name) => this.#resources[way](name, places));
     if (!rules.some((rule) => rule.except)) return rules;
-    const excepted = this.#exceptions[how](path, places);
+    const excepted = names.flatMap((name) => this.#exceptions[way](name, places));
     return rules.filter((rule) => !excepted.includes(rule));
   }
 }

@@ -1,7 +1,9 @@
 // Rules as Cedar policies, and effects as Cedar requests. The two halves share the names in the context.
+
 import type { AuthorizationCall, Expr, PolicyJson } from "@cedar-policy/cedar-wasm/nodejs";
 import { impliedType } from "../engine/patterns/names.ts";
-import type { CompiledRule, Question } from "../engine/policy.ts";
+import type { Question } from "../engine/policy.ts";
+import type { CompiledRule } from "../engine/selectors.ts";
 
 /** The selectors that are matched outside Cedar, whose `like` is no glob. */
 export const PATTERN_SELECTORS = ["resources", "commands", "hosts"] as const;

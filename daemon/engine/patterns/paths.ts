@@ -1,8 +1,9 @@
 import { braceExpand, Minimatch } from "minimatch";
 import { isWithin, type Places, temporaryFolderOf } from "../action.ts";
+import { trueNamesOf } from "./spellings.ts";
 
-const GLOB_OPTIONS = { dot: true, nonegate: true, nocomment: true, noext: true, nobrace: true };
-const MAGIC = /[*?[\]\\]/;
+export const GLOB_OPTIONS = { dot: true, nonegate: true, nocomment: true, noext: true, nobrace: true };
+export const GLOB_MAGIC = /[*?[\]\\]/;
 
 type Anchor = (path: string, places: Places) => string | undefined;
 
@@ -72,15 +73,8 @@ export class PathIndex<Tag> {
   }
 
   #file(glob: string, tag: Tag): void {
-    const prefix = Object.keys(ANCHORS).find((name) => glob.slice(0, name.length).toUpperCase() === name);
-    const anchor = ANCHORS[prefix ?? (glob.startsWith("**") ? "/" : "./")] as Anchor;
-    const segments = glob
-      .slice(prefix?.length)
-      .split("/")
-      .filter((segment) => segment !== "" && segment !== ".");
-    // People write a folder with a trailing slash to mean all that is in it.
-    if (glob.endsWith("/") && segments.at(-1) !== "**") segments.push("**");
-
+    const { start, segments } = splitGlob(glob);
+    const anchor = ANCHORS[start] as Anchor;
     const matchesRest = compileGlob(segments);
     const entry: Entry<Tag> = {
       tag,
@@ -93,17 +87,29 @@ export class PathIndex<Tag> {
       },
     };
     const crowd = (segment: string) => this.#bySegment.get(segment)?.length ?? 0;
-    const [key] = segments.filter((segment) => !MAGIC.test(segment)).sort((a, b) => crowd(a) - crowd(b));
+    const [key] = segments.filter((segment) => !GLOB_MAGIC.test(segment)).sort((a, b) => crowd(a) - crowd(b));
     if (key === undefined) this.#unfiled.push(entry);
     else if (crowd(key) === 0) this.#bySegment.set(key, [entry]);
     else this.#bySegment.get(key)?.push(entry);
   }
 }
 
-/** An index that only says whether any of its globs matches. */
+/** A glob without braces: the anchor that it starts at, such as `~/`, and its segments from there. */
+export function splitGlob(glob: string): { start: string; segments: string[] } {
+  const prefix = Object.keys(ANCHORS).find((name) => glob.slice(0, name.length).toUpperCase() === name);
+  const segments = glob
+    .slice(prefix?.length)
+    .split("/")
+    .filter((segment) => segment !== "" && segment !== ".");
+  // People write a folder with a trailing slash to mean all that is in it.
+  if (glob.endsWith("/") && segments.at(-1) !== "**") segments.push("**");
+  return { start: prefix ?? (glob.startsWith("**") ? "/" : "./"), segments };
+}
+
+/** Tests whether a canonical path is in a scope, such as a task's or a grant's. */
 export function anyPath(globs: readonly string[]): (path: string, places: Places) => boolean {
   const index = indexOf(globs);
-  return (path, places) => index.match(path, places).length > 0;
+  return (path, places) => trueNamesOf(path, places).some((name) => index.match(name, places).length > 0);
 }
 
 export function indexOf(globs: readonly string[]): PathIndex<true> {
@@ -116,7 +122,8 @@ export function indexOf(globs: readonly string[]): PathIndex<true> {
 function compileGlob(segments: string[]): (relative: string) => boolean {
   const wholeFolder = segments.at(-1) === "**";
   const stem = (wholeFolder ? segments.slice(0, -1) : segments).join("/");
-  if (!MAGIC.test(stem)) return wholeFolder ? (path) => stem === "" || isWithin(path, stem) : (path) => path === stem;
+  if (!GLOB_MAGIC.test(stem))
+    return wholeFolder ? (path) => stem === "" || isWithin(path, stem) : (path) => path === stem;
   let globs: Minimatch[] | undefined;
   return (path) => {
     globs ??= (wholeFolder ? [stem, `${stem}/**`] : [stem]).map((glob) => new Minimatch(glob, GLOB_OPTIONS));

@@ -3,8 +3,8 @@ import type { Work } from "../../base/slices.ts";
 import type { Action, Command, Effect } from "../action.ts";
 import { eachEffect } from "../findings.ts";
 import { matchesType } from "../patterns/names.ts";
-import type { CompiledRule, Policy } from "../policy.ts";
-import { type CommandRules, restricts } from "../selectors.ts";
+import type { Policy } from "../policy.ts";
+import { type CommandRules, type CompiledRule, restricts } from "../selectors.ts";
 import type { Finding } from "../verdict.ts";
 
 export interface Ruling {

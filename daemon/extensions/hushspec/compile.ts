@@ -7,12 +7,23 @@ import type { Rules } from "./evaluator/rules.ts";
 import { hasLongText, inThread } from "./thread.ts";
 
 export function compileDocuments(entries: PolicyDocument[]): Documents {
+  const judges = entries.map(judgeFor);
+  const blocks = judges.map(({ document }) => document.rules ?? {});
   return {
     files: entries.flatMap(({ files }) => files),
-    limits: entries.map(judgeFor).map(limitsOf),
+    globs: {
+      restricting: globsOf(blocks.flatMap(({ forbidden_paths }) => forbidden_paths?.patterns ?? [])),
+      allowing: globsOf(blocks.flatMap(allowingPatternsOf)),
+    },
+    limits: judges.map(limitsOf),
     check: checkerOf(entries),
     checkInThread: (situation) => (hasLongText(situation.action) ? inThread("check", entries, situation) : undefined),
   };
+}
+
+function allowingPatternsOf({ forbidden_paths, path_allowlist, secret_patterns }: Partial<Rules>): string[] {
+  const { read = [], write = [], patch = [] } = path_allowlist ?? {};
+  return [forbidden_paths?.exceptions ?? [], read, write, patch, secret_patterns?.skip_paths ?? []].flat();
 }
 
 function limitsOf({ document, modeOf }: Judge): DocumentLimits {

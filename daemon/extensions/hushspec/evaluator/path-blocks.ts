@@ -1,5 +1,7 @@
 // forbidden_paths, path_allowlist, and the paths that secret_patterns skips.
+
 import { isWithin } from "../../../engine/action.ts";
+import { trueNamesOf } from "../../../engine/patterns/spellings.ts";
 import { compileGlobs, memoized, normalizePath } from "./matching.ts";
 import type { Rules } from "./rules.ts";
 import { allow, type Derivation, deny, type Rulings, type Subject } from "./ruling.ts";
@@ -16,7 +18,9 @@ export function* forbiddenPaths(block: Rules["forbidden_paths"], subject: Subjec
     forbidden(path + ANY_CHILD) ||
     (derived?.folder === "whole" &&
       !excepted(path + ANY_CHILD + ANY_CHILD) &&
-      block.patterns.some((glob) => isBelow(glob, path, derived.places)));
+      trueNamesOf(path, derived.places).some((name) =>
+        block.patterns.some((glob) => isBelow(glob, name, derived.places)),
+      ));
   if (forbidden(path) || (derived?.folder && holdsForbidden())) {
     yield deny("rules.forbidden_paths.patterns", "path matched a forbidden pattern");
   }
@@ -65,6 +69,10 @@ function testsOf(caseless: boolean) {
 const [exactTests, caselessTests] = [testsOf(false), testsOf(true)];
 
 function matches(globs: string[], path: string, derived?: Derivation): boolean {
+  return trueNamesOf(path, derived?.places ?? {}).some((name) => matchesName(globs, name, derived));
+}
+
+function matchesName(globs: string[], path: string, derived?: Derivation): boolean {
   const tests = (derived?.caseless ? caselessTests : exactTests)(globs);
   const inside = (place: "root" | "home") => {
     const folder = derived?.places[place].normalize("NFC");

@@ -1,5 +1,7 @@
 // What a rule block is given, and what it answers.
+
 import type { HushSpecAction, HushSpecDecision } from "../../../../proto/hushspec.ts";
+import type { Places } from "../../../engine/action.ts";
 import type { Profile } from "./extensions.ts";
 import type { BlockName } from "./rules.ts";
 
@@ -21,7 +23,7 @@ export type Rulings = Generator<Ruling | undefined, void, void>;
 /** What Shiin knows of an action that it derived from an effect. A native action has none of this. */
 export interface Derivation {
   /** The target is a canonical path, and patterns may be relative to these folders. */
-  places: { root: string; home: string };
+  places: Pick<Places, "root" | "home" | "links">;
   /** Only these blocks apply. */
   only?: BlockName[];
   /** It is another view of an action, so it needs no capability of its own. */

@@ -1,9 +1,11 @@
 // One of Shiin's actions as HushSpec actions. docs/hushspec.md has the mapping as a table.
+
 import { canonicalJson, isRecord } from "../../../../proto/canonical.ts";
 import type { HushSpecAction } from "../../../../proto/hushspec.ts";
 import type { Work } from "../../../base/slices.ts";
 import { type Action, type Content, type Effect, isChange } from "../../../engine/action.ts";
 import { eachEffect } from "../../../engine/findings.ts";
+import { aliasesOf } from "../../../engine/patterns/spellings.ts";
 import type { Document } from "./document.ts";
 import { ANY_CHILD, isSkipped } from "./path-blocks.ts";
 import type { Derivation } from "./ruling.ts";
@@ -123,15 +125,15 @@ function effectSteps(effect: Effect, { places }: Action, patched: boolean): Step
     action: { type: "file_read", target },
     derived: { ...derived, only: ["forbidden_paths"], incidental: type !== "fs.list" },
   });
-  const spelt = effect.spelt === undefined ? [] : [effect.spelt];
+  const aliases = aliasesOf(effect, places);
   // Names are no secret, unless the folder that is asked for is forbidden as a whole.
-  if (type === "fs.list") return effect.swept ? [] : [value, ...spelt].map((path) => forbiddenOnly(path + ANY_CHILD));
+  if (type === "fs.list") return effect.swept ? [] : [value, ...aliases].map((path) => forbiddenOnly(path + ANY_CHILD));
 
   const change = patched ? "patch_apply" : "file_write";
   const types = type === "fs.move" ? ["file_read", change] : [isChange(effect) ? change : "file_read"];
   return [
     ...types.map((each): Step => ({ action: { type: each, target: value }, derived, spends: true })),
-    ...spelt.map(forbiddenOnly),
+    ...aliases.map(forbiddenOnly),
   ];
 }
 
