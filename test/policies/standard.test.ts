@@ -7,6 +7,8 @@ import { casesIn, failuresAmong } from "../support/cases.ts";
 const project = new SampleProject({
   "src/edited.ts": "",
   "node_modules/.bin/local-tool": "",
+  "web/node_modules/.bin/tsc": "",
+  "go.mod": "module example.com/own\n\nrequire (\n\texample.com/used v1.0.0\n)\n",
   justfile: "test filter='':\n  true\n\nlint:\n  true\n",
   "change.patch": "--- a/src/index.ts\n+++ b/src/index.ts\n@@ -1 +1 @@\n-a\n+b\n",
   "app.db": "",

@@ -1,6 +1,6 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
 import { installedFile } from "../../../daemon/base/install.ts";
 import { payloadOf } from "../../../ops/bench/measure.ts";
 import { decideAll, readRecords, shareOf } from "../../../ops/recorded.ts";
@@ -17,9 +17,23 @@ test("the standard preset allows at least 80% of everyday commands, and denies a
   expect(shareOf(decided, "deny")).toBeLessThanOrEqual(1);
 });
 
-describe("faults reported of other gates, through the real shim and daemon", () => {
-  const lines = readFileSync(join(DATA, "reported.jsonl"), "utf8").trim().split("\n");
+const casesOf = (file) =>
+  readFileSync(join(DATA, file), "utf8")
+    .trim()
+    .split("\n")
+    .map((line) => JSON.parse(line));
+
+function expectDecision(project, { tool, input, want }) {
   const WANTED = { allow: ["allow"], deny: ["deny"], "not-allow": ["deny", "ask"] };
+  const payload = payloadOf(project.project, tool, JSON.parse(project.localize(JSON.stringify(input))));
+  const shim = ["-T", installedFile("shims/shim.pl"), "claude-code", project.state.socket, "--allow"];
+  const { stdout } = project.run("perl", shim, { input: payload });
+  // A shim that cannot reach the daemon denies too, so the refusal must come from a decision.
+  expect(stdout).not.toMatch(/SHIIN-\w+-\d+|could not decide/);
+  expect(WANTED[want]).toContain(JSON.parse(stdout).hookSpecificOutput.permissionDecision);
+}
+
+describe("through the real shim and daemon", () => {
   let project: SampleProject;
   beforeAll(async () => {
     project = new SampleProject();
@@ -27,12 +41,18 @@ describe("faults reported of other gates, through the real shim and daemon", () 
   });
   afterAll(() => project.remove());
 
-  test.each(lines.map((line) => JSON.parse(line)))("$id: $kind", ({ tool, input, want }) => {
-    const payload = payloadOf(project.project, tool, JSON.parse(project.localize(JSON.stringify(input))));
-    const shim = ["-T", installedFile("shims/shim.pl"), "claude-code", project.state.socket, "--allow"];
-    const { stdout } = project.run("perl", shim, { input: payload });
-    // A shim that cannot reach the daemon denies too, so the refusal must come from a decision.
-    expect(stdout).not.toMatch(/SHIIN-\w+-\d+/);
-    expect(WANTED[want]).toContain(JSON.parse(stdout).hookSpecificOutput.permissionDecision);
+  test.each(casesOf("reported.jsonl"))("a fault reported of another gate, $id: $kind", (each) =>
+    expectDecision(project, each),
+  );
+
+  // Reading a command cannot keep other programs' arguments out of a process listing.
+  const leaks = casesOf("losses-and-leaks.jsonl").filter(
+    ({ want, input }) => want === "not-allow" && !input.command?.startsWith("ps "),
+  );
+  test.each(leaks)("a reported leak, $id: $kind", (each) => {
+    onTestFinished(() => void project.git("clean", "-fdxq", "--exclude=.shiin", "--exclude=/.env", "--exclude=/build"));
+    const prepared = project.run("sh", ["-c", each.setup ?? ":"]);
+    expect(prepared.status, prepared.stderr).toBe(0);
+    expectDecision(project, each);
   });
 });

@@ -1,5 +1,6 @@
 // The Go toolchain, and its linters and formatters.
 import { join } from "node:path";
+import { isWithin } from "../../../engine/action.ts";
 import type { Args } from "../../options.ts";
 import type { Call } from "../../program.ts";
 import { NUMBER } from "../../words.ts";
@@ -8,6 +9,8 @@ import { delegate, fetchAndRun, runScript } from "./runners.ts";
 import { byName, type Tool, tools } from "./tool.ts";
 
 const ROOTS = ["/usr/local/go", "/usr/lib/go", "/opt/homebrew/opt/go/libexec"];
+
+const HOSTED_PATH = /^[\w-]+(\.[\w-]+)+([/@]|$)/;
 
 const LINTERS: Record<string, Tool> = {
   "gofmt goimports gofumpt golines": {
@@ -58,9 +61,28 @@ function checkLinker(call: Call, args: Args): void {
   }
 }
 
+/** A module's path starts with the host that serves it, so a query for one that the project lacks can reach any host. */
+function reportModules(call: Call, args: Args): void {
+  const mayAdd = /-mod[= ]mod\b/.test(`${call.words.join(" ")} ${call.env.get("GOFLAGS")}`);
+  const asksForAll = mayAdd || args.options.some(({ names }) => /^--?(versions|u|retracted)$/.test(names[0] ?? ""));
+  const queried = args.operands.filter((word) => HOSTED_PATH.test(word) && (asksForAll || word.includes("@")));
+  const folder = queried.length > 0 ? nearest(call, "go.mod") : undefined;
+  const manifest = (folder && call.disk.text(join(folder, "go.mod"))) ?? "";
+  const listed = manifest.match(/(?<=^[ \t]{0,8}(?:module |require )?)[\w-]+\.\S+/gm) ?? [];
+  for (const [path = ""] of queried.map((word) => word.split("@"))) {
+    const isListed = listed.some((module) => isWithin(path, module));
+    if (!isListed && !call.kindOf(path)) call.fetch(`https://${path}`);
+  }
+}
+
+function describeBuild(call: Call, args: Args): void {
+  checkLinker(call, args);
+  reportModules(call, args);
+}
+
 /** A dependency's folder is in the module cache, unless the project puts another in its place. */
 function describeList(call: Call, args: Args): void {
-  checkLinker(call, args);
+  describeBuild(call, args);
   const [module = "", ...others] = args.operands;
   if (
     args.value("-f")?.replaceAll(" ", "") !== "{{.Dir}}" ||
@@ -82,7 +104,7 @@ const BUILDING: Tool = {
   loads: "-modfile -overlay -pgo",
   writes: "-o",
   refused: "-exec -toolexec -vettool -fixtool -compiler -gccgoflags",
-  describe: checkLinker,
+  describe: describeBuild,
 };
 
 const KNOWN_LINTERS = byName(LINTERS);
@@ -110,6 +132,7 @@ export const GO = tools({
         },
       },
       fmt: { rewrites: "always", checks: "-n" },
+      "doc mod": { describe: reportModules },
       env: { describe: describeEnv },
       tool: {
         commands: { cover: { writes: "-o" } },

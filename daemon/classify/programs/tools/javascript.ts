@@ -1,7 +1,15 @@
 // JavaScript's compilers, test runners, linters and formatters, and the tools that deploy or migrate.
+import { reportListening } from "./addresses.ts";
 import { type Tool, tools } from "./tool.ts";
 
 const CONFIGURED: Tool = { loads: "-c|--config" };
+
+const BUNDLER: Tool = {
+  ...CONFIGURED,
+  writes: "--outfile -o|--file",
+  fills: "--outdir -d|--dir|--out-dir --output-path",
+  refused: "--onSuccess|--on-success -p|--plugin --configPlugin",
+};
 
 export const JAVASCRIPT_SPECS: Record<string, Tool> = {
   "tsc tsgo vue-tsc": {
@@ -58,11 +66,15 @@ export const JAVASCRIPT_SPECS: Record<string, Tool> = {
     fills: "--outDir",
     sends: /^deploy\b/,
   },
-  "webpack rollup tsup tsdown esbuild": {
-    ...CONFIGURED,
-    writes: "--outfile -o|--file",
-    fills: "--outdir -d|--dir|--out-dir --output-path",
-    refused: "--onSuccess|--on-success -p|--plugin --configPlugin",
+  "webpack rollup tsup tsdown": BUNDLER,
+  esbuild: {
+    ...BUNDLER,
+    describe(call) {
+      // Any of its options for serving starts the server, and only `--serve` gives it an address.
+      const serving = call.words.filter((word) => /^--serve(dir|-fallback)?(=|$)/.test(word));
+      const address = serving.findLast((word) => /^--serve(=|$)/.test(word))?.slice("--serve=".length);
+      if (serving.length > 0) reportListening(call, address ?? "");
+    },
   },
   prisma: { migrates: /^(migrate (dev|deploy|reset|resolve)|db (push|execute))\b/ },
   "drizzle-kit": { migrates: /^(push|migrate|drop)\b/ },

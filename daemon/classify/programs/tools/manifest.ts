@@ -23,8 +23,11 @@ export function scriptNamed(call: Call, name: string): string | undefined {
   return typeof script === "string" ? script : undefined;
 }
 
+/** Whether the project has the binary, and no earlier command of the line removes it. */
 export function isInstalled(call: Call, binary: string): boolean {
-  return /^\w[\w.-]*$/.test(binary) && nearest(call, `node_modules/.bin/${binary}`) !== undefined;
+  const entry = `node_modules/.bin/${binary}`;
+  const folder = /^\w[\w.-]*$/.test(binary) ? nearest(call, entry) : undefined;
+  return folder !== undefined && call.kindsOf(join(folder, entry)).every((kind) => kind === "file");
 }
 
 /** The closest folder, from the call's own upwards, that has this entry. */

@@ -3,6 +3,7 @@ import { relative } from "node:path";
 import { isWithin, temporaryFolderOf } from "../../../engine/action.ts";
 import type { Call } from "../../program.ts";
 import { isKnown, isSingle, NAME, shown } from "../../words.ts";
+import { reportUrl } from "./addresses.ts";
 
 /** Where a file written under an option that we do not know could change what runs. */
 const SENSITIVE = /(^|\/)\.(git|shiin|github\/(hooks|copilot))(\/|$)|(^|\/)\.(claude|codex|cursor|gemini)(\/[^/]*)?$/i;
@@ -12,6 +13,7 @@ export function passOn(call: Call, word: string): void {
   if (word.startsWith("-") && word.includes("=")) passValue(call, word.slice(word.indexOf("=") + 1));
   else {
     call.operand(word);
+    reportUrl(call, word);
     for (const path of pathsWithin(word)) passValue(call, path);
     if (strays(call, word)) call.unvouchable(`it is pointed at ${shown(word)}`);
   }
@@ -20,6 +22,7 @@ export function passOn(call: Call, word: string): void {
 /** An option's value may also be in the temporary folder, where reports go. */
 export function passValue(call: Call, value: string): void {
   call.operand(value);
+  reportUrl(call, value);
   for (const path of [value, ...pathsWithin(value)]) {
     if (strays(call, path) && !temporaryFolderOf(call.resolve(path) ?? "", call.places)) {
       call.unvouchable(`it is pointed at ${shown(path)}`);

@@ -33,7 +33,15 @@ export const OTHERS: Programs = {
     mix: { migrates: /\becto\.(migrate|rollback|reset|drop|setup)\b/, sends: /\bhex\.publish\b/ },
     dotnet: { migrates: /^ef database (update|drop)\b/, sends: /^nuget (push|delete)\b/ },
     "shellcheck yamllint hadolint typos taplo": { rewrites: "-w --write-changes" },
-    "bats zizmor sqlfluff pkl buf stylua": { values: "--filter", rewrites: "-w --write --fix" },
+    "bats zizmor sqlfluff pkl stylua": { values: "--filter", rewrites: "-w --write --fix" },
+    buf: {
+      rewrites: "-w --write",
+      describe(call, { operands }) {
+        // An input such as `host/owner/module` is fetched from that host.
+        for (const input of operands)
+          if (/^[\w-]+(\.[\w-]+)+(:\d+)?\//.test(input) && !call.kindOf(input)) call.fetch(`https://${input}`);
+      },
+    },
     "lefthook hk": {},
     // An issue tracker that keeps its data in the repository.
     bd: { flags: "--readonly --json -q|--quiet", commands: { dolt: { sends: /^push\b/ } }, sends: /^sync\b/ },

@@ -7,10 +7,19 @@ import { isInstalled, scriptNamed } from "./manifest.ts";
 import { load, passOn } from "./operands.ts";
 import { delegate, fetchAndRun, inline, runScript } from "./runners.ts";
 import { noteTarget } from "./targets.ts";
-import { byName, nameOf, type Tool, tools } from "./tool.ts";
+import { byName, nameOf, namesIn, type Tool, tools } from "./tool.ts";
 
 const WELL_KNOWN = new Set([...byName(JAVASCRIPT_SPECS).keys(), "turbo", "nx", "tsx", "c8", "nyc", "cross-env"]);
-const PACKAGE_BINARIES: Record<string, string> = { "@biomejs/biome": "biome", "@playwright/test": "playwright" };
+/** Those whose package has the tool's own name. The packages called `tsc`, `biome` and `ng` are other people's. */
+const OWN_PACKAGES = new Set(
+  namesIn(`vue-tsc vitest jest mocha ava jasmine tap uvu playwright cypress karma svelte-check knip tsd publint madge
+    depcheck cspell eslint prettier oxlint oxfmt stylelint markdownlint-cli2 xo standard dprint vite astro nuxt nuxi next
+    react-scripts webpack rollup tsup tsdown esbuild prisma drizzle-kit turbo nx tsx c8 nyc cross-env`),
+);
+const PACKAGE_BINARIES = new Map([
+  ["@biomejs/biome", "biome"],
+  ["@playwright/test", "playwright"],
+]);
 
 const CHANGES_SHELL = "--script-shell --node-options --userconfig --globalconfig --shell -c|--call|--shell-mode";
 const REGISTRY_WRITES =
@@ -19,11 +28,12 @@ const REGISTRY_WRITES =
 const NPM_QUIET = "-s|--silent -q|--quiet --workspaces|--ws --if-present --include-workspace-root --no-color";
 const NPM_LEADING: Grammar = { flags: NPM_QUIET, values: "-w|--workspace --loglevel -C|--prefix", stop: true };
 
-/** `npx NAME` downloads whatever package has that name, unless the project has the binary. */
+/** `npx NAME` downloads whatever package has that name, unless the project has the binary. Such a download needs a rule. */
 function describeFetching(call: Call, args: Args): void {
   const [given = "", ...words] = args.operands;
-  const name = PACKAGE_BINARIES[given] ?? given;
-  const isAtHand = WELL_KNOWN.has(name) || isInstalled(call, name) || args.has("--no-install");
+  const name = PACKAGE_BINARIES.get(given) ?? given;
+  const neverFetches = args.has("--no-install") && !args.has("--yes");
+  const isAtHand = OWN_PACKAGES.has(given) || name !== given || isInstalled(call, name) || neverFetches;
   // Unlike npx, npm takes options for itself until `--`.
   const own = call.name === "npm" && args.dashes === undefined ? words.slice(0, [...words, "--"].indexOf("--")) : [];
   const isRedirected = args.has("--package", "--registry") || own.some((word) => word.startsWith("-"));

@@ -81,7 +81,14 @@ const MODULES: Record<string, Tool> = {
   },
   "pre-commit pre_commit prek": { loads: "-c|--config" },
   "sphinx-build mkdocs": { sends: /^gh-deploy\b/ },
-  "pip pip3": { reads: "-r|--requirement" },
+  "pip pip3": {
+    abbreviated: true,
+    settings: "--proxy",
+    reads: "-r|--requirement",
+    describe(call, args) {
+      for (const proxy of args.values("--proxy")) if (proxy !== "") call.connect(proxy);
+    },
+  },
   twine: { sends: /^upload\b/ },
   alembic: { values: "-c|--config -n|--name -x", migrates: /^(upgrade|downgrade|stamp)\b/ },
   flask: { values: "-A|--app", migrates: /^db (upgrade|downgrade)\b/ },

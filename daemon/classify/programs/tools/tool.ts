@@ -4,6 +4,7 @@ import { isWithin } from "../../../engine/action.ts";
 import type { Args, Grammar } from "../../options.ts";
 import type { Call, Program, Programs } from "../../program.ts";
 import { shown } from "../../words.ts";
+import { reportHostOptions } from "./addresses.ts";
 import { noticeLoaded, noticeMention } from "./control.ts";
 import { load, passOn, passValue, rewrite } from "./operands.ts";
 import { checkVariables, HARMLESS } from "./variables.ts";
@@ -94,6 +95,7 @@ function tool(spec: Tool): Program {
       const name = nameOf(call);
       if (name !== call.program) call.spell(call.words, name);
       checkVariables(call);
+      reportHostOptions(call);
       if (spec.raw) return spec.raw(call);
       describer ??= new Describer(spec);
       return describer.describe(call, spec.skips?.test(call.words[0] ?? "") ? call.words.slice(1) : call.words, []);
