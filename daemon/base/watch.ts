@@ -9,11 +9,12 @@ export interface FolderEvent {
   watch: number;
   /** The entry's name, as bytes. Empty for `unwatched`. */
   name: Buffer;
-  /** entry: created, removed or renamed. written: closed after writing. unwatched: the folder has gone. */
+  /** entry: created, removed or renamed. written: closed after writing, or see `everyWrite`. unwatched: the folder has gone. */
   kind: "entry" | "written" | "unwatched";
 }
 
 const IN = {
+  MODIFY_OR_ATTRIB: 0x2 | 0x4,
   CLOSE_WRITE: 0x8,
   ENTRY: 0x40 | 0x80 | 0x100 | 0x200,
   OVERFLOW: 0x4000,
@@ -40,12 +41,18 @@ function inotify() {
 
 export class FolderWatcher {
   #fd = process.platform === "linux" ? inotify().init(NONBLOCK_CLOEXEC) : -1;
+  readonly #mask: number;
+
+  /** With `everyWrite`, a change of mode and a write to a file that stays open count as `written` too. */
+  constructor({ everyWrite = false } = {}) {
+    this.#mask = IN.ENTRY | IN.CLOSE_WRITE | IN.ONLY_A_REAL_FOLDER | (everyWrite ? IN.MODIFY_OR_ATTRIB : 0);
+  }
 
   /** The same folder always gets the same number. Undefined when it cannot be watched, as past the system's limit. */
   add(folder: Buffer): number | undefined {
     if (this.#fd < 0) return undefined;
     const path = Buffer.concat([folder, Buffer.of(0)]);
-    const watch = inotify().add(this.#fd, path, IN.ENTRY | IN.CLOSE_WRITE | IN.ONLY_A_REAL_FOLDER);
+    const watch = inotify().add(this.#fd, path, this.#mask);
     return watch < 0 ? undefined : watch;
   }
 
@@ -58,7 +65,7 @@ export class FolderWatcher {
         const mask = buffer.readUInt32LE(at + 4);
         const start = at + HEADER_BYTES;
         const end = buffer.readUInt32LE(at + 12) === 0 ? start : buffer.indexOf(0, start);
-        const kind = mask & IN.IGNORED ? "unwatched" : mask & IN.CLOSE_WRITE ? "written" : "entry";
+        const kind = mask & IN.IGNORED ? "unwatched" : mask & IN.ENTRY ? "entry" : "written";
         if (mask & IN.OVERFLOW) overflowed = true;
         else events.push({ watch: buffer.readInt32LE(at), name: Buffer.from(buffer.subarray(start, end)), kind });
       }
