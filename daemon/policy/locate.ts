@@ -1,61 +1,77 @@
+// Where things are written in a policy file. The parser that keeps positions is several times slower than the one that
+// reads the values, so it is loaded only when a position is asked for.
+import { createRequire } from "node:module";
+import type { AST, parseTOML } from "toml-eslint-parser";
+import { attempt } from "../base/disk.ts";
+
 /** A place in a TOML document: table names, keys and array indexes. */
 export type KeyPath = (string | number)[];
 
-const KEY = String.raw`(?:[\w-]+|"[^"]*"|'[^']*')`;
-const DOTTED = String.raw`${KEY}(?:\s*\.\s*${KEY})*`;
-const HEADER = new RegExp(String.raw`^\s*(\[\[?)\s*(${DOTTED})\s*\]\]?\s*(?:#.*)?$`);
-const ASSIGNMENT = new RegExp(String.raw`^\s*(${DOTTED})\s*=`);
-
-/** Finds the line of a key in a document that has already parsed, since the parser keeps no positions. */
+/** Lines count from 1. */
 export class Locator {
   readonly #lines: string[];
-  readonly #starts = new Map<string, number>();
+  #starts: Map<string, number> | undefined;
 
-  constructor(text: string) {
-    this.#lines = text.split(/\r?\n/);
-    const counts = new Map<string, number>();
-    let table: KeyPath = [];
-    let inString = false;
-    this.#lines.forEach((line, index) => {
-      const header = inString ? null : HEADER.exec(line);
-      const assignment = inString ? null : ASSIGNMENT.exec(line);
-      if (!/^\s*#/.test(line) && (line.match(/"""|'''/g)?.length ?? 0) % 2 === 1) inString = !inString;
-      if (header) {
-        const name = header[2] as string;
-        table = keysOf(name);
-        if (header[1] === "[[") table.push(counts.set(name, (counts.get(name) ?? -1) + 1).get(name) as number);
-        this.#note(table, index);
-      } else if (assignment) this.#note([...table, ...keysOf(assignment[1] as string)], index);
-    });
+  constructor(readonly text: string) {
+    this.#lines = text.split("\n");
   }
 
-  /** The line, counted from 1, of the nearest enclosing key that was found; or of `needle`, if that follows it. */
-  lineOf(path: KeyPath, needle?: string): number {
-    let start: number | undefined;
-    for (let depth = path.length; depth > 0 && start === undefined; depth--) {
-      start = this.#starts.get(path.slice(0, depth).join("\0"));
+  /** The line of a string in the list at `path`, else of that key, else of the nearest key that encloses it. */
+  lineOf(path: KeyPath, item?: string): number {
+    this.#starts ??= startsIn(this.text);
+    const whole = item === undefined ? path : [...path, item];
+    for (let depth = whole.length; depth > 0; depth--) {
+      const line = this.#starts.get(keyOf(whole.slice(0, depth)));
+      if (line !== undefined) return line;
     }
-    start ??= 0;
-    for (let index = start; needle && index < this.#lines.length; index++) {
-      const line = this.#lines[index] as string;
-      if (index > start && (HEADER.test(line) || ASSIGNMENT.test(line))) break;
-      if (line.includes(`"${needle}"`) || line.includes(`'${needle}'`)) return index + 1;
-    }
-    return start + 1;
+    return 1;
+  }
+
+  /** Where each of the file's rules starts. Every load needs this, so the usual layout is read without the parser. */
+  ruleLines(count: number): number[] {
+    const headers = this.#lines.flatMap((line, index) => (line.startsWith("[[rule]]") ? index + 1 : []));
+    if (headers.length === count && !/"""|'''/.test(this.text)) return headers;
+    return Array.from({ length: count }, (_, index) => this.lineOf(["rule", index]));
   }
 
   textOf(line: number): string {
     return this.#lines[line - 1] ?? "";
   }
-
-  #note(path: KeyPath, index: number): void {
-    for (let depth = 1; depth <= path.length; depth++) {
-      const key = path.slice(0, depth).join("\0");
-      if (!this.#starts.has(key)) this.#starts.set(key, index);
-    }
-  }
 }
 
-function keysOf(dotted: string): string[] {
-  return (dotted.match(new RegExp(KEY, "g")) ?? []).map((key) => key.replace(/^["']|["']$/g, ""));
+function startsIn(text: string): Map<string, number> {
+  const parser = createRequire(import.meta.url)("toml-eslint-parser") as { parseTOML: typeof parseTOML };
+  const starts = new Map<string, number>();
+
+  function note(path: KeyPath, { loc }: AST.TOMLNode): void {
+    // A dotted key or a header also starts each table that it is the first to name.
+    for (let depth = path.length; depth > 0 && !starts.has(keyOf(path.slice(0, depth))); depth--) {
+      starts.set(keyOf(path.slice(0, depth)), loc.start.line);
+    }
+  }
+
+  function visit(node: AST.TOMLNode, path: KeyPath): void {
+    if (node.type === "TOMLKeyValue") {
+      const named = [...path, ...node.key.keys.map((key) => (key.type === "TOMLBare" ? key.name : key.value))];
+      note(named, node);
+      visit(node.value, named);
+    } else if (node.type === "TOMLArray") {
+      node.elements.forEach((element, index) => {
+        const at = [...path, element.type === "TOMLValue" && element.kind === "string" ? element.value : index];
+        note(at, element);
+        visit(element, at);
+      });
+    } else if (node.type === "TOMLTable") {
+      note(node.resolvedKey, node);
+      for (const each of node.body) visit(each, node.resolvedKey);
+    } else if ("body" in node) for (const each of node.body) visit(each, path);
+  }
+
+  // The other parser says what is valid. Where this one disagrees, only the positions are lost.
+  attempt(() => visit(parser.parseTOML(text, { tomlVersion: "1.1" }), []));
+  return starts;
+}
+
+function keyOf(path: KeyPath): string {
+  return JSON.stringify(path);
 }

@@ -108,7 +108,10 @@ export function parsePolicy(source: string, file: string): PolicyFile {
     enforcement: readEnforcement(reader, top[ENFORCEMENT_KEY]),
   };
   warnOfMissingCapabilities(reader, policy.rules, Object.values(capabilities));
-  return { ...policy, diagnostics: reader.diagnostics.sort((a, b) => a.line - b.line) };
+  const { diagnostics } = reader;
+  // Sorting looks up every line, which a valid policy should not wait for.
+  if (diagnostics.some(({ severity }) => severity === "error")) diagnostics.sort((a, b) => a.line - b.line);
+  return { ...policy, diagnostics };
 }
 
 export const POLICY_TOO_LARGE = {
@@ -137,8 +140,9 @@ function readRules(reader: Reader, value: unknown): Rule[] {
   if (!Array.isArray(value))
     return reader.invalid(["rule"], "a list of tables", "Start each rule with [[rule]].") ?? [];
   const lines = new Map<string, number | undefined>();
+  const starts = reader.locator.ruleLines(value.length);
   return value.map((each, index) => {
-    const rule = readRule(reader, each, ["rule", index]);
+    const rule = readRule(reader, each, ["rule", index], starts[index]);
     if (rule.id && lines.has(rule.id)) {
       const message = `The rule at line ${lines.get(rule.id)} already has the id \`${rule.id}\`.`;
       reader.report(["rule", index, "id"], { code: "SHIIN-POL-0004", message, fix: "Rename one of them." });
@@ -148,7 +152,7 @@ function readRules(reader: Reader, value: unknown): Rule[] {
   });
 }
 
-function readRule(reader: Reader, value: unknown, path: KeyPath): Rule {
+function readRule(reader: Reader, value: unknown, path: KeyPath, line: number | undefined): Rule {
   const table = reader.table(value, path, RULE_KEYS);
   const list = (key: string, check?: typeof checkHost) => reader.list(table[key], [...path, key], check);
   const patterns = (key: string, check: typeof checkResource) => reader.patterns(table[key], [...path, key], check);
@@ -176,7 +180,7 @@ function readRule(reader: Reader, value: unknown, path: KeyPath): Rule {
     tasks: list("tasks"),
     accepts: list("accepts", checkAccepted) as RiskSignal[] | undefined,
     reason: reader.text(table.reason === "" ? undefined : table.reason, [...path, "reason"]),
-    line: reader.locator.lineOf(path),
+    line,
   };
 }
 

@@ -7,8 +7,7 @@ import { type KeyPath, Locator } from "./locate.ts";
 
 /** Written at the end of a file, they fall into its last table. */
 const LEADING_KEYS = ["version", DOCUMENTS_KEY];
-/** Finding an item's own line means searching its list, so later problems point at the list's first. */
-const MAX_PINPOINTED = 200;
+const MAX_QUOTED = 200;
 /** For all patterns together, each counted once for every alternative that its braces spell. */
 const MAX_SPELT_OUT = 16 * 2 ** 20;
 
@@ -32,11 +31,21 @@ export class Reader {
     this.locator = new Locator(text);
   }
 
-  report(at: KeyPath | number, problem: Problem, needle?: string): undefined {
-    const sought = this.diagnostics.length < MAX_PINPOINTED ? needle : undefined;
-    const line = typeof at === "number" ? at : this.locator.lineOf(at, sought);
-    const text = this.locator.textOf(line).slice(0, 200);
-    this.diagnostics.push({ severity: "error", ...problem, file: this.file, line, text });
+  /** `item` is the string, in the list at that key, that the problem is about. */
+  report(at: KeyPath | number, problem: Problem, item?: string): undefined {
+    const { locator } = this;
+    // Looked up when read: a hook that loads a policy with warnings never shows them.
+    this.diagnostics.push({
+      severity: "error",
+      ...problem,
+      file: this.file,
+      get line() {
+        return typeof at === "number" ? at : locator.lineOf(at, item);
+      },
+      get text() {
+        return locator.textOf(this.line).slice(0, MAX_QUOTED);
+      },
+    });
   }
 
   invalid(path: KeyPath, expected: string, fix?: string): undefined {

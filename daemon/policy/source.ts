@@ -45,15 +45,10 @@ export function readSource(origin: Origin, format: DocumentFormat): Promise<Sour
 
 export async function sourceOf(text: string, { name, file, home }: Origin, format: DocumentFormat): Promise<Source> {
   const policy = parsePolicy(text, file);
-  const { entries, diagnostics } =
-    policy.references.length === 0
-      ? { entries: [], diagnostics: [] }
-      : await format.load(policy, {
-          layer: name,
-          file,
-          home,
-          place: (path, needle) => placeIn(text, path, needle),
-        });
+  if (policy.references.length === 0) return assemble(name, text, policy, []);
+  const locator = new Locator(normalizePolicyText(text));
+  const place = (path: KeyPath, item?: string) => placeIn(locator, path, item);
+  const { entries, diagnostics } = await format.load(policy, { layer: name, file, home, place });
   return { ...assemble(name, text, policy, entries), diagnostics: [...policy.diagnostics, ...diagnostics] };
 }
 
@@ -67,9 +62,8 @@ function assemble(name: Source["name"], text: string, policy: PolicyFile, docume
   return { name, policy, documents, text: normalizePolicyText(text), digest, diagnostics: policy.diagnostics };
 }
 
-function placeIn(text: string, path: KeyPath, needle?: string): Pick<Diagnostic, "line" | "text"> {
-  const locator = new Locator(normalizePolicyText(text));
-  const line = locator.lineOf(path, needle);
+function placeIn(locator: Locator, path: KeyPath, item?: string): Pick<Diagnostic, "line" | "text"> {
+  const line = locator.lineOf(path, item);
   return { line, text: locator.textOf(line) };
 }
 

@@ -33,6 +33,8 @@ const PROBLEMS = [
   [`${RULE}reach = "named"`, 5, "POL-0003", "`reach`"],
   [`${RULE}reason = """\n[[rule]]\n"""\n[[rule]]\neffect = "deny"\nid = "a"`, 10, "POL-0004", "line 2"],
   ['version = 1\n[[rule]]\nid = "a"\neffect = "ask"', 4, "POL-0007", "`pending`"],
+  ['version = 1\nrule = [\n{ id = "a", effect = "deny" },\n{ id = "b", effect = "ask" },\n]', 4, "POL-0007", "`pending`"],
+  [`${RULE}resources = [\n# "a"\n"./b",\n"\\u0061",\n]`, 8, "POL-0008", "./a"],
   ['version = 1\n[[rule]]\nid = "a"', 2, "POL-0007", "no `effect`"],
   [`${CAPABILITY}allow = false\naction_types = ["*"]`, 4, "POL-0007", "allow = true"],
   [`${CAPABILITY}allow = true\ndeny = true\naction_types = ["*"]`, 4, "POL-0007", "exactly one"],
@@ -95,11 +97,11 @@ test("braces cannot make a small policy large", () => {
   expect(diagnostics).toMatchObject([{ code: "SHIIN-GEN-0004", message: expect.stringContaining("braces") }]);
 });
 
-test("each item of a long list is reported, the first on their own lines", () => {
+test("each item of a long list is reported on its own line", () => {
   const items = Array.from({ length: 20_000 }, (_, index) => `"src/${index}",\n`);
   const { diagnostics } = parsePolicy(`${RULE}resources = [\n${items.join("")}]`, "p");
   expect(diagnostics).toHaveLength(20_000);
-  expect(diagnostics.find(({ message }) => message.includes("`src/9`")).line).toBe(15);
+  expect(diagnostics.find(({ message }) => message.includes("`src/19999`")).line).toBe(20_005);
 });
 
 test.each([
@@ -107,6 +109,14 @@ test.each([
   ["```toml\nversion = 1\n```\n", "Markdown"],
 ])("%j, as pasted from a page, gets a fix that names the cause", (text, fix) => {
   expect(parsePolicy(text, "policy.toml").diagnostics).toMatchObject([{ line: 1, fix: expect.stringContaining(fix) }]);
+});
+
+test.each([
+  [`${RULE}\n[[rule]] # b\nid = "b"\neffect = "deny"`, [2, 6]],
+  [`${RULE}reason = """\n[[rule]]\n"""\n  [[ "rule" ]]\nid = "b"\neffect = "deny"`, [2, 8]],
+  ['version = 1\nrule = [\n{ id = "a", effect = "deny" },\n\n{ id = "b", effect = "deny" }]', [3, 5]],
+])("each rule of %j knows its line", (text, lines) => {
+  expect(parsePolicy(text, "p").rules.map(({ line }) => line)).toEqual(lines);
 });
 
 test("old Mac line ends and an empty reason are accepted", () => {
