@@ -4,10 +4,10 @@ import { readText } from "../daemon/base/files.ts";
 import { installedFile } from "../daemon/base/install.ts";
 import type { Operation } from "../daemon/classify/operation.ts";
 import { DOCUMENT_FORMAT } from "../daemon/extensions/documents.ts";
-import type { Setting } from "../daemon/gate/action.ts";
+import type { Context } from "../daemon/gate/context.ts";
 import { machineOf } from "../daemon/gate/places.ts";
 import { type Previewed, preview } from "../daemon/gate/preview.ts";
-import { Policies } from "../daemon/policy/load.ts";
+import { Policies, setOf } from "../daemon/policy/load.ts";
 import { Store } from "../daemon/store/store.ts";
 import { findWorkspace } from "../daemon/workspace/workspace.ts";
 import { Scratch } from "./scratch.ts";
@@ -35,7 +35,7 @@ const FILES = {
 /** A git repository with one commit, a remote, an ignored `.env` and an ignored `build/` of 50 files. */
 export class SampleProject extends Scratch {
   readonly #store = new Store(this.state);
-  readonly #setting: Promise<Setting>;
+  readonly #context: Promise<Context>;
 
   /** `files` are committed too, unless ignored. The policy is the standard preset unless one is given. */
   constructor(files: Record<string, string> = {}, policy = readText(installedFile("policies/standard.toml"))) {
@@ -44,11 +44,11 @@ export class SampleProject extends Scratch {
     this.git("commit", "-qm", "First");
     this.git("remote", "add", "origin", "https://github.com/example/project.git");
     const store = this.#store;
-    this.#setting = new Policies(DOCUMENT_FORMAT).fromFile(store, this.path(".shiin/policy.toml")).then((compiled) => ({
+    this.#context = new Policies(DOCUMENT_FORMAT).fromFile(store, this.path(".shiin/policy.toml")).then((compiled) => ({
       store,
       machine: machineOf(this.env),
       workspace: findWorkspace(store, this.project),
-      policies: [compiled],
+      policies: setOf(compiled),
     }));
   }
 
@@ -71,7 +71,7 @@ export class SampleProject extends Scratch {
     const caller = { agent: "sample", session: "sample", host: { name: "sample" }, start: this.project };
     return preview(
       { ...caller, actionType: "shell.exec", operations, mode: "attended", hold: "none" },
-      await this.#setting,
+      await this.#context,
     );
   }
 

@@ -4,7 +4,8 @@ import type { ListedGrant, PendingRequest, ResolveResult, RevokeResult } from ".
 import { readConfig } from "../base/config.ts";
 import type { Entrance } from "../gate/entrance.ts";
 import type { Gate } from "../gate/gate.ts";
-import type { Outcome, Proposal } from "../gate/proposal.ts";
+import type { Outcome } from "../gate/outcome.ts";
+import type { Proposal } from "../gate/proposal.ts";
 import { Lock } from "../operator/lock.ts";
 import { type Answer, Registry } from "../operator/registry.ts";
 import { callOf } from "../state/ledger.ts";
@@ -65,6 +66,7 @@ export class Desk {
       confirm: async (proposal) => {
         const call = callOf(proposal);
         if (call) await this.#quietly((registry) => registry.confirm(call));
+        await this.#gate.finish(proposal);
       },
     };
   }
@@ -101,7 +103,7 @@ export class Desk {
   async #submit(proposal: Proposal, waitMs: number, caller: Caller): Promise<Outcome> {
     const willWait = waitMs > 0 && this.#room.isAttended;
     let outcome = await this.#decide(willWait ? { ...proposal, hold: "ticket" } : proposal);
-    if (outcome.decision.decision !== "pending") return outcome;
+    if (outcome.kind !== "hold") return outcome;
     // A caller that closed its half of the connection at once still reads the answer, so it keeps its ticket.
     if (willWait && outcome.decision.approval && !caller.signal.aborted) {
       // A fault while waiting leaves the action held, under the ticket that it has.
@@ -117,7 +119,7 @@ export class Desk {
     caller.keepAlive();
     let outcome = held;
     let again = false;
-    while (outcome.decision.approval) {
+    while (outcome.decision?.approval) {
       const { ticket } = outcome.decision.approval;
       // The ticket must still be good if the wait ends with no answer.
       this.#registry().keepOpen(ticket, (deadline - performance.now()) / 1000 + HOLD_SECONDS);
@@ -129,8 +131,8 @@ export class Desk {
       const refused = state === "deny" || state === "revoked";
       const isLast = why === "unanswered";
       const next = await this.#decide({ ...proposal, hold: isLast ? proposal.hold : "ticket", refused });
-      if (next.decision.approval?.ticket !== ticket) await this.#leave(ticket);
-      again = state === "allow_once" && next.decision.reason !== "allow.grant" && (await this.#discard(ticket));
+      if (next.decision?.approval?.ticket !== ticket) await this.#leave(ticket);
+      again = state === "allow_once" && next.decision?.reason !== "allow.grant" && (await this.#discard(ticket));
       outcome = next;
       if (isLast) break;
     }
@@ -139,7 +141,7 @@ export class Desk {
 
   async #decide(proposal: Proposal): Promise<Outcome> {
     const outcome = await this.#gate.decide(proposal);
-    const { approval } = outcome.decision;
+    const approval = outcome.decision?.approval;
     if (approval) this.#room.keepPreview(approval.ticket, previewOf(proposal, outcome.judged?.action));
     return outcome;
   }

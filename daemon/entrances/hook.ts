@@ -5,7 +5,8 @@ import { LIMITS } from "../../proto/limits.ts";
 import type { Reply } from "../../shims/forward.ts";
 import { isUnattended } from "../base/home.ts";
 import type { Entrance } from "../gate/entrance.ts";
-import type { Outcome, Proposal } from "../gate/proposal.ts";
+import type { Outcome } from "../gate/outcome.ts";
+import type { Proposal } from "../gate/proposal.ts";
 import { parseRecord, unreadable } from "../hosts/fields.ts";
 import type { Answer, Fields, Host, Origin, ToolCall } from "../hosts/host.ts";
 import { HOSTS } from "../hosts/registry.ts";
@@ -98,17 +99,17 @@ function proposalOf(host: Host, call: ToolCall, hook: HookCall): Proposal {
     callId: call.callId,
     pid: hook.pid,
     ambient: hook.ambient,
-    ...(call.rehearsal && { rehearsal: true }),
+    ...(call.preliminary && { preliminary: true }),
   };
 }
 
-function answerOf({ decision, standAside, notice }: Outcome, proposal: Proposal, explicitAllow: boolean): Answer {
-  if (standAside) return { kind: "pass", notice };
-  if (decision.decision === "allow") {
+function answerOf({ kind, decision, notice }: Outcome, proposal: Proposal, explicitAllow: boolean): Answer {
+  if (kind === "abstain") return { kind: "pass", notice };
+  if (kind === "allow") {
     // A host's own questions, such as whether to leave plan mode, are not Shiin's to answer.
     return { kind: explicitAllow && proposal.actionType !== "agent.internal" ? "allow" : "pass", notice };
   }
-  const asks = decision.decision === "pending" && proposal.hold === "host-prompt" && !decision.approval;
+  const asks = kind === "hold" && proposal.hold === "host-prompt" && !decision.approval;
   return { kind: asks ? "ask" : "deny", message: decision.message, notice };
 }
 

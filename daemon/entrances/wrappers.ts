@@ -2,7 +2,8 @@
 import { digestOf } from "../../proto/canonical.ts";
 import type { Enforcement, ExecRequest } from "../../proto/enforcement.ts";
 import { type McpRequest, resourceActionType, toolActionType } from "../../proto/mcp.ts";
-import type { Outcome, Proposal } from "../gate/proposal.ts";
+import { decisionIn, type Outcome } from "../gate/outcome.ts";
+import type { Proposal } from "../gate/proposal.ts";
 
 export function execProposal(request: ExecRequest): Proposal {
   const operations: Proposal["operations"] = [{ op: "exec", argv: request.argv }];
@@ -32,9 +33,9 @@ export function mcpProposal(request: McpRequest): Proposal {
   };
 }
 
-/** Neither wrapper is ambient or leaves a call to another gate, so only monitor mode makes it stand aside. */
-export function enforcementOf({ decision, standAside, notice }: Outcome): Enforcement {
-  return { decision, monitored: standAside, notice };
+/** Neither wrapper is ambient or leaves a call to another gate, so only monitor mode makes it abstain. */
+export function enforcementOf(outcome: Outcome): Enforcement {
+  return { decision: decisionIn(outcome), monitored: outcome.kind === "abstain", notice: outcome.notice };
 }
 
 function basisOf({ id, agent, session, mode, workspace, cwd }: ExecRequest | McpRequest) {

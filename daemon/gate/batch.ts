@@ -6,14 +6,16 @@ import { type Disk, realDisk } from "../base/disk.ts";
 /** Few facts are shared between actions, and a walk meets a great many. */
 const MAX_FACTS = 2048;
 
-/** Wraps `survey`, so that it runs in the next batch, and once there for each folder. */
-export function batched<Survey>(survey: (folder: string, disk: Disk) => Survey): (folder: string) => Promise<Survey> {
-  let gathering: Promise<(folder: string) => Survey> | undefined;
+/** Wraps `work`, so that it runs in the next batch, and once there for each folder. */
+export function batched<Result>(
+  work: (folder: string, disk: Disk) => Promise<Result>,
+): (folder: string) => Promise<Result> {
+  let gathering: Promise<(folder: string) => Promise<Result>> | undefined;
   return async (folder) => {
     gathering ??= setImmediate().then(() => {
       gathering = undefined;
       const disk = sharedDisk();
-      return remembering((start) => survey(start, disk));
+      return remembering((start) => work(start, disk));
     });
     return (await gathering)(folder);
   };

@@ -1,14 +1,14 @@
 import type { PolicySnapshot, TestVector } from "../../proto/policy.ts";
 import { builtInLayer } from "../policy/snapshot.ts";
-import type { Setting } from "./action.ts";
+import type { Context } from "./context.ts";
 import { proposalOf } from "./outside.ts";
 import { type Previewed, preview } from "./preview.ts";
 
 /** Decides a policy case, which supplies its own task, usage, mode and time. Its digest is not checked. */
-export function decideCase(vector: TestVector, setting: Setting): Promise<Previewed> {
+export function decideCase(vector: TestVector, context: Context): Promise<Previewed> {
   const { action_request: request, task, usage, now, mode = "attended" } = vector;
   const supposed = { task, taskId: request.task ?? task?.id ?? null, usage, now, assurance: request.agent.assurance };
-  return preview(proposalOf(request, mode), setting, supposed);
+  return preview(proposalOf(request, mode), context, supposed);
 }
 
 /** A case's own policy. Like any other, it stands on the built-in protections. */

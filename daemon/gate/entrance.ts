@@ -1,4 +1,5 @@
-import type { Outcome, Proposal } from "./proposal.ts";
+import type { Outcome } from "./outcome.ts";
+import type { Proposal } from "./proposal.ts";
 
 /** What an entrance needs from the daemon, or from the same parts in a daemonless process. Nothing here throws. */
 export interface Entrance {
@@ -7,6 +8,6 @@ export interface Entrance {
    * decided again; an outcome that is still pending carries a ticket, unless the host's own prompt is to ask.
    */
   submit(proposal: Proposal, waitMs?: number): Promise<Outcome>;
-  /** The host ran the action, so a hold that went to its own prompt was approved. */
+  /** The after-event of any action. If the action was held at the host's own prompt, the person approved it. */
   confirm(proposal: Proposal): Promise<void>;
 }

@@ -4,7 +4,9 @@ import type { Assurance, Task, Usage } from "../../proto/action.ts";
 import { decide } from "../engine/decide.ts";
 import { NO_USAGE } from "../engine/usage.ts";
 import type { Situation, Verdict } from "../engine/verdict.ts";
-import { classifyProposal, type Setting } from "./action.ts";
+import { withLinks } from "../policy/links.ts";
+import { classifyProposal } from "./classify.ts";
+import type { Context } from "./context.ts";
 import type { Proposal } from "./proposal.ts";
 
 /** What the daemon would know for itself. */
@@ -22,16 +24,16 @@ export interface Previewed {
   verdict: Verdict;
 }
 
-export async function preview(proposal: Proposal, setting: Setting, supposed: Supposed = {}): Promise<Previewed> {
-  const { action } = await classifyProposal({ ...proposal, id: proposal.id ?? randomUUID() }, setting);
+export async function preview(proposal: Proposal, context: Context, supposed: Supposed = {}): Promise<Previewed> {
+  const { action, policies } = await classifyProposal({ ...proposal, id: proposal.id ?? randomUUID() }, context);
   const { task = null, taskId = task?.id ?? null, now = null, assurance = "asserted" } = supposed;
   const situation: Situation = {
-    action: { ...action, task: taskId, agent: { ...action.agent, assurance } },
+    action: withLinks({ ...action, task: taskId, agent: { ...action.agent, assurance } }, policies, task),
     task,
     usage: { ...NO_USAGE, ...supposed.usage },
     mode: proposal.mode,
     now,
     grants: [],
   };
-  return { situation, verdict: decide(setting.policies, situation) };
+  return { situation, verdict: decide(policies, situation) };
 }

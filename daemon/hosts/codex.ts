@@ -89,7 +89,7 @@ const protocol: Protocol = {
         cwd,
         tool: "apply_patch",
         input: { command: patch.text.trim() },
-        rehearsal: true,
+        preliminary: true,
       };
     }
     return {

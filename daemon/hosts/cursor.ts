@@ -73,7 +73,7 @@ const protocol: Protocol = {
       // The two events of one call must agree, and all that they share, the command or the path, is in the effects.
       input: comesTwice ? {} : input,
       cwd: folder ? (folder.startsWith("/") ? folder : `${call.cwd}/${folder}`) : call.cwd,
-      rehearsal: paired && event === "preToolUse" && comesTwice,
+      preliminary: paired && event === "preToolUse" && comesTwice,
     };
   },
 

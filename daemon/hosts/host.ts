@@ -59,7 +59,7 @@ export interface ToolCall extends Deed {
   /** An allow would only spare a person the host's question. Where it would overrule a refusal, this is false. */
   mayWaivePrompt?: boolean;
   /** A later event carries the same action, and is the one that counts. */
-  rehearsal?: boolean;
+  preliminary?: boolean;
 }
 
 /** `pass` raises no objection; `allow` also replaces the host's own prompt. `notice` is for the person only. */

@@ -2,7 +2,7 @@
 
 import type { Action } from "../engine/action.ts";
 import type { Verdict } from "../engine/verdict.ts";
-import type { Setting } from "../gate/action.ts";
+import type { Context } from "../gate/context.ts";
 import { preview } from "../gate/preview.ts";
 import { hostNamed } from "../hosts/registry.ts";
 import { excerptOf } from "../state/excerpt.ts";
@@ -18,30 +18,30 @@ export interface Simulated {
 /** `./` means each session's own workspace. A call that a resumed session repeats is decided once. */
 export async function* simulate(
   files: string[],
-  base: Setting,
+  base: Context,
   reading: Reading,
   since?: Date,
 ): AsyncGenerator<Simulated> {
-  const settings = new Map<string, Setting>();
+  const contexts = new Map<string, Context>();
   const seen = new Set<string>();
   for (const file of files) {
     for await (const call of callsIn(file, reading)) {
       const key = JSON.stringify([call.id, call.time]);
       if (seen.has(key) || (since && call.time && new Date(call.time) < since)) continue;
       seen.add(key);
-      yield { call, judged: await judge(call, base, settings).catch(() => undefined) };
+      yield { call, judged: await judge(call, base, contexts).catch(() => undefined) };
     }
   }
 }
 
-async function judge({ host, payload, start }: PastCall, base: Setting, settings: Map<string, Setting>) {
-  const setting = settings.get(start) ?? { ...base, workspace: findWorkspace(base.store, start) };
-  settings.set(start, setting);
+async function judge({ host, payload, start }: PastCall, base: Context, contexts: Map<string, Context>) {
+  const context = contexts.get(start) ?? { ...base, workspace: findWorkspace(base.store, start) };
+  contexts.set(start, context);
   const read = hostNamed(host).protocol.read(payload, { pid: process.pid, dir: start, env: {}, paired: false });
   if (!read) return undefined;
   const { actionType, operations, cwd, tool, session = "unknown" } = read;
   const proposal = { agent: host, session, host: { name: host, tool }, actionType, operations, start, cwd };
-  const { situation, verdict } = await preview({ ...proposal, mode: "attended", hold: "none" }, setting);
+  const { situation, verdict } = await preview({ ...proposal, mode: "attended", hold: "none" }, context);
   // One search can reach a hundred thousand files, and a week has many searches.
   const { action, findings, partial } = excerptOf(situation.action, verdict.findings);
   return { action, verdict: { ...verdict, findings }, partial };

@@ -17,11 +17,25 @@ const CACHED = 256;
 /** File times are coarse: a file this new could change again and keep its stamp. */
 const SETTLED_MS = 20;
 
-export interface Governing {
-  /** The trusted policy, then the one with the working file, where that differs. */
-  policies: [Policy, ...Policy[]];
+/** The policies in force in a workspace. Each decides every action, and the strictest verdict stands. */
+export interface PolicySet {
+  /** The trusted layers, merged. MCP mappings, agents' executables and posture come from it alone. */
+  trusted: Policy;
+  /** Policies that can only make a verdict stricter. */
+  restricting: Policy[];
+  /** False where no trusted layer can allow anything. */
+  governs: boolean;
   /** The working file's digest, when it is not the trusted one. */
   untrusted?: Digest;
+}
+
+export function setOf(trusted: Policy): PolicySet {
+  return { trusted, restricting: [], governs: true };
+}
+
+/** In the order in which the engine and the replay inputs take them. */
+export function listOf({ trusted, restricting }: PolicySet): Policy[] {
+  return [trusted, ...restricting];
 }
 
 /** The folders whose policies count: where the working file is, and what was enrolled. They differ in a worktree. */
@@ -41,29 +55,29 @@ export class Policies {
 
   constructor(readonly format: DocumentFormat) {}
 
-  /** Undefined where there is neither a user policy nor a trusted one. Throws on a policy that is not valid. */
-  async governing(store: Store, { root, project }: Folders): Promise<Governing | undefined> {
+  /** Throws on a policy that is not valid. */
+  async inForce(store: Store, { root, project }: Folders): Promise<PolicySet> {
     const user = await this.user(store);
     const digest = trustedDigest(store, project.root);
-    if (!user && digest === undefined) return undefined;
+    if (!user && digest === undefined) return { ...setOf(await this.merged()), governs: false };
     const working = await this.#working(store, root);
     // The same text need not be parsed twice. Its documents, though, could be other files.
     const isSame = working?.digest === digest && working?.documents.length === 0;
     const trusted = isSame ? working : this.#trustedSource(store, project.root);
-    if (!user && !trusted) return undefined;
+    if (!user && !trusted) return { ...setOf(await this.merged()), governs: false };
     const policy = await this.merged(user, trusted);
-    if (!working || working.digest === trusted?.digest) return { policies: [policy] };
-    return { policies: [policy, await this.merged(user, working)], untrusted: working.digest };
+    if (!working || working.digest === trusted?.digest) return setOf(policy);
+    return { ...setOf(policy), restricting: [await this.merged(user, working)], untrusted: working.digest };
   }
 
   /** For commands that authorize nothing: the working file is read as if it were trusted. */
-  async asWritten(store: Store, { root, project }: Folders): Promise<Governing | undefined> {
+  async asWritten(store: Store, { root, project }: Folders): Promise<PolicySet> {
     const user = await this.user(store);
     const trusted = this.#trustedSource(store, project.root);
     const workspace = (await this.#working(store, root)) ?? trusted;
-    if (!user && !workspace) return undefined;
+    if (!user && !workspace) return { ...setOf(await this.merged()), governs: false };
     const untrusted = workspace?.digest === trusted?.digest ? undefined : workspace?.digest;
-    return { policies: [await this.merged(user, workspace)], untrusted };
+    return { ...setOf(await this.merged(user, workspace)), untrusted };
   }
 
   /** The policy that a named file would give in the workspace's place, beside the user's own unless `alone`. */

@@ -4,7 +4,7 @@
 import { Recent } from "../base/recent.ts";
 import { bindingOf } from "../engine/request.ts";
 import type { Gate } from "../gate/gate.ts";
-import type { Outcome } from "../gate/proposal.ts";
+import type { Outcome } from "../gate/outcome.ts";
 import { created, grantFor } from "../operator/registry.ts";
 import { secondsAfter } from "../state/transitions.ts";
 import { nowOf } from "../store/clock.ts";

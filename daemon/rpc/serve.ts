@@ -1,4 +1,5 @@
 // The daemon's life, from taking the socket to a clean stop.
+
 import { ShiinError } from "../../proto/codes.ts";
 import { Desk, newCredential } from "../approvals/desk.ts";
 import { locateHome } from "../base/home.ts";
@@ -6,6 +7,7 @@ import { VERSION } from "../base/install.ts";
 import { Gate } from "../gate/gate.ts";
 import { machineOf } from "../gate/places.ts";
 import { preview } from "../gate/preview.ts";
+import { setOf } from "../policy/load.ts";
 import { findWorkspace } from "../workspace/workspace.ts";
 import { SocketClaim } from "./listen.ts";
 import { failureLogger, openLog } from "./log.ts";
@@ -80,7 +82,7 @@ async function warmUp(gate: Gate): Promise<void> {
       store,
       machine: machineOf(gate.env),
       workspace: findWorkspace(store, start),
-      policies: [await gate.policies.merged()],
+      policies: setOf(await gate.policies.merged()),
     },
   );
 }

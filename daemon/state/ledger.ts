@@ -1,4 +1,4 @@
-// What the gate reads before a decision, and writes after it. Both are synchronous, and on every action's path.
+// Writes a verdict to the database: what an allow spends, and the hold that a pending verdict opens. It is synchronous.
 import type { ActionRequest, ApprovalRequest, Grant, Task, Usage } from "../../proto/action.ts";
 import { canonicalJson, type Digest, digestOf } from "../../proto/canonical.ts";
 import type { Transition } from "../audit/entry.ts";
@@ -6,7 +6,6 @@ import type { Project } from "../base/home.ts";
 import { bindingOf } from "../engine/request.ts";
 import { NO_USAGE, usageOf } from "../engine/usage.ts";
 import type { Situation, Verdict } from "../engine/verdict.ts";
-import type { Proposal } from "../gate/proposal.ts";
 import { countUse, deleteGrant, sessionGrants } from "../store/grants.ts";
 import {
   deleteHold,
@@ -23,16 +22,23 @@ import { activeTask, addUsage, type TaskRun } from "../store/tasks.ts";
 import { excerptOf } from "./excerpt.ts";
 import { approvalOf, endHold, HOLD_SECONDS, newId, requested, secondsAfter } from "./transitions.ts";
 
-export interface Standing {
-  task: Task | null;
-  /** Spent, and reserved by hosts' open prompts. */
-  usage: Usage;
-  grants: Grant[];
+/** What the caller says about its call that bears on a settlement. */
+export interface CallTerms {
+  agent: string;
+  session: string;
+  /** How a pending decision reaches a person: as a ticket, through the host's own prompt, or not at all. */
+  hold: "ticket" | "host-prompt" | "none";
+  /** The host's id for the call, which ties it to its after-event. */
+  callId?: string;
+  /** The host will send this action again at a later event. It is decided and recorded, but spends nothing. */
+  preliminary?: boolean;
+  /** The operator denied it while the caller waited, which stands even if its effects have changed since. */
+  refused?: boolean;
 }
 
-export interface Judged {
+export interface Unsettled {
   project: Project;
-  proposal: Proposal;
+  terms: CallTerms;
   situation: Situation;
   verdict: Verdict;
   request: ActionRequest;
@@ -41,45 +47,41 @@ export interface Judged {
 }
 
 export interface Settlement {
+  /** `refused`: the operator has just denied this very action, so the answer is deny whatever the verdict. */
+  kind: "settled" | "refused";
   approval?: ApprovalRequest;
-  /** The operator has just denied this very action, so the answer is deny whatever the verdict. */
-  refused?: boolean;
   transitions: Transition[];
   /** For when the decision could not be recorded. Gives counters back and drops a new hold, but revives no grant. */
   undo(): void;
 }
 
+/** The grant, limit or task is no longer what the verdict saw, so the action must be decided again. */
+export const STALE = { kind: "stale" } as const;
+export type Stale = typeof STALE;
+
 const COUNTERS = Object.keys(NO_USAGE) as (keyof Usage)[];
-const NOTHING: Settlement = { transitions: [], undo() {} };
-const REFUSED: Settlement = { ...NOTHING, refused: true };
+const NOTHING: Settlement = { kind: "settled", transitions: [], undo() {} };
+const REFUSED: Settlement = { ...NOTHING, kind: "refused" };
 
-export function standingOf(store: Store, root: string, session: string, now: string): Standing {
-  const active = activeTask(store, root, now);
-  return {
-    task: active?.task ?? null,
-    usage: active ? committedOf(store, active, now) : NO_USAGE,
-    grants: sessionGrants(store, root, session, now),
-  };
-}
-
-/** Makes a verdict take effect. Undefined when its grant, limit or task is no longer what it saw: decide again. */
-export function settle(store: Store, judged: Judged): Settlement | undefined {
-  const { proposal, situation, verdict } = judged;
+/** Makes a verdict take effect. */
+export function settle(store: Store, unsettled: Unsettled): Settlement | Stale {
+  const { terms, situation, verdict } = unsettled;
   if (verdict.decision === "deny") return NOTHING;
-  if (proposal.refused) return REFUSED;
+  if (terms.refused) return REFUSED;
   const now = situation.now ?? new Date().toISOString();
-  const wanted = situation.task && !proposal.rehearsal ? usageOf(situation.action) : NO_USAGE;
+  const wanted = situation.task && !terms.preliminary ? usageOf(situation.action) : NO_USAGE;
   const isLimited = COUNTERS.some((counter) => wanted[counter] > 0 && situation.task?.limits?.[counter] !== undefined);
-  const call = callOf(proposal);
+  const call = callOf(terms);
   const earlier = call && findCall(store, call)?.ticket;
 
-  const work = (): Settlement | undefined => {
+  const work = (): Settlement | Stale => {
     const active = activeTask(store, situation.action.places.root, now);
-    if (canonicalJson(active?.task ?? null) !== canonicalJson(situation.task)) return undefined;
-    if (active && isLimited && !fits(active.task, committedOf(store, active, now), wanted)) return undefined;
+    if (canonicalJson(active?.task ?? null) !== canonicalJson(situation.task)) return STALE;
+    if (active && isLimited && !fits(active.task, committedOf(store, active, now), wanted)) return STALE;
     const share = { run: active?.run ?? null, wanted };
-    const settled = verdict.decision === "allow" ? spend(store, judged, share, now) : hold(store, judged, share, now);
-    return settled && earlier
+    const settled =
+      verdict.decision === "allow" ? spend(store, unsettled, share, now) : hold(store, unsettled, share, now);
+    return settled.kind !== "stale" && earlier
       ? { ...settled, transitions: [...supersede(store, earlier, now), ...settled.transitions] }
       : settled;
   };
@@ -98,7 +100,7 @@ function supersede(store: Store, ticket: string, now: string): Transition[] {
 }
 
 /** Identifies a host's call in both of its events. */
-export function callOf({ agent, session, callId }: Proposal): Digest | null {
+export function callOf({ agent, session, callId }: CallTerms): Digest | null {
   return callId === undefined ? null : digestOf([agent, session, callId]);
 }
 
@@ -108,31 +110,31 @@ interface Share {
   wanted: Usage;
 }
 
-function spend(store: Store, judged: Judged, { run, wanted }: Share, now: string): Settlement | undefined {
-  const { proposal, situation, verdict, request } = judged;
+function spend(store: Store, unsettled: Unsettled, { run, wanted }: Share, now: string): Settlement | Stale {
+  const { terms, situation, verdict, request } = unsettled;
   const transitions: Transition[] = [];
   if (verdict.grant !== undefined) {
     if (findRequest(store, bindingOf(request), "deny", now)) return REFUSED;
     const grant = situation.grants.find(({ id }) => id === verdict.grant);
-    if (!grant) return undefined;
-    const spent = grant.kind === "single-use" && !proposal.rehearsal;
-    if (!(spent ? deleteGrant(store, grant.id) : countUse(store, grant.id))) return undefined;
+    if (!grant) return STALE;
+    const spent = grant.kind === "single-use" && !terms.preliminary;
+    if (!(spent ? deleteGrant(store, grant.id) : countUse(store, grant.id))) return STALE;
     const details = { grant: grant.id, ticket: grant.ticket, kind: grant.kind, spent };
     transitions.push({ kind: "grant.used", requestId: request.id, details });
   }
   if (run === null || isNothing(wanted)) return { ...NOTHING, transitions };
   addUsage(store, run, wanted);
-  return { transitions, undo: () => addUsage(store, run, wanted, -1) };
+  return { kind: "settled", transitions, undo: () => addUsage(store, run, wanted, -1) };
 }
 
-function hold(store: Store, judged: Judged, { run, wanted }: Share, now: string): Settlement | undefined {
-  const { project, proposal, situation, verdict, request, message } = judged;
+function hold(store: Store, unsettled: Unsettled, { run, wanted }: Share, now: string): Settlement | Stale {
+  const { project, terms, situation, verdict, request, message } = unsettled;
   const { action } = situation;
   const binding = bindingOf(request);
   if (findRequest(store, binding, "deny", now)) return REFUSED;
   const isNews = (grant: Grant) => !situation.grants.some(({ id }) => id === grant.id);
-  if (sessionGrants(store, action.places.root, action.session, now).some(isNews)) return undefined;
-  const channel = proposal.hold;
+  if (sessionGrants(store, action.places.root, action.session, now).some(isNews)) return STALE;
+  const channel = terms.hold;
   const existing = channel === "ticket" ? findRequest(store, binding, "open", now) : undefined;
   if (existing) return { ...NOTHING, approval: approvalOf(existing) };
 
@@ -148,7 +150,7 @@ function hold(store: Store, judged: Judged, { run, wanted }: Share, now: string)
     policy_snapshot: request.policy_snapshot,
     binding,
     channel,
-    call: isPrompt ? callOf(proposal) : null,
+    call: isPrompt ? callOf(terms) : null,
     state: channel === "none" ? "unasked" : "open",
     reason: verdict.reason,
     message,
@@ -160,13 +162,15 @@ function hold(store: Store, judged: Judged, { run, wanted }: Share, now: string)
   };
   insertHold(store, made, excerptOf(action, verdict.findings));
   return {
+    kind: "settled",
     approval: channel === "ticket" ? approvalOf(made) : undefined,
     transitions: channel === "none" ? [] : [requested(made)],
     undo: () => deleteHold(store, made.ticket),
   };
 }
 
-function committedOf(store: Store, { run, spent }: TaskRun, now: string): Usage {
+/** What a task has spent, with what hosts' open prompts have reserved. */
+export function committedOf(store: Store, { run, spent }: TaskRun, now: string): Usage {
   const usage = reservedOf(store, run, now);
   for (const counter of COUNTERS) usage[counter] += spent[counter];
   return usage;

@@ -51,15 +51,15 @@ export async function checkPolicy({ home, store, workspace }: Here, hooked: Hook
   if (hooked.length > 0 && hooked.every(({ command }) => command.includes(" --policy "))) {
     return [ok("policy", "the file that `shiin setup --ci` named, and no other")];
   }
-  const governing = await new Policies(DOCUMENT_FORMAT).governing(store, workspace);
-  if (!governing) return [problem("policy", "No trusted policy governs this folder.", "Run `shiin setup`.")];
+  const policies = await new Policies(DOCUMENT_FORMAT).inForce(store, workspace);
+  if (!policies.governs) return [problem("policy", "No trusted policy governs this folder.", "Run `shiin setup`.")];
   const file = policyFileOf(workspace.root);
-  const layers = governing.policies[0].snapshot.layers.flatMap(({ name, rules }) => {
+  const layers = policies.trusted.snapshot.layers.flatMap(({ name, rules }) => {
     const count = plural(rules.length, "rule");
     if (name === "user") return [ok("policy", `${home.userPolicy}, ${count}`)];
     return name === "workspace" ? [ok("policy", `${existsSync(file) ? file : "no file here"}, ${count} trusted`)] : [];
   });
-  if (!governing.untrusted) return layers;
+  if (!policies.untrusted) return layers;
   return [...layers, warning("trust", `${file} has changes, which can only restrict for now.`, "Run `shiin trust`.")];
 }
 

@@ -21,8 +21,8 @@ export async function posture(named: string | undefined, { signal, reset, json }
     const problem = named === undefined ? "No session was named." : `Session ${printable(named)} has no posture here.`;
     throw new ShiinError("SHIIN-GEN-0003", problem, { remedy: "`shiin hushspec posture` lists those that have one." });
   }
-  const governing = await new Policies(DOCUMENT_FORMAT).governing(store, workspace);
-  const judges = (governing?.policies[0].snapshot.hushspec ?? []).map(judgeFor).filter(({ key }) => key);
+  const policies = await new Policies(DOCUMENT_FORMAT).inForce(store, workspace);
+  const judges = (policies.trusted.snapshot.hushspec ?? []).map(judgeFor).filter(({ key }) => key);
   if (named !== undefined && signal) signalPosture(store, root, named, { signal, at: Date.now() });
   if (named !== undefined && reset) forgetPosture(store, root, named);
 

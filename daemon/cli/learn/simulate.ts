@@ -20,10 +20,10 @@ interface Interrupted {
 }
 
 export async function simulateCommand(paths: string[], { policy, since, json }: HistoryOptions): Promise<void> {
-  const { setting, name } = await policyToTry(openHere({ create: false }), policy);
+  const { context, name } = await policyToTry(openHere({ create: false }), policy);
   const decisions = { allow: 0, pending: 0, deny: 0 };
   const interruptions: Interrupted[] = [];
-  await forEachPastAction(paths, setting, since, (simulated) => {
+  await forEachPastAction(paths, context, since, (simulated) => {
     const decision = simulated.judged?.verdict.decision ?? "deny";
     decisions[decision]++;
     if (decision !== "allow") interruptions.push(describe(simulated, decision));

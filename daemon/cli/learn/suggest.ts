@@ -1,6 +1,6 @@
 import { plural } from "../../base/text.ts";
 import type { Action } from "../../engine/action.ts";
-import type { Setting } from "../../gate/action.ts";
+import type { Context } from "../../gate/context.ts";
 import { tomlOf } from "../../learn/rules.ts";
 import { type Interruption, suggest } from "../../learn/suggest.ts";
 import { type Held, listHeld } from "../../store/holds.ts";
@@ -12,15 +12,15 @@ const MAX_SUGGESTIONS = 10;
 
 export async function suggestCommand(paths: string[], { policy, since, json }: HistoryOptions): Promise<void> {
   const here = openHere({ create: false });
-  const { setting } = await policyToTry(here, policy);
+  const { context } = await policyToTry(here, policy);
   const isRecent = ({ created_at }: Held) => !since || new Date(created_at) >= since;
   // A refusal counts however old it is, and wherever the rest of the history comes from.
   const holds = listHeld(here.store, here.workspace.project.root)
     .filter((held) => wasRefused(held) || (paths.length === 0 && isRecent(held)))
     .map((held) => ({ action: held.action, partial: held.partial, refused: wasRefused(held) }));
-  const history = paths.length > 0 ? [...holds, ...(await fromTranscripts(paths, setting, since))] : holds;
+  const history = paths.length > 0 ? [...holds, ...(await fromTranscripts(paths, context, since))] : holds;
 
-  const { open, suggestions } = suggest(setting.policies[0], history, MAX_SUGGESTIONS);
+  const { open, suggestions } = suggest(context.policies.trusted, history, MAX_SUGGESTIONS);
   const saved = suggestions.reduce((sum, { saves }) => sum + saves, 0);
   if (json) return printJson({ interruptions: open, saved, suggestions });
   if (saved === 0) {
@@ -39,9 +39,9 @@ function wasRefused({ state, channel, expires_at }: Held): boolean {
   return state === "deny" || state === "revoked" || (channel === "host-prompt" && lapsed);
 }
 
-async function fromTranscripts(paths: string[], setting: Setting, since?: Date): Promise<Interruption[]> {
+async function fromTranscripts(paths: string[], context: Context, since?: Date): Promise<Interruption[]> {
   const interrupted: { id: string; action: Action; partial: boolean }[] = [];
-  const { refused } = await forEachPastAction(paths, setting, since, ({ call, judged }) => {
+  const { refused } = await forEachPastAction(paths, context, since, ({ call, judged }) => {
     if (judged && judged.verdict.decision !== "allow") interrupted.push({ id: call.id, ...judged });
   });
   return interrupted.map(({ id, action, partial }) => ({ action, partial, refused: refused.has(id) }));

@@ -9,11 +9,11 @@ import { decisionOf, messageFor } from "../../gate/messages.ts";
 import { proposalOf } from "../../gate/outside.ts";
 import { type Previewed, preview } from "../../gate/preview.ts";
 import type { Proposal } from "../../gate/proposal.ts";
-import { standingOf } from "../../state/ledger.ts";
+import { readSession } from "../../state/session.ts";
 import { capitalized, decisiveRules, printExplanation } from "../explanation.ts";
 import { openHere } from "../here.ts";
 import { colourDecision, printFields, printJson, warn } from "../output.ts";
-import { rootedAt, settingAsWritten } from "./setting.ts";
+import { contextAsWritten, rootedAt } from "./setting.ts";
 
 export interface CheckOptions {
   command?: string;
@@ -39,8 +39,8 @@ export async function check(file: string | undefined, options: CheckOptions): Pr
   const request =
     file === undefined ? undefined : validate<ActionRequest>("action-request", readHandwrittenJson(file), file);
   const here = openHere({ create: false });
-  const own = await settingAsWritten(here);
-  const setting = request ? rootedAt(own, request.workspace.root) : own;
+  const own = await contextAsWritten(here);
+  const context = request ? rootedAt(own, request.workspace.root) : own;
   const proposal: Proposal = request
     ? proposalOf(request, mode)
     : {
@@ -54,9 +54,8 @@ export async function check(file: string | undefined, options: CheckOptions): Pr
         hold: "none",
       };
 
-  const now = new Date().toISOString();
-  const { task, usage } = standingOf(here.store, setting.workspace.root, proposal.session, now);
-  const previewed = await preview(proposal, setting, { task, usage, now, assurance: request?.agent.assurance });
+  const { task, usage, now } = readSession(here.store, context.workspace.root, proposal.session);
+  const previewed = await preview(proposal, context, { task, usage, now, assurance: request?.agent.assurance });
   if (existsSync(here.home.panic)) warn("Shiin is in panic, and denies every action. This shows what the policy says.");
   report(previewed, options);
   process.exitCode = EXIT_CODES[previewed.verdict.decision];

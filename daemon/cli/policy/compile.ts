@@ -3,10 +3,10 @@ import { policyText } from "../../policy/cedar.ts";
 import { PATTERN_SELECTORS, toCedar } from "../../policy/translate.ts";
 import { openHere } from "../here.ts";
 import { print } from "../output.ts";
-import { settingAsWritten } from "./setting.ts";
+import { contextAsWritten } from "./setting.ts";
 
 export async function compilePolicy(file: string | undefined): Promise<void> {
-  const [policy] = (await settingAsWritten(openHere({ create: false }), file)).policies;
+  const policy = (await contextAsWritten(openHere({ create: false }), file)).policies.trusted;
   print(
     `// Policy snapshot ${policy.digest}`,
     "// Cedar is asked about each effect. Patterns are matched first, and arrive as rule ids in context.matched_*.",

@@ -6,13 +6,14 @@ import { validate } from "../../../proto/validate.ts";
 import { readHandwrittenJson } from "../../base/json.ts";
 import { printable } from "../../base/text.ts";
 import { DOCUMENT_FORMAT } from "../../extensions/documents.ts";
-import type { Setting } from "../../gate/action.ts";
 import { decideCase, withBuiltIns } from "../../gate/cases.ts";
+import type { Context } from "../../gate/context.ts";
 import { machineOf } from "../../gate/places.ts";
 import { compileWithDocuments } from "../../policy/compile.ts";
+import { setOf } from "../../policy/load.ts";
 import { openHere } from "../here.ts";
 import { colour, print, printJson } from "../output.ts";
-import { rootedAt, settingAsWritten } from "./setting.ts";
+import { contextAsWritten, rootedAt } from "./setting.ts";
 
 interface Result {
   id: string;
@@ -25,21 +26,21 @@ interface Result {
 
 export async function testPolicy(named: string | undefined, { json = false }): Promise<void> {
   const here = openHere({ create: false });
-  let own: Promise<Setting> | undefined;
-  async function settingFor({ policy }: TestVector): Promise<Setting> {
+  let own: Promise<Context> | undefined;
+  async function contextFor({ policy }: TestVector): Promise<Context> {
     if (policy)
       return {
         ...here,
         machine: machineOf(process.env),
-        policies: [await compileWithDocuments(withBuiltIns(policy), DOCUMENT_FORMAT)],
+        policies: setOf(await compileWithDocuments(withBuiltIns(policy), DOCUMENT_FORMAT)),
       };
-    own ??= settingAsWritten(here);
+    own ??= contextAsWritten(here);
     return own;
   }
 
   const results: Result[] = [];
   for (const file of caseFiles(named ?? join(here.workspace.root, ".shiin", "tests"))) {
-    results.push(await runCase(file, settingFor));
+    results.push(await runCase(file, contextFor));
   }
   const failed = results.filter(({ passed }) => !passed).length;
   process.exitCode = failed > 0 ? 1 : 0;
@@ -61,12 +62,12 @@ function caseFiles(folder: string): string[] {
   return cases.map((name) => join(folder, name));
 }
 
-async function runCase(file: string, settingFor: (vector: TestVector) => Promise<Setting>): Promise<Result> {
+async function runCase(file: string, contextFor: (vector: TestVector) => Promise<Context>): Promise<Result> {
   try {
     const vector = validate<TestVector>("test-vector", readHandwrittenJson(file), "The case");
     const { verdict } = await decideCase(
       vector,
-      rootedAt(await settingFor(vector), vector.action_request.workspace.root),
+      rootedAt(await contextFor(vector), vector.action_request.workspace.root),
     );
     const { id, expected } = vector;
     const got = { decision: verdict.decision, reason: verdict.reason };

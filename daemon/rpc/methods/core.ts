@@ -3,6 +3,7 @@ import { validate } from "../../../proto/validate.ts";
 import { stampOf } from "../../base/files.ts";
 import { INSTALL_DIR, installedFile, VERSION } from "../../base/install.ts";
 import { DOCUMENT_FORMAT } from "../../extensions/documents.ts";
+import { decisionIn } from "../../gate/outcome.ts";
 import { proposalOf } from "../../gate/outside.ts";
 import { policyFileOf } from "../../policy/load.ts";
 import { sourceOf, validationOf } from "../../policy/source.ts";
@@ -17,7 +18,7 @@ const startedFrom = buildStamp();
 function evaluating(mode: Mode, waitMs = 0): Method {
   return async (params, { entrance, pid }) => {
     const proposal = proposalOf(validate<ActionRequest>("action-request", params), mode);
-    return (await entrance.submit({ ...proposal, pid }, waitMs)).decision;
+    return decisionIn(await entrance.submit({ ...proposal, pid }, waitMs));
   };
 }
 

@@ -3,6 +3,7 @@ import { ShiinError } from "../../../proto/codes.ts";
 import type { HushSpecRequest, HushSpecResponse } from "../../../proto/hushspec.ts";
 import { validate } from "../../../proto/validate.ts";
 import type { Operation } from "../../classify/operation.ts";
+import { decisionIn } from "../../gate/outcome.ts";
 import type { Proposal } from "../../gate/proposal.ts";
 import type { Methods } from "../method.ts";
 
@@ -18,7 +19,9 @@ export const hushSpecMethods: Methods = {
     const { operationOf, receiptsOf } = await import("../../extensions/hushspec/native.ts");
     const proposal = { ...proposalOf(request, ...operationOf(request.action)), pid };
     // The wait ends when the hold expires.
-    const { decision, judged } = await entrance.submit(proposal, request.wait ? Number.POSITIVE_INFINITY : 0);
+    const outcome = await entrance.submit(proposal, request.wait ? Number.POSITIVE_INFINITY : 0);
+    const { judged } = outcome;
+    const decision = decisionIn(outcome);
     const documents = judged?.snapshot.hushspec;
     const receipts = documents ? await receiptsOf(documents, judged.situation, decision.reason === "allow.grant") : [];
     return { decision, receipts };

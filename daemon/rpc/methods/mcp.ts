@@ -26,7 +26,7 @@ export const mcpMethods: Methods = {
       const proposal = { ...mcpProposal(request), ...callerBehind(store(), request.server, pid), pid };
       if (request.continues) await rounds.renew(gate, `${pid} ${request.continues}`);
       const outcome = await desk.entrance({ signal: wait.signal, keepAlive }).submit(proposal, request.wait_ms);
-      if (outcome.decision.reason === "allow.grant") rounds.note(store(), key, outcome);
+      if (outcome.decision?.reason === "allow.grant") rounds.note(store(), key, outcome);
       return enforcementOf(outcome);
     } finally {
       signal.removeEventListener("abort", leave);

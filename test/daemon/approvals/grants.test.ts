@@ -51,7 +51,7 @@ describe("a single-use grant", () => {
     const office = await openOffice();
     await office.answer(await office.ticket(HELD));
     const reasons = [];
-    for (const rehearsal of [true, false, false]) reasons.push(await office.reason({ ...HELD, rehearsal }));
+    for (const preliminary of [true, false, false]) reasons.push(await office.reason({ ...HELD, preliminary }));
     expect(reasons).toEqual(["allow.grant", "allow.grant", "pending.grantable"]);
   });
 

@@ -53,7 +53,8 @@ describe("layers and trust", () => {
   test("the same policy saved with CRLF and a byte-order mark is still the trusted one", async () => {
     const { machine, on } = governed();
     machine.write({ ".shiin/policy.toml": `\uFEFF${machine.read(".shiin/policy.toml").replaceAll("\n", "\r\n")}` });
-    expect(await on("read", "src/a.ts")).toMatchObject({ decision: { reason: "allow.policy" }, notice: undefined });
+    const { kind, notice } = await on("read", "src/a.ts");
+    expect([kind, notice]).toEqual(["allow", undefined]);
   });
 
   test("an invalid policy denies, and only the person is told the line", async () => {
@@ -103,9 +104,9 @@ describe("layers and trust", () => {
 
   test("a user-level hook leaves a project that was never set up alone, built-in protections aside", async () => {
     const { machine, on } = governed(null);
-    expect((await on("read", ".env", { ambient: true })).standAside).toBe(true);
+    expect((await on("read", ".env", { ambient: true })).kind).toBe("abstain");
     expect(await on("write", "~/.claude/settings.json", { ambient: true })).toMatchObject({
-      standAside: false,
+      kind: "deny",
       decision: { reason: "deny.builtin" },
     });
     expect(existsSync(machine.path(".shiin"))).toBe(false);
@@ -215,7 +216,7 @@ describe("failures", () => {
     damage(machine.state.database);
     for (const ambient of [false, true]) {
       expect(await on("write", "a.ts", { ambient })).toMatchObject({
-        standAside: false,
+        kind: "deny",
         decision: { reason: "deny.failure" },
         notice: expect.stringContaining("shiin reset"),
       });
@@ -276,7 +277,7 @@ describe("failures", () => {
     const { machine, on } = governed();
     writeFileSync(machine.state.config, 'mdoe = "monitor"\n');
     expect(await on("read", "src/a.ts")).toMatchObject({
-      standAside: false,
+      kind: "deny",
       notice: expect.stringMatching(/Unknown key `mdoe`. Did you mean `mode`/),
     });
   });

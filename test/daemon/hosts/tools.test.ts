@@ -136,8 +136,8 @@ describe("Codex's apply_patch in a shell line", () => {
     [`apply_patch <<'EOF'\n${PATCH}\nEOF`, "/p"],
     [`apply_patch << PATCH\n${PATCH}\nPATCH\n`, "/p"],
     [`cd src && apply_patch <<"EOF"\n${PATCH}\nEOF`, "/p/src"],
-  ])("%j is a rehearsal of the patch", (command, cwd) => {
-    expect(inShell(command)).toMatchObject({ operations: [{ op: "patch", text: PATCH }], cwd, rehearsal: true });
+  ])("%j is a preliminary call of the patch", (command, cwd) => {
+    expect(inShell(command)).toMatchObject({ operations: [{ op: "patch", text: PATCH }], cwd, preliminary: true });
   });
 
   test.each([
@@ -147,8 +147,8 @@ describe("Codex's apply_patch in a shell line", () => {
     `apply_patch <<EOF\n${PATCH.replace("+b", "+$(rm -r src)")}\nEOF`,
     `cd $(rm -r src) && apply_patch <<'EOF'\n${PATCH}\nEOF`,
   ])("%j is a command like any other", (command) => {
-    const { operations, rehearsal } = inShell(command);
-    expect([operations, rehearsal]).toEqual([[{ op: "shell", command }], undefined]);
+    const { operations, preliminary } = inShell(command);
+    expect([operations, preliminary]).toEqual([[{ op: "shell", command }], undefined]);
   });
 });
 
@@ -159,9 +159,9 @@ describe("Cursor", () => {
   });
 
   test("leaves a call to its narrower event only where that is hooked too", () => {
-    const rehearses = (call, paired) => Boolean(read("cursor", call, { paired }).rehearsal);
-    expect([true, false].map((paired) => rehearses(["Shell", { command: "ls" }], paired))).toEqual([true, false]);
-    expect(rehearses(["Delete", { file_path: "a" }], true)).toBe(false);
+    const isPreliminary = (call, paired) => Boolean(read("cursor", call, { paired }).preliminary);
+    expect([true, false].map((paired) => isPreliminary(["Shell", { command: "ls" }], paired))).toEqual([true, false]);
+    expect(isPreliminary(["Delete", { file_path: "a" }], true)).toBe(false);
     expect(read("cursor", ["MCP:add", {}], { paired: true })).toBeUndefined();
   });
 });

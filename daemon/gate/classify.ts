@@ -1,42 +1,36 @@
-// From a proposal to the action that the engine decides.
+// Step 2: from a proposal's operations to the action that the engine decides.
 import { resolve } from "node:path";
-import type { Disk } from "../base/disk.ts";
 import { canonicalPath } from "../base/paths.ts";
 import { classify } from "../classify/classify.ts";
 import type { Operation } from "../classify/operation.ts";
 import { type Action, isChange, type Objection, type Places } from "../engine/action.ts";
 import type { Policy } from "../engine/policy.ts";
-import type { Store } from "../store/store.ts";
+import { assuranceOf } from "../identity/attest.ts";
+import { listOf } from "../policy/load.ts";
 import { guardedFiles } from "../store/trust.ts";
-import type { Workspace } from "../workspace/workspace.ts";
-import { linkedProtections, type Machine } from "./places.ts";
-import type { Proposal } from "./proposal.ts";
+import type { Context } from "./context.ts";
+import { linkedProtections } from "./places.ts";
+import type { NumberedProposal, Proposal } from "./proposal.ts";
 
-export interface Setting {
-  store: Store;
-  machine: Machine;
-  workspace: Workspace;
-  policies: readonly [Policy, ...Policy[]];
-  /** Further files to protect. */
-  guarded?: string[];
-  disk?: Disk;
-}
-
-const guardedBySetting = new WeakMap<Setting, string[]>();
+const guardedByContext = new WeakMap<Context, string[]>();
 
 export interface Classified {
-  /** With an asserted agent and no task: the caller knows better. */
+  /** With no task yet: that is read with the session's state. */
   action: Action;
+  /** Each decides the action, and the strictest verdict stands. */
+  policies: Policy[];
   /** Every operation is an MCP call that is certain to reach the proxy, which decides it. */
   leftToProxy: boolean;
 }
 
-export async function classifyProposal(proposal: Proposal & { id: string }, setting: Setting): Promise<Classified> {
-  const { operations, objections, leftToProxy } = await resolveOperations(proposal, setting);
-  const places: Places = { root: setting.workspace.root, ...setting.machine };
+export async function classifyProposal(proposal: NumberedProposal, context: Context): Promise<Classified> {
+  const { operations, objections, leftToProxy } = await resolveOperations(proposal, context);
+  const places: Places = { root: context.workspace.root, ...context.machine };
   const cwd = proposal.cwd === undefined ? places.root : resolve(places.root, proposal.cwd);
-  const classification = await classify(operations, { places, cwd, disk: setting.disk });
-  const { id, session, host, context, actionType } = proposal;
+  const classification = await classify(operations, { places, cwd, disk: context.disk });
+  const { id, session, host, actionType } = proposal;
+  const policies = listOf(context.policies);
+  const assurance = assuranceOf(proposal.agent, proposal.pid, context.policies.trusted.snapshot.identity, places);
   // Restrictions are matched on effects, so an action with none would escape them.
   if (classification.effects.length === 0) {
     classification.effects.push({ kind: "none", value: "", confidence: "exact", action_type: actionType });
@@ -44,25 +38,25 @@ export async function classifyProposal(proposal: Proposal & { id: string }, sett
   const action: Action = {
     id,
     session,
-    agent: { id: proposal.agent, assurance: "asserted" },
+    agent: { id: proposal.agent, assurance },
     action_type: actionType,
     task: null,
     host,
-    places: classification.effects.some(isChange) ? { guarded: guardedIn(places, setting), ...places } : places,
+    places: classification.effects.some(isChange) ? { guarded: guardedIn(places, context), ...places } : places,
     cwd,
-    context,
+    context: proposal.context,
     objections,
-    call: setting.policies.some(({ documents }) => documents) ? callOf(proposal) : undefined,
+    call: policies.some(({ documents }) => documents) ? callOf(proposal) : undefined,
     ...classification,
   };
-  return { action, leftToProxy };
+  return { action, policies, leftToProxy };
 }
 
 function callOf({ operations, native }: Proposal): Action["call"] {
   return { arguments: operations.find((operation) => operation.op === "mcp-call")?.arguments, native };
 }
 
-async function resolveOperations(proposal: Proposal, { store, workspace, policies }: Setting) {
+async function resolveOperations(proposal: Proposal, { store, workspace, policies }: Context) {
   const operations: Operation[] = [];
   const objections: Objection[] = [];
   let proxied = 0;
@@ -72,7 +66,7 @@ async function resolveOperations(proposal: Proposal, { store, workspace, policie
       continue;
     }
     const { resolveMcp } = await import("../extensions/mcp/resolve.ts");
-    const mappings = policies[0].snapshot.mcp ?? {};
+    const mappings = policies.trusted.snapshot.mcp ?? {};
     const resolved = resolveMcp(operation, {
       store,
       ...workspace,
@@ -87,13 +81,13 @@ async function resolveOperations(proposal: Proposal, { store, workspace, policie
   return { operations, objections, leftToProxy: proxied > 0 && proxied === proposal.operations.length };
 }
 
-function guardedIn(places: Places, setting: Setting): string[] {
-  const known = guardedBySetting.get(setting);
+function guardedIn(places: Places, context: Context): string[] {
+  const known = guardedByContext.get(context);
   if (known) return known;
-  const { store, workspace, policies, guarded = [], disk } = setting;
-  const documents = policies.flatMap((policy) => policy.documents?.files ?? []);
+  const { store, workspace, policies, guarded = [], disk } = context;
+  const documents = listOf(policies).flatMap((policy) => policy.documents?.files ?? []);
   const named = [...guarded, ...documents, ...guardedFiles(store)].flatMap((file) => [file, canonicalPath(file, disk)]);
   const files = [...new Set([...named, ...(workspace.ties ?? []), ...linkedProtections(places, disk)])];
-  guardedBySetting.set(setting, files);
+  guardedByContext.set(context, files);
   return files;
 }

@@ -1,0 +1,37 @@
+// Step 4: makes the verdict take effect in the database. An allow spends its grant and the task's counters, and a
+// pending verdict opens a hold.
+import type { Decision } from "../../proto/action.ts";
+import type { Transition } from "../audit/entry.ts";
+import { settleWithPosture } from "../state/posture.ts";
+import type { Context } from "./context.ts";
+import type { Judged } from "./decide.ts";
+import { decisionOf, MESSAGES, messageFor } from "./messages.ts";
+import type { Proposal } from "./proposal.ts";
+
+export interface Committed {
+  kind: "committed";
+  decision: Decision;
+  /** What happened to holds and grants, for the log. */
+  transitions: Transition[];
+  /** Gives counters back and drops a new hold, but revives no grant. */
+  undo(): void;
+}
+
+/** `stale`: another action changed the task, a grant or the posture first, so this one must be decided again. */
+export function commit(
+  proposal: Proposal,
+  judged: Judged,
+  { store, workspace }: Context,
+): Committed | { kind: "stale" } {
+  const { action, request, situation, verdict, monitored } = judged;
+  const message = messageFor(verdict, action);
+  const terms = monitored ? { ...proposal, hold: "none" as const } : proposal;
+  const { project } = workspace;
+  const settlement = settleWithPosture(store, { project, terms, situation, verdict, request, message });
+  if (settlement.kind === "stale") return settlement;
+  const decision =
+    settlement.kind === "refused"
+      ? decisionOf(action.id, "deny.policy", MESSAGES.refused)
+      : decisionOf(action.id, verdict.reason, message, settlement.approval);
+  return { kind: "committed", decision, transitions: settlement.transitions, undo: settlement.undo };
+}

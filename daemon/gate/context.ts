@@ -1,0 +1,17 @@
+import type { Disk } from "../base/disk.ts";
+import type { PolicySet } from "../policy/load.ts";
+import type { Store } from "../store/store.ts";
+import type { Workspace } from "../workspace/workspace.ts";
+import type { Machine } from "./places.ts";
+
+/** What all actions from one folder are decided with. The locate step makes it, and the later steps only read it. */
+export interface Context {
+  store: Store;
+  machine: Machine;
+  workspace: Workspace;
+  policies: PolicySet;
+  /** Further files to protect. */
+  guarded?: string[];
+  /** The real disk, unless one is given. */
+  disk?: Disk;
+}

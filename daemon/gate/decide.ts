@@ -1,0 +1,44 @@
+// Step 3: the engine's verdict on a classified action. Nothing is changed yet.
+import type { ActionRequest } from "../../proto/action.ts";
+import type { PolicySnapshot } from "../../proto/policy.ts";
+import type { Action } from "../engine/action.ts";
+import type { Policy } from "../engine/policy.ts";
+import { requestOf, snapshotDigestOf } from "../engine/request.ts";
+import type { Situation, Verdict } from "../engine/verdict.ts";
+import { decideInSlices } from "../policy/decide.ts";
+import { withLinks } from "../policy/links.ts";
+import type { SessionState } from "../state/session.ts";
+import { readPosture } from "../store/posture.ts";
+import type { Classified } from "./classify.ts";
+import type { Context } from "./context.ts";
+import type { Proposal } from "./proposal.ts";
+
+/** A verdict, with all that it was reached from. */
+export interface Judged {
+  action: Action;
+  /** The action in its wire form, which the log records and a grant is bound to. */
+  request: ActionRequest;
+  situation: Situation;
+  policies: Policy[];
+  /** The trusted policy's snapshot. */
+  snapshot: PolicySnapshot;
+  verdict: Verdict;
+  /** Monitor mode or a pause: the verdict is recorded, and not enforced. */
+  monitored: boolean;
+}
+
+export async function decide(
+  proposal: Proposal,
+  classified: Classified,
+  { now, task, usage, grants, isMonitored }: SessionState,
+  { store, workspace, policies: { trusted } }: Context,
+): Promise<Judged> {
+  const { policies } = classified;
+  const action = withLinks({ ...classified.action, task: task?.id ?? null }, policies, task);
+  const posture = trusted.documents && readPosture(store, workspace.root, proposal.session);
+  const situation: Situation = { action, task, usage, grants, mode: proposal.mode, now, posture };
+  const verdict = await decideInSlices(policies, situation);
+  const request = requestOf(action, snapshotDigestOf(policies));
+  const monitored = isMonitored && verdict.reason !== "deny.builtin";
+  return { action, request, situation, policies, snapshot: trusted.snapshot, verdict, monitored };
+}

@@ -1,0 +1,51 @@
+// Step 5: appends the decision to the project's audit log.
+import { ACTION_REQUEST_SCHEMA, type ActionRequest } from "../../proto/action.ts";
+import { ZERO_DIGEST } from "../../proto/canonical.ts";
+import type { Recorder } from "../audit/recorder.ts";
+import type { Workspace } from "../workspace/workspace.ts";
+import type { Committed } from "./commit.ts";
+import type { Context } from "./context.ts";
+import type { Judged } from "./decide.ts";
+import type { Denied } from "./outcome.ts";
+import type { NumberedProposal } from "./proposal.ts";
+
+/** When the log cannot take the decision, the commit is undone and this rejects, which denies the action. */
+export async function record(judged: Judged, committed: Committed, { workspace }: Context, recorder: Recorder) {
+  const { request, situation, policies, verdict, monitored } = judged;
+  const { decision, transitions } = committed;
+  const entry = { request, decision, evaluation: { situation, policies, verdict }, monitored, transitions };
+  try {
+    await recorder.decision(workspace.project, entry);
+  } catch (error) {
+    committed.undo();
+    throw error;
+  }
+}
+
+/** Records a denial that a panic or a failure caused, without the engine. */
+export function recordRefusal(
+  proposal: NumberedProposal,
+  { decision, failure }: Denied,
+  workspace: Workspace,
+  recorder: Recorder,
+): Promise<void> {
+  const request = unevaluatedRequest(proposal, workspace.root);
+  const cause = failure ? { failure } : { panic: true };
+  return recorder.decision(workspace.project, { request, decision, transitions: [], ...cause });
+}
+
+/** Stands in the log for an action whose effects were never worked out. */
+function unevaluatedRequest(proposal: NumberedProposal, root: string): ActionRequest {
+  return {
+    schema: ACTION_REQUEST_SCHEMA,
+    id: proposal.id,
+    session: proposal.session,
+    agent: { id: proposal.agent, assurance: "asserted" },
+    action_type: proposal.actionType,
+    effects: [{ kind: "unevaluated", value: "", confidence: "opaque" }],
+    task: null,
+    workspace: { root },
+    policy_snapshot: ZERO_DIGEST,
+    host: proposal.host,
+  };
+}

@@ -1,0 +1,34 @@
+// A folder where no trusted policy can allow anything. A user-level hook abstains there unless something objects,
+// and every other caller is denied.
+import { Code, ShiinError } from "../../proto/codes.ts";
+import type { Context } from "./context.ts";
+import type { Judged } from "./decide.ts";
+import { noticeOf } from "./explanation.ts";
+import { decisionOf, MESSAGES } from "./messages.ts";
+import type { Outcome } from "./outcome.ts";
+import type { Proposal } from "./proposal.ts";
+
+export function noPolicy(root: string): ShiinError {
+  return new ShiinError(Code.noPolicy, `No trusted policy governs ${root}.`, {
+    remedy: "Run `shiin init` there to write one, or `shiin trust` if it has one.",
+  });
+}
+
+/** Why this caller cannot be served here, if it cannot. */
+export function ungovernedFault({ ambient }: Proposal, { policies, workspace, disk }: Context): ShiinError | undefined {
+  const { root } = workspace;
+  if (policies.governs) return undefined;
+  if (disk?.kind(root)) return ambient ? undefined : noPolicy(root);
+  // It may have been a worktree, or a subfolder under another name, so it cannot be left alone.
+  return new ShiinError(Code.noPolicy, `${root} no longer exists, so Shiin cannot tell which policy governs it.`, {
+    remedy: "Start the agent again in a folder that exists.",
+  });
+}
+
+/** The outcome, if it needs neither a commit nor a record: a folder that was never set up keeps no log of those. */
+export function unrecordedOutcome({ verdict, action }: Judged, { policies }: Context): Outcome | undefined {
+  if (policies.governs) return undefined;
+  if (verdict.reason !== "deny.builtin") return { kind: "abstain", cause: "ungoverned" };
+  const notice = noticeOf({ ...verdict, findings: verdict.findings.filter(({ rule }) => rule) }, action);
+  return { kind: "deny", decision: decisionOf(action.id, verdict.reason, MESSAGES.denied), notice };
+}
