@@ -3,6 +3,8 @@ import { dirname } from "node:path";
 import type { GrantScope } from "../../proto/action.ts";
 import { type Action, type Command, type Effect, isWithin, temporaryFolderOf } from "../engine/action.ts";
 import { covers, unsettledEffects } from "../engine/grants.ts";
+import { mayBeCredential, mayHoldCredential } from "../policy/credentials.ts";
+import { mayPrintSecrets } from "../policy/secret-output.ts";
 import type { Excerpt } from "../store/holds.ts";
 
 /** More than this is no longer something that a person reads before pressing a key. */
@@ -54,7 +56,9 @@ function patternOf(effect: Effect, action: Action, held: Effect[]): string | und
   const isPinned = (other: Effect) => other.command !== effect.command || other.kind === "path" || hostOf(other);
   const mayVary = kind === "plain" && text !== program && held.every(isPinned);
   if (COMMAND_MAGIC.test(mayVary ? program : text)) return undefined;
-  return mayVary ? `${program} *` : text;
+  const pattern = mayVary ? `${program} *` : text;
+  const isCredential = ({ kind, value }: Effect) => kind === "path" && mayBeCredential(value, text);
+  return mayPrintSecrets(pattern) || mayHoldCredential(pattern) || held.some(isCredential) ? undefined : pattern;
 }
 
 function hostOf({ host, remote }: Effect): string | undefined {

@@ -4,7 +4,10 @@ import type { DecisionValue } from "../../proto/action.ts";
 import { isRecord } from "../../proto/canonical.ts";
 import { toolActionType } from "../../proto/mcp.ts";
 import type { Rule } from "../../proto/policy.ts";
+import { mayHoldCredential } from "../policy/credentials.ts";
 import { checkActionType, checkCommand, checkHost, checkResource } from "../policy/lint.ts";
+import { printsSecrets, secretPrintersWithin } from "../policy/secret-output.ts";
+import { mentionsSecret } from "./commands.ts";
 import type { Selection } from "./rules.ts";
 
 export interface Settings {
@@ -20,6 +23,8 @@ export interface Skipped {
 }
 
 const LISTS = { deny: "deny", ask: "pending", allow: "allow" } as const;
+const CREDENTIAL = "An argument may be a credential.";
+const MAX_KEPT_WORDS = 8;
 const CHANGES = ["fs.write", "fs.create", "fs.delete", "fs.move"];
 const FILE_TOOLS: Record<string, string[]> = {
   Read: ["fs.read", "fs.list"],
@@ -44,9 +49,11 @@ export function importPermissions(files: Settings[]): { rules: Rule[]; skipped: 
         const selection = effect
           ? checked(convert(entry.trim(), effect, base))
           : "Only allow, ask and deny are imported.";
-        if (typeof selection === "string") skipped.push({ list, entry, why: selection });
+        if (typeof selection === "string") skipped.push({ list, entry: withoutCredential(entry), why: selection });
         else if (effect) {
           add(rules, `claude-${list}-${kindOf(selection)}`, effect, selection);
+          const printers = effect === "allow" ? selection.commands?.flatMap(secretPrintersWithin) : undefined;
+          if (printers?.length) add(rules, "hold-printing-secrets", "pending", shellCommands(printers));
           imported++;
         }
       }
@@ -79,11 +86,38 @@ function commandsOf(specifier: string, effect: DecisionValue): Selection | strin
   if (effect === "allow" && /^["' ]*:?\*/.test(specifier)) return "Shiin allows a tool only by its name.";
   if (effect === "allow" && /[|;&<>`]|\$\(/.test(specifier)) return "Shiin decides each command of a line by itself.";
   if (/[{}]/.test(specifier)) return "Braces mean a choice in a Shiin pattern.";
+  const words = specifier.replace(/:\*$/, " *").replace(/["']/g, "");
+  if (mayHoldCredential(words)) return effect === "allow" ? CREDENTIAL : restrictionWithout(words);
+  if (effect === "allow" && printsSecrets(words.replaceAll("*", "").trim())) return "The command may print secrets.";
   const pattern = specifier.replace(/(?::| )\*$/, "{, *}");
   // Shiin matches a command without its quotes, and a restriction also the line as it was typed.
   const unquoted = pattern.replace(/["']/g, "");
   if (unquoted === "") return "It names no command.";
-  return { action_types: ["shell.exec"], commands: effect === "allow" ? [unquoted] : [unquoted, pattern] };
+  return shellCommands(effect === "allow" ? [unquoted] : [unquoted, pattern]);
+}
+
+function shellCommands(commands: string[]): Selection {
+  return { action_types: ["shell.exec"], commands };
+}
+
+/** A restriction that holds a credential is widened to the words before it. */
+function restrictionWithout(text: string): Selection | string {
+  const words = text.split(/\s+/, MAX_KEPT_WORDS);
+  const length = words.findIndex((_, index) => mayHoldCredential(words.slice(0, index + 1).join(" ")));
+  const kept = length < 0 ? words : words.slice(0, length);
+  return kept.length > 0 ? shellCommands([`${kept.join(" ")} *`]) : CREDENTIAL;
+}
+
+/** Skipped entries are printed with the rules, and so end up in the policy as comments. */
+function withoutCredential(entry: string): string {
+  const [, tool = "", specifier = entry] = /^(\w+)\((.*)\)$/s.exec(entry.trim()) ?? [];
+  const commands = specifier
+    .replace(/["']/g, "")
+    .replace(/:\*$/, "")
+    .split(/[|;&]+/);
+  const isPiped = commands.length > 1 && mentionsSecret(specifier);
+  if (!isPiped && !commands.some((command) => mayHoldCredential(command))) return entry;
+  return `${tool}(${/^[a-z][a-z-]* /.exec(specifier)?.[0] ?? ""}…)`;
 }
 
 function mcpToolOf(name: string): Selection | string {

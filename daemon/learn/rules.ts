@@ -1,10 +1,12 @@
-// From an interrupted action to the allow rules that it lacked.
+// Works out the allow rules that an interrupted action lacked.
 import { dirname } from "node:path";
 import { stringify } from "smol-toml";
 import { ACCEPTABLE_SIGNALS, type RiskSignal, type Rule } from "../../proto/policy.ts";
 import { type Action, type Command, type Effect, isWithin, temporaryFolderOf } from "../engine/action.ts";
 import { unsettledEffects } from "../engine/grants.ts";
 import { effectsOf, type Finding } from "../engine/verdict.ts";
+import { mayBeCredential, mayHoldCredential } from "../policy/credentials.ts";
+import { mayPrintSecrets, printsSecrets } from "../policy/secret-output.ts";
 
 export type Selection = Pick<Rule, "action_types" | "resources" | "commands" | "hosts" | "accepts">;
 
@@ -16,6 +18,8 @@ export interface Need {
   exact: Selection | undefined;
   /** Also the same subcommand with other arguments, or the other files of the folder. */
   similar: Selection | undefined;
+  /** Why the command's own words cannot go into a rule, if that is for the sake of a secret. */
+  secrecy?: string | undefined;
 }
 
 const SUBCOMMAND = /^[a-z][a-z:-]*$/;
@@ -38,7 +42,13 @@ export function needsOf(action: Action, findings: Finding[]): Need[] {
       const selection = selectionFor(effect, command, action, similar || (isBounded && command?.kind === "plain"));
       return selection && { action_types: typesLike(effect), ...selection, accepts: accepts.get(effect) };
     };
-    return { effect, command, exact: select(false), similar: select(true) };
+    return {
+      effect,
+      command,
+      exact: select(false),
+      similar: select(true),
+      secrecy: command && secrecyOf(command.text),
+    };
   });
 }
 
@@ -46,6 +56,7 @@ function selectionFor(effect: Effect, command: Command | undefined, action: Acti
   if (effect.kind === "tool") return effect.action_type.includes("*") ? undefined : {};
   if (effect.confidence === "opaque" && effect.kind !== "command") return undefined;
   if (effect.kind === "path") {
+    if (command && mayBeCredential(effect.value, command.text)) return undefined;
     const resource = resourceOf(effect, action, similar);
     return resource === undefined ? undefined : { resources: [resource] };
   }
@@ -62,18 +73,34 @@ function typesLike({ action_type }: Effect): string[] {
   return action_type === "fs.create" || action_type === "fs.write" ? ["fs.write", "fs.create"] : [action_type];
 }
 
-function patternOf({ text, program, kind, vouchable }: Command, similar: boolean): string | undefined {
-  if (kind === "unknown" || (kind === "tool" && !vouchable)) return undefined;
-  // A pattern has no escape for these.
-  const isLiteral = (part: string) => !/[*{}]/.test(part) && part === part.trim();
-  const exact = isLiteral(text) ? text : undefined;
-  if (!similar || !isLiteral(program)) return exact;
-  if (kind === "plain") return `${program}{, *}`;
+function secrecyOf(text: string): string | undefined {
+  if (printsSecrets(text)) return "The command may print secrets.";
+  return mayHoldCredential(text) ? "An argument may be a credential, and policies are usually committed." : undefined;
+}
+
+function patternOf(command: Command, similar: boolean): string | undefined {
+  const { text, kind, vouchable } = command;
+  if (kind === "unknown" || (kind === "tool" && !vouchable) || printsSecrets(text)) return undefined;
+  const stem = similar ? stemOf(command) : undefined;
+  if (stem && isLiteral(stem) && !mayPrintSecrets(`${stem} *`)) return `${stem}{, *}`;
+  return isLiteral(text) && !mayHoldCredential(text) ? text : undefined;
+}
+
+/** A pattern has no escape for these characters. */
+function isLiteral(text: string): boolean {
+  return !/[*{}]/.test(text) && text === text.trim();
+}
+
+/** The program and subcommand after which any arguments may be allowed. */
+function stemOf({ text, program, kind }: Command): string | undefined {
+  if (kind === "plain") return program;
+  // A password that is a lowercase word looks like a subcommand.
+  if (mayHoldCredential(text)) return undefined;
   const words = text.slice(program.length + 1).split(" ", 2);
   const end = words.findIndex((word) => !SUBCOMMAND.test(word));
   const stem = [program, ...(end < 0 ? words : words.slice(0, end))];
   const isOpen = stem.length === 1 || OPEN_ENDED.test(stem.at(-1) ?? "") || stem.some((word) => TAKES_CODE.test(word));
-  return isOpen ? exact : `${stem.join(" ")}{, *}`;
+  return isOpen ? undefined : stem.join(" ");
 }
 
 function resourceOf(effect: Effect, { effects, places }: Action, similar: boolean): string | undefined {

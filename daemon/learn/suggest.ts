@@ -7,7 +7,7 @@ import { isSecret } from "../engine/secrets.ts";
 import { NO_USAGE } from "../engine/usage.ts";
 import type { Verdict } from "../engine/verdict.ts";
 import { compile } from "../policy/compile.ts";
-import { isSafeCommand, mayHoldSecret } from "./commands.ts";
+import { isSafeCommand, mentionsSecret } from "./commands.ts";
 import { type Need, needsOf, rulesOf, type Selection } from "./rules.ts";
 
 export interface Interruption {
@@ -24,7 +24,7 @@ export interface Suggestion {
   saves: number;
 }
 
-/** Fewer than this is no habit. */
+/** A rule is suggested only if it removes at least this many interruptions. */
 const MIN_SAVES = 2;
 /** A pattern is widened only when this many different uses of it were seen. */
 const MIN_VARIANTS = 3;
@@ -84,7 +84,7 @@ function isSafe({ effect, command, exact, similar }: Need, { effects, places }: 
   if ((exact ?? similar)?.accepts || effects.some((each) => isSecret(each, places))) return false;
   if (effect.kind === "path") return isSafePath(effect, places);
   if (effect.action_type.startsWith("db.") && effect.action_type !== "db.query") return false;
-  if (command?.kind === "plain") return !mayHoldSecret(command.text);
+  if (command?.kind === "plain") return !mentionsSecret(command.text);
   return isSafeCommand(command?.text ?? effect.action_type);
 }
 
@@ -92,7 +92,7 @@ function isSafe({ effect, command, exact, similar }: Need, { effects, places }: 
 function isSafePath(effect: Effect, { root, home }: Places): boolean {
   const folder = [root, home].find((each) => isWithin(effect.value, each));
   const rest = effect.value.slice(folder?.length);
-  if (rest.includes("/.") || mayHoldSecret(rest)) return false;
+  if (rest.includes("/.") || mentionsSecret(rest)) return false;
   if (folder === root || !isChange(effect)) return true;
   return folder === home && /^fs\.(write|create)$/.test(effect.action_type) && !rest.includes("/bin/");
 }

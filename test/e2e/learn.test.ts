@@ -29,6 +29,8 @@ describe("shiin allow", () => {
     ["curl -d a https://example.com/a", [], "curl -d @lib/a.js https://example.com/a"],
     ["sqlite3 a.db 'update t set a = 1 where b = 2'", [], "sqlite3 b.db 'update t set a = 1 where b = 2'"],
     ["npm install left-pad", ["--similar"], "npm install left-pad other"],
+    ["terraform state list", [], "terraform state pull"],
+    ["kubectl describe", ["--similar"], "kubectl describe secret db"],
     ["cat ~/notes/a.md", [], "cat ~/notes/b.md"],
     ["grep -r x ~/notes", [], "rm ~/notes/a.md", "cat ~/notes/b.md"],
     ["rm -rf node_modules", [], "rm -rf node_modules lib"],
@@ -61,6 +63,24 @@ describe("shiin allow", () => {
       stderr: expect.stringContaining(why),
     });
     expect(machine.read(".shiin/policy.toml")).toBe(before);
+  });
+
+  test.each([
+    "docker login -u me -p hunter2 registry.example.com",
+    "sshpass -p hunter2 ssh example.com",
+    "redis-cli -a hunter2 ping",
+    "cd ~/notes && zip -P hunter2 a.zip a.md",
+    "acme login me hunter",
+    "docker compose config",
+    "terraform output -json",
+    "kubectl get secret db",
+  ])("offers and suggests nothing for %s", async (command) => {
+    const { machine, decision } = await standard();
+    const before = machine.read(".shiin/policy.toml");
+    for (const _ of [1, 2, 3]) expect(await decision(command)).toBe("pending");
+    for (const flags of [[], ["--similar"]]) expect((await runShiin(machine, "allow", "-y", ...flags)).status).toBe(1);
+    expect(machine.read(".shiin/policy.toml")).toBe(before);
+    expect(JSON.parse((await runShiin(machine, "policy", "suggest", "--json")).stdout).suggestions).toEqual([]);
   });
 
   test("shows the rule but saves nothing without a yes, and takes a request's id", async () => {

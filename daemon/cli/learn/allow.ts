@@ -8,7 +8,7 @@ import { isSecret } from "../../engine/secrets.ts";
 import type { Verdict } from "../../engine/verdict.ts";
 import { DOCUMENT_FORMAT } from "../../extensions/documents.ts";
 import { decisiveFindings, describeEffect, describeFinding, describeSubject } from "../../gate/explanation.ts";
-import { mayHoldSecret } from "../../learn/commands.ts";
+import { mentionsSecret } from "../../learn/commands.ts";
 import { needsOf, rulesOf, type Selection, tomlOf } from "../../learn/rules.ts";
 import { verdictUnder } from "../../learn/suggest.ts";
 import { Policies, policyFileOf } from "../../policy/load.ts";
@@ -55,7 +55,7 @@ export async function allow(id: string | undefined, { similar = false, yes = fal
   const additions = files.map((each) => ({ file: each, text: additionTo(each, added) }));
 
   print(toml);
-  if (mayHoldSecret(toml)) warn("This rule may hold a secret, and policies are usually committed. Read it first.");
+  if (mentionsSecret(toml)) warn("This rule may hold a secret, and policies are usually committed. Read it first.");
   if (!yes && !(await askToConfirm(`Add this to ${printable(file)}?`))) {
     process.exitCode = 1;
     return print("Nothing was changed.");
@@ -85,6 +85,7 @@ function selectionsFor(action: Action, { findings }: Verdict, similar: boolean):
     const effect = describeEffect(need.effect, action);
     if (isSecret(need.effect, action.places)) throw noRule(`No rule is offered for a secret: ${effect}.`);
     if (selection) return selection;
+    if (need.secrecy) throw noRule(`No rule is offered. ${need.secrecy}`, `${ONCE} You can also write a rule by hand.`);
     throw noRule(`No narrow rule can cover ${effect}.`, need.similar ? "Try `shiin allow --similar`." : ONCE);
   });
 }

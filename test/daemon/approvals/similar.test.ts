@@ -57,12 +57,18 @@ test.each([
   expect(allowed).toEqual([line, ...like]);
 });
 
-test.each(["$WHAT", "rm $(cat a.txt)", "python3 -c 'print(2*3)'", "touch ~/one ~/two"])(
-  "nothing is similar to %s",
-  async (line) => {
-    expect((await held(running(line))).request.similar).toBeNull();
-  },
-);
+test.each([
+  "$WHAT",
+  "rm $(cat a.txt)",
+  "python3 -c 'print(2*3)'",
+  "touch ~/one ~/two",
+  "docker login -u me -p hunter2",
+  "redis-cli -a hunter2 ping",
+  "terraform output",
+  "docker compose config",
+])("nothing is similar to %s", async (line) => {
+  expect((await held(running(line))).request.similar).toBeNull();
+});
 
 test("a file widens to its folder, but never to the home folder, and its name is no pattern", async () => {
   const { request } = await held(writing("../notes/[a]*"));

@@ -35,6 +35,36 @@ test.each([
   ]);
 });
 
+test("no credential reaches a rule or the list of skipped entries", () => {
+  const entries = [
+    "Bash(docker login -u me -p hunter2:*)",
+    "Bash(PGPASSWORD=hunter2 psql:*)",
+    'Bash(curl -H "Authorization: Bearer hunter2" https://example.com)',
+    "Bash(mysql -uroot -phunter2 app)",
+    'Bash(curl -d \'{"password":"hunter2"}\' https://example.com)',
+  ];
+  const piped = "Bash(echo hunter2 | docker login --password-stdin)";
+  const result = imported({ allow: [...entries, piped], ask: entries, deny: entries });
+  expect(JSON.stringify(result)).not.toContain("hunter2");
+  expect(result.rules.map(({ effect }) => effect)).toEqual(["pending", "deny"]);
+  const policy = policyOf(`${policyText()}\n${tomlOf(result.rules)}`);
+  expect(verdictOf(policy, tool("mysql -uroot -phunter2 app")).reason).toBe("deny.policy");
+});
+
+test.each([
+  ["Bash(gh auth token)", "gh auth token"],
+  ["Bash(terraform output:*)", "terraform output -json"],
+  ["Bash(kubectl get:*)", "kubectl get secret/db", "kubectl get pods"],
+  ["Bash(kubectl -n prod *)", "kubectl -n prod get secrets", "kubectl -n prod get pods"],
+  ["Bash(docker:*)", "docker compose -f a.yml config", "docker compose up"],
+  ["Bash(terra*)", "terraform state pull", "terraform plan"],
+])("an imported %s does not allow %s", (entry, printing, ordinary) => {
+  const { rules } = imported({ allow: [entry] });
+  const policy = policyOf(`${policyText()}\n${rules.length > 0 ? tomlOf(rules) : ""}`);
+  expect(verdictOf(policy, tool(printing)).decision).not.toBe("allow");
+  if (ordinary) expect(verdictOf(policy, tool(ordinary)).decision).toBe("allow");
+});
+
 test("what cannot be carried over is named, with the reason", () => {
   const allow = [
     "Bash",
