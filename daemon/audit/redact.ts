@@ -2,6 +2,7 @@
 import type { RequestEffect } from "../../proto/action.ts";
 import { sha256 } from "../../proto/canonical.ts";
 import type { LoggedEffect } from "../../proto/evidence.ts";
+import { passwordsIn } from "../base/passwords.ts";
 import { isWithin } from "../engine/action.ts";
 import { HAS_SUBCOMMANDS, PROGRAMS_WITH_DIGITS, SUBCOMMANDS } from "./vocabulary.ts";
 
@@ -30,8 +31,11 @@ export interface Surroundings {
 
 /** The value of an option that we do not know may be taken for a file, a host or a program. Its label gives it away. */
 export function surroundingsOf(root: string, line: unknown): Surroundings {
-  const labelled = typeof line === "string" ? line.matchAll(LABELLED) : [];
-  return { root, secrets: new Set(Array.from(labelled, ([, word = ""]) => word.toLowerCase())) };
+  const text = typeof line === "string" ? line : "";
+  const labelled = Array.from(text.matchAll(LABELLED), ([, word = ""]) => word);
+  // Taken for a path or an address, a password falls into parts.
+  const passwords = passwordsIn(text).flatMap((password) => [...password.split("/"), ...password.split(/[/:@?#]/)]);
+  return { root, secrets: new Set([...labelled, ...passwords].filter(Boolean).map((word) => word.toLowerCase())) };
 }
 
 /** Well-formed text of a bounded length. */

@@ -1,4 +1,5 @@
 // The one option parser behind every program description.
+import { takesPassword } from "../base/passwords.ts";
 import { isKnown, isSingle, mayBeOption, NUMBER, shown } from "./words.ts";
 
 /**
@@ -12,6 +13,8 @@ export interface Grammar {
   optional?: string;
   /** Take a value that is mere data, so it may be unknown. */
   values?: string;
+  /** Take a password, which is a path only if some file has that name. */
+  passwords?: string;
   /** Take a value that the description looks at, so it must be known. */
   settings?: string;
   /** Take two values. */
@@ -34,7 +37,7 @@ export interface Grammar {
   numeric?: boolean;
 }
 
-const ROLES = ["flags", "optional", "values", "settings", "pairs", "reads", "writes", "refused"] as const;
+const ROLES = ["flags", "optional", "values", "passwords", "settings", "pairs", "reads", "writes", "refused"] as const;
 type Role = (typeof ROLES)[number];
 
 export interface Option {
@@ -171,7 +174,9 @@ class Parser {
     else if (!open && name !== "--help" && name !== "--version") {
       this.#complain(`the option ${shown(name)} is not understood`);
     }
-    return { names: [name], role: "flags" };
+    // The command is unknown by now, so the next word is kept from being taken for a path.
+    const isPassword = !open && takesPassword(name) && !this.#words[this.#next]?.startsWith("-");
+    return { names: [name], role: isPassword ? "passwords" : "flags" };
   }
 
   #completed(name: string): Option | undefined {
@@ -185,7 +190,7 @@ class Parser {
     const needsValue = role !== "flags" && role !== "optional" && role !== "refused";
     const value = attached ?? (needsValue ? this.#take() : undefined);
     const second = role === "pairs" ? this.#take() : undefined;
-    const isSettled = role === "values" || role === "pairs" ? isSingle : isKnown;
+    const isSettled = role === "values" || role === "passwords" || role === "pairs" ? isSingle : isKnown;
     if (!isSettled(value ?? "") || !isSettled(second ?? "")) {
       this.#complain(`the value of ${names[0]} is decided at run time`);
     }

@@ -174,7 +174,7 @@ export class Files {
 
   *operand(word: string): Steps {
     if (word.length > 1024 || word.includes("\n")) return;
-    const forms = [word, /^[\w.-]+=@?(.+)/.exec(word)?.[1], /^(?:@|-[a-zA-Z]|file:\/\/)(.+)/.exec(word)?.[1]];
+    const forms = [word, /^[\w.-]+=@?(.+)/.exec(word)?.[1], /^(?:@|-[a-zA-Z]|file:(?:\/\/)?)(.+)/.exec(word)?.[1]];
     for (const spot of forms.flatMap((form) => this.peek(form ?? ""))) {
       if (spot.kind !== "file" && !PROCESS_SECRETS.test(spot.path)) continue;
       this.report("fs.read", spot, { operand: true, ...this.#marksOf(word) });

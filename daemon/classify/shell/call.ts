@@ -162,10 +162,17 @@ export class ProgramCall implements Call {
     if (args.problem) this.unknown(args.problem);
     for (const { role, value = "", second = "" } of args.options) {
       if (role === "values" || role === "pairs") this.accept(value, second);
+      else if (role === "passwords") this.#password(value);
       else if (role === "reads") this.inputs([value]);
       else if (role === "writes" && value !== "-") this.write(value);
     }
     return args;
+  }
+
+  #password(word: string): void {
+    const files = this.#files;
+    this.accept(word);
+    this.#queue.push(() => files.operand(word));
   }
 
   accept(...words: string[]): void {

@@ -51,10 +51,12 @@ function describeTar(call: Call): void {
   }
 }
 
+const ZIP: Grammar = { flags: "-r -q -j -y -X -0 -1 -6 -9", passwords: "-P|--password" };
+
 function describeZip(call: Call): void {
   const cut = call.words.indexOf("-x") >>> 0;
   const patterns = call.words.slice(cut + 1);
-  const args = call.parse(call.words.slice(0, cut), { flags: "-r -q -j -y -X -0 -1 -6 -9" });
+  const args = call.parse(call.words.slice(0, cut), ZIP);
   const [archive = "-", ...paths] = args.operands;
   // zip has two-letter options, and matches patterns of its own against the disk.
   const isOdd =
@@ -80,7 +82,7 @@ function describeUnzip(call: Call, args: Args): void {
   for (const name of [archive, `${archive}.zip`, `${archive}.ZIP`])
     if (name === archive || call.kindOf(name)) call.read(name);
   // After the archive, an option is the name of a member.
-  const isLooking = call.name === "zipinfo" || /^-\w*[lptvZc]/.test(call.words[0]?.replace(/d.*/s, "") ?? "");
+  const isLooking = call.name === "zipinfo" || /^-\w*[lptvZc]/.test(call.words[0]?.replace(/[dP].*/s, "") ?? "");
   if (!isLooking) unpack(call, args.value("-d") ?? ".", members);
 }
 
@@ -154,7 +156,11 @@ export const ARCHIVES: Programs = {
     },
   },
   zip: { kind: "plain", describe: describeZip },
-  "unzip zipinfo": { kind: "plain", options: { flags: "-lptvZcqoj1", settings: "-d" }, describe: describeUnzip },
+  "unzip zipinfo": {
+    kind: "plain",
+    options: { flags: "-lptvZcqoj1", settings: "-d", passwords: "-P" },
+    describe: describeUnzip,
+  },
   "gzip gunzip zcat": compressor(".gz", ".tgz"),
   "bzip2 bunzip2 bzcat": compressor(".bz2", ".tbz2"),
   "xz unxz xzcat": compressor(".xz", ".txz"),
