@@ -55,6 +55,8 @@ export class Args {
   readonly operands: string[] = [];
   /** How many operands came before `--`, if it was given. */
   dashes: number | undefined;
+  /** The words after the first operand that were taken for options or their values. To a BSD program they are operands. */
+  readonly late: string[] = [];
   /** Why the words cannot be understood, if they cannot. */
   problem: string | undefined;
 
@@ -103,8 +105,8 @@ function tableOf(grammar: Grammar): Map<string, Option> {
 const NUMERIC = new RegExp(`^-[\\d${NUMBER}]+$`);
 
 /** Declare a grammar once, as a constant: its table is built on first use and kept. */
-export function parseOptions(words: readonly string[], grammar: Grammar): Args {
-  return new Parser(words, grammar).parse();
+export function parseOptions(words: readonly string[], grammar: Grammar, stop = grammar.stop === true): Args {
+  return new Parser(words, grammar).parse(stop);
 }
 
 class Parser {
@@ -120,10 +122,11 @@ class Parser {
     this.#table = tableOf(grammar);
   }
 
-  parse(): Args {
+  parse(stop: boolean): Args {
     const args = this.#args;
     let ended = false;
     for (let word = this.#take(); word !== undefined; word = this.#take()) {
+      const [first, operands] = [this.#next - 1, args.operands.length];
       if (ended) args.operands.push(word);
       else if (word === "--") {
         args.dashes = args.operands.length;
@@ -132,8 +135,9 @@ class Parser {
       else {
         if (mayBeOption(word)) this.#complain("an argument is decided at run time");
         args.operands.push(word);
-        ended = this.#grammar.stop === true;
+        ended = stop;
       }
+      if (operands > 0 && operands === args.operands.length) args.late.push(...this.#words.slice(first, this.#next));
     }
     return args;
   }

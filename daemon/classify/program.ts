@@ -15,6 +15,11 @@ export interface Program {
   options?: Grammar;
   /** What every operand is, for a program that treats them alike. `input` is a file, or else standard input. */
   operands?: "input" | "list" | "write" | "operand" | "data";
+  /**
+   * Every version of it takes options after operands. Any other plain program that is given some is described a second
+   * time, with those words as operands, which is how the BSD programs of macOS read them.
+   */
+  permutes?: true;
   /** Variables, beyond the common harmless ones, that leave this tool vouchable. */
   harmless?: RegExp;
   /** Reports the rest. It may be asynchronous, for a slow fact; if that outlasts `call.deadline` the line is opaque. */
@@ -106,6 +111,8 @@ export interface Call {
   /** Whether an earlier command of the line changes files, or is a tool that may. */
   readonly disturbed: boolean;
 
+  /** This is the second description, in which the first operand ends the options. */
+  readonly isBsdOrder: boolean;
   /** The file that standard input was redirected from. */
   readonly stdinFile: string | undefined;
 

@@ -12,6 +12,11 @@ export const TEMPLATES = new Map(
 /** Programs that change or search files, where a mistake is likeliest and costs most. */
 const FAVOURITES = "cat cat cat cp cp mv mv ln rm rm grep rg find find sed awk tar mkdir touch tee chmod".split(" ");
 
+/** The programs that are judged in both orders. */
+export const REORDERED = [...BASICS]
+  .filter(([, { kind, options, permutes }]) => kind === "plain" && options && !options.stop && !permutes)
+  .map(([name]) => name);
+
 export class Generator {
   #seed: number;
 
@@ -22,6 +27,11 @@ export class Generator {
   /** One use of a program, on its own. */
   use(name: string): string {
     return `${name} ${this.#fill(this.#pick(TEMPLATES.get(name) ?? [""]), MAX_DEPTH, name)}`;
+  }
+
+  /** A use of a program with more of its options after the operands, where GNU and BSD read them differently. */
+  reordered(name = this.#pick(REORDERED)): string {
+    return `${this.use(name)} ${this.#options(name)}`;
   }
 
   line(): string {

@@ -2,10 +2,12 @@
 import { basename } from "node:path";
 import { classify } from "../../daemon/classify/classify.ts";
 import { type Classification, type Effect, isChange, isWithin } from "../../daemon/engine/action.ts";
-import type { Sandbox, Seen } from "./sandbox.ts";
+import { programOf, type Sandbox, type Seen, type TracedShell } from "./sandbox.ts";
 
 /** The files that sed, zip, sort, tac and the shells make for themselves, and remove or rename before they end. */
 const SCRATCH_FILE = /\/(?:(?:sed|zi|zsh|sort|tac|sh-thd\.)\w{6}|Cu\w{6})$/;
+/** What `mkdir a -m 700` also makes in BSD order. The classifier leaves it out. */
+const LITTER = /\/(?:-[^/]*|\d+)$/;
 /** The settings that tell a search what to leave out. */
 const IGNORE_FILE = /\/\.(?:gitignore|ignore|git\/info\/exclude)$/;
 /** Programs that are scripts around another, or that start a compressor. */
@@ -34,7 +36,7 @@ function general(path: string): string {
 }
 
 /** What was seen but not listed. */
-export function unlisted(seen: Seen, { effects, commands }: Classification, shell: string): string[] {
+export function unlisted(seen: Seen, { effects, commands }: Classification, shell: TracedShell): string[] {
   const paths = (test: (effect: Effect) => boolean) =>
     new Set(
       effects
@@ -50,10 +52,11 @@ export function unlisted(seen: Seen, { effects, commands }: Classification, shel
     .flatMap(({ text, aliases = [] }) => [text, ...aliases])
     .map((text) => basename(text.split(" ")[0] ?? ""));
   const helpers = Object.entries(HELPERS).filter(([names]) => names.split(" ").some((name) => named.includes(name)));
-  const programs = new Set([shell, ...named, ...helpers.flatMap(([, names]) => names.split(" "))]);
+  const programs = new Set([programOf(shell), ...named, ...helpers.flatMap(([, names]) => names.split(" "))]);
   const isSetting = (path: string) => IGNORE_FILE.test(path) && seen.ran.has("rg");
+  const isOverlooked = (path: string) => SCRATCH_FILE.test(path) || (shell === "posix" && LITTER.test(path));
   const missing = (what: string, found: Set<string>, isListed: (path: string) => boolean) =>
-    [...found].filter((path) => !SCRATCH_FILE.test(path) && !isListed(general(path))).map((path) => `${what} ${path}`);
+    [...found].filter((path) => !isOverlooked(path) && !isListed(general(path))).map((path) => `${what} ${path}`);
   return [
     ...missing("read", seen.read, (path) => reads.has(path) || isSetting(path)),
     ...missing("changed", seen.changed, (path) => changes.has(path)),
@@ -64,7 +67,7 @@ export function unlisted(seen: Seen, { effects, commands }: Classification, shel
 }
 
 /** Undefined if the line is opaque, which claims nothing. */
-export async function judge(sandbox: Sandbox, line: string, shell: "bash" | "zsh") {
+export async function judge(sandbox: Sandbox, line: string, shell: TracedShell) {
   const classification = await classifyIn(sandbox, line);
   if (isOpaque(classification)) return undefined;
   const seen = await sandbox.run(shell, line);

@@ -1,4 +1,4 @@
-// The long soundness run: npx tsx ops/soundness/main.ts [commands] [seed] [bash|zsh]
+// The long soundness run: npx tsx ops/soundness/main.ts [commands] [seed] [bash|zsh|posix]
 import { availableParallelism } from "node:os";
 import { Generator } from "./generate.ts";
 import { judge } from "./judge.ts";
@@ -12,11 +12,11 @@ let running = 0;
 
 async function work(sandbox: Sandbox): Promise<void> {
   while (counts.judged + running < Number(wanted)) {
-    const line = generator.line();
+    const line = shell === "posix" && tried.size % 2 === 0 ? generator.reordered() : generator.line();
     if (tried.has(line)) continue;
     tried.add(line);
     running++;
-    const result = await judge(sandbox, line, shell === "zsh" ? "zsh" : "bash");
+    const result = await judge(sandbox, line, shell === "zsh" || shell === "posix" ? shell : "bash");
     running--;
     counts[result ? "judged" : "opaque"]++;
     if (!result) continue;

@@ -17,6 +17,13 @@ export interface Seen {
   ran: Set<string>;
 }
 
+/** `posix` is bash with `POSIXLY_CORRECT` set, where GNU's programs stop at the first operand as BSD's do. */
+export type TracedShell = "bash" | "zsh" | "posix";
+
+export function programOf(shell: TracedShell): string {
+  return shell === "posix" ? "bash" : shell;
+}
+
 const TEXT = "one\nthree\n";
 /** From the home folder. `-> ` starts a link's target. No name has a digit, since the judge ignores digits. */
 const FIXTURE: Record<string, string | Buffer> = {
@@ -64,7 +71,7 @@ export class Sandbox {
   }
 
   /** Runs a line, and puts the folder back as it was. */
-  async run(shell: "bash" | "zsh", line: string): Promise<Seen> {
+  async run(shell: TracedShell, line: string): Promise<Seen> {
     const { root, home, temp } = this.places;
     const trace = join(this.#outer, "trace");
     const bin = join(this.#outer, "bin");
@@ -72,15 +79,22 @@ export class Sandbox {
     const mounts = ["--ro-bind", bin, bin, "--bind", this.#writable, this.#writable, "--bind", trace, trace];
     const strace = ["strace", "-fqzy", "-xx", "--seccomp-bpf", "-e", `trace=${TRACED}`, "-o", trace];
     fs.writeFileSync(trace, "");
-    const child = spawn("bwrap", [...jail, ...mounts, "--chdir", root, ...strace, shell, "-c", line], {
-      env: { PATH: `/usr/bin:/bin:${bin}`, HOME: home, TMPDIR: temp[0], LC_CTYPE: "C.UTF-8" },
+    const program = programOf(shell);
+    const child = spawn("bwrap", [...jail, ...mounts, "--chdir", root, ...strace, program, "-c", line], {
+      env: {
+        PATH: `/usr/bin:/bin:${bin}`,
+        HOME: home,
+        TMPDIR: temp[0],
+        LC_CTYPE: "C.UTF-8",
+        ...(shell === "posix" && { POSIXLY_CORRECT: "1" }),
+      },
       stdio: ["ignore", "ignore", "pipe"],
       timeout: 20_000,
       killSignal: "SIGKILL",
     });
     const [complaints] = await Promise.all([text(child.stderr), once(child, "close")]);
     const seen = this.#readTrace(fs.readFileSync(trace, "latin1"));
-    if (!seen.ran.has(shell)) throw new Error(`${shell} did not start under bwrap and strace: ${complaints}`);
+    if (!seen.ran.has(program)) throw new Error(`${shell} did not start under bwrap and strace: ${complaints}`);
     const after = this.#snapshot();
     const differing = [...this.#before.keys(), ...after.keys()].filter(
       (path) => this.#before.get(path) !== after.get(path),

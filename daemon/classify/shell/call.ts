@@ -19,6 +19,7 @@ import type { Folder } from "./state.ts";
 /** Bounds the memory of the commands that one program starts, in characters. */
 const MAX_STARTED_SIZE = 1 << 25;
 const COST_OF_AN_ARGUMENT = 16;
+const LOOKS_LIKE_A_PATH = /^\.\w|^[^-]*\/./;
 
 /** Where and how a program is started. */
 export interface Setting {
@@ -44,6 +45,9 @@ export class ProgramCall implements Call {
   readonly words: readonly string[];
   readonly disturbed: boolean;
   readonly started: Started[] = [];
+  /** `Args.late` of all that was parsed. */
+  readonly late = new Set<string>();
+  isBsdOrder = false;
   cwd: string;
   kind: "plain" | "tool";
   printed: Output = UNKNOWN;
@@ -124,6 +128,25 @@ export class ProgramCall implements Call {
     return this.#unsettled.length > 0;
   }
 
+  /** The same call, to be described again with its late options as operands. */
+  inBsdOrder(): ProgramCall {
+    const call = new ProgramCall(this.#look, this.#setting, "plain", this.name, this.program, this.words);
+    call.isBsdOrder = true;
+    for (const word of this.late) call.late.add(word);
+    return call;
+  }
+
+  /** Whether a word is an operand only in BSD order, and there names nothing, as `-n` and `5` in `head a -n 5`. */
+  #isMissingOperand(word: string): boolean {
+    if (!this.isBsdOrder || !this.late.has(word) || !isKnown(word) || LOOKS_LIKE_A_PATH.test(word)) return false;
+    return word === "" || this.kindsOf(word, false).every((kind) => kind === undefined);
+  }
+
+  /** The empty `-p` that BSD's `mkdir a -p` leaves behind is not worth a question. */
+  #isLitter(word: string): boolean {
+    return /^-[^/]*$|^\d+$/.test(word) && this.#isMissingOperand(word);
+  }
+
   *carryOut(): Steps {
     for (const work of this.#queue) yield* work();
   }
@@ -158,7 +181,8 @@ export class ProgramCall implements Call {
   }
 
   parse(words: readonly string[], grammar: Grammar): Args {
-    const args = parseOptions(words, grammar);
+    const args = parseOptions(words, grammar, this.isBsdOrder || grammar.stop);
+    for (const word of args.late) this.late.add(word);
     if (args.problem) this.unknown(args.problem);
     for (const { role, value = "", second = "" } of args.options) {
       if (role === "values" || role === "pairs") this.accept(value, second);
@@ -232,11 +256,15 @@ export class ProgramCall implements Call {
   }
 
   read(path: string, sweep?: Sweep, visit?: (found: Found) => void): void {
+    // Reading a folder fails, as in `cut a -d /`.
+    const isFolder = this.isBsdOrder && !sweep && this.kindsOf(path).join() === "folder";
+    if (isFolder || this.#isMissingOperand(path)) return;
     if (/stdin|fd\/0/.test(path)) this.stdin();
     if (!this.#leadsNowhere(path)) this.#later((files) => files.read(path, sweep, visit));
   }
 
   list(path: string, sweep?: Sweep, visit?: (found: Found) => void, follow = true): void {
+    if (this.#isMissingOperand(path)) return;
     if (!this.#leadsNowhere(path)) this.#later((files) => files.list(path, sweep, visit, follow));
   }
 
@@ -247,15 +275,15 @@ export class ProgramCall implements Call {
   }
 
   write(path: string, content?: string): void {
-    this.#later((files) => files.write(path, content));
+    if (!this.#isLitter(path)) this.#later((files) => files.write(path, content));
   }
 
   replace(path: string): void {
-    this.#later((files) => files.replace(path));
+    if (!this.#isLitter(path)) this.#later((files) => files.replace(path));
   }
 
   mkdir(path: string): void {
-    this.#later((files) => files.mkdir(path));
+    if (!this.#isLitter(path)) this.#later((files) => files.mkdir(path));
   }
 
   temporary(template: string, kind: Kind): string {
@@ -267,6 +295,7 @@ export class ProgramCall implements Call {
   }
 
   delete(path: string, sweep?: Sweep): void {
+    if (this.#isMissingOperand(path)) return;
     const { line } = this.#look;
     const isBulk = line.matched.has(path) || (sweep !== undefined && this.kindsOf(path, false).includes("folder"));
     this.#later(function* (files) {
@@ -277,6 +306,7 @@ export class ProgramCall implements Call {
   }
 
   chmod(path: string, sweep?: Sweep): void {
+    if (this.#isMissingOperand(path)) return;
     this.#look.line.isClouded = true;
     this.#later((files) => files.chmod(path, sweep));
   }
@@ -286,7 +316,7 @@ export class ProgramCall implements Call {
   }
 
   copy(from: string, to: string, how: Transfer = COPY): void {
-    this.#later((files) => transfer(files, from, to, how));
+    if (!this.#isMissingOperand(from)) this.#later((files) => transfer(files, from, to, how));
   }
 
   patch(text: string): void {

@@ -37,11 +37,13 @@ export function* invoke(look: Look, argv: readonly string[], setting: Setting): 
 
   const call = new ProgramCall(look, setting, description.kind, name.toLowerCase(), program, words);
   if (program.includes("/")) noticeShiin(call);
-  const args = description.options ? call.parse(words, description.options) : operandsOnly(words);
-  describeOperands(call, description, args);
-  const waiting = description.describe?.(call, args);
-  if (waiting) yield waiting;
-  yield* call.carryOut();
+  yield* describe(call, description);
+  if (description.kind === "plain" && !description.permutes && call.late.size > 0) {
+    const inBsdOrder = call.inBsdOrder();
+    yield* describe(inBsdOrder, description);
+    if (inBsdOrder.kind === "tool") call.tool();
+    if (inBsdOrder.printed !== call.printed) call.prints(UNKNOWN);
+  }
 
   const harmless = [...(setting.harmless ?? []), ...(description.harmless ? [description.harmless] : [])];
   const printed = call.started.length > 0 ? yield* runInner(look, call, { ...setting, harmless }) : call.printed;
@@ -54,6 +56,14 @@ export function* invoke(look: Look, argv: readonly string[], setting: Setting): 
   else if (words.some(isSome)) look.alias([program, ...look.line.each(words)].join(" "));
   if (!call.became || !call.isGenuine) judge(look, call, setting, harmless);
   return look.kind === "plain" || (call.isGenuine && !look.isUnknown) ? printed : UNKNOWN;
+}
+
+function* describe(call: ProgramCall, description: Program): Steps {
+  const args = description.options ? call.parse(call.words, description.options) : operandsOnly(call.words);
+  describeOperands(call, description, args);
+  const waiting = description.describe?.(call, args);
+  if (waiting) yield waiting;
+  yield* call.carryOut();
 }
 
 /** Leaves out matched names and numbers until the words fit. Any other word could be the one that a rule denies. */

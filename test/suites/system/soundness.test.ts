@@ -1,7 +1,7 @@
 // The short form of ops/soundness/main.ts. It needs bwrap, strace and zsh.
 import { afterAll, expect, test } from "vitest";
 import { BASICS } from "../../../daemon/classify/programs/index.ts";
-import { Generator, TEMPLATES } from "../../../ops/soundness/generate.ts";
+import { Generator, REORDERED, TEMPLATES } from "../../../ops/soundness/generate.ts";
 import { classifyIn, isOpaque, judge, unlisted } from "../../../ops/soundness/judge.ts";
 import { Sandbox } from "../../../ops/soundness/sandbox.ts";
 
@@ -30,6 +30,7 @@ test("every plain program does only what is listed", PATIENTLY, async () => {
 test.each([
   ["bash", 250],
   ["zsh", 60],
+  ["posix", 60],
 ] as const)("generated lines do only what is listed under %s", PATIENTLY, async (shell, count) => {
   const generator = new Generator(count);
   const faults = {};
@@ -42,6 +43,26 @@ test.each([
   }
   expect(faults).toEqual({});
   expect(touching).toBeGreaterThan(count / 4);
+});
+
+test("options after operands do only what is listed under POSIXLY_CORRECT", PATIENTLY, async () => {
+  const generator = new Generator(2);
+  const faults = {};
+  for (const name of [...REORDERED, ...REORDERED]) {
+    const line = generator.reordered(name);
+    const result = await judge(sandbox, line, "posix");
+    if (result?.faults.length) faults[line] = result.faults;
+  }
+  expect(faults).toEqual({});
+});
+
+test.each([
+  ...["head a.txt -n .env", "tail a.txt -n .env", "cut -c1 a.txt -d .env", "paste a.txt -d .env", "nl a.txt -s .env"],
+  ...["fold a.txt -w .env", "grep e a.txt -e .env", "touch a.txt -t new", "mkdir empty/a -m new"],
+])("`%s` reaches its last word under POSIXLY_CORRECT, which is listed", async (line) => {
+  const { seen, faults } = await judge(sandbox, line, "posix");
+  expect([...seen.read, ...seen.changed]).toContain(`${sandbox.places.root}/${line.split(" ").at(-1)}`);
+  expect(faults).toEqual([]);
 });
 
 test.each([

@@ -94,6 +94,7 @@ const COMPRESSING: Grammar = {
 function compressor(suffix: string, tarSuffix: string): Program {
   return {
     kind: "plain",
+    permutes: true,
     options: COMPRESSING,
     describe(call, args) {
       const expands = args.has("-d") || /un|cat$/.test(call.name);
@@ -155,8 +156,9 @@ export const ARCHIVES: Programs = {
       call.patch(text);
     },
   },
-  zip: { kind: "plain", describe: describeZip },
+  zip: { kind: "plain", permutes: true, describe: describeZip },
   "unzip zipinfo": {
+    permutes: true,
     kind: "plain",
     options: { flags: "-lptvZcqoj1", settings: "-d", passwords: "-P" },
     describe: describeUnzip,

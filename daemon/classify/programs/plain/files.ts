@@ -80,6 +80,8 @@ function destinations(call: Call, args: Args): [string, string][] {
   const kinds = call.kindsOf(target, true);
   const isLink = call.kindsOf(target, false).includes("link");
   const mustEnter = folder !== undefined || (given.length > 1 && !given.some(isSome));
+  // `cp a b -v` fails in BSD order, where its last word must be a folder.
+  if (call.isBsdOrder && mustEnter && kinds.length > 0 && !kinds.includes("folder")) return [];
   // A tool may have made the folder since.
   const mayEnter =
     mustEnter ||

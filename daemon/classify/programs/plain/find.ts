@@ -222,6 +222,7 @@ export const FIND: Programs = {
   find: { kind: "plain", describe: describeFind },
   "fd fdfind": {
     kind: "plain",
+    permutes: true,
     options: {
       flags: `-H|--hidden -I|--no-ignore -u|--unrestricted -L|--follow -g|--glob -F|--fixed-strings -i|--ignore-case
         -s|--case-sensitive -p|--full-path -a|--absolute-path -0|--print0 -1`,

@@ -64,6 +64,11 @@ function ofName(change: (path: string, suffix?: string) => string): Program {
 
 function describeMktemp(call: Call, args: Args): void {
   const [given, ...more] = args.operands;
+  // BSD's makes a file for each further operand, whether or not that is a template.
+  if (call.isBsdOrder) {
+    for (const name of more) call.write(name);
+    return;
+  }
   const temp = call.env.get("TMPDIR") ?? call.places.temp[0] ?? "/tmp";
   const folder = args.value("-p", "--tmpdir") || (given === undefined || args.has("-t", "-p", "--tmpdir") ? temp : "");
   // On macOS, `-t` takes a prefix and adds the random part itself. GNU fails on one.
@@ -125,6 +130,8 @@ export const PRINTING: Programs = {
     },
     describe(call, args) {
       const [format, ...more] = args.operands;
+      // The BSD program ignores or rejects what follows a format.
+      if (call.isBsdOrder) return;
       for (const file of args.values("-r")) if (!isNumeric(file)) call.list(file);
       if (more.length > 0 || (format !== undefined && !format.startsWith("+"))) call.unknown("it may set the clock");
       const digits = format

@@ -105,6 +105,8 @@ function nameFilter(option: string, pattern: string): Matcher {
 function describeGrep(call: Call, args: Args): void {
   const given = pathsOf(call, args);
   const isDeep = args.has("-r", "-R") || args.values("-d").some((action) => action.startsWith("rec"));
+  // With `POSIXLY_CORRECT` set these are files. A search of folders ends in `--exclude .env` too often to take them so.
+  if (!isDeep) for (const word of args.late) if (call.kindOf(word) === "file") call.read(word);
   if (!isDeep && given.length === 0) {
     filterInput(call, args);
     return;
@@ -165,6 +167,6 @@ function describeRipgrep(call: Call, args: Args): void {
 }
 
 export const SEARCH: Programs = {
-  "grep egrep fgrep": { kind: "plain", options: GREP, describe: describeGrep },
-  rg: { kind: "plain", options: RIPGREP, describe: describeRipgrep },
+  "grep egrep fgrep": { kind: "plain", permutes: true, options: GREP, describe: describeGrep },
+  rg: { kind: "plain", permutes: true, options: RIPGREP, describe: describeRipgrep },
 };

@@ -29,7 +29,7 @@ function converter(options: Grammar, passes = false): Program {
       else if (from === undefined || from === "-") call.stdin();
       else call.read(from);
       if (to !== undefined && to !== "-") call.write(to);
-      if (more.length > 0) call.unknown("it has too many operands");
+      if (more.length > 0 && !call.isBsdOrder) call.unknown("it has too many operands");
     },
   };
 }
@@ -151,6 +151,7 @@ export const TEXT: Programs = {
   shuf: selector({ values: "-n|--head-count" }),
   diff: {
     kind: "plain",
+    permutes: true,
     options: {
       flags: `-r|--recursive -q|--brief -N|--new-file -y|--side-by-side -w|--ignore-all-space -b|--ignore-space-change
         -B|--ignore-blank-lines -i|--ignore-case -s|--report-identical-files -uacdpZtT --suppress-common-lines
@@ -163,6 +164,7 @@ export const TEXT: Programs = {
   },
   jq: {
     kind: "plain",
+    permutes: true,
     options: {
       flags: `-r|--raw-output -c|--compact-output -e|--exit-status -n|--null-input -s|--slurp -S|--sort-keys
         -R|--raw-input -j|--join-output -a|--ascii-output -C|--color-output -M|--monochrome-output --tab --stream --seq
@@ -174,6 +176,7 @@ export const TEXT: Programs = {
   },
   yq: {
     kind: "plain",
+    permutes: true,
     options: {
       flags: "-r -c -e -y -P -M -N -i|--in-place|--inplace",
       values: "-o|--output-format -p|--input-format -I|--indent",
