@@ -49,7 +49,7 @@ export function hasSecretVariable(text: string): boolean {
 }
 
 export function assignsVariables(text: string): boolean {
-  return /^(?:export )?[A-Za-z_]\w* ?=/m.test(text);
+  return /^[ \t]{0,8}(?:export )?(?:[A-Z_][A-Z\d_]* ?|\w+)=/m.test(text);
 }
 
 function hasValueFor(text: string, isSecretName: (name: string) => boolean): boolean {

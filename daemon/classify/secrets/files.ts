@@ -19,6 +19,8 @@ const TEST_FOLDER = /(?:^|\/)(?:_*(?:tests?|fixtures?|mocks?)_*|specs?|test[-_]?
 const MAX_KEY_BYTES = 32 << 10;
 const MAX_LINK_DEPTH = 3;
 const MAX_LINK_FOLDERS = 128;
+/** Seeking links costs about as much as reading this many files to rule them out. */
+const READS_BEFORE_LINK_SEARCH = 64;
 const HOLDS_NO_LINKS = /^(?:\..*|node_modules|vendor|target|dist|build|venv|__pycache__)$/;
 
 /**
@@ -53,6 +55,10 @@ export function linkedSecrets(root: string, disk: Disk = realDisk): Set<string> 
   return targets;
 }
 
+function mayBeLinked(text: string): boolean {
+  return assignsVariables(text) || hasSecretSetting(text);
+}
+
 function hasTellingName(path: string): boolean {
   return secretKindOf(path.slice(path.lastIndexOf("/") + 1)) !== undefined && !NOT_OWN.test(path);
 }
@@ -62,6 +68,7 @@ export class SecretFinder {
   readonly #root: string;
   readonly #disk: Disk;
   #linked: Set<string> | undefined;
+  #readsLeft = READS_BEFORE_LINK_SEARCH;
 
   constructor(root: string, disk: Disk) {
     this.#root = root;
@@ -74,12 +81,15 @@ export class SecretFinder {
     if (this.isSecretByItself(path)) return true;
     const text = this.#disk.text(path, MAX_KEY_BYTES) ?? "";
     if (hasPrivateKey(text)) return !this.#isTestData(path);
-    return (assignsVariables(text) || hasSecretSetting(text)) && this.#isLinked(path);
+    return mayBeLinked(text) && this.#isLinked(path);
   }
 
-  /** For a file met in a walk, which is read only if its name is telling. */
+  /** For a file met in a walk, where only a telling name or a link makes it a secret. */
   isSweptSecret(path: string): boolean {
-    return (hasTellingName(path) && this.isSecretByItself(path)) || this.#isLinked(path);
+    if (isSourceName(path)) return false;
+    if (hasTellingName(path) && this.isSecretByItself(path)) return true;
+    const readsFirst = !this.#linked && this.#readsLeft-- > 0;
+    return (!readsFirst || mayBeLinked(this.#disk.text(path, MAX_KEY_BYTES) ?? "")) && this.#isLinked(path);
   }
 
   isSecretByItself(path: string): boolean {
