@@ -11,7 +11,7 @@ const PIECE = /[#;][^\n]*|\[([\w.-]*)(?:[ \t\r]+"((?:[^"\\\n]|\\[^\n])*)")?\]|([
 const ESCAPES: Record<string, string> = { n: "\n", t: "\t", b: "\b", "\n": "" };
 
 /** The machine's and the user's settings, then those in `files`. A conditional include counts whether or not its condition holds. */
-export function readConfig(home: string, files: string[], disk: Disk = realDisk): GitConfig {
+export function readGitConfig(home: string, files: string[], disk: Disk = realDisk): GitConfig {
   const config: GitConfig = new Map();
   let filesLeft = MAX_FILES;
   const read = (file: string) => {

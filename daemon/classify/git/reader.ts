@@ -1,6 +1,6 @@
 // Everything that classification asks of git itself. Tests can hand it another reader, as they can another disk.
 import type { Disk } from "../../base/disk.ts";
-import { type GitConfig, readConfig } from "./config.ts";
+import { type GitConfig, readGitConfig } from "./config.ts";
 import { configFilesOf, type Repository } from "./repository.ts";
 
 /** No method throws, changes a repository, or runs a program that one configures. */
@@ -12,7 +12,7 @@ export interface GitReader {
 }
 
 export function realGit(home: string, disk: Disk): GitReader {
-  const config = (repository: Repository | undefined) => readConfig(home, configFilesOf(repository), disk);
+  const config = (repository: Repository | undefined) => readGitConfig(home, configFilesOf(repository), disk);
   return {
     config,
     async output(repository, args) {

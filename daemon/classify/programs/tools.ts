@@ -9,7 +9,6 @@ import { JAVASCRIPT } from "./tools/javascript.ts";
 import { JVM } from "./tools/jvm.ts";
 import { OTHERS } from "./tools/others.ts";
 import { PACKAGES } from "./tools/packages.ts";
-import { PRIVILEGE } from "./tools/privilege.ts";
 import { PYTHON } from "./tools/python.ts";
 import { REMOTE } from "./tools/remote.ts";
 import { RUBY } from "./tools/ruby.ts";
@@ -37,7 +36,6 @@ export const TOOLS: Programs = {
   ...DATABASES,
   ...CONTAINERS,
   ...CLOUD,
-  ...PRIVILEGE,
   ...SERVICES,
   ...OTHERS,
 };

@@ -4,7 +4,7 @@ import { isWithin } from "../../../engine/action.ts";
 import type { Args } from "../../options.ts";
 import type { Call } from "../../program.ts";
 import { NUMBER } from "../../words.ts";
-import { nearest } from "./manifest.ts";
+import { closestWith } from "./manifest.ts";
 import { delegate, fetchAndRun, runScript } from "./runners.ts";
 import { byName, type Tool, tools } from "./tool.ts";
 
@@ -66,7 +66,7 @@ function reportModules(call: Call, args: Args): void {
   const mayAdd = /-mod[= ]mod\b/.test(`${call.words.join(" ")} ${call.env.get("GOFLAGS")}`);
   const asksForAll = mayAdd || args.options.some(({ names }) => /^--?(versions|u|retracted)$/.test(names[0] ?? ""));
   const queried = args.operands.filter((word) => HOSTED_PATH.test(word) && (asksForAll || word.includes("@")));
-  const folder = queried.length > 0 ? nearest(call, "go.mod") : undefined;
+  const folder = queried.length > 0 ? closestWith(call, "go.mod") : undefined;
   const manifest = (folder && call.disk.text(join(folder, "go.mod"))) ?? "";
   const listed = manifest.match(/(?<=^[ \t]{0,8}(?:module |require )?)[\w-]+\.\S+/gm) ?? [];
   for (const [path = ""] of queried.map((word) => word.split("@"))) {
@@ -90,8 +90,8 @@ function describeList(call: Call, args: Args): void {
     /go\.(mod|work)|replace/.test(call.line)
   )
     return;
-  if (!/^[a-z\d-]+(\.[a-z\d-]+)+(\/\w[\w.-]*)*$/.test(module) || nearest(call, "go.work")) return;
-  const folder = nearest(call, "go.mod");
+  if (!/^[a-z\d-]+(\.[a-z\d-]+)+(\/\w[\w.-]*)*$/.test(module) || closestWith(call, "go.work")) return;
+  const folder = closestWith(call, "go.mod");
   const manifest = (folder && call.disk.text(join(folder, "go.mod"))) ?? "";
   const own = /^module\s+(\S+)/m.exec(manifest)?.[1];
   if (/\breplace\b/.test(manifest) || (own && module.startsWith(own))) return;

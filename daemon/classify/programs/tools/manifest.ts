@@ -18,7 +18,7 @@ export function packageAt(call: Call, folder: string): Package | undefined {
 
 /** The text of a script in the nearest package.json. */
 export function scriptNamed(call: Call, name: string): string | undefined {
-  const folder = nearest(call, "package.json");
+  const folder = closestWith(call, "package.json");
   const script = folder === undefined ? undefined : packageAt(call, folder)?.scripts?.[name];
   return typeof script === "string" ? script : undefined;
 }
@@ -26,12 +26,12 @@ export function scriptNamed(call: Call, name: string): string | undefined {
 /** Whether the project has the binary, and no earlier command of the line removes it. */
 export function isInstalled(call: Call, binary: string): boolean {
   const entry = `node_modules/.bin/${binary}`;
-  const folder = /^\w[\w.-]*$/.test(binary) ? nearest(call, entry) : undefined;
+  const folder = /^\w[\w.-]*$/.test(binary) ? closestWith(call, entry) : undefined;
   return folder !== undefined && call.kindsOf(join(folder, entry)).every((kind) => kind === "file");
 }
 
 /** The closest folder, from the call's own upwards, that has this entry. */
-export function nearest(call: Call, entry: string): string | undefined {
+export function closestWith(call: Call, entry: string): string | undefined {
   for (let folder = call.cwd; isKnown(folder); folder = dirname(folder)) {
     if (call.disk.kind(join(folder, entry))) return folder;
     if (folder === "/") break;

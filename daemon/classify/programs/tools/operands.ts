@@ -8,7 +8,7 @@ import { reportUrl } from "./addresses.ts";
 /** Where a file written under an option that we do not know could change what runs. */
 const SENSITIVE = /(^|\/)\.(git|shiin|github\/(hooks|copilot))(\/|$)|(^|\/)\.(claude|codex|cursor|gemini)(\/[^/]*)?$/i;
 
-/** A word for code that we cannot see. If it is a path, it should stay among the project's ordinary files. */
+/** Reports a word that is handed to code we cannot see. A path beyond the project's ordinary files makes the call unvouchable. */
 export function passOn(call: Call, word: string): void {
   if (word.startsWith("-") && word.includes("=")) passValue(call, word.slice(word.indexOf("=") + 1));
   else {
@@ -19,7 +19,7 @@ export function passOn(call: Call, word: string): void {
   }
 }
 
-/** An option's value may also be in the temporary folder, where reports go. */
+/** The same for an option's value, which may also be in the temporary folder, where reports are written. */
 export function passValue(call: Call, value: string): void {
   call.operand(value);
   reportUrl(call, value);
@@ -49,7 +49,7 @@ export function load(call: Call, word: string): void {
   else passOn(call, word);
 }
 
-/** A file, or a folder or glob, which stands for the folder where it starts. Other words are no files. */
+/** Reports a write of a file or folder. A glob stands for the folder where it starts, and other words are left alone. */
 export function rewrite(call: Call, operand: string): void {
   const start = operand.replace(/(^|\/)([^/]*[*?{[].*|\.\.\.)$/s, "") || ".";
   const path = [operand, start].find((each) => call.kindOf(each) !== undefined);

@@ -1,10 +1,14 @@
-// Other languages' interpreters and tools, and every program that has no description.
+// Other languages' interpreters and tools, programs that raise privileges, and every program that has no description.
 import type { Programs } from "../../program.ts";
 import { rewrite } from "./operands.ts";
 import { inline, runScript } from "./runners.ts";
 import { noticeWrapped } from "./services.ts";
 import { type Tool, tools } from "./tool.ts";
 import { checkVariables, HARMLESS } from "./variables.ts";
+
+/** What these go on to run is not followed. sudo and su, which are, are described with the wrappers. */
+const RAISE_PRIVILEGES = `sudoedit sudo-rs sg newgrp ksu gosu su-exec setpriv capsh setcap chroot nsenter machinectl visudo
+  passwd chpasswd useradd usermod adduser gpasswd mount insmod modprobe`;
 
 /** `code` lists the options that take inline code. */
 function interpreter(code: string, rest: Tool = {}): Tool {
@@ -48,6 +52,15 @@ export const OTHERS: Programs = {
     actionlint: { whole: true, refused: "-shellcheck -pyflakes" },
     "shfmt clang-format": { flags: "-w|--write", rewrites: "-w" },
   }),
+  [RAISE_PRIVILEGES.replace(/\s+/g, " ")]: {
+    kind: "tool",
+    operands: "operand",
+    describe(call, { operands }) {
+      call.signal("privilege_escalation");
+      if (call.name === "sudoedit") for (const file of operands) call.write(file);
+      noticeWrapped(call);
+    },
+  },
   "*": {
     kind: "tool",
     operands: "operand",

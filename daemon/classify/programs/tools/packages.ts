@@ -7,12 +7,12 @@ import { isInstalled, scriptNamed } from "./manifest.ts";
 import { load, passOn } from "./operands.ts";
 import { delegate, fetchAndRun, inline, runScript } from "./runners.ts";
 import { noteTarget } from "./targets.ts";
-import { byName, nameOf, namesIn, type Tool, tools } from "./tool.ts";
+import { byName, nameOf, splitNames, type Tool, tools } from "./tool.ts";
 
 const WELL_KNOWN = new Set([...byName(JAVASCRIPT_SPECS).keys(), "turbo", "nx", "tsx", "c8", "nyc", "cross-env"]);
 /** Those whose package has the tool's own name. The packages called `tsc`, `biome` and `ng` are other people's. */
 const OWN_PACKAGES = new Set(
-  namesIn(`vue-tsc vitest jest mocha ava jasmine tap uvu playwright cypress karma svelte-check knip tsd publint madge
+  splitNames(`vue-tsc vitest jest mocha ava jasmine tap uvu playwright cypress karma svelte-check knip tsd publint madge
     depcheck cspell eslint prettier oxlint oxfmt stylelint markdownlint-cli2 xo standard dprint vite astro nuxt nuxi next
     react-scripts webpack rollup tsup tsdown esbuild prisma drizzle-kit turbo nx tsx c8 nyc cross-env`),
 );
@@ -101,7 +101,7 @@ const named = (...before: string[]): Tool => ({
 const EXEC: Tool = { runs: true, open: false, describe: (call, { operands }) => delegate(call, operands) };
 const DLX: Tool = { ...FETCHING, describe: (call, { operands }) => fetchAndRun(call, operands) };
 
-/** Built in, so never a binary of the same name. */
+/** These subcommands are built in, so they never run a script or binary of the same name. */
 const INSTALLING = {
   "install i ci add uninstall un unlink remove rm r update up upgrade link global": { describe: noticeReplaced },
   "init create": {},
@@ -116,7 +116,7 @@ function describeNode(call: Call, args: Args): void {
   else if (script !== undefined) describeScript(call, script, operands, ["--run"]);
   else if (mode === undefined) runScript(call, operands);
   else {
-    // Whatever comes first, rules know it by its mode.
+    // The mode goes first, so that a rule for `node --test` matches whatever the order of options.
     call.spell([mode, ...call.words.filter((word) => word !== mode)]);
     for (const word of operands) passOn(call, word);
   }

@@ -159,7 +159,7 @@ function describeUvRun(call: Call, args: Args): void {
   else delegate(call, argv);
 }
 
-/** Downloads the package of that name, which is no surprise only for a well-known tool. */
+/** Downloads the package of that name. That needs a rule, unless the package is a well-known tool. */
 const TOOL_RUNNER: Tool = {
   ...UV_OPTIONS,
   runs: true,

@@ -6,7 +6,7 @@ import { load, passOn } from "./operands.ts";
 import { noticeWrapped } from "./services.ts";
 import { nameOf, type Tool, tools } from "./tool.ts";
 
-/** Judges the call as `argv`. A runner that is itself only some file of that name needs a rule too. */
+/** Judges the call as `argv`. A runner that is spelt as an unusual path may be any program, so it needs a rule too. */
 export function delegate(call: Call, argv: readonly string[], inner: Inner = {}): void {
   if (argv.length === 0) return;
   if (nameOf(call).includes("/")) call.run(argv, { foreign: true, ...inner });

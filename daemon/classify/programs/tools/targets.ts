@@ -1,10 +1,10 @@
-// Task runners. What a target does is the project's business, so each is judged by its name, one by one.
+// Task runners. What a target does cannot be seen, so each is judged by its name, one by one.
 import { join } from "node:path";
 import type { Args } from "../../options.ts";
 import type { Call } from "../../program.ts";
 import { shown } from "../../words.ts";
 import { noticeMention } from "./control.ts";
-import { nearest } from "./manifest.ts";
+import { closestWith } from "./manifest.ts";
 import { passOn } from "./operands.ts";
 import { delegate, fetchAndRun } from "./runners.ts";
 import { nameOf, noteMigration, type Tool, tools } from "./tool.ts";
@@ -18,7 +18,7 @@ const MIGRATES =
 const CHOOSING =
   /^(V|VERBOSE|DEBUG|CI|SEED|COUNT|RUN|FILTER|PATTERN|(TEST|SPEC|FILE|PKG|PACKAGE)(S|_?NAME)?)=[\w./][\w./:,-]*$/;
 
-/** Raises what a target's name gives away, so that `build*` does not cover `build-and-deploy`. */
+/** Reports the deployment or migration that a target's name suggests, so that `build*` does not cover `build-and-deploy`. */
 export function noteTarget(call: Call, name: string): void {
   if (SENDS.test(name)) call.signal("remote_write", `Its name suggests so: ${shown(name)}.`);
   if (MIGRATES.test(name)) noteMigration(call);
@@ -62,7 +62,7 @@ function describeJust(call: Call, { operands, options }: Args): void {
   if (recipe === undefined) return;
   if (recipe.includes("=")) call.unvouchable(`${shown(recipe)} may change what runs`);
   const [file] = ["justfile", "Justfile", ".justfile"].flatMap((name) => {
-    const folder = nearest(call, name);
+    const folder = closestWith(call, name);
     return folder === undefined || call.disturbed || options.length > 0 ? [] : join(folder, name);
   });
   const lines = (file && call.disk.text(file)?.split("\n")) || [];

@@ -52,14 +52,14 @@ const LISTS = [
 ] as const;
 
 /** The spellings in a list of options or names. */
-export function namesIn(list = ""): string[] {
+export function splitNames(list = ""): string[] {
   return list.match(/[^\s|]+/g) ?? [];
 }
 
 /** A table whose keys may hold several names, by each name. */
 export function byName<T>(table: Record<string, T>): Map<string, T> {
   return new Map(
-    Object.entries(table).flatMap(([names, entry]) => namesIn(names).map((name) => [name, entry] as const)),
+    Object.entries(table).flatMap(([names, entry]) => splitNames(names).map((name) => [name, entry] as const)),
   );
 }
 
@@ -124,7 +124,7 @@ class Describer {
       settings: [spec.settings, spec.moves, spec.loads, spec.fills].join(" "),
     };
     this.#leading = { ...this.#grammar, stop: true };
-    this.#declared = new Set(LISTS.flatMap((list) => namesIn(spec[list])));
+    this.#declared = new Set(LISTS.flatMap((list) => splitNames(spec[list])));
     const commands = [...byName(spec.commands ?? {})];
     this.#commands = new Map(commands.map(([name, command]) => [name, new Describer(inherit(spec, command))]));
   }
@@ -156,8 +156,8 @@ class Describer {
     if (sends?.test(text)) call.signal("remote_write");
     if (migrates?.test(text)) noteMigration(call);
     if (reveals?.test(text)) call.signal("secret_path", "It prints a credential.");
-    const rewriting = rewrites === "always" || args.has(...namesIn(rewrites));
-    if (rewriting && !args.has(...namesIn(checks))) for (const operand of args.operands) rewrite(call, operand);
+    const rewriting = rewrites === "always" || args.has(...splitNames(rewrites));
+    if (rewriting && !args.has(...splitNames(checks))) for (const operand of args.operands) rewrite(call, operand);
     return describe?.(call, args);
   }
 
@@ -169,12 +169,12 @@ class Describer {
     const args = call.parse(words, grammar);
     if (args.options.some(({ role }) => role === "refused")) noticeMention(call, words.join(" "));
     const { moves, loads, fills } = this.#spec;
-    for (const folder of args.values(...namesIn(moves))) call.chdir(folder);
-    for (const path of args.values(...namesIn(loads))) {
+    for (const folder of args.values(...splitNames(moves))) call.chdir(folder);
+    for (const path of args.values(...splitNames(loads))) {
       load(call, path);
       noticeLoaded(call, path);
     }
-    for (const folder of args.values(...namesIn(fills))) {
+    for (const folder of args.values(...splitNames(fills))) {
       call.write(folder);
       passValue(call, folder);
     }
@@ -192,6 +192,6 @@ function inherit(parent: Tool, command: Tool): Tool {
 }
 
 function withoutThoseOf(command: Tool, list = ""): string {
-  const own = new Set(LISTS.flatMap((each) => namesIn(command[each])));
-  return (list.match(/\S+/g) ?? []).filter((entry) => !namesIn(entry).some((name) => own.has(name))).join(" ");
+  const own = new Set(LISTS.flatMap((each) => splitNames(command[each])));
+  return (list.match(/\S+/g) ?? []).filter((entry) => !splitNames(entry).some((name) => own.has(name))).join(" ");
 }

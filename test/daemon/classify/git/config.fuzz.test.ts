@@ -1,6 +1,6 @@
 import { afterAll, expect } from "vitest";
 import { realDisk } from "../../../../daemon/base/disk.ts";
-import { readConfig } from "../../../../daemon/classify/git/config.ts";
+import { readGitConfig } from "../../../../daemon/classify/git/config.ts";
 import { Scratch } from "../../../../ops/scratch.ts";
 import { damaged, fuzz } from "../../../support/fuzz.ts";
 
@@ -20,7 +20,7 @@ fuzz(
   damaged(SAMPLES, FRAGMENTS),
   (text) => {
     scratch.write({ config: text });
-    const ours = readConfig(scratch.dir, [scratch.path("config")], ownFiles);
+    const ours = readGitConfig(scratch.dir, [scratch.path("config")], ownFiles);
     const { status, stdout } = scratch.run("git", ["config", "--file", "config", "--list", "-z"]);
     if (status !== 0 || text.includes("\0")) return;
     const theirs = new Map();

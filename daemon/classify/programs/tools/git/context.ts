@@ -91,7 +91,7 @@ export class Git {
     return this.files(["ls-files", "-z", "--full-name", ...options, "--", ...pathspecs]);
   }
 
-  /** Our facts are from before the line, so they do not hold once it has changed what git ignores. */
+  /** Git is asked before the line runs, so its answers are wrong once the line has changed what it ignores. */
   dependsOnIgnores(): void {
     if (this.call.view.touchedNames.has(".gitignore")) this.call.unknown("the line changes which files git ignores");
   }

@@ -12,7 +12,7 @@ import { acceptNames } from "./reading.ts";
 
 const STRATEGIES = /^(ort|recursive|resolve|octopus|ours|subtree)$/;
 
-/** Forcing a branch into being loses nothing unless one of that name exists. */
+/** Creating a branch by force loses commits only if a branch of that name exists. */
 export async function resetsBranch(git: Git, name: string): Promise<void> {
   const found = await git.files(["for-each-ref", "--format=%00", `refs/heads/${name}`]);
   if (found?.length !== 0) git.destroys("It moves an existing branch away from its commits.");

@@ -33,7 +33,7 @@ function noteLosses(git: Git, lost: Change[] | undefined): void {
     call.signal("uncommitted_work", "An earlier command may leave changes that git does not hold.");
 }
 
-/** Back to the last commit: a file that is new in the index goes, and any other is rewritten. */
+/** Reports a return to the last commit: a new file is deleted, and any other is rewritten. */
 function revert(git: Git, changes: Change[]): void {
   for (const { path, state } of changes) {
     if (state === "??" || state.startsWith("A")) git.call.delete(path);
