@@ -75,6 +75,8 @@ export interface Effect {
   caseless?: true;
   /** A network effect's host: lowercase, without port or brackets. */
   host?: string;
+  /** Its port, as given or as the scheme or program implies. Absent when that cannot be told. */
+  port?: number;
   /** The network effect goes to a remote that the repository configures. Matched by the host pattern `$REMOTES`. */
   remote?: true;
   /** Signals that take a program's knowledge to see. The engine finds those that follow from paths and counts. */
