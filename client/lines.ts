@@ -11,37 +11,57 @@ export interface LineReader {
   onDropped?(head: Buffer, tail: Buffer): void;
 }
 
-/** A `data` listener that splits a stream into lines. Unlike `readline` it is bounded, and leaves bytes as they are. */
-export function splitLines({ maxBytes, onLine, onOverflow, onDropped }: LineReader): (chunk: Buffer) => void {
-  let parts: Buffer[] = [];
-  let size = 0;
-  let head: Buffer | undefined;
+/** Splits a stream into lines. Unlike `readline` it is bounded, and leaves bytes as they are. */
+export class LineSplitter {
+  readonly #reader: LineReader;
+  #parts: Buffer[] = [];
+  #size = 0;
+  /** Set once the unfinished line is too long. */
+  #head: Buffer | undefined;
 
-  function add(part: Buffer): void {
-    size += part.length;
-    parts.push(part);
-    if (size <= maxBytes) return;
-    if (!head) {
-      head = Buffer.concat(parts, Math.min(size, EDGE_BYTES));
-      onOverflow?.();
-    }
-    parts = [Buffer.concat(parts.slice(-2)).subarray(-EDGE_BYTES)];
+  constructor(reader: LineReader) {
+    this.#reader = reader;
   }
 
-  function finish(): void {
-    const [line, dropped] = [(parts.length === 1 && parts[0]) || Buffer.concat(parts), head];
-    [parts, size, head] = [[], 0, undefined];
-    if (dropped) onDropped?.(dropped, line);
-    else onLine(line);
+  /** How many bytes of an unfinished line have arrived. */
+  get unfinishedBytes(): number {
+    return this.#size;
   }
 
-  return (chunk) => {
+  /** Can be passed as a stream's `data` listener. */
+  readonly push = (chunk: Buffer): void => {
     let start = 0;
     for (let end = chunk.indexOf(NEWLINE); end >= 0; end = chunk.indexOf(NEWLINE, start)) {
-      add(chunk.subarray(start, end));
-      finish();
+      this.#add(chunk.subarray(start, end));
+      this.#finish();
       start = end + 1;
     }
-    if (start < chunk.length) add(chunk.subarray(start));
+    if (start < chunk.length) this.#add(chunk.subarray(start));
   };
+
+  /** Forgets the unfinished line. */
+  clear(): void {
+    this.#parts = [];
+    this.#size = 0;
+    this.#head = undefined;
+  }
+
+  #add(part: Buffer): void {
+    this.#size += part.length;
+    this.#parts.push(part);
+    if (this.#size <= this.#reader.maxBytes) return;
+    if (!this.#head) {
+      this.#head = Buffer.concat(this.#parts, Math.min(this.#size, EDGE_BYTES));
+      this.#reader.onOverflow?.();
+    }
+    this.#parts = [Buffer.concat(this.#parts.slice(-2)).subarray(-EDGE_BYTES)];
+  }
+
+  #finish(): void {
+    const line = (this.#parts.length === 1 && this.#parts[0]) || Buffer.concat(this.#parts);
+    const head = this.#head;
+    this.clear();
+    if (head) this.#reader.onDropped?.(head, line);
+    else this.#reader.onLine(line);
+  }
 }

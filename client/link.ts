@@ -4,7 +4,7 @@ import { createJSONRPCErrorResponse, JSONRPCClient, type JSONRPCRequest, type JS
 import { isRecord } from "../proto/canonical.ts";
 import { ERROR_CODES, type ErrorCode, ShiinError } from "../proto/codes.ts";
 import { LIMITS } from "../proto/limits.ts";
-import { splitLines } from "./lines.ts";
+import { LineSplitter } from "./lines.ts";
 
 const START = "Start it with `shiin daemon start`.";
 const RESTART = "Run `shiin daemon stop`, then `shiin daemon start`.";
@@ -37,13 +37,13 @@ export class Link {
   ) {
     this.#onNotification = onNotification;
     this.#onEnd = onEnd;
-    const lines = splitLines({
+    const lines = new LineSplitter({
       maxBytes: 4 * LIMITS.payloadBytes,
       onLine: (line) => this.#receive(line),
       onOverflow: () => this.#drop(malformed()),
     });
     this.#socket = connect({ path })
-      .on("data", lines)
+      .on("data", lines.push)
       .on("error", (cause: NodeJS.ErrnoException) => this.#drop(unreachable(path, cause), cause.code === "EPIPE"))
       .on("end", () => this.#drop(new ShiinError("SHIIN-GEN-0005", "The Shiin daemon hung up.", { remedy: START })));
     // A call in flight keeps the process alive through its deadline.

@@ -5,7 +5,7 @@ import { setTimeout } from "node:timers/promises";
 import { ShiinError } from "../../proto/codes.ts";
 import { LIMITS } from "../../proto/limits.ts";
 import { toolActionType } from "../../proto/mcp.ts";
-import { splitLines } from "../lines.ts";
+import { LineSplitter } from "../lines.ts";
 import { errorLine, idAtEdges, RPC_ERRORS } from "./message.ts";
 import { HELP, type ProxyOptions, resolveOptions, splitArguments } from "./options.ts";
 import { Relay } from "./relay.ts";
@@ -38,7 +38,7 @@ async function serve(options: ProxyOptions): Promise<number> {
   };
   const relay = new Relay(options, { write, onEnd }, connect);
 
-  const read = splitLines({
+  const { push: read } = new LineSplitter({
     maxBytes: LIMITS.payloadBytes,
     onLine: (line) => relay.fromClient(line),
     onDropped(head, tail) {

@@ -1,4 +1,4 @@
-import { splitLines } from "../lines.ts";
+import { createParser } from "eventsource-parser";
 import { MAX_SERVER_MESSAGE_BYTES } from "./upstream.ts";
 
 /** Where a stream of server-sent events had got to, and how soon its server wants it resumed. */
@@ -7,40 +7,42 @@ export interface StreamPosition {
   retryMs?: number;
 }
 
-const [CR, SPACE, COLON] = [0x0d, 0x20, 0x3a];
+/** A timer fires at once when its delay does not fit 32 bits. */
+const MAX_RETRY_MS = 10_000_000;
 
-/** A `data` listener that hands on the data of each `message` event, and keeps `position` current. */
-export function readEvents(position: StreamPosition, onData: (data: Buffer) => void, onOverflow: () => void) {
-  let event: { data: Buffer[]; size: number; type?: string; id?: string } = { data: [], size: 0 };
-
-  function dispatch(): void {
-    const { data, size, type, id } = event;
-    event = { data: [], size: 0 };
-    if (id !== undefined) position.lastEventId = id;
-    if (size > 0 && size <= MAX_SERVER_MESSAGE_BYTES && (!type || type === "message")) onData(Buffer.concat(data));
-  }
-
-  function readField(line: Buffer): void {
-    const colon = line.includes(COLON) ? line.indexOf(COLON) : line.length;
-    const name = line.toString("utf8", 0, colon).replace(/^\uFEFF/, "");
-    const value = line.subarray(line[colon + 1] === SPACE ? colon + 2 : colon + 1);
-    if (name === "data") {
-      // Data lines need no separator here: JSON can only be split between its tokens.
-      event.size += value.length;
-      if (event.size > MAX_SERVER_MESSAGE_BYTES) onOverflow();
-      else event.data.push(value);
-    } else if (name === "event") event.type = value.toString();
-    else if (name === "id") event.id = value.toString("latin1");
-    else if (name === "retry" && /^\d{1,7}$/.test(value.toString())) position.retryMs = Number(value.toString());
-  }
-
-  return splitLines({
-    maxBytes: MAX_SERVER_MESSAGE_BYTES,
-    onOverflow,
-    onLine(raw) {
-      const line = raw.at(-1) === CR ? raw.subarray(0, -1) : raw;
-      if (line.length === 0) dispatch();
-      else readField(line);
+/**
+ * A `data` listener that hands on the data of each `message` event, and keeps `position` current. After an event of
+ * over `maxBytes` it calls `onOverflow`, and reads no more.
+ */
+export function readEvents(
+  position: StreamPosition,
+  onData: (data: Buffer) => void,
+  onOverflow: () => void,
+  maxBytes = MAX_SERVER_MESSAGE_BYTES,
+): (chunk: Buffer) => void {
+  const decoder = new TextDecoder();
+  let hasOverflowed = false;
+  const overflow = () => {
+    if (!hasOverflowed) onOverflow();
+    hasOverflowed = true;
+  };
+  const parser = createParser({
+    maxBufferSize: maxBytes,
+    onEvent({ id, event = "message", data }) {
+      // The parser counts characters, and only between chunks.
+      if (hasOverflowed || Buffer.byteLength(data) > maxBytes) return overflow();
+      // The id goes back in a header, whose value Node writes as Latin-1.
+      if (id !== undefined) position.lastEventId = Buffer.from(id).toString("latin1");
+      if (data !== "" && event === "message") onData(Buffer.from(data));
+    },
+    onRetry(ms) {
+      position.retryMs = Math.min(ms, MAX_RETRY_MS);
+    },
+    onError({ type }) {
+      if (type === "max-buffer-size-exceeded") overflow();
     },
   });
+  return (chunk) => {
+    if (!hasOverflowed) parser.feed(decoder.decode(chunk, { stream: true }));
+  };
 }

@@ -1,6 +1,6 @@
 // A server that is our subprocess. It gets a process group of its own, so that what it starts ends with it.
 import { spawn } from "node:child_process";
-import { splitLines } from "../lines.ts";
+import { LineSplitter } from "../lines.ts";
 import {
   atMost,
   MAX_SERVER_MESSAGE_BYTES,
@@ -38,7 +38,7 @@ export function startStdioServer([program = "", ...args]: string[], listener: Up
   const onLine = (line: Buffer) => listener.receive(line);
   server.stdout.on(
     "data",
-    splitLines({ maxBytes: MAX_SERVER_MESSAGE_BYTES, onLine, onOverflow: () => listener.end(tooLarge()) }),
+    new LineSplitter({ maxBytes: MAX_SERVER_MESSAGE_BYTES, onLine, onOverflow: () => listener.end(tooLarge()) }).push,
   );
   // A write fails only when the server has gone, which its exit reports better.
   server.stdin.on("error", () => {});

@@ -1,8 +1,9 @@
 // One caller's connection: framing, limits and heartbeats. A caller that floods or stalls harms only itself.
 import type { Socket } from "node:net";
 import { createJSONRPCErrorResponse, createJSONRPCNotification, JSONRPCErrorCode } from "json-rpc-2.0";
+import { LineSplitter } from "../../client/lines.ts";
+import { Code, type ErrorCode } from "../../proto/codes.ts";
 import { LIMITS } from "../../proto/limits.ts";
-import { LineSplitter } from "./lines.ts";
 import { releaseMemorySoon } from "./memory.ts";
 
 /** A payload inside a JSON string may have every byte escaped. */
@@ -17,7 +18,12 @@ const HEARTBEAT_MS = 1000;
 let heldByAll = 0;
 
 export class Connection {
-  readonly #splitter = new LineSplitter();
+  readonly #splitter = new LineSplitter({
+    maxBytes: MAX_LINE_BYTES,
+    onLine: (line) => this.#enqueue(line.toString()),
+    onOverflow: () => (this.#hasOverflowed = true),
+  });
+  #hasOverflowed = false;
   readonly #hangUp = new AbortController();
   #queue: string[] = [];
   #running = 0;
@@ -68,25 +74,28 @@ export class Connection {
 
   #receive(chunk: Buffer): void {
     if (this.signal.aborted) return;
-    heldByAll -= this.#splitter.held;
-    const lines = this.#splitter.push(chunk);
-    const { held } = this.#splitter;
+    heldByAll -= this.#splitter.unfinishedBytes;
+    this.#splitter.push(chunk);
+    const held = this.#splitter.unfinishedBytes;
     heldByAll += held;
-    this.#queue = this.#queue.concat(lines.filter((line) => line.trim() !== ""));
 
-    if (lines.length > 0 || held === 0) this.#stall = void clearTimeout(this.#stall);
-    if (held > MAX_LINE_BYTES || (held > LARGE_LINE_BYTES && heldByAll > MAX_HELD_BYTES)) {
-      this.#refuse("SHIIN-GEN-0004", `A message may hold a payload of at most ${LIMITS.payloadBytes / 2 ** 20} MiB.`);
+    if (this.#hasOverflowed || (held > LARGE_LINE_BYTES && heldByAll > MAX_HELD_BYTES)) {
+      this.#refuse(Code.tooLarge, `A message may hold a payload of at most ${LIMITS.payloadBytes / 2 ** 20} MiB.`);
     } else if (held > 0) {
       this.#stall ??= setTimeout(
-        () => this.#refuse("SHIIN-GEN-0002", "The message was never finished."),
+        () => this.#refuse(Code.timedOut, "The message was never finished."),
         UNFINISHED_LINE_MS,
       );
     }
     this.#advance();
   }
 
-  /** Starts what there is room for, and reads on only when all is started and the caller takes its answers. */
+  #enqueue(line: string): void {
+    this.#stall = void clearTimeout(this.#stall);
+    if (line.trim() !== "" && !this.#hasOverflowed) this.#queue.push(line);
+  }
+
+  /** Starts as many queued calls as the limit allows. Reading pauses while any is queued or answers are unread. */
   #advance(): void {
     const room = this.socket.writableNeedDrain ? 0 : MAX_CALLS_AT_ONCE - this.#running;
     for (const line of this.#queue.splice(0, room)) this.#run(line);
@@ -118,15 +127,15 @@ export class Connection {
     if (this.socket.writable) this.socket.write(`${JSON.stringify(message)}\n`);
   }
 
-  #refuse(code: string, message: string): void {
+  #refuse(code: ErrorCode, message: string): void {
     this.#dropUnfinished();
     this.#send(createJSONRPCErrorResponse(null, JSONRPCErrorCode.InvalidRequest, message, { code }));
     this.finish();
   }
 
   #dropUnfinished(): void {
-    if (this.#splitter.held > LARGE_LINE_BYTES) releaseMemorySoon();
-    heldByAll -= this.#splitter.held;
+    if (this.#splitter.unfinishedBytes > LARGE_LINE_BYTES) releaseMemorySoon();
+    heldByAll -= this.#splitter.unfinishedBytes;
     this.#splitter.clear();
     this.#stall = void clearTimeout(this.#stall);
   }

@@ -2,7 +2,7 @@
 import { spawn } from "node:child_process";
 import { randomUUID } from "node:crypto";
 import { Connection } from "../../client/connection.ts";
-import { splitLines } from "../../client/lines.ts";
+import { LineSplitter } from "../../client/lines.ts";
 import { installedFile } from "../../daemon/base/install.ts";
 import type { Enforcement } from "../../proto/enforcement.ts";
 import { Scratch } from "../scratch.ts";
@@ -31,7 +31,7 @@ function clientOf(args: string[], proxyAs?: string) {
   const child = spawn(process.execPath, [...proxy, ...args], { cwd: machine.project, env: machine.env });
   let answer = (_: Buffer) => {};
   let id = 0;
-  child.stdout.on("data", splitLines({ maxBytes: 1 << 28, onLine: (line) => answer(line) }));
+  child.stdout.on("data", new LineSplitter({ maxBytes: 1 << 28, onLine: (line) => answer(line) }).push);
   function request(method: string, params: object): Promise<Buffer> {
     child.stdin.write(`${JSON.stringify({ jsonrpc: "2.0", id: ++id, method, params })}\n`);
     return new Promise((resolve) => (answer = resolve));

@@ -1,5 +1,5 @@
 import fc from "fast-check";
-import { expect } from "vitest";
+import { expect, test } from "vitest";
 import { readEvents } from "../../../client/mcp/sse.ts";
 import { damaged, fuzz } from "../../support/fuzz.ts";
 
@@ -26,3 +26,22 @@ fuzz(
   },
   1000,
 );
+
+test.each([
+  ["one line that never ends", `data: ${"x".repeat(200)}`],
+  ["many lines of one event", "data: xxxxxxxxx\n".repeat(20)],
+  ["few characters in many bytes", `data: ${"€".repeat(40)}\n\ndata: 2\n\n`],
+])("reading stops at the limit, with %s", (_, text) => {
+  const bytes = Buffer.from(`data: 1\n\n${text}`);
+  for (const size of [7, bytes.length]) {
+    const seen = [];
+    const push = readEvents(
+      {},
+      (data) => seen.push(data.toString()),
+      () => seen.push("overflow"),
+      100,
+    );
+    for (let at = 0; at < bytes.length; at += size) push(bytes.subarray(at, at + size));
+    expect(seen).toEqual(["1", "overflow"]);
+  }
+});
