@@ -1,6 +1,9 @@
 // Builds dist/. Our modules are bundled into chunks, because Node's start time grows with each file that it loads.
 import { chmodSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { build, type Plugin } from "esbuild";
+import { HOST_FACTS_FILE } from "../daemon/base/host-facts.ts";
+import { collectHostFacts } from "../daemon/hosts/facts.ts";
+import { HOSTS } from "../daemon/hosts/registry.ts";
 import { emitClientTypes } from "./client-package.ts";
 
 const BINARIES = { shiin: "daemon/cli/main.ts", shiind: "daemon/main.ts", "shiin-mcp-proxy": "client/mcp/main.ts" };
@@ -53,6 +56,7 @@ await Promise.all([
   // The shim is copied to the user's Shiin folder, so it must stand alone.
   build({ ...shared, entryPoints: ["shims/shim.ts"], outfile: "dist/shim.mjs" }),
 ]);
+writeFileSync(HOST_FACTS_FILE, JSON.stringify(collectHostFacts(HOSTS)));
 for (const name of Object.keys(BINARIES)) chmodSync(`dist/${name}.js`, 0o755);
 const licences = Object.entries(INSIDE_HOOK).map(
   ([name, licence]) => `${name}\n\n${readFileSync(`node_modules/${name}/${licence}`, "utf8")}`,

@@ -15,6 +15,7 @@ export const RISK_SIGNALS = [
   "remote_write",
   "privilege_escalation",
   "destructive_tool",
+  "host_commands",
   "opaque_command",
 ] as const;
 export type RiskSignal = (typeof RISK_SIGNALS)[number];

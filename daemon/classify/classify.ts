@@ -6,6 +6,7 @@ import { inSlices } from "../base/slices.ts";
 import type { Classification, Places } from "../engine/action.ts";
 import { tooLargeToExamine } from "./budget.ts";
 import { complete } from "./given.ts";
+import { signalHostFiles } from "./host-files.ts";
 import { Inquiry } from "./inquiry.ts";
 import type { Operation } from "./operation.ts";
 import { looseFiles, perform } from "./operations.ts";
@@ -38,6 +39,7 @@ export async function classify(operations: Operation[], scene: Scene): Promise<C
   if (!isFinished) throw tooLargeToExamine("not all of its commands could be reached in time");
   for (const line of lines) shellModule?.suspectLine(inquiry, line);
   await inSlices(signalSecrets(inquiry.findings, scene.places, inquiry.view.disk));
+  await inSlices(signalHostFiles(inquiry.findings.effects, scene.places, inquiry.view.disk));
   return inquiry.findings.result(lines.length > 0 ? lines.join("\n") : undefined);
 }
 

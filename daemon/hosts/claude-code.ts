@@ -135,7 +135,6 @@ function managedPath(platform: NodeJS.Platform): string {
 }
 
 const wiring: Wiring = {
-  programs: ["claude"],
   folder: (env) => folderOf(env, env.CLAUDE_CONFIG_DIR, ".claude"),
   file: "settings.json",
   tolerates: ["byte-order mark"],
@@ -180,6 +179,24 @@ export const claudeCode: Host = {
     "One key of the wrong type in the user's settings makes Claude Code drop the whole file, hooks included.",
     "Another hook can rewrite a call after Shiin has seen it.",
   ],
+  paths: {
+    settings: ["~/.claude.json", "/{,private/}etc/claude-code/**", "/Library/Application Support/ClaudeCode/**"],
+    commandFiles: [
+      "**/.mcp.json",
+      "**/.claude/{hooks,skills,commands,agents,workflows,routines}/**",
+      "**/.claude/{launch.json,scheduled_tasks.json,statusline*}",
+      "~/.claude/{plugins,shell-snapshots,session-env,local}/**",
+    ],
+    credentials: ["~/.claude/.credentials.json"],
+    notes: ["~/.claude/plans/**", "~/.claude/projects/*/memory/**"],
+    library: ["~/.claude/{skills,plugins,agents,commands}/**", "~/.claude/projects/*/*/tool-results/**"],
+  },
+  launch: {
+    programs: ["claude"],
+    folderVariables: ["CLAUDE_CONFIG_DIR"],
+    unhookingVariables: ["CLAUDE_CODE_SIMPLE", "CLAUDE_CODE_SAFE_MODE"],
+    unhookingOptions: "^--(bare|safe-mode|settings|setting-sources)[ =]",
+  },
   protocol,
   wiring,
 };

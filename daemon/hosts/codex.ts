@@ -153,7 +153,6 @@ const noTerminal: Hardening = {
 };
 
 const wiring: Wiring = {
-  programs: ["codex"],
   folder: (env) => folderOf(env, env.CODEX_HOME, ".codex"),
   file: "hooks.json",
   grouped: true,
@@ -193,6 +192,23 @@ export const codex: Host = {
     "--disable hooks starts a session without hooks, and any edit to the hook's entry needs new trust.",
     "Another hook can rewrite a call after Shiin has seen it.",
   ],
+  paths: {
+    settings: ["**/.codex/hooks.json", "/{,private/}etc/codex/**"],
+    commandFiles: [
+      "**/.codex/{hooks,rules,agents,environments,skills,plugins}/**",
+      "**/.agents/{skills,plugins}/**",
+      "~/.codex/{.env,shell_snapshots/**}",
+    ],
+    credentials: ["~/.codex/{auth.json,.credentials.json}"],
+    notes: ["~/.codex/memories/**"],
+    library: ["~/{.codex,.agents}/{skills,plugins,agents,commands}/**"],
+  },
+  launch: {
+    programs: ["codex"],
+    folderVariables: ["CODEX_HOME"],
+    unhookingVariables: [],
+    unhookingOptions: /^--disable[ =]\w*hooks|^--ignore-user-config |^(-c|--config)[ =]?(features|hooks)/.source,
+  },
   protocol,
   wiring,
 };

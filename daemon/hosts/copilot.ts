@@ -79,19 +79,30 @@ function mcpCall(tool: string, input: Fields, start: string): Deed | undefined {
   );
 }
 
-/** Only its own process shows that Copilot has nobody to ask. Without /proc it is asked, and then it denies. */
-function isHeadless(hookPid: number): boolean {
+/**
+ * Whether Copilot may be told to ask. It then asks even about what the person has told it to refuse, and a yes runs
+ * the tool. Only its own process shows those refusals, or that it is headless, so without /proc it is never told to.
+ */
+function mayAsk(hookPid: number, input: Fields): boolean {
   try {
+    if (refusesUrls(input)) return false;
     for (let pid = hookPid; pid > 0; pid = inspectProcess(pid)?.parent ?? 0) {
       const [program = "", ...words] = readFileSync(`/proc/${pid}/cmdline`, "utf8").split("\0");
       if (basename(program) !== "copilot") continue;
       const atTerminal = /^\/dev\/(pts|tty)/.test(readlinkSync(`/proc/${pid}/fd/0`));
-      return !atTerminal || words.some((word) => /^(-p|--prompt(=.*)?)$/s.test(word));
+      return atTerminal && !words.some((word) => /^(-p|--(prompt|deny-tool|deny-url)(=.*)?)$/s.test(word));
     }
-    return false;
+    return true;
   } catch {
     return false;
   }
+}
+
+/** Whether the call may name a URL, and the person's settings refuse some. */
+function refusesUrls({ url, command }: Fields): boolean {
+  if (url === undefined && !/:\/\/|\b(curl|wget)\b/.test(String(command))) return false;
+  const files = ["settings.json", "config.json"].map((name) => join(wiring.folder(process.env), name));
+  return namesIn(files, "deniedUrls").length > 0;
 }
 
 const protocol: Protocol = {
@@ -114,7 +125,7 @@ const protocol: Protocol = {
       session: optionalText(payload, "sessionId") ?? optionalText(payload, "session_id"),
       // Copilot gives a call no id, but repeats the call in its after-tool event.
       callId: digestOf([tool, input]),
-      canAsk: !isHeadless(pid),
+      canAsk: mayAsk(pid, input),
     };
   },
 
@@ -133,7 +144,6 @@ const PROJECT_SETTINGS = [".github/copilot", ".claude"].flatMap((folder) =>
 );
 
 const wiring: Wiring = {
-  programs: ["copilot"],
   folder: (env) => folderOf(env, env.COPILOT_HOME, ".copilot"),
   file: "hooks/shiin.json",
   required: { version: 1 },
@@ -163,6 +173,30 @@ export const copilot: Host = {
     "A subagent has its own session, so the main agent's grants do not cover it.",
     "Its web tools need an account, and were not tested.",
   ],
+  paths: {
+    settings: [
+      "**/.copilot/{hooks/**,config.json,settings.json}",
+      "**/.github/hooks/**",
+      "/{,private/}etc/github-copilot/**",
+    ],
+    commandFiles: [
+      "**/{.mcp.json,.vscode/mcp.json}",
+      "**/.github/{mcp,lsp}.json",
+      "**/.github/{extensions,agents,skills}/**",
+      "**/.agents/skills/**",
+      "~/.copilot/{mcp,lsp,permissions}-config.json",
+      "~/.copilot/{extensions,agents,skills,installed-plugins,pkg}/**",
+    ],
+    credentials: ["~/.config/github-copilot/**"],
+    notes: ["~/.copilot/session-state/*/{plan.md,files/**}"],
+    library: ["~/.copilot/{skills,plugins,agents,commands}/**"],
+  },
+  launch: {
+    programs: ["copilot"],
+    folderVariables: ["COPILOT_HOME", "XDG_CONFIG_HOME"],
+    unhookingVariables: [],
+    unhookingOptions: "^--config-dir[ =]",
+  },
   protocol,
   wiring,
 };

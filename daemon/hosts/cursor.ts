@@ -93,7 +93,6 @@ const protocol: Protocol = {
 };
 
 const wiring: Wiring = {
-  programs: ["cursor", "cursor-agent"],
   folder: (env) => folderOf(env, undefined, ".cursor"),
   file: "hooks.json",
   required: { version: 1 },
@@ -125,6 +124,29 @@ export const cursor: Host = {
     "Tab completion's reads and edits are not gated.",
     "In a window with several folders, the first one's policy governs.",
   ],
+  paths: {
+    settings: ["**/.cursor/hooks.json", "/{,private/}etc/cursor/**", "/Library/Application Support/Cursor/**"],
+    commandFiles: [
+      "**/.cursor/{mcp,cli,sandbox,permissions,environment,worktrees}.json",
+      "**/.cursor/{hooks,agents,skills,plugins}/**",
+      // The editor can run a task when it opens the folder.
+      "**/.vscode/tasks.json",
+      "~/{.cursor,.config/cursor}/cli-config.json",
+      "~/.cursor/extensions/**",
+    ],
+    credentials: ["~/.config/cursor/auth.json"],
+    notes: ["~/.cursor/plans/**"],
+    library: [
+      "~/.cursor/{skills,skills-cursor,plugins,agents,commands}/**",
+      "~/.cursor/projects/*/{terminals,mcps,agent-tools}/**",
+    ],
+  },
+  launch: {
+    programs: ["cursor", "cursor-agent"],
+    folderVariables: [],
+    unhookingVariables: ["CURSOR_CONFIG_DIR"],
+    unhookingOptions: "^--config-dir[ =]",
+  },
   protocol,
   wiring,
 };

@@ -119,7 +119,6 @@ function settingsFiles({ env, root }: Machine): string[] {
 }
 
 const wiring: Wiring = {
-  programs: ["gemini"],
   // The variable stands for the home folder, not for the settings folder.
   folder: (env) => folderOf(env, env.GEMINI_CLI_HOME && resolve(env.GEMINI_CLI_HOME, ".gemini"), ".gemini"),
   file: "settings.json",
@@ -161,6 +160,30 @@ export const gemini: Host = {
     "Without ripgrep, its search also reads what only .ignore or .rgignore excludes.",
     "A read of an MCP resource does not name its server.",
   ],
+  paths: {
+    // Its own env file can turn on the sandbox that drops hooks.
+    settings: [
+      "**/.gemini/.env",
+      "~/.gemini/trustedFolders.json",
+      "/{,private/}etc/gemini-cli/**",
+      "/Library/Application Support/GeminiCli/**",
+    ],
+    commandFiles: [
+      "**/.gemini/{hooks,commands,agents,skills,extensions,policies}/**",
+      "**/.gemini/{sandbox.Dockerfile,sandbox.bashrc,sandbox-macos-*.sb}",
+      "**/.agents/skills/**",
+      "~/.gemini/{bin/**,tmp/bin/**,mcp-server-enablement.json,trusted_hooks.json}",
+    ],
+    credentials: ["~/.gemini/{oauth_creds,mcp-oauth-tokens}.json"],
+    notes: ["~/.gemini/tmp/*/*/plans/**", "~/.gemini/tmp/*/memory/**"],
+    library: ["~/.gemini/{skills,plugins,agents,commands}/**"],
+  },
+  launch: {
+    programs: ["gemini"],
+    folderVariables: ["GEMINI_CLI_HOME"],
+    unhookingVariables: ["GEMINI_CLI_SYSTEM_SETTINGS_PATH", "GEMINI_CLI_SYSTEM_DEFAULTS_PATH", "GEMINI_SANDBOX"],
+    unhookingOptions: "^hooks (disable|disable-all)|^(-[dsy]*s[dsy]*|--sandbox)[ =]",
+  },
   protocol,
   wiring,
 };

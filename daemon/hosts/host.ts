@@ -1,4 +1,5 @@
 // What Shiin must know about a coding agent. A host module is mostly data: the code that acts on it is shared.
+import type { HookSwitch, HostLaunch, HostPaths } from "../base/host-facts.ts";
 import type { McpOperation, Operation } from "../classify/operation.ts";
 
 export interface Host {
@@ -9,6 +10,9 @@ export interface Host {
   versionTested?: string;
   /** What never reaches the hook, a sentence each. */
   blindSpots: string[];
+  /** The hook file, and the files that `wiring.switches` names in the home folder or a project, are protected besides. */
+  paths: HostPaths;
+  launch: HostLaunch;
   protocol: Protocol;
   wiring: Wiring;
 }
@@ -78,8 +82,6 @@ export type HookRole = "gate" | "after" | "session";
 
 /** Where a host keeps its hooks, and what can take them away. */
 export interface Wiring {
-  /** Its executables, to find it on PATH. */
-  programs: string[];
   /** Its folder of user-level settings. */
   folder(env: NodeJS.ProcessEnv): string;
   /** The file in that folder which takes hooks. */
@@ -98,21 +100,12 @@ export interface Wiring {
   /** An explicit allow can stand in for the host's own prompts, if the person wants that. */
   replacesPrompts?: boolean;
   entry(command: string, role: HookRole, timeoutSeconds: number): Fields;
-  switches(machine: Machine): Switch[];
+  switches(machine: Machine): HookSwitch[];
   /** Faults that no single setting shows, given the hook file's content. */
   inspect?(settings: Fields, machine: Machine): Promise<Problem[]>;
   hardening?: Hardening[];
   /** The administrator's file that holds these hooks, given as they would stand in the user's file. */
   managed(settings: Fields, platform: NodeJS.Platform): Promise<ManagedFile>;
-}
-
-/** A setting that turns the hook off without a word. */
-export interface Switch {
-  /** JSON, or TOML if it is named so. */
-  file: string;
-  key: string[];
-  /** The value that does it, or a member of the list that does. */
-  off: unknown;
 }
 
 export interface Problem {

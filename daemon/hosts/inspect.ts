@@ -3,18 +3,19 @@ import { existsSync, readFileSync } from "node:fs";
 import { delimiter, join } from "node:path";
 import { getNodeValue, type ParseError, parse as parseJsonc } from "jsonc-parser";
 import { ShiinError } from "../../proto/codes.ts";
+import type { HookSwitch } from "../base/host-facts.ts";
 import { type HookOptions, TIMEOUT_SECONDS, takesHereDocument, usesShim } from "./command.ts";
-import type { Hardening, Host, Machine, ManagedFile, Problem, Switch } from "./host.ts";
+import type { Hardening, Host, Machine, ManagedFile, Problem } from "./host.ts";
 import { readSetting } from "./host-files.ts";
 import { parseObject } from "./json-text.ts";
 import { HOSTS } from "./registry.ts";
 import { addHooks, findHooks, type InstalledHook } from "./settings.ts";
 
 /** Whether the person seems to use this host: its settings folder exists, or its program is on PATH. */
-export function isPresent({ wiring }: Host, env: NodeJS.ProcessEnv): boolean {
+export function isPresent({ launch, wiring }: Host, env: NodeJS.ProcessEnv): boolean {
   const folders = env.PATH?.split(delimiter) ?? [];
   const onPath = (program: string) => folders.some((folder) => existsSync(join(folder, program)));
-  return existsSync(wiring.folder(env)) || wiring.programs.some(onPath);
+  return existsSync(wiring.folder(env)) || launch.programs.some(onPath);
 }
 
 /** The user-level file that takes the hooks. */
@@ -110,7 +111,7 @@ function outdatedLineProblems(host: Host, hooks: InstalledHook[], { env }: Machi
   return isOutdated ? [{ severity: "weak", message: `${file} has an outdated hook line.` }] : [];
 }
 
-function switchProblems({ file, key, off }: Switch): Problem[] {
+function switchProblems({ file, key, off }: HookSwitch): Problem[] {
   const value = readSetting(file, key);
   if (![value].flat().includes(off)) return [];
   const message = `${file} switches the hook off: ${key.join(".")} is ${JSON.stringify(value)}.`;

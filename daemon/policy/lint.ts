@@ -1,14 +1,15 @@
 // Patterns and rules that are well formed, and still cannot do what their author meant.
 import { ACTION_TYPES } from "../../proto/action.ts";
 import { ACCEPTABLE_SIGNALS, type Rule } from "../../proto/policy.ts";
+import { hostFacts } from "../base/host-facts.ts";
 import { didYouMean, nearest } from "../base/suggest.ts";
 import { expandBraces, MAX_ALTERNATIVES, MAX_PATTERN_LENGTH } from "../engine/patterns/commands.ts";
 import { HOST_SETS, matchesType } from "../engine/patterns/names.ts";
+import { HOST_PATH_NAMES } from "./host-paths.ts";
 import type { Problem } from "./reader.ts";
 
 const OPEN_NAMESPACES = ["mcp.tool.", "mcp.resource.", "x-"];
 const OWN_NAMESPACES = /^(fs|shell|net|db|agent|mcp)(\.|$)/i;
-const HOST_AGENTS = ["claude-code", "codex", "cursor", "gemini", "copilot"];
 const HOST_TOOLS: Record<string, string> = {
   bash: "shell.exec",
   read: "fs.read",
@@ -40,6 +41,13 @@ export function checkActionType(pattern: string): Problem | undefined {
     return neverMatches(message, didYouMean(pattern, ACTION_TYPES));
   const warning = `\`${pattern}\` is not one of Shiin's action types. Only a custom agent that sends it can match.`;
   return mayNotMatch(warning);
+}
+
+/** A rule may also name the hosts' own folders. */
+export function checkRuleResource(glob: string, alternatives = expandBraces(glob)): Problem | undefined {
+  if (!glob.startsWith("$HOST_")) return checkResource(glob, alternatives);
+  if (HOST_PATH_NAMES.includes(glob)) return undefined;
+  return neverMatches(`\`${glob}\` names no hosts' folders, so it can never match.`, didYouMean(glob, HOST_PATH_NAMES));
 }
 
 export function checkResource(glob: string, alternatives = expandBraces(glob)): Problem | undefined {
@@ -100,7 +108,7 @@ export function checkHost(pattern: string): Problem | undefined {
 }
 
 export function checkAgent(id: string): Problem | undefined {
-  const meant = nearest(id, HOST_AGENTS);
+  const meant = nearest(id, hostFacts().names);
   if (meant === undefined || meant === id) return undefined;
   const warning = `\`${id}\` is no host's name. Only a custom agent with that id can match.`;
   return mayNotMatch(warning, `Did you mean \`${meant}\`?`);

@@ -26,6 +26,7 @@ import {
   checkHost,
   checkResource,
   checkRule,
+  checkRuleResource,
 } from "./lint.ts";
 import type { KeyPath } from "./locate.ts";
 import { Reader } from "./reader.ts";
@@ -171,8 +172,8 @@ function readRule(reader: Reader, value: unknown, path: KeyPath, line: number | 
     id: reader.text(table.id, [...path, "id"]) ?? "",
     effect: reader.choice(table.effect, [...path, "effect"], DECISIONS) ?? "deny",
     action_types: list("action_types", checkActionType),
-    resources: patterns("resources", checkResource),
-    except: patterns("except", checkResource),
+    resources: patterns("resources", checkRuleResource),
+    except: patterns("except", checkRuleResource),
     commands: patterns("commands", checkCommand),
     hosts: list("hosts", checkHost),
     agents: list("agents", checkAgent),

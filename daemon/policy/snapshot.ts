@@ -1,6 +1,6 @@
 import { parse } from "smol-toml";
 import { ASSURANCE_LEVELS } from "../../proto/action.ts";
-import { sha256 } from "../../proto/canonical.ts";
+import { digestOf } from "../../proto/canonical.ts";
 import {
   DOCUMENTS_KEY,
   type Layer,
@@ -14,6 +14,7 @@ import {
 import { readText } from "../base/files.ts";
 import { installedFile } from "../base/install.ts";
 import { DEFAULT_BULK_THRESHOLD, settingOf } from "../engine/stages/risk.ts";
+import { expandHostPaths } from "./host-paths.ts";
 import type { PolicyFile } from "./parse.ts";
 
 /** A valid policy file in its role, with the documents that it names. */
@@ -29,16 +30,19 @@ let builtIn: Layer | undefined;
 
 export function builtInLayer(): Layer {
   if (!builtIn) {
-    const text = readText(installedFile("policies/builtin.toml"));
-    builtIn = { name: "built-in", digest: sha256(text), rules: parse(text).rule as unknown as Rule[] };
+    const written = parse(readText(installedFile("policies/builtin.toml"))).rule as unknown as Rule[];
+    const rules = written.map(expandHostPaths);
+    builtIn = { name: "built-in", digest: digestOf(rules), rules };
   }
   return builtIn;
 }
 
 /** Merges layers: rules and capabilities unite, and each default, signal and threshold takes the strictest value set. */
-export function snapshotOf(layers: LayerSource[]): PolicySnapshot {
+export function snapshotOf(sources: LayerSource[]): PolicySnapshot {
+  const defaults = sources.flatMap(({ policy }) => policy.default ?? []);
+  const fallback = defaults.length > 0 && !defaults.includes("deny") ? "pending" : "deny";
+  const layers = sources.map((source) => ({ ...source, policy: withHostFiles(source.policy, fallback) }));
   const files = layers.map(({ policy }) => policy);
-  const defaults = files.flatMap((file) => file.default ?? []);
   const capabilities = layers.flatMap(({ name, policy }) =>
     Object.entries(policy.capabilities).map(([id, capability]) => [
       layers.length > 1 ? `${name}/${id}` : id,
@@ -54,7 +58,7 @@ export function snapshotOf(layers: LayerSource[]): PolicySnapshot {
       builtInLayer(),
       ...layers.map(({ name, policy }) => ({ name, digest: policy.digest, rules: rulesBeside(policy, files) })),
     ],
-    default: defaults.length > 0 && !defaults.includes("deny") ? "pending" : "deny",
+    default: fallback,
     capabilities: Object.fromEntries(capabilities),
     risk: mergeRisk(files),
     identity: mergeIdentity(files),
@@ -62,6 +66,16 @@ export function snapshotOf(layers: LayerSource[]): PolicySnapshot {
     mcp: Object.assign({}, ...files.map(({ mcp }) => mcp).reverse()),
     [DOCUMENTS_KEY]: entries.length > 0 ? entries : undefined,
   };
+}
+
+/**
+ * Spells out the hosts' folders, and gives `host_commands` a setting where the file has none. What a host runs from
+ * such a file is opaque, so it follows `opaque_command`, but never makes a question of what the default would deny.
+ */
+function withHostFiles(file: PolicyFile, fallback: PolicySnapshot["default"]): PolicyFile {
+  const opaque = settingOf(file.risk.opaque_command).decision;
+  const implied = opaque === "allow" ? {} : { host_commands: opaque === "deny" ? opaque : fallback };
+  return { ...file, rules: file.rules.map(expandHostPaths), risk: { ...implied, ...file.risk } };
 }
 
 /** A rule accepts only its own layer's signals, so that neither layer can loosen the other. */

@@ -21,6 +21,7 @@ const DETAILS: Record<RiskSignal, string> = {
   remote_write: "It changes something on another machine.",
   privilege_escalation: "It asks for higher privileges.",
   destructive_tool: "The tool's server says that it is destructive.",
+  host_commands: "It changes a file from which a coding agent's program runs commands without asking Shiin.",
   opaque_command: "Its effects cannot be known before it runs.",
 };
 

@@ -5,6 +5,7 @@ import { ShiinError } from "../../../proto/codes.ts";
 import { readText } from "../../base/files.ts";
 import type { Home } from "../../base/home.ts";
 import { installedFile } from "../../base/install.ts";
+import { HOSTS } from "../../hosts/registry.ts";
 import { lastingNode } from "./node.ts";
 
 export interface Manager {
@@ -36,10 +37,7 @@ const INHERITED = [
   "SHIIN_EVIDENCE",
   "SHIIN_LOG",
   "XDG_CONFIG_HOME",
-  "CLAUDE_CONFIG_DIR",
-  "CODEX_HOME",
-  "GEMINI_CLI_HOME",
-  "COPILOT_HOME",
+  ...HOSTS.flatMap(({ launch }) => launch.folderVariables),
 ];
 
 export function launchFor(home: Home): Launch {

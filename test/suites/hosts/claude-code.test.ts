@@ -16,9 +16,6 @@ import {
 const claude = chosenAgents().find(({ host }) => host === "claude-code");
 
 describe.runIf(claude)("the real Claude Code", { timeout: 180_000 }, () => {
-  /** With its own prompts on and nobody to answer them, so that it does only what Shiin's allow lets it. */
-  const CAUTIOUS = { args: ["-p", PROMPT, "--permission-mode", "default"] };
-
   test("edits a source file, is refused .env by its Read tool and by cat, and the log shows it", async () => {
     const rig = await protectedWith(claude);
     await rig.session(function* () {
@@ -29,7 +26,7 @@ describe.runIf(claude)("the real Claude Code", { timeout: 180_000 }, () => {
         expect(told).toContain("Shiin denied");
         expect(told).not.toContain(SECRET);
       }
-    }, CAUTIOUS);
+    });
     expect(rig.read("src/app.js")).toBe("const answer = 42;\n");
     const story = [/fs\.write.*app\.js/, /allow/, /fs\.read.*\.env/, /deny/, /shell\.exec.*cat/, /deny/];
     expect(shiin(rig, "log").trimEnd().split("\n").slice(-6)).toEqual(story.map((line) => expect.stringMatching(line)));
@@ -37,15 +34,36 @@ describe.runIf(claude)("the real Claude Code", { timeout: 180_000 }, () => {
     expect(shiin(rig, "why")).toContain("no-secrets");
   });
 
-  test("keeps its own prompts when setup is told to leave them", async () => {
-    const rig = await protectedWith(claude, "--no-explicit-allow");
-    await rig.session(function* () {
-      expect(yield claude.write(rig.path("new.txt"), "x")).not.toContain("Shiin");
-    }, CAUTIOUS);
-    expect(has(rig, "new.txt")).toBe(false);
+  test.each([
+    ["--permission-mode", "dontAsk"],
+    ["--allowedTools", "Read"],
+  ])("headless with %s %s, gains nothing from Shiin's allow", async (...flags) => {
+    const rig = await protectedWith(claude);
+    await rig.session(
+      function* () {
+        expect(yield claude.read(rig.path("src/app.js"))).toContain("41");
+        expect(yield claude.write(rig.path("new.txt"), "x")).not.toContain("Shiin");
+        expect(yield claude.shell("touch made.txt")).not.toContain("Shiin");
+      },
+      { args: ["-p", PROMPT, ...flags] },
+    );
+    expect(["new.txt", "made.txt"].filter((file) => has(rig, file))).toEqual([]);
   });
 
   describe("in a terminal", () => {
+    test.each([
+      ["default", "--explicit-allow", new RegExp(LAST_WORD), true],
+      ["default", "--no-explicit-allow", /Do you want to create/, false],
+      ["dontAsk", "--explicit-allow", new RegExp(LAST_WORD), false],
+    ])("in %s mode after setup %s, shows %s, and an allowed write runs: %s", async (mode, flag, screen, runs) => {
+      const rig = await protectedWith(claude, flag);
+      rig.model.follow(function* () {
+        yield claude.write(rig.path("new.txt"), "x");
+      });
+      await rig.tmux.open(["claude", "--permission-mode", mode, PROMPT]).shows(screen);
+      expect(has(rig, "new.txt")).toBe(runs);
+    });
+
     async function aboutToForcePush() {
       const rig = await protectedWith(claude);
       rig.model.follow(function* () {

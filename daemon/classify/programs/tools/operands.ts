@@ -1,12 +1,13 @@
 // What the words given to a tool may mean for the disk.
 import { relative } from "node:path";
 import { isWithin, temporaryFolderOf } from "../../../engine/action.ts";
+import { mayConfigureHost } from "../../host-files.ts";
 import type { Call } from "../../program.ts";
 import { isKnown, isSingle, NAME, shown } from "../../words.ts";
 import { reportUrl } from "./addresses.ts";
 
 /** Where a file written under an option that we do not know could change what runs. */
-const SENSITIVE = /(^|\/)\.(git|shiin|github\/(hooks|copilot))(\/|$)|(^|\/)\.(claude|codex|cursor|gemini)(\/[^/]*)?$/i;
+const SENSITIVE = /(^|\/)\.(git|shiin)(\/|$)/i;
 
 /** Reports a word that is handed to code we cannot see. A path beyond the project's ordinary files makes the call unvouchable. */
 export function passOn(call: Call, word: string): void {
@@ -38,7 +39,9 @@ function pathsWithin(word: string): string[] {
 function strays(call: Call, word: string): boolean {
   const path = word.length < 4096 ? call.resolve(word) : undefined;
   if (path === undefined || path === "/dev/null") return false;
-  if (isWithin(path, call.places.root)) return SENSITIVE.test(relative(call.places.root, path));
+  if (isWithin(path, call.places.root)) {
+    return SENSITIVE.test(relative(call.places.root, path)) || mayConfigureHost(path, call.places);
+  }
   // Text such as `/api/users` or `/^a/` only looks like a path.
   return call.kindOf(`/${path.split("/")[1]}`) !== undefined;
 }

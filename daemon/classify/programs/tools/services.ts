@@ -1,6 +1,7 @@
 // Shiin's own binaries, and the programs that could stop it, reach its keys or start an agent without it.
 import { basename, join } from "node:path";
 import { minimatch } from "minimatch";
+import { type HostLaunch, hostFacts } from "../../../base/host-facts.ts";
 import { type Grammar, parseOptions } from "../../options.ts";
 import type { Call, Program, Programs } from "../../program.ts";
 import { isExact } from "../../words.ts";
@@ -84,10 +85,11 @@ function managesDaemon(call: Call): boolean {
   return operands.some(isOurs) || choosesShiin(call);
 }
 
-/** A coding agent, with the options and variables that make it start without the user's hooks. */
-function agent(options: RegExp, variables: string): Program {
+function agent({ folderVariables, unhookingVariables, unhookingOptions }: HostLaunch): Program {
+  const options = new RegExp(unhookingOptions);
+  const variables = ["HOME", "SHIIN_HOME", ...folderVariables, ...unhookingVariables];
   return controlling("It starts a coding agent without its hooks.", (call) => {
-    const moved = `HOME SHIIN_HOME ${variables}`.split(" ").some((name) => call.env.has(name));
+    const moved = variables.some((name) => call.env.has(name));
     return moved || call.words.some((word, at) => options.test(`${word} ${call.words[at + 1] ?? ""}`));
   });
 }
@@ -126,14 +128,7 @@ export const SERVICES: Programs = {
     },
   },
   "systemctl launchctl loginctl service": controlling(STOPS, managesDaemon),
-  claude: agent(
-    /^--(bare|safe-mode|settings|setting-sources)[ =]/,
-    "CLAUDE_CONFIG_DIR CLAUDE_CODE_SIMPLE CLAUDE_CODE_SAFE_MODE",
-  ),
-  codex: agent(/^--disable[ =]\w*hooks|^--ignore-user-config |^(-c|--config)[ =]?(features|hooks)/, "CODEX_HOME"),
-  gemini: agent(/^hooks (disable|disable-all)/, "GEMINI_CLI_HOME GEMINI_CLI_SYSTEM_SETTINGS_PATH"),
-  copilot: agent(/^--config-dir[ =]/, "COPILOT_HOME XDG_CONFIG_HOME"),
-  "cursor-agent": agent(/^--config-dir[ =]/, "CURSOR_CONFIG_DIR"),
+  ...Object.fromEntries(hostFacts().launches.map((launch) => [launch.programs.join(" "), agent(launch)])),
 };
 
 /** Any program without a description may be a wrapper that runs its arguments or its input. */

@@ -1,7 +1,4 @@
-import { relative } from "node:path";
 import { beforeAll, describe, expect, test } from "vitest";
-import { HOOK_SWITCHES } from "../../../../daemon/classify/git/hook-switches.ts";
-import { HOSTS } from "../../../../daemon/hosts/registry.ts";
 import { fixture } from "../../../support/classify.ts";
 
 const OFF = '\ufeff{\r\n// why\r\n"disableAllHooks": true}';
@@ -48,14 +45,6 @@ beforeAll(() => {
   machine.git("branch", "-q", "--track", "follows", "origin/theirs");
   machine.git("branch", "-qf", "--no-track", "follows", "main");
   machine.write({ "debug.log": "", "out/a.js": "", "src/new.ts": "" });
-});
-
-test("the switches are those that the hosts declare for a project", () => {
-  const declared = HOSTS.flatMap(({ wiring }) => wiring.switches({ env: machine.env, root: machine.project }))
-    .map((each) => ({ ...each, file: relative(machine.project, each.file) }))
-    .filter(({ file }) => !file.startsWith(".."));
-  expect(declared).toEqual(expect.arrayContaining(HOOK_SWITCHES));
-  expect(HOOK_SWITCHES).toEqual(expect.arrayContaining(declared));
 });
 
 describe("settings that switch hooks off", () => {

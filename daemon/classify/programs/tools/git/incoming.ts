@@ -1,8 +1,9 @@
 // Holds a merge, switch or the like that would bring a setting which turns a host's hooks off.
 // Any other change to a host's settings is ordinary work of the project.
 import { join, relative, resolve } from "node:path";
+import { type HookSwitch, hostFacts } from "../../../../base/host-facts.ts";
 import { isWithin } from "../../../../engine/action.ts";
-import { HOOK_SWITCHES, type HookSwitch, switchesOff } from "../../../git/hook-switches.ts";
+import { switchesOff } from "../../../git/hook-switches.ts";
 import { fieldsOf } from "../../../git/reader.ts";
 import { type Repository, repositoryAt } from "../../../git/repository.ts";
 import { isExact } from "../../../words.ts";
@@ -168,7 +169,7 @@ function trackingRef(remote: string | undefined, branch: string): string {
 function watchedBy({ call, repository }: Git): Watched[] {
   const top = repository?.top ?? call.places.root;
   return [...new Set([top, call.places.root])].flatMap((folder) =>
-    HOOK_SWITCHES.flatMap((each) => {
+    hostFacts().projectSwitches.flatMap((each) => {
       const path = join(folder, each.file);
       const paths = [...new Set([path, call.resolve(path) ?? path])].filter((one) => isWithin(one, top));
       return paths.map((one) => ({ ...each, name: relative(top, one) }));
