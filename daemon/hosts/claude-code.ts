@@ -1,39 +1,38 @@
 import { join } from "node:path";
-import * as deed from "./deeds.ts";
 import { optionalText, phaseOf, record, text, texts, without } from "./fields.ts";
-import type { Deed, Fields, Host, Protocol, Wiring } from "./host.ts";
+import type { Fields, Host, Protocol, ToolOperations, Wiring } from "./host.ts";
 import { folderOf, prettyJson } from "./host-files.ts";
 import { gluedMcpCall } from "./mcp-names.ts";
+import * as op from "./operations.ts";
 
 const SUBAGENT_ID = /^a[0-9a-f]{16}$/;
 
-const TOOLS: deed.Tools = {
-  Bash: (input) => deed.shell(text(input, "command")),
+const TOOLS: op.Tools = {
+  Bash: (input) => op.shell(text(input, "command")),
   Monitor: monitors,
-  Read: (input) => deed.read(...file(input)),
-  Glob: (input) => deed.list(paths(input, "path"), text(input, "pattern")),
-  Grep: (input) => deed.search(paths(input, "path"), { globs: globsOf(input), type: optionalText(input, "type") }),
-  Write: (input) => deed.write(file(input), optionalText(input, "content")),
-  Edit: (input) => deed.edit(file(input), optionalText(input, "new_string"), optionalText(input, "old_string")),
+  Read: (input) => op.read(...file(input)),
+  Glob: (input) => op.list(paths(input, "path"), text(input, "pattern")),
+  Grep: (input) => op.search(paths(input, "path"), { globs: globsOf(input), type: optionalText(input, "type") }),
+  Write: (input) => op.write(file(input), optionalText(input, "content")),
+  Edit: (input) => op.edit(file(input), optionalText(input, "new_string"), optionalText(input, "old_string")),
   // Releases before 2.0 offer this one.
-  MultiEdit: (input) => deed.edit(file(input), editStrings(input, "new_string"), editStrings(input, "old_string")),
-  NotebookEdit: (input) => deed.edit(file(input, "notebook_path"), optionalText(input, "new_source")),
-  WebFetch: (input) => deed.fetch(text(input, "url")),
-  WebSearch: (input) => deed.webSearch(text(input, "query")),
-  ReadMcpResourceTool: (input) => deed.mcpRead(text(input, "server"), text(input, "uri")),
-  ReadMcpResourceDirTool: (input) => deed.mcpRead(text(input, "server"), text(input, "uri")),
-  EnterWorktree: (input, { tool, start }) => (input.path ? deed.internal(tool) : newWorktree(input, start)),
-  Workflow: (input, { tool }) => (input.scriptPath ? deed.read(...file(input, "scriptPath")) : deed.internal(tool)),
+  MultiEdit: (input) => op.edit(file(input), editStrings(input, "new_string"), editStrings(input, "old_string")),
+  NotebookEdit: (input) => op.edit(file(input, "notebook_path"), optionalText(input, "new_source")),
+  WebFetch: (input) => op.fetch(text(input, "url")),
+  WebSearch: (input) => op.webSearch(text(input, "query")),
+  ReadMcpResourceTool: (input) => op.mcpRead(text(input, "server"), text(input, "uri")),
+  ReadMcpResourceDirTool: (input) => op.mcpRead(text(input, "server"), text(input, "uri")),
+  EnterWorktree: (input, { tool, start }) => (input.path ? op.internal(tool) : newWorktree(input, start)),
+  Workflow: (input, { tool }) => (input.scriptPath ? op.read(...file(input, "scriptPath")) : op.internal(tool)),
   // These can upload files. That much is known, so that a secret is denied rather than offered to a person.
-  Artifact: (input, context) =>
-    deed.all(deed.opaque(input, context), deed.read(...paths(input, "file_path", "file_paths"))),
-  Projects: (input, context) => deed.all(deed.opaque(input, context), deed.read(...paths(input, "local_path"))),
+  Artifact: (input, context) => op.all(op.opaque(input, context), op.read(...paths(input, "file_path", "file_paths"))),
+  Projects: (input, context) => op.all(op.opaque(input, context), op.read(...paths(input, "local_path"))),
   // These stay inside the session, except in the uses that are left opaque.
-  Agent: (input, { tool }) => (input.isolation === "remote" ? undefined : deed.internal(tool)),
-  CronCreate: (input, { tool }) => (input.durable ? undefined : deed.internal(tool)),
-  ExitWorktree: (input, { tool }) => (input.discard_changes ? undefined : deed.internal(tool)),
-  SendMessage: (input, { tool }) => (SUBAGENT_ID.test(text(input, "to")) ? deed.internal(tool) : undefined),
-  ...deed.internalTools(`Task Skill ScheduleWakeup ToolSearch TodoWrite TaskCreate TaskGet TaskList TaskUpdate TaskStop
+  Agent: (input, { tool }) => (input.isolation === "remote" ? undefined : op.internal(tool)),
+  CronCreate: (input, { tool }) => (input.durable ? undefined : op.internal(tool)),
+  ExitWorktree: (input, { tool }) => (input.discard_changes ? undefined : op.internal(tool)),
+  SendMessage: (input, { tool }) => (SUBAGENT_ID.test(text(input, "to")) ? op.internal(tool) : undefined),
+  ...op.internalTools(`Task Skill ScheduleWakeup ToolSearch TodoWrite TaskCreate TaskGet TaskList TaskUpdate TaskStop
     TaskOutput CronList CronDelete ListAgents ReportFindings AskUserQuestion EnterPlanMode ExitPlanMode StructuredOutput
     WaitForMcpServers McpTaskCheck DeferredToolPlaceholder ListMcpResourcesTool RefreshMcpTools ProposeGoal
     PushNotification BashOutput KillShell`),
@@ -54,10 +53,10 @@ const spellingsOf = (path: string) => [...new Set([path, path.trim()])];
 const file = (input: Fields, key = "file_path") => spellingsOf(text(input, key));
 const paths = (input: Fields, ...keys: string[]) => keys.flatMap((key) => texts(input, key)).flatMap(spellingsOf);
 
-function monitors(input: Fields): Deed {
-  if (!input.ws) return deed.shell(text(input, "command"));
-  const listens = deed.fetch(text(record(input, "ws"), "url"));
-  return input.command ? deed.all(deed.shell(text(input, "command")), listens) : listens;
+function monitors(input: Fields): ToolOperations {
+  if (!input.ws) return op.shell(text(input, "command"));
+  const listens = op.fetch(text(record(input, "ws"), "url"));
+  return input.command ? op.all(op.shell(text(input, "command")), listens) : listens;
 }
 
 /** Claude Code splits the filter at spaces, and at commas where there are no braces. */
@@ -71,12 +70,12 @@ function editStrings(input: Fields, key: string): string {
   return edits.map((edit) => optionalText(edit, key)).join("\n");
 }
 
-function newWorktree(input: Fields, start: string): Deed {
+function newWorktree(input: Fields, start: string): ToolOperations {
   const path = join(start, ".claude/worktrees", optionalText(input, "name") ?? "unnamed");
   return { actionType: "fs.create", operations: [{ op: "mkdir", path }] };
 }
 
-function mcpCall(tool: string, input: Fields, payload: Fields): Deed | undefined {
+function mcpCall(tool: string, input: Fields, payload: Fields): ToolOperations | undefined {
   if (!tool.startsWith("mcp__")) return undefined;
   const server = record(payload, "mcp_server");
   const name = optionalText(server, "name");
@@ -95,7 +94,7 @@ const protocol: Protocol = {
     const mode = optionalText(payload, "permission_mode") ?? "default";
     const canAsk = env.CLAUDE_CODE_SESSION_ATTENDED !== "0" && mode !== "dontAsk";
     return {
-      ...(mcpCall(tool, input, payload) ?? deed.describe(TOOLS, input, { host: "claude-code", tool, start })),
+      ...(mcpCall(tool, input, payload) ?? op.describe(TOOLS, input, { host: "claude-code", tool, start })),
       phase,
       tool,
       input: without(input, INCIDENTAL.get(tool)),

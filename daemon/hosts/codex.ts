@@ -1,22 +1,22 @@
 import { join, resolve } from "node:path";
 import { shellQuote } from "../base/text.ts";
 import { claudeCode } from "./claude-code.ts";
-import * as deed from "./deeds.ts";
 import { optionalText, phaseOf, record, text, texts, without } from "./fields.ts";
-import type { Deed, Fields, Hardening, Host, Protocol, Wiring } from "./host.ts";
+import type { Fields, Hardening, Host, Protocol, ToolOperations, Wiring } from "./host.ts";
 import { folderOf, namesIn, readSetting } from "./host-files.ts";
 import { gluedMcpCall } from "./mcp-names.ts";
+import * as op from "./operations.ts";
 
-const TOOLS: deed.Tools = {
+const TOOLS: op.Tools = {
   Bash: runs,
   shell: runs,
   local_shell: runs,
-  apply_patch: (input) => deed.patch(text(input, "command")),
-  Read: (input) => deed.read(optionalText(input, "file_path") || text(input, "path")),
-  view_image: (input) => deed.read(text(input, "path")),
-  web_search: (input) => deed.webSearch(text(input, "query")),
-  read_mcp_resource: (input) => deed.mcpRead(text(input, "server"), text(input, "uri")),
-  ...deed.internalTools(`spawn_agent followup_task send_message send_input resume_agent tool_search wait list_agents
+  apply_patch: (input) => op.patch(text(input, "command")),
+  Read: (input) => op.read(optionalText(input, "file_path") || text(input, "path")),
+  view_image: (input) => op.read(text(input, "path")),
+  web_search: (input) => op.webSearch(text(input, "query")),
+  read_mcp_resource: (input) => op.mcpRead(text(input, "server"), text(input, "uri")),
+  ...op.internalTools(`spawn_agent followup_task send_message send_input resume_agent tool_search wait list_agents
     list_agent_models wait_agent interrupt_agent close_agent get_goal create_goal update_goal update_plan sleep curr_time
     request_user_input request_user_input_async send_message_to_user_async list_mcp_resources
     list_mcp_resource_templates`),
@@ -29,9 +29,9 @@ const INCIDENTAL = ["description", "justification", "timeout_ms"];
 const NAMESPACE = /^(clock|collaboration|multi_agent_v1)/;
 
 /** The older shell tools take a list of words, and keep `workdir` among their arguments. */
-function runs(input: Fields): Deed {
+function runs(input: Fields): ToolOperations {
   const line = Array.isArray(input.command) ? texts(input, "command").map(shellQuote).join(" ") : input.command;
-  return deed.shell(text({ command: line }, "command"), optionalText(input, "workdir"));
+  return op.shell(text({ command: line }, "command"), optionalText(input, "workdir"));
 }
 
 const PATCH_OPENING = /^(?:cd +(?<folder>[\w/][\w./-]*) +&& +)?apply_patch +<< *(?<quote>['"]?)(?<end>\w+)\k<quote>\n/;
@@ -51,7 +51,7 @@ function patchInShell(command: unknown): { text: string; folder: string | undefi
   return whole && literal && !folder?.includes("..") ? { text, folder } : undefined;
 }
 
-function mcpCall(tool: string, input: Fields, start: string): Deed | undefined {
+function mcpCall(tool: string, input: Fields, start: string): ToolOperations | undefined {
   if (!tool.startsWith("mcp__")) return undefined;
   const names = namesIn(configFiles(process.env, start), "mcp_servers");
   const servers = names.flatMap((name) => [name, name.replace(/\W/g, "_")].map((spelt) => ({ name, spelt })));
@@ -85,7 +85,7 @@ const protocol: Protocol = {
       const cwd = patch.folder ? resolve(call.cwd ?? start, patch.folder) : call.cwd;
       return {
         ...call,
-        ...deed.patch(patch.text),
+        ...op.patch(patch.text),
         cwd,
         tool: "apply_patch",
         input: { command: patch.text.trim() },
@@ -94,7 +94,7 @@ const protocol: Protocol = {
     }
     return {
       ...call,
-      ...(mcpCall(tool, input, start) ?? deed.describe(TOOLS, input, { host: "codex", tool, start })),
+      ...(mcpCall(tool, input, start) ?? op.describe(TOOLS, input, { host: "codex", tool, start })),
       tool,
       input: meaningfulInput(tool, input),
     };

@@ -2,25 +2,25 @@ import { existsSync, readFileSync, readlinkSync } from "node:fs";
 import { basename, join, resolve } from "node:path";
 import { digestOf } from "../../proto/canonical.ts";
 import { inspectProcess } from "../identity/processes.ts";
-import * as deed from "./deeds.ts";
 import { optionalText, parseRecord, phaseOf, record, text, texts, without } from "./fields.ts";
-import type { Deed, Fields, Host, Protocol, Wiring } from "./host.ts";
+import type { Fields, Host, Protocol, ToolOperations, Wiring } from "./host.ts";
 import { folderOf, namesIn, prettyJson } from "./host-files.ts";
 import { gluedMcpCall } from "./mcp-names.ts";
+import * as op from "./operations.ts";
 
-const TOOLS: deed.Tools = {
-  bash: (input) => deed.shell(text(input, "command")),
-  view: (input) => deed.read(text(input, "path")),
-  glob: (input, { start }) => deed.list(pathsOf(input, start), text(input, "pattern")),
+const TOOLS: op.Tools = {
+  bash: (input) => op.shell(text(input, "command")),
+  view: (input) => op.read(text(input, "path")),
+  glob: (input, { start }) => op.list(pathsOf(input, start), text(input, "pattern")),
   grep: searches,
   rg: searches,
-  create: (input) => deed.write([text(input, "path")], optionalText(input, "file_text")),
-  edit: (input) => deed.edit([text(input, "path")], optionalText(input, "new_str"), optionalText(input, "old_str")),
-  apply_patch: (input) => deed.patch(text(input, "input")),
-  web_fetch: (input) => deed.fetch(text(input, "url")),
-  web_search: (input) => deed.webSearch(text(input, "query")),
+  create: (input) => op.write([text(input, "path")], optionalText(input, "file_text")),
+  edit: (input) => op.edit([text(input, "path")], optionalText(input, "new_str"), optionalText(input, "old_str")),
+  apply_patch: (input) => op.patch(text(input, "input")),
+  web_fetch: (input) => op.fetch(text(input, "url")),
+  web_search: (input) => op.webSearch(text(input, "query")),
   // `session_store_sql` reads past conversations, from any project, so it stays opaque.
-  ...deed.internalTools(`task write_agent skill read_bash list_bash stop_bash sql read_agent list_agents ask_user
+  ...op.internalTools(`task write_agent skill read_bash list_bash stop_bash sql read_agent list_agents ask_user
     report_intent update_todo task_complete exit_plan_mode fetch_copilot_cli_documentation`),
 };
 
@@ -52,8 +52,8 @@ function pathsOf(input: Fields, start: string): string[] {
   });
 }
 
-function searches(input: Fields, { start }: deed.ToolContext): Deed {
-  return deed.search(pathsOf(input, start), { globs: texts(input, "glob"), type: optionalText(input, "type") });
+function searches(input: Fields, { start }: op.ToolContext): ToolOperations {
+  return op.search(pathsOf(input, start), { globs: texts(input, "glob"), type: optionalText(input, "type") });
 }
 
 /** The arguments are an object, or that object as JSON text, or a bare patch. */
@@ -67,7 +67,7 @@ function toolAndInput(payload: Fields): [string, Fields] {
   return isPatch ? ["apply_patch", { input: given }] : [tool, parseRecord(given, `The payload's "${inputKey}"`)];
 }
 
-function mcpCall(tool: string, input: Fields, start: string): Deed | undefined {
+function mcpCall(tool: string, input: Fields, start: string): ToolOperations | undefined {
   if (!tool.includes("-")) return undefined;
   const files = [join(wiring.folder(process.env), "mcp-config.json"), join(start, ".mcp.json")];
   const names = ["github-mcp-server", ...namesIn(files, "mcpServers")];
@@ -116,7 +116,7 @@ const protocol: Protocol = {
     const start = env.COPILOT_PROJECT_DIR || dir;
     const cwd = optionalText(payload, "cwd");
     return {
-      ...(mcpCall(tool, input, start) ?? deed.describe(TOOLS, input, { host: "copilot", tool, start: cwd || start })),
+      ...(mcpCall(tool, input, start) ?? op.describe(TOOLS, input, { host: "copilot", tool, start: cwd || start })),
       phase: "toolResult" in payload ? "after" : named,
       tool,
       input: tool === "bash" ? without(input, INCIDENTAL) : input,

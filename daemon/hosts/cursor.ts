@@ -1,25 +1,25 @@
 // Built from Cursor's documentation: its agent needs an account, so it has not been run against this module.
 import { join } from "node:path";
-import * as deed from "./deeds.ts";
 import { optionalText, parseRecord, phaseOf, record, text, texts } from "./fields.ts";
-import type { Deed, Fields, Host, Protocol, Wiring } from "./host.ts";
+import type { Fields, Host, Protocol, ToolOperations, Wiring } from "./host.ts";
 import { folderOf, prettyJson } from "./host-files.ts";
+import * as op from "./operations.ts";
 
-const TOOLS: deed.Tools = {
-  Shell: (input) => deed.shell(text(input, "command")),
-  Read: (input) => deed.read(fileOf(input)),
+const TOOLS: op.Tools = {
+  Shell: (input) => op.shell(text(input, "command")),
+  Read: (input) => op.read(fileOf(input)),
   Grep: (input) =>
-    deed.search([...texts(input, "file_path"), ...texts(input, "path")], {
+    op.search([...texts(input, "file_path"), ...texts(input, "path")], {
       globs: texts(input, "glob"),
       type: optionalText(input, "type"),
     }),
   Write: (input) =>
     "new_string" in input
-      ? deed.edit([fileOf(input)], optionalText(input, "new_string"), optionalText(input, "old_string"))
-      : deed.write([fileOf(input)], optionalText(input, "content") ?? optionalText(input, "contents")),
+      ? op.edit([fileOf(input)], optionalText(input, "new_string"), optionalText(input, "old_string"))
+      : op.write([fileOf(input)], optionalText(input, "content") ?? optionalText(input, "contents")),
   Delete: (input) => ({ actionType: "fs.delete", operations: [{ op: "delete", path: fileOf(input) }] }),
-  WebFetch: (input) => deed.fetch(text(input, "url")),
-  ...deed.internalTools("Task"),
+  WebFetch: (input) => op.fetch(text(input, "url")),
+  ...op.internalTools("Task"),
 };
 
 /** The tool that each narrower event is about. Its arguments are at the top of the payload. */
@@ -34,13 +34,13 @@ const AFTER = /^(post|after)[A-Z]/;
 
 const fileOf = (input: Fields) => optionalText(input, "file_path") || text(input, "path");
 
-function mcpCall(payload: Fields, tool: string, start: string): Deed & { input: Fields } {
+function mcpCall(payload: Fields, tool: string, start: string): ToolOperations & { input: Fields } {
   const given = payload.tool_input;
   const input = typeof given === "string" ? parseRecord(given, `The payload's "tool_input"`) : (given ?? {});
   const server = optionalText(payload, "mcp_server_name");
   const described = server
-    ? deed.mcpCall(server, tool, input)
-    : deed.opaque({ input }, { host: "cursor", tool: `mcp.${tool}`, start });
+    ? op.mcpCall(server, tool, input)
+    : op.opaque({ input }, { host: "cursor", tool: `mcp.${tool}`, start });
   return { ...described, input: { input } };
 }
 
@@ -68,7 +68,7 @@ const protocol: Protocol = {
     const folder = tool === "Shell" && (optionalText(input, "working_directory") || optionalText(input, "cwd"));
     return {
       ...call,
-      ...deed.describe(TOOLS, input, { host: "cursor", tool, start }),
+      ...op.describe(TOOLS, input, { host: "cursor", tool, start }),
       tool,
       // The two events of one call must agree, and all that they share, the command or the path, is in the effects.
       input: comesTwice ? {} : input,

@@ -1,26 +1,26 @@
 import { dirname, join, resolve } from "node:path";
-import * as deed from "./deeds.ts";
 import { optionalText, phaseOf, record, text, texts, without } from "./fields.ts";
 import { lookalikesOf, spellingsOf } from "./gemini-paths.ts";
 import { sandboxProblems } from "./gemini-sandbox.ts";
-import type { Deed, Fields, Host, Machine, Protocol, Wiring } from "./host.ts";
+import type { Fields, Host, Machine, Protocol, ToolOperations, Wiring } from "./host.ts";
 import { folderOf, prettyJson } from "./host-files.ts";
+import * as op from "./operations.ts";
 
 const HOOK_NAME = "shiin";
 
-const TOOLS: deed.Tools = {
+const TOOLS: op.Tools = {
   run_shell_command: runs,
-  read_file: (input) => deed.read(...files(input)),
-  list_directory: (input) => deed.list(folders(input)),
-  glob: (input) => deed.list(folders(input), text(input, "pattern")),
+  read_file: (input) => op.read(...files(input)),
+  list_directory: (input) => op.list(folders(input)),
+  glob: (input) => op.list(folders(input), text(input, "pattern")),
   grep_search: searches,
   search_file_content: searches,
-  write_file: (input) => deed.write(files(input), optionalText(input, "content")),
+  write_file: (input) => op.write(files(input), optionalText(input, "content")),
   replace: replaces,
   web_fetch: fetches,
-  google_web_search: (input) => deed.webSearch(text(input, "query")),
+  google_web_search: (input) => op.webSearch(text(input, "query")),
   // `read_mcp_resource` names no server, so it stays opaque.
-  ...deed.internalTools(`invoke_agent activate_skill write_todos update_topic ask_user enter_plan_mode exit_plan_mode
+  ...op.internalTools(`invoke_agent activate_skill write_todos update_topic ask_user enter_plan_mode exit_plan_mode
     complete_task list_background_processes read_background_output list_mcp_resources get_internal_docs
     tracker_create_task tracker_update_task tracker_get_task tracker_list_tasks tracker_add_dependency
     tracker_visualize`),
@@ -38,43 +38,40 @@ const INCIDENTAL = new Map([
 const files = (input: Fields) => spellingsOf(text(input, "file_path"));
 const folders = (input: Fields) => texts(input, "dir_path").flatMap(spellingsOf);
 
-function searches(input: Fields): Deed {
-  return deed.search(folders(input), { globs: texts(input, "include_pattern"), ignored: Boolean(input.no_ignore) });
+function searches(input: Fields): ToolOperations {
+  return op.search(folders(input), { globs: texts(input, "include_pattern"), ignored: Boolean(input.no_ignore) });
 }
 
-function runs(input: Fields): Deed {
+function runs(input: Fields): ToolOperations {
   const command = text(input, "command");
   const [folder, ...others] = folders(input);
-  return deed.all(deed.shell(command, folder), ...others.map((other) => deed.shell(command, other)));
+  return op.all(op.shell(command, folder), ...others.map((other) => op.shell(command, other)));
 }
 
-function replaces(input: Fields, { start }: deed.ToolContext): Deed {
+function replaces(input: Fields, { start }: op.ToolContext): ToolOperations {
   const paths = files(input);
   const others = input.old_string === "" ? [] : lookalikesOf(paths, start);
-  const edit = deed.edit(
+  const edit = op.edit(
     [...paths, ...(others ?? [])],
     optionalText(input, "new_string"),
     optionalText(input, "old_string"),
   );
   if (others) return edit;
-  return deed.all(
-    edit,
-    deed.unknown("fs.write", "the file does not exist, and Gemini CLI may edit another of that name"),
-  );
+  return op.all(edit, op.unknown("fs.write", "the file does not exist, and Gemini CLI may edit another of that name"));
 }
 
 /** The addresses are somewhere in free text. Gemini takes each word that parses as one. */
-function fetches(input: Fields): Deed | undefined {
+function fetches(input: Fields): ToolOperations | undefined {
   const words = [...texts(input, "url"), ...texts(input, "prompt")].flatMap((line) => line.split(/\s+/));
   const urls = words.filter((word) => word.includes("://"));
   const parsed = urls.map((url) => (URL.canParse(url) ? new URL(url).href : url));
-  return urls.length > 0 ? deed.fetch(...new Set(parsed)) : undefined;
+  return urls.length > 0 ? op.fetch(...new Set(parsed)) : undefined;
 }
 
-function mcpCall(payload: Fields, input: Fields): Deed | undefined {
+function mcpCall(payload: Fields, input: Fields): ToolOperations | undefined {
   if (!payload.mcp_context) return undefined;
   const context = record(payload, "mcp_context");
-  return deed.mcpCall(text(context, "server_name"), text(context, "tool_name"), input);
+  return op.mcpCall(text(context, "server_name"), text(context, "tool_name"), input);
 }
 
 const protocol: Protocol = {
@@ -87,7 +84,7 @@ const protocol: Protocol = {
     const cwd = optionalText(payload, "cwd");
     const start = env.GEMINI_PROJECT_DIR || dir;
     const described =
-      mcpCall(payload, input) ?? deed.describe(TOOLS, input, { host: "gemini", tool, start: cwd ?? start });
+      mcpCall(payload, input) ?? op.describe(TOOLS, input, { host: "gemini", tool, start: cwd ?? start });
     const session = optionalText(payload, "session_id");
     return { ...described, phase, tool, input: without(input, INCIDENTAL.get(tool)), start, cwd, session };
   },

@@ -43,12 +43,12 @@ export interface Origin {
 }
 
 /** What a tool would do, in no host's terms. */
-export interface Deed {
+export interface ToolOperations {
   actionType: string;
   operations: (Operation | McpOperation)[];
 }
 
-export interface ToolCall extends Deed {
+export interface ToolCall extends ToolOperations {
   phase: "before" | "after";
   tool: string;
   /** The tool's arguments, less those that do not change what it does. A single-use approval is bound to them. */

@@ -1,6 +1,7 @@
 // Some hosts glue an MCP server's name to its tool's, and a rule for the server must still find the call.
-import { all, mcpCall, unknown } from "./deeds.ts";
-import type { Deed } from "./host.ts";
+
+import type { ToolOperations } from "./host.ts";
+import { all, mcpCall, unknown } from "./operations.ts";
 
 const LONGEST_NAME = 256;
 
@@ -15,7 +16,12 @@ export interface KnownServer {
  * The call that `server<separator>tool` stands for. A name that the known servers do not settle is every call
  * that it could be, so that any deny holds, and no rule allows it.
  */
-export function gluedMcpCall(name: string, separator: string, input: unknown, known: KnownServer[]): Deed | undefined {
+export function gluedMcpCall(
+  name: string,
+  separator: string,
+  input: unknown,
+  known: KnownServer[],
+): ToolOperations | undefined {
   if (name.length > LONGEST_NAME) return undefined;
   const parts = name.split(separator);
   const splits = parts
