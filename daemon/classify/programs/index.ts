@@ -18,7 +18,10 @@ function byName(...families: Programs[]): Map<string, Program> {
 /** The programs whose descriptions the soundness test checks against what they really do. */
 export const BASICS = byName(ARCHIVES, AWK, FILES, FIND, PRINTING, SEARCH, SED, TEXT, WRAPPERS);
 
-const PROGRAMS = new Map([...byName(TOOLS), ...BASICS]);
+/** Such programs as curl and mysql bring their own option parser, which is the same on every system. */
+const PORTABLE = [...byName(TOOLS)].map(([name, tool]): [string, Program] => [name, { ...tool, permutes: true }]);
+
+const PROGRAMS = new Map([...PORTABLE, ...BASICS]);
 
 /** Whether any tool is known to be safe with this variable set. */
 export function isHarmlessToSome(variable: string): boolean {

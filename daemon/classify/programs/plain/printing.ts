@@ -70,7 +70,8 @@ function describeMktemp(call: Call, args: Args): void {
     return;
   }
   const temp = call.env.get("TMPDIR") ?? call.places.temp[0] ?? "/tmp";
-  const folder = args.value("-p", "--tmpdir") || (given === undefined || args.has("-t", "-p", "--tmpdir") ? temp : "");
+  const named = args.options.findLast(({ names }) => names.includes("-p") || names.includes("--tmpdir"))?.value;
+  const folder = named || (given === undefined || args.has("-t", "-p", "--tmpdir") ? temp : "");
   // On macOS, `-t` takes a prefix and adds the random part itself. GNU fails on one.
   const isPrefix = args.has("-t") && process.platform === "darwin";
   const name =

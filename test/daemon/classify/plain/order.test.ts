@@ -27,6 +27,9 @@ describe("a value that BSD takes for a file", () =>
     `,
   ));
 
+describe("of two options for one setting, the last counts", () =>
+  table(look, "mktemp -p src --tmpdir  =>  create $TMPDIR/tmp.XXXXXXXXX1"));
+
 describe("an ordinary GNU line gains nothing", () =>
   table(
     look,
@@ -42,6 +45,7 @@ describe("an ordinary GNU line gains nothing", () =>
     cp a.txt new -v                       =>  read a.txt, create new
     chmod 600 a.txt -v                    =>  chmod a.txt
     sed s/a/b/ a.txt -i                   =>  read a.txt, write a.txt
+    curl localhost -o new                 =>  create new, net.fetch http://localhost/
     date +%s -u                           =>
     grep -r x src/lib --exclude .env      =>  read src/lib/c.ts
     `,
