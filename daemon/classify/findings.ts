@@ -133,6 +133,7 @@ export class CommandLedger extends Ledger {
     const aliases = new Set([...(command.aliases ?? []), seen.text, ...(seen.aliases ?? [])]);
     aliases.delete(command.text);
     if (aliases.size > 0) command.aliases = [...aliases];
+    if (seen.folders) command.folders = [...new Set([...(command.folders ?? []), ...seen.folders])];
     const stricter = STRICTNESS.indexOf(seen.kind) - STRICTNESS.indexOf(command.kind);
     if (stricter < 0 || (stricter === 0 && (seen.vouchable || !command.vouchable))) return;
     command.kind = seen.kind;

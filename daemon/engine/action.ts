@@ -44,6 +44,8 @@ export interface Command {
    * unknown: decided at run time; always opaque, and no rule covers it.
    */
   kind: "plain" | "tool" | "unknown";
+  /** The canonical folders that it may run in, as far as they are known. */
+  folders?: string[];
   /** A tool that runs inside the workspace with only harmless variables set. */
   vouchable?: boolean;
   /** For the person: why it is unknown, or cannot be vouched for. */

@@ -79,6 +79,7 @@ export class ProgramCall implements Call {
     this.words = words;
     this.cwd = setting.folder.cwd;
     this.disturbed = look.line.isClouded || view.touchedNames.size > 0;
+    look.folder = this.cwd;
     this.#files = look.files(this.cwd);
     this.#unsettled = words.filter((word) => !isKnown(word));
   }
@@ -244,6 +245,7 @@ export class ProgramCall implements Call {
   chdir(path: string): void {
     this.cwd = this.resolve(path) ?? UNKNOWN;
     if (this.cwd === UNKNOWN) this.unknown("its folder is decided at run time");
+    this.#look.folder = this.cwd;
     this.#files = this.#look.files(this.cwd);
   }
 

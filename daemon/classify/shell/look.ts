@@ -2,7 +2,7 @@ import { CONTROL } from "../../engine/action.ts";
 import { Files } from "../files/files.ts";
 import type { CommandLedger } from "../findings.ts";
 import type { Steps } from "../steps.ts";
-import { shown } from "../words.ts";
+import { isKnown, shown } from "../words.ts";
 import type { Line } from "./context.ts";
 import type { Expander } from "./expand.ts";
 
@@ -13,6 +13,8 @@ export class Look {
   kind: "plain" | "tool" = "plain";
   /** A tool that changes no file. */
   isInert = false;
+  /** Where the command runs, after any option such as `-C`. */
+  folder: string;
   #text: string;
   #program: string;
   #unknown: string | undefined;
@@ -21,6 +23,7 @@ export class Look {
 
   constructor(line: Line, words: readonly string[], cwd: string) {
     this.line = line;
+    this.folder = cwd;
     this.ledger = line.ledger(words, cwd);
     line.inquiry.budget.startCommand(this.ledger);
     this.#text = words.join(" ");
@@ -78,6 +81,7 @@ export class Look {
       text,
       program: shown(this.#program),
       kind,
+      ...(isKnown(this.folder) && { folders: [this.folder] }),
       ...(aliases.length > 0 && { aliases }),
       ...(kind === "tool" && !why && { vouchable: true }),
       ...(why && { why: shown(why) }),
