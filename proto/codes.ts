@@ -52,6 +52,7 @@ export const Code = {
   invalidInput: "SHIIN-GEN-0003",
   tooLarge: "SHIIN-GEN-0004",
   daemonUnavailable: "SHIIN-GEN-0005",
+  projectUnreadable: "SHIIN-GEN-0006",
 } as const;
 
 export type ErrorCode = (typeof Code)[keyof typeof Code];
@@ -87,6 +88,7 @@ export const ERROR_CODES: Record<ErrorCode, string> = {
   [Code.invalidInput]: "The input is not valid.",
   [Code.tooLarge]: "The input is larger than a stated limit.",
   [Code.daemonUnavailable]: "The daemon is not reachable, or could not start.",
+  [Code.projectUnreadable]: "The project's folder cannot be read.",
 };
 
 /** A problem that a person can act on: `message` names the cause and `remedy` the next step. Never shown to an agent. */

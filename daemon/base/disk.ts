@@ -4,12 +4,13 @@ import {
   constants,
   type Dirent,
   lstatSync,
+  opendirSync,
   readdirSync,
   readlinkSync,
   type Stats,
   statSync,
 } from "node:fs";
-import { readText } from "./files.ts";
+import { errnoOf, readText } from "./files.ts";
 
 /** A device, pipe or socket is `other`. */
 export type Kind = "file" | "folder" | "link" | "other";
@@ -23,6 +24,11 @@ export interface Disk {
   /** A regular file's text, if it has at most `maxBytes`, or 1 MiB. */
   text(path: string, maxBytes?: number): string | undefined;
   canEnter(folder: string): boolean;
+  /**
+   * Whether a folder cannot be listed here although an agent may be able to: macOS keeps Documents and the like from
+   * background processes, and a folder's owner can give its permissions back.
+   */
+  isWithheld(folder: string): boolean;
   /** Whether this existing path is also found under another case. */
   ignoresCase(path: string): boolean;
 }
@@ -53,6 +59,16 @@ function ignoresCase(path: string): boolean {
   return twin !== undefined && twin.ino === attempt(() => lstatSync(path).ino);
 }
 
+function isWithheld(folder: string): boolean {
+  try {
+    opendirSync(folder).closeSync();
+    return false;
+  } catch (error) {
+    if (errnoOf(error) !== "EACCES") return errnoOf(error) === "EPERM";
+    return attempt(() => statSync(folder).uid) === process.getuid?.();
+  }
+}
+
 export const realDisk: Disk = {
   kind(path) {
     const stats = attempt(() => lstatSync(path, QUIETLY));
@@ -68,5 +84,6 @@ export const realDisk: Disk = {
     return stats?.isFile() && stats.size <= maxBytes ? attempt(() => readText(path)) : undefined;
   },
   canEnter: (folder) => attempt(() => accessSync(folder, constants.X_OK) ?? true) ?? false,
+  isWithheld,
   ignoresCase,
 };

@@ -49,6 +49,8 @@ export class View {
   links = 0;
   /** The base names of what the line may write, make or remove. */
   readonly touchedNames = new Set<string>();
+  /** A folder that looked empty only because it could not be listed. */
+  withheld: string | undefined;
   readonly #real = new Map<string, Entry>();
   readonly #caseless = new Map<string, boolean>();
   readonly #made = new Map<string, Map<string, Entry[]>>();
@@ -93,6 +95,7 @@ export class View {
   /** A name comes once for each thing that it may be. */
   children(folder: string): { name: string; kind: Kind }[] {
     const children = this.disk.list(folder);
+    if (children.length === 0 && this.disk.isWithheld(folder)) this.withheld = folder;
     for (const child of children) child.name = unmarked(child.name, UNDECODABLE);
     for (const child of this.#assumed.get(folder) ?? []) children.push(child);
     for (const [name, entries] of this.#made.get(folder) ?? []) {

@@ -64,6 +64,7 @@ describe("a volume that ignores case and Unicode form", () => {
     linkTarget: () => undefined,
     text: () => undefined,
     canEnter: () => true,
+    isWithheld: () => false,
     ignoresCase: () => true,
   };
 
