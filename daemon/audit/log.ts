@@ -60,6 +60,7 @@ export class AuditLog {
   #gather(): Batch {
     const commit = async () => {
       await setImmediate();
+      await this.store.waitUntilUnlocked();
       this.#gathering = undefined;
       try {
         const written = await this.#write(batch.bodies);

@@ -54,8 +54,9 @@ function compare(store: Store): Reading & { lost: number; isSaved: boolean } {
   if (!last) return { ...reading, lost: 0, isSaved: false };
   const isSameBoot = last.boot === BOOT && last.uptime <= reading.uptime;
   const elapsed = isSameBoot ? reading.uptime - last.uptime : 0;
-  // Any amount of time may have passed while the machine was off.
-  const lost = Math.max(last.time + elapsed - reading.time, isSameBoot ? -Infinity : 0);
+  // Any amount of time may have passed while the machine was off. With no boot id, as on macOS, a reboot can go
+  // unnoticed, so a clock that is ahead is believed.
+  const lost = Math.max(last.time + elapsed - reading.time, isSameBoot && BOOT !== "" ? -Infinity : 0);
   const agrees = Math.abs(lost) <= TOLERANCE_MS;
   const time = reading.time + (agrees ? Math.max(lost, 0) : 0);
   return { ...reading, time, lost, isSaved: agrees && isSameBoot && elapsed < SAVE_EVERY_MS };

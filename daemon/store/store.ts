@@ -1,12 +1,15 @@
 import { existsSync, mkdirSync, statSync } from "node:fs";
+import { setTimeout } from "node:timers/promises";
 import type Database from "better-sqlite3";
 import { messageOf, ShiinError } from "../../proto/codes.ts";
 import type { Home } from "../base/home.ts";
+import { shellQuote } from "../base/text.ts";
 import { MIGRATIONS } from "./migrations/index.ts";
 import { openSqlite, Sqlite } from "./sqlite.ts";
 
 /** Shorter than a shim's patience, so that a stuck writer is reported rather than waited out. */
 const BUSY_TIMEOUT_MS = 2000;
+const LOCK_POLL_MS = 10;
 
 /** The user's database. Each table has a module of its own beside this one. */
 export class Store {
@@ -14,6 +17,9 @@ export class Store {
   readonly #statements = new Map<string, Database.Statement>();
   readonly #inode: number | undefined;
   #stamp: string | undefined;
+  /** When a wait for the write lock last failed, by `performance.now()`. Unset once the lock has been free. */
+  #gaveUpAt: number | undefined;
+  #waitingForLock: Promise<boolean> | undefined;
 
   /**
    * Creates the database on first use only: one that has gone missing took trust and spent grants with it.
@@ -33,6 +39,8 @@ export class Store {
     try {
       this.#db.pragma("journal_mode = WAL");
       this.#db.pragma("synchronous = NORMAL");
+      // On macOS a plain fsync leaves the data in the drive's cache. Other systems ignore this.
+      this.#db.pragma("fullfsync = ON");
       this.#migrate();
     } catch (error) {
       this.#db.close();
@@ -65,6 +73,18 @@ export class Store {
     return this.#prepared(sql).run(...parameters).changes;
   }
 
+  /**
+   * Waits until no other process holds the write lock. SQLite's own wait blocks the thread, so a process that serves
+   * several callers awaits this before it writes. False if the lock is still held: writes then fail at once.
+   */
+  async waitUntilUnlocked(): Promise<boolean> {
+    if (this.#isUnlocked()) return true;
+    this.#waitingForLock ??= this.#pollLock().finally(() => {
+      this.#waitingForLock = undefined;
+    });
+    return this.#waitingForLock;
+  }
+
   /** `BEGIN IMMEDIATE`: excludes every other writer, in any process. Survives a crash, but maybe not a power cut. */
   exclusively<T>(work: () => T): T {
     if (this.#db.inTransaction) return work();
@@ -91,6 +111,31 @@ export class Store {
 
   close(): void {
     this.#db.close();
+  }
+
+  async #pollLock(): Promise<boolean> {
+    const hasJustGivenUp = this.#gaveUpAt !== undefined && performance.now() - this.#gaveUpAt < BUSY_TIMEOUT_MS;
+    const deadline = performance.now() + (hasJustGivenUp ? 0 : BUSY_TIMEOUT_MS);
+    while (performance.now() < deadline) {
+      await setTimeout(LOCK_POLL_MS);
+      if (this.#isUnlocked()) return true;
+    }
+    this.#gaveUpAt = performance.now();
+    return false;
+  }
+
+  /** Takes the write lock and gives it back. While it is held elsewhere, SQLite's own wait stays off. */
+  #isUnlocked(): boolean {
+    const restoreWait = `PRAGMA busy_timeout = ${BUSY_TIMEOUT_MS}`;
+    try {
+      this.#db.exec(`PRAGMA busy_timeout = 0; BEGIN IMMEDIATE; ROLLBACK; ${restoreWait}`);
+    } catch (error) {
+      if (isLocked(error)) return false;
+      // Any other fault is reported by the write that follows.
+      if (this.#db.open) this.#db.exec(restoreWait);
+    }
+    this.#gaveUpAt = undefined;
+    return true;
   }
 
   #prepared(sql: string): Database.Statement {
@@ -121,12 +166,22 @@ export class Store {
 export function explainStoreError(home: Home, error: unknown): unknown {
   if (!(error instanceof Sqlite.SqliteError)) return error;
   if (/^SQLITE_(CORRUPT|NOTADB|ERROR)/.test(error.code)) return damaged(home, `is damaged (${error.message})`, error);
+  if (isLocked(error)) return lockedDatabase(home, error);
   return new ShiinError("SHIIN-STO-0001", `${home.database} could not be used: ${messageOf(error)}.`, {
-    remedy: error.code.startsWith("SQLITE_BUSY")
-      ? "Another process holds it. Try again, or end that process."
-      : `Check that ${home.dir} is writable and that its disk is not full.`,
+    remedy: `Check that ${home.dir} is writable and that its disk is not full.`,
     cause: error,
   });
+}
+
+export function lockedDatabase(home: Home, cause?: unknown): ShiinError {
+  return new ShiinError("SHIIN-STO-0001", `Shiin's database ${home.database} is locked by another process.`, {
+    remedy: `Let that process finish, or end it. \`lsof ${shellQuote(home.database)}\` lists those that have it open.`,
+    cause,
+  });
+}
+
+function isLocked(error: unknown): boolean {
+  return error instanceof Sqlite.SqliteError && error.code.startsWith("SQLITE_BUSY");
 }
 
 function damaged(home: Home, how: string, cause?: unknown): ShiinError {
