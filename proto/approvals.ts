@@ -72,6 +72,8 @@ export interface ResolveResult {
   grant: Grant | null;
   /** The grant covers the action that was held. A scope that you wrote may not. */
   covers: boolean;
+  /** Why the audit log could not take the change, which stands all the same. */
+  unrecorded?: string;
 }
 
 export interface ListedGrant {
@@ -89,6 +91,8 @@ export interface RevokeResult {
   /** What was revoked. A ticket that was already answered stands for its grant or its denial. */
   revoked: "request" | "grant" | "denial";
   id: string;
+  /** Why the audit log could not take the change, which stands all the same. */
+  unrecorded?: string;
 }
 
 /** The params of the `shiin.approve.update` notification, which follows `shiin.approve.attach`. */

@@ -69,15 +69,33 @@ export interface DecisionPayload {
 /** Identifiers only. */
 export type DetailsPayload = { digest: Digest } & Record<string, string | number | boolean | null>;
 
-export type TaskAct = "shiin.task.start" | "shiin.task.end";
-
-/** Shiin's own act: it dropped a torn last line, set a broken log aside, or started or ended a task. */
+/** Shiin's own act: it dropped a torn last line, or set a broken log aside. Logs of 0.1.0 also note tasks this way. */
 export type MaintenancePayload = DetailsPayload & {
-  action_type: "shiin.audit.recover" | "shiin.audit.repair" | TaskAct;
+  action_type: "shiin.audit.recover" | "shiin.audit.repair" | "shiin.task.start" | "shiin.task.end";
 };
 
-export type TransitionKind =
-  "approval.requested" | "approval.resolved" | "grant.created" | "grant.used" | "grant.revoked";
+/** The events that say what changed. One that an operator caused has an `actor`. */
+export const TRANSITION_KINDS = [
+  "approval.requested",
+  "approval.resolved",
+  "grant.created",
+  "grant.used",
+  "grant.revoked",
+  "task.started",
+  "task.ended",
+  "pause.started",
+  "pause.ended",
+  "panic.started",
+  "panic.lifted",
+  "policy.trusted",
+  "policy.amended",
+  "policy.untrusted",
+  "passphrase.set",
+  "database.reset",
+  "change.failed",
+] as const;
+
+export type TransitionKind = (typeof TRANSITION_KINDS)[number];
 
 export interface RequestBody {
   kind: "request.received";

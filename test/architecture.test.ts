@@ -17,7 +17,7 @@ const OUTSIDE = {
 };
 
 /** Imports against the order that are still to be removed. The list may only shrink. */
-const BACKWARD = ["approvals > operator", "install > cli", "state > gate"];
+const BACKWARD = ["install > cli"];
 
 const PURE = ["daemon/engine/", "daemon/extensions/hushspec/evaluator/", "daemon/extensions/hushspec/enforce.ts"];
 const PURE_LIBRARIES = ["minimatch", "re2js", "node:url", "daemon/base/suggest.ts"];

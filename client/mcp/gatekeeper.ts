@@ -28,6 +28,7 @@ export class Gatekeeper {
   /** The approvals of calls that the server answered with a question, by call and the server's state. */
   readonly #rounds = new Map<string, string>();
   #reported: Promise<unknown> = Promise.resolve();
+  #cancelled: Promise<unknown> = Promise.resolve();
 
   constructor({ name, workspace, agent, session = randomUUID(), waitMs, server }: ProxyOptions) {
     const mode = process.env.SHIIN_UNATTENDED || process.env.CI ? "unattended" : "attended";
@@ -38,7 +39,7 @@ export class Gatekeeper {
   /** Never throws: a failure is a refusal. `stopWaiting` ends a wait for an approver, and nothing else. */
   async decide({ requestState, ...question }: Question, stopWaiting: AbortSignal): Promise<Answer> {
     const id = randomUUID();
-    const cancel = () => void this.#connection.call("shiin.mcp.cancel", { id }).catch(() => {});
+    const cancel = () => this.#cancel(id);
     stopWaiting.addEventListener("abort", cancel);
     try {
       const continues = this.#takeRound(question.call, requestState);
@@ -58,10 +59,13 @@ export class Gatekeeper {
     }
   }
 
-  /** When an approved call's result asks for input, the one retry that supplies it needs no second approval. */
-  noteResult(approval: string, call: McpRequest["call"] | undefined, result: unknown): void {
-    if (!isRecord(result) || result.resultType !== "input_required") return;
-    this.#rounds.set(digestOf([call, result.requestState]), approval);
+  /**
+   * An approved call has ended. If its result asks for input, the one retry that supplies it needs no second approval.
+   * Otherwise the daemon is told to drop the grant that it reserved for that retry.
+   */
+  finish(approval: string, call: McpRequest["call"] | undefined, result?: unknown): void {
+    if (!isRecord(result) || result.resultType !== "input_required") this.#cancel(approval);
+    else this.#rounds.set(digestOf([call, result.requestState]), approval);
   }
 
   /** Has the daemon pin the definitions. If that fails, each call still carries its own. */
@@ -75,8 +79,15 @@ export class Gatekeeper {
   }
 
   async close(): Promise<void> {
-    await this.#reported;
+    for (const approval of this.#rounds.values()) this.#cancel(approval);
+    await Promise.all([this.#reported, this.#cancelled]);
     this.#connection.close();
+  }
+
+  /** Ends a call's wait for an approver, and its right to a further round. */
+  #cancel(id: string): void {
+    const sent = this.#connection.call("shiin.mcp.cancel", { id }).catch(() => {});
+    this.#cancelled = this.#cancelled.then(() => sent);
   }
 
   #takeRound(call: McpRequest["call"], requestState: unknown): string | undefined {

@@ -132,11 +132,12 @@ export class Relay implements UpstreamListener {
     if (!isWanted()) return;
     const question = { call, definition, folders: this.#folders.all(), requestState: message.params.requestState };
     const answer = await this.#gatekeeper.decide(question, held.signal);
+    // A root that came while the call was held could give its relative paths another meaning.
+    const moved = question.folders?.length !== this.#folders.all()?.length;
+    if (answer.allowed && answer.approval && (moved || !isWanted())) this.#gatekeeper.finish(answer.approval, call);
     if (!isWanted()) return;
 
     request.held = undefined;
-    // A root that came while the call was held could give its relative paths another meaning.
-    const moved = question.folders?.length !== this.#folders.all()?.length;
     if (answer.allowed && moved) return this.#gate(key, request, call);
     if (answer.allowed) {
       request.approval = answer.approval;
@@ -160,13 +161,12 @@ export class Relay implements UpstreamListener {
     if (request?.held) return;
     // A lenient client may match a response that we cannot, so that one is read as a list too.
     if (!request || request.message.method === "tools/list") this.#catalog.learn(result);
-    if (request?.approval) this.#gatekeeper.noteResult(request.approval, request.message.call, result);
     // A read that the client cached would not come through the gate again.
     const isCacheable = request?.message.method === "resources/read" && isRecord(result) && Number(result.ttlMs) > 0;
     this.#client.write(
       isCacheable ? JSON.stringify({ ...value, result: { ...result, ttlMs: 0, cacheScope: "private" } }) : json,
     );
-    if (request) this.#settle(id as Id);
+    if (request) this.#settle(id as Id, result);
   }
 
   #abandon(error: ShiinError): void {
@@ -181,10 +181,11 @@ export class Relay implements UpstreamListener {
     this.#client.write(errorLine({ idJson: request.message.idJson, code: RPC_ERRORS.server, message: text }));
   }
 
-  #settle(key: Id | Message): Request | undefined {
+  #settle(key: Id | Message, result?: unknown): Request | undefined {
     const request = this.#requests.get(key);
     this.#requests.delete(key);
     request?.held?.abort();
+    if (request?.approval) this.#gatekeeper.finish(request.approval, request.message.call, result);
     this.#checkSettled();
     return request;
   }

@@ -2,13 +2,13 @@
 import type { ActionRequest, Decision } from "../../proto/action.ts";
 import type { Digest } from "../../proto/canonical.ts";
 import type { ShiinError } from "../../proto/codes.ts";
-import type { TaskAct, TransitionKind } from "../../proto/evidence.ts";
+import type { TransitionKind } from "../../proto/evidence.ts";
 import type { PolicySnapshot } from "../../proto/policy.ts";
 import type { Situation, Verdict } from "../engine/verdict.ts";
 
-/** A transition of an approval request, grant or task. `details` holds nothing that an agent wrote. */
+/** A change to a request, a grant, or anything else that an operator controls. `details` holds nothing that an agent wrote. */
 export interface Transition {
-  kind: TransitionKind | TaskAct;
+  kind: TransitionKind;
   requestId?: string;
   details: Record<string, string | number | boolean | null>;
 }

@@ -71,11 +71,10 @@ export function decisionEvent({
 }
 
 export function transitionEvent({ kind, requestId, details }: Transition): EventBody {
-  if (kind === "shiin.task.start" || kind === "shiin.task.end") return maintenanceEvent(kind, details);
   return { kind, request_id: requestId, payload: { ...clipDetails(details), digest: digestOf(details) } };
 }
 
-/** The format's event kinds are a closed set, so Shiin's own act is logged as a request, with no request id. */
+/** What Shiin did to the log itself. The format has it as a request with no request id. */
 export function maintenanceEvent(
   action_type: MaintenancePayload["action_type"],
   details: Transition["details"],

@@ -1,18 +1,9 @@
 // The writes to a log's file. All but the sync are made under the database's write lock.
-import {
-  appendFileSync,
-  closeSync,
-  fdatasync,
-  fstatSync,
-  fsyncSync,
-  ftruncateSync,
-  openSync,
-  truncateSync,
-} from "node:fs";
+import { appendFileSync, closeSync, fdatasync, fstatSync, ftruncateSync, openSync, truncateSync } from "node:fs";
 import { dirname } from "node:path";
 import { promisify } from "node:util";
 import { messageOf, ShiinError } from "../../proto/codes.ts";
-import { stampOf } from "../base/files.ts";
+import { stampOf, syncFolder } from "../base/files.ts";
 import { type Head, saveHead } from "../store/log-heads.ts";
 import { explainStoreError, type Store } from "../store/store.ts";
 
@@ -59,15 +50,6 @@ export async function syncLog(path: string): Promise<void> {
   const fd = openSync(path, "r+");
   try {
     await syncData(fd);
-  } finally {
-    closeSync(fd);
-  }
-}
-
-function syncFolder(path: string): void {
-  const fd = openSync(path, "r");
-  try {
-    fsyncSync(fd);
   } finally {
     closeSync(fd);
   }

@@ -7,6 +7,8 @@ export interface Home {
   config: string;
   userPolicy: string;
   database: string;
+  /** Encrypts the database's copies of what agents wrote. */
+  databaseKey: string;
   runtime: string;
   socket: string;
   /** Holds the running daemon's process id. */
@@ -26,6 +28,7 @@ export function locateHome(env: NodeJS.ProcessEnv = process.env): Home {
     config: join(dir, "config.toml"),
     userPolicy: join(dir, "policy.toml"),
     database: join(dir, "state.db"),
+    databaseKey: join(dir, "state.key"),
     runtime,
     socket: env.SHIIN_SOCKET || join(runtime, "shiind.sock"),
     pidFile: join(runtime, "shiind.pid"),

@@ -1,6 +1,7 @@
 // Rules for all output: results go to stdout, and errors, warnings and progress to stderr. Colour follows NO_COLOR
 // and the terminal. Anything an agent wrote passes through `printable` first; `--json` prints one value and no colour.
 import pc from "picocolors";
+import { printable } from "../base/text.ts";
 
 export const colour = pc.createColors(Boolean(process.stdout.isTTY) && !process.env.NO_COLOR);
 
@@ -10,6 +11,13 @@ export function print(...lines: string[]): void {
 
 export function warn(message: string): void {
   process.stderr.write(`shiin: ${message}\n`);
+}
+
+/** For an operator's change that was made although an audit log could not take it. */
+export function warnIfUnrecorded(problem: string | undefined): void {
+  if (problem === undefined) return;
+  const lines = problem.split("\n").map((line) => printable(line));
+  warn(`The change was made, but is missing from an audit log. ${lines.join("\n")}`);
 }
 
 /** JSON in which even the controls that JSON lets through are escaped. */

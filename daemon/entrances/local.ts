@@ -1,4 +1,4 @@
-import { Desk } from "../approvals/desk.ts";
+import { Approvals } from "../approvals/approvals.ts";
 import type { Entrance } from "../gate/entrance.ts";
 import { Gate, type GateOptions } from "../gate/gate.ts";
 import { preferQuickStart } from "../policy/cedar.ts";
@@ -7,7 +7,7 @@ import { preferQuickStart } from "../policy/cedar.ts";
 export function openLocalGate(env: NodeJS.ProcessEnv, options?: GateOptions): Entrance & { close(): Promise<void> } {
   preferQuickStart();
   const gate = new Gate(env, options);
-  const entrance = new Desk(gate, {}).entrance({ signal: new AbortController().signal, keepAlive() {} });
+  const entrance = new Approvals(gate).entrance({ signal: new AbortController().signal, keepAlive() {} });
   return {
     submit: (proposal, waitMs) => entrance.submit(proposal, waitMs),
     confirm: (proposal) => entrance.confirm(proposal),

@@ -4,6 +4,8 @@ import { ShiinError } from "../../proto/codes.ts";
 import { plural } from "../base/text.ts";
 import { readPassphrase, type StoredPassphrase, savePassphrase } from "../store/passphrase.ts";
 import type { Store } from "../store/store.ts";
+import { revokeAll } from "./answers.ts";
+import { type Change, inEveryProject } from "./operator.ts";
 
 export const MIN_LENGTH = 8;
 export const MAX_LENGTH = 1024;
@@ -23,17 +25,37 @@ export function checkLength(passphrase: string): void {
   }
 }
 
-/** `current` is what `checkPassphrase` returned for the old one, and is needed whenever there is one. */
-export async function setPassphrase(store: Store, passphrase: string, current?: string): Promise<void> {
+/** What entitles the caller to replace a passphrase: what `checkPassphrase` returned for it, or having forgotten it. */
+export type Replacing = { current?: string; forgotten?: boolean };
+
+/**
+ * Replacing a forgotten passphrase proves nothing, so it ends every open request and grant. Only a command that needs a
+ * terminal, and that agents are denied, may offer it.
+ */
+export async function setPassphrase(
+  project: string,
+  passphrase: string,
+  { current, forgotten = false }: Replacing = {},
+): Promise<Change<void>> {
   checkLength(passphrase);
   const salt = randomBytes(16).toString("hex");
   const hash = `scrypt:${salt}:${(await derive(passphrase, salt)).toString("hex")}`;
-  store.durably(() => {
-    if (readPassphrase(store)?.hash !== current) {
+  return (store) => {
+    const requireEntitled = () => {
+      if (forgotten || readPassphrase(store)?.hash === current) return;
       throw new ShiinError("SHIIN-APR-0001", "Changing the passphrase needs the current one.");
-    }
-    savePassphrase(store, { hash, failures: 0, failed_at: 0 });
-  });
+    };
+    requireEntitled();
+    return {
+      result: undefined,
+      ...inEveryProject(store, project, { kind: "passphrase.set", details: { forgotten } }),
+      loosen(now) {
+        requireEntitled();
+        savePassphrase(store, { hash, failures: 0, failed_at: 0 });
+        return forgotten ? revokeAll(store, now, "passphrase") : [];
+      },
+    };
+  };
 }
 
 /** Returns the stored hash that the guess matched, or throws. After a few wrong guesses, none is tried for a while. */
@@ -42,7 +64,7 @@ export async function checkPassphrase(store: Store, guess: string): Promise<stri
   const [, salt = "", expected = ""] = hash.split(":");
   if (!timingSafeEqual(await derive(guess, salt), Buffer.from(expected, "hex"))) {
     throw new ShiinError("SHIIN-APR-0001", "That is not the operator's passphrase.", {
-      remedy: "If it is forgotten, `shiin reset` clears it, along with trust, tasks and grants.",
+      remedy: "If it is forgotten, `shiin passphrase --forgot` replaces it.",
     });
   }
   store.exclusively(() => {

@@ -1,13 +1,15 @@
-import type { Desk } from "../approvals/desk.ts";
+import type { Approvals } from "../approvals/approvals.ts";
 import type { Entrance } from "../gate/entrance.ts";
 import type { Gate } from "../gate/gate.ts";
+import type { Authenticator } from "../operator/authenticator.ts";
 import type { Store } from "../store/store.ts";
 
 /** One caller's view of the daemon, for as long as its connection lasts. */
 export interface Call {
   /** A wait ends when the caller hangs up. Meanwhile the caller gets a `shiin.heartbeat` notification each second. */
   entrance: Entrance;
-  desk: Desk;
+  approvals: Approvals;
+  authenticator: Authenticator;
   gate: Gate;
   /** Throws when the database is missing or damaged. */
   store(): Store;

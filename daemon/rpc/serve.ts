@@ -1,12 +1,13 @@
 // The daemon's life, from taking the socket to a clean stop.
 
 import { ShiinError } from "../../proto/codes.ts";
-import { Desk, newCredential } from "../approvals/desk.ts";
+import { Approvals } from "../approvals/approvals.ts";
 import { locateHome } from "../base/home.ts";
 import { VERSION } from "../base/install.ts";
 import { Gate } from "../gate/gate.ts";
 import { machineOf } from "../gate/places.ts";
 import { preview } from "../gate/preview.ts";
+import { Authenticator, newCredential } from "../operator/authenticator.ts";
 import { setOf } from "../policy/load.ts";
 import { findWorkspace } from "../workspace/workspace.ts";
 import { SocketClaim } from "./listen.ts";
@@ -24,8 +25,8 @@ export async function serve(env: NodeJS.ProcessEnv, { operator = false }): Promi
   const onFailure = failureLogger(log);
   const gate = new Gate(env, { onFailure });
   const credential = operator ? newCredential() : undefined;
-  const desk = new Desk(gate, { credential });
-  const server = new RpcServer(gate, desk, log, onFailure);
+  const approvals = new Approvals(gate);
+  const server = new RpcServer(approvals, new Authenticator(credential), log, onFailure);
 
   // A damaged database or configuration does not stop the daemon: each action is then denied with the remedy.
   await warmUp(gate).catch((thrown) => {
@@ -35,7 +36,7 @@ export async function serve(env: NodeJS.ProcessEnv, { operator = false }): Promi
   });
   await claim.listen(server.listener, env);
   server.listener.on("error", (error) => onFailure(ShiinError.from(error)));
-  await desk.tidy();
+  await approvals.tidy();
   log.info({ version: VERSION, socket: home.socket }, "listening");
 
   // Whoever started the daemon may have gone.
@@ -55,7 +56,7 @@ export async function serve(env: NodeJS.ProcessEnv, { operator = false }): Promi
   }
   log.info({ signal }, "stopping");
   await claim.release(async () => {
-    desk.close();
+    approvals.close();
     await server.close();
     await gate.close();
   });

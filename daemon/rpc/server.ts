@@ -3,8 +3,8 @@ import { createServer, type Server, type Socket } from "node:net";
 import { createJSONRPCErrorResponse, JSONRPCErrorCode, JSONRPCServer } from "json-rpc-2.0";
 import type { Logger } from "pino";
 import { ShiinError } from "../../proto/codes.ts";
-import type { Desk } from "../approvals/desk.ts";
-import type { Gate } from "../gate/gate.ts";
+import type { Approvals } from "../approvals/approvals.ts";
+import type { Authenticator } from "../operator/authenticator.ts";
 import { explainStoreError } from "../store/store.ts";
 import { Connection } from "./connection.ts";
 import type { Call } from "./method.ts";
@@ -44,8 +44,8 @@ export class RpcServer {
   readonly #connections = new Set<Connection>();
 
   constructor(
-    readonly gate: Gate,
-    readonly desk: Desk,
+    readonly approvals: Approvals,
+    readonly authenticator: Authenticator,
     readonly log: Logger,
     onFailure: (error: ShiinError) => void,
   ) {
@@ -56,7 +56,7 @@ export class RpcServer {
       });
     }
     this.#rpc.mapErrorToJSONRPCErrorResponse = (id, thrown: unknown) => {
-      const error = ShiinError.from(explainStoreError(gate.home, thrown));
+      const error = ShiinError.from(explainStoreError(approvals.gate.home, thrown));
       onFailure(error);
       const { code, message, remedy } = error;
       const number = code === "SHIIN-GEN-0003" ? JSONRPCErrorCode.InvalidParams : APPLICATION_ERROR;
@@ -86,11 +86,12 @@ export class RpcServer {
     const { signal } = connection;
     const keepAlive = () => connection.keepAlive();
     const call: Call = {
-      entrance: this.desk.entrance({ signal, keepAlive }),
+      entrance: this.approvals.entrance({ signal, keepAlive }),
       keepAlive,
-      desk: this.desk,
-      gate: this.gate,
-      store: () => this.gate.store(),
+      approvals: this.approvals,
+      authenticator: this.authenticator,
+      gate: this.approvals.gate,
+      store: () => this.approvals.gate.store(),
       pid: peer.pid,
       signal,
       notify: (method, params) => connection.notify(method, params),

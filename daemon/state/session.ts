@@ -1,6 +1,6 @@
 import type { Grant, Task, Usage } from "../../proto/action.ts";
 import { NO_USAGE } from "../engine/usage.ts";
-import { nowOf } from "../store/clock.ts";
+import { syncClock } from "../store/clock.ts";
 import { sessionGrants } from "../store/grants.ts";
 import type { Store } from "../store/store.ts";
 import { activeTask } from "../store/tasks.ts";
@@ -21,7 +21,7 @@ export interface SessionState {
 }
 
 export function readSession(store: Store, root: string, session: string): SessionState {
-  const now = nowOf(store);
+  const now = syncClock(store);
   const active = activeTask(store, root, now);
   return {
     now,

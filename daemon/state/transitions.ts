@@ -1,13 +1,15 @@
 // The steps that holds and grants take, each paired with what the audit log says of it. Call them in a transaction.
 import { randomBytes } from "node:crypto";
-import type { ApprovalRequest, Resolution, Task } from "../../proto/action.ts";
+import type { ApprovalRequest, Resolution } from "../../proto/action.ts";
 import { DEFAULT_SECONDS, type HoldState } from "../../proto/approvals.ts";
+import { digestOf } from "../../proto/canonical.ts";
 import type { Transition } from "../audit/entry.ts";
-import { deleteGrant, type StoredGrant } from "../store/grants.ts";
+import type { Recorder } from "../audit/recorder.ts";
+import { allGrants, deleteGrant, type StoredGrant } from "../store/grants.ts";
 import { type Hold, updateHold } from "../store/holds.ts";
 import { signalAnswer } from "../store/posture.ts";
 import type { Store } from "../store/store.ts";
-import type { TaskRun } from "../store/tasks.ts";
+import { projectOf } from "../workspace/workspace.ts";
 
 /** How long a request stays open, and a host's prompt keeps its reservation. */
 export const HOLD_SECONDS = 300;
@@ -49,15 +51,31 @@ const RESOLUTIONS: Partial<Record<HoldState, Resolution>> = {
   confirmed: "allow_once",
 };
 
-/** Whatever ends without an approval ends as a deny. */
 export function endHold(store: Store, hold: Hold, state: HoldState, now: string): Step {
   updateHold(store, { ...hold, state, ended_at: now });
   signalAnswer(store, hold, state, now);
-  const details = { ticket: hold.ticket, channel: hold.channel, resolution: RESOLUTIONS[state] ?? "deny", state };
-  return { project: hold.project, kind: "approval.resolved", requestId: hold.request_id, details };
+  return holdEnded(hold, state);
 }
 
-export type GrantEnding = "operator" | "expired" | "task-ended" | "action-changed" | "panic";
+/** A hold that ends without an approval is logged as denied. */
+export function holdEnded({ project, request_id, ticket, channel }: Hold, state: HoldState): Step {
+  const details = { ticket, channel, resolution: RESOLUTIONS[state] ?? "deny", state };
+  return { project, kind: "approval.resolved", requestId: request_id, details };
+}
+
+/** A scope can quote a command, so the log gets its digest and action types only. */
+export function grantCreated({ project, request_id, grant }: Omit<StoredGrant, "uses">): Step {
+  const { id, ticket, kind, expires_at } = grant;
+  const covers: Step["details"] =
+    grant.kind === "scoped"
+      ? { scope: digestOf(grant.scope), action_types: grant.scope.action_types.join(",") }
+      : { binding: grant.binding };
+  const details = { grant: id, ticket, kind, expires_at, ...covers };
+  return { project, kind: "grant.created", requestId: request_id, details };
+}
+
+export type GrantEnding =
+  "operator" | "expired" | "task-ended" | "action-changed" | "call-ended" | "panic" | "passphrase";
 
 export function endGrant(store: Store, { grant, project, request_id }: StoredGrant, cause: GrantEnding): Step {
   deleteGrant(store, grant.id);
@@ -65,11 +83,15 @@ export function endGrant(store: Store, { grant, project, request_id }: StoredGra
   return { project, kind: "grant.revoked", requestId: request_id, details };
 }
 
-export function taskStarted(project: string, { id, description = "", ...constraints }: Task): Step {
-  const details = { task: id, description, constraints: JSON.stringify(constraints) };
-  return { project, kind: "shiin.task.start", details };
+export function endGrants(store: Store, test: (stored: StoredGrant) => boolean, cause: GrantEnding): Step[] {
+  return allGrants(store).flatMap((stored) => (test(stored) ? endGrant(store, stored, cause) : []));
 }
 
-export function taskEnded(project: string, { task, spent }: TaskRun): Step {
-  return { project, kind: "shiin.task.end", details: { task: task.id, ...spent } };
+/** Appends each step to its project's log. Rejects if any log fails, once all have been tried. */
+export async function recordSteps(recorder: Recorder, steps: Step[]): Promise<void> {
+  const appends = [...new Set(steps.map(({ project }) => project))].map((root) => {
+    const own = steps.filter(({ project }) => project === root);
+    return recorder.transitions(projectOf(recorder.store.home, root), own);
+  });
+  for (const append of await Promise.allSettled(appends)) if (append.status === "rejected") throw append.reason;
 }

@@ -31,10 +31,10 @@ const SHIFT_DEADLINES = [
 ];
 
 /**
- * The time, in ISO 8601. If the clock has been set back, every deadline is first moved back as far. If it has been set
+ * Returns the time, in ISO 8601, and saves it now and then. If the clock has been set back, every deadline is first moved back as far. If it has been set
  * forward, only tasks move with it: they restrict, whereas the rest may safely end early.
  */
-export function nowOf(store: Store): string {
+export function syncClock(store: Store): string {
   const { time, isSaved } = compare(store);
   return new Date(isSaved ? time : store.exclusively(() => reconcile(store))).toISOString();
 }

@@ -5,6 +5,7 @@ import type { Digest } from "../../proto/canonical.ts";
 import type { ReasonCode } from "../../proto/codes.ts";
 import type { Action } from "../engine/action.ts";
 import type { Finding } from "../engine/verdict.ts";
+import { decryptColumn, encryptColumn } from "./encryption.ts";
 import type { Store } from "./store.ts";
 
 const KEEP_MS = 30 * 24 * 60 * 60 * 1000;
@@ -56,12 +57,12 @@ const SELECT_HELD = `SELECT ${COLUMNS}, excerpt FROM holds JOIN hold_excerpts US
 
 /** `position` counts the bytes stored so far, so the oldest holds beyond the budget are found without a scan. */
 export function insertHold(store: Store, hold: Hold, excerpt: Excerpt): void {
-  const text = JSON.stringify(excerpt);
+  const encrypted = encryptColumn(store.home, hold.ticket, JSON.stringify(excerpt));
   const last = store.get<{ last: number | null }>("SELECT max(position) AS last FROM holds")?.last ?? 0;
-  const position = last + Buffer.byteLength(text) + ROW_BYTES;
+  const position = last + encrypted.length + ROW_BYTES;
   const values = COLUMNS.replace(/\w+/g, "@$&");
   store.run(`INSERT INTO holds (position, ${COLUMNS}) VALUES (@position, ${values})`, { ...hold, position });
-  store.run("INSERT INTO hold_excerpts VALUES (?, ?)", position, text);
+  store.run("INSERT INTO hold_excerpts VALUES (?, ?)", position, encrypted);
   const oldest = new Date(Date.parse(hold.created_at) - KEEP_MS).toISOString();
   store.run("DELETE FROM holds WHERE position < ? AND state != 'open'", position - KEEP_BYTES);
   store.run("DELETE FROM holds WHERE created_at < ? AND state != 'open'", oldest);
@@ -116,17 +117,19 @@ export function readHeld(store: Store, id: string): Held | undefined {
   const row =
     store.get<HeldRow>(`${SELECT_HELD} WHERE ticket = ?`, id) ??
     store.get<HeldRow>(`${SELECT_HELD} WHERE instr(request_id, ?) = 1 ORDER BY position DESC LIMIT 1`, id);
-  return row && heldOf(row);
+  return row && heldOf(store, row);
 }
 
 /** A project's holds with their actions, newest first. */
 export function listHeld(store: Store, project: string, { since = "", limit = -1 } = {}): Held[] {
   const recent = `${SELECT_HELD} WHERE project = ? AND created_at >= ? ORDER BY position DESC LIMIT ?`;
-  return store.all<HeldRow>(recent, project, since, limit).map(heldOf);
+  return store.all<HeldRow>(recent, project, since, limit).flatMap((row) => heldOf(store, row) ?? []);
 }
 
-type HeldRow = Hold & { excerpt: string };
+type HeldRow = Hold & { excerpt: Buffer };
 
-function heldOf({ excerpt, ...hold }: HeldRow): Held {
-  return { ...hold, ...(JSON.parse(excerpt) as Excerpt) };
+/** Undefined if the database's key has been lost since. */
+function heldOf(store: Store, { excerpt, ...hold }: HeldRow): Held | undefined {
+  const json = decryptColumn(store.home, hold.ticket, excerpt);
+  return json === undefined ? undefined : { ...hold, ...(JSON.parse(json) as Excerpt) };
 }

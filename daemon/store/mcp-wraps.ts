@@ -1,4 +1,5 @@
 // The servers that `shiin mcp wrap` put behind the proxy, and the proxies that have run for them.
+import { decryptColumn, encryptColumn } from "./encryption.ts";
 import type { Store } from "./store.ts";
 
 export interface Wrap {
@@ -23,8 +24,13 @@ export interface ProxyProcess {
   session: string | null;
 }
 
+/** An entry may hold the server's tokens, so it is encrypted. One whose key has been lost is left out. */
 export function listWraps(store: Store, root: string): Wrap[] {
-  return store.all<Wrap>("SELECT * FROM mcp_wraps WHERE root = ?", root);
+  type Row = Pick<Wrap, "root" | "server" | "stamp"> & { entries: Buffer };
+  return store.all<Row>("SELECT * FROM mcp_wraps WHERE root = ?", root).flatMap(({ entries, ...wrap }) => {
+    const json = decryptColumn(store.home, wrap.server, entries);
+    return json === undefined ? [] : { ...wrap, ...(JSON.parse(json) as Pick<Wrap, "original" | "wrapped">) };
+  });
 }
 
 /** Proxies that are already running were started from some earlier file, so they are forgotten. */
@@ -32,8 +38,10 @@ export function replaceWraps(store: Store, root: string, wraps: Wrap[]): void {
   store.durably(() => {
     store.run("DELETE FROM mcp_wraps WHERE root = ?", root);
     store.run("DELETE FROM mcp_proxies WHERE root = ?", root);
-    for (const wrap of wraps)
-      store.run("INSERT INTO mcp_wraps VALUES (@root, @server, @stamp, @original, @wrapped)", wrap);
+    for (const { server, stamp, original, wrapped } of wraps) {
+      const entries = encryptColumn(store.home, server, JSON.stringify({ original, wrapped }));
+      store.run("INSERT INTO mcp_wraps VALUES (?, ?, ?, ?)", root, server, stamp, entries);
+    }
   });
 }
 

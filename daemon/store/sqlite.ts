@@ -20,6 +20,14 @@ export function openSqlite(file: string, options: Database.Options): Database.Da
   }
 }
 
+export function isLocked(error: unknown): boolean {
+  return error instanceof Sqlite.SqliteError && error.code.startsWith("SQLITE_BUSY");
+}
+
+export function isDamage(error: unknown): boolean {
+  return error instanceof Sqlite.SqliteError && /^SQLITE_(CORRUPT|NOTADB|ERROR)/.test(error.code);
+}
+
 function unfit(cause?: unknown): ShiinError {
   return new ShiinError("SHIIN-STO-0001", `Shiin's SQLite binding was not built for Node ${process.versions.node}.`, {
     remedy:

@@ -4,8 +4,8 @@ import type Database from "better-sqlite3";
 import { messageOf, ShiinError } from "../../proto/codes.ts";
 import type { Home } from "../base/home.ts";
 import { shellQuote } from "../base/text.ts";
-import { MIGRATIONS } from "./migrations/index.ts";
-import { openSqlite, Sqlite } from "./sqlite.ts";
+import { migrate } from "./migrate.ts";
+import { isDamage, isLocked, openSqlite, Sqlite } from "./sqlite.ts";
 
 /** Shorter than a shim's patience, so that a stuck writer is reported rather than waited out. */
 const BUSY_TIMEOUT_MS = 2000;
@@ -38,10 +38,10 @@ export class Store {
     this.#db = openSqlite(onDisk ? home.database : ":memory:", { timeout: BUSY_TIMEOUT_MS });
     try {
       this.#db.pragma("journal_mode = WAL");
-      this.#db.pragma("synchronous = NORMAL");
       // On macOS a plain fsync leaves the data in the drive's cache. Other systems ignore this.
       this.#db.pragma("fullfsync = ON");
-      this.#migrate();
+      migrate(this.#db, home);
+      this.#db.pragma("synchronous = NORMAL");
     } catch (error) {
       this.#db.close();
       throw explainStoreError(home, error);
@@ -146,26 +146,12 @@ export class Store {
     }
     return statement;
   }
-
-  #migrate(): void {
-    const version = () => this.#db.pragma("user_version", { simple: true }) as number;
-    if (version() === MIGRATIONS.length) return;
-    if (version() > MIGRATIONS.length) {
-      throw new ShiinError("SHIIN-STO-0001", `${this.home.database} was written by a newer Shiin.`, {
-        remedy: "Upgrade Shiin, then run `shiin daemon stop` and `shiin daemon start`.",
-      });
-    }
-    this.durably(() => {
-      for (const migration of MIGRATIONS.slice(version())) this.#db.exec(migration);
-      this.#db.pragma(`user_version = ${MIGRATIONS.length}`);
-    });
-  }
 }
 
 /** Gives an error from SQLite the remedy that fits it. Other errors pass through. */
 export function explainStoreError(home: Home, error: unknown): unknown {
   if (!(error instanceof Sqlite.SqliteError)) return error;
-  if (/^SQLITE_(CORRUPT|NOTADB|ERROR)/.test(error.code)) return damaged(home, `is damaged (${error.message})`, error);
+  if (isDamage(error)) return damaged(home, `is damaged (${error.message})`, error);
   if (isLocked(error)) return lockedDatabase(home, error);
   return new ShiinError("SHIIN-STO-0001", `${home.database} could not be used: ${messageOf(error)}.`, {
     remedy: `Check that ${home.dir} is writable and that its disk is not full.`,
@@ -178,10 +164,6 @@ export function lockedDatabase(home: Home, cause?: unknown): ShiinError {
     remedy: `Let that process finish, or end it. \`lsof ${shellQuote(home.database)}\` lists those that have it open.`,
     cause,
   });
-}
-
-function isLocked(error: unknown): boolean {
-  return error instanceof Sqlite.SqliteError && error.code.startsWith("SQLITE_BUSY");
 }
 
 function damaged(home: Home, how: string, cause?: unknown): ShiinError {

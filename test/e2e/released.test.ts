@@ -5,6 +5,7 @@ import { dirname, join } from "node:path";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { INSTALL_DIR } from "../../daemon/base/install.ts";
 import { ARCHIVE, PASSPHRASE, ReleasedMachine } from "../../ops/released/machine.ts";
+import { filesContaining } from "../support/files.ts";
 import { connectTo } from "../support/requests.ts";
 
 // On macOS the state's folder is really /private/tmp, which is not the path that was signed.
@@ -51,6 +52,12 @@ describe.skipIf(realpathSync("/tmp") !== "/tmp")("state written by 0.1.0", () =>
     expect(await operator("shiin.grants")).toHaveLength(2);
     await operator("shiin.approve.resolve", { ticket: tickets["acme open"], resolution: "allow_once" });
     expect(await operator("shiin.grants")).toHaveLength(3);
+  });
+
+  test("a held command's password is gone from every file, and the approver still sees it", async () => {
+    expect(filesContaining(machine.state.dir, "planted-password")).toEqual([]);
+    const commands = (await operator("shiin.pending")).map(({ command }) => command);
+    expect(commands).toContain("acme login --password planted-password");
   });
 
   test("the log, the checkpoint and the receipts verify", () => {

@@ -5,6 +5,7 @@ import { expect, test } from "vitest";
 import { readDecisions } from "../../daemon/audit/read.ts";
 import { readReplays } from "../../daemon/audit/replays.ts";
 import { withEvidence } from "../support/evidence.ts";
+import { filesContaining } from "../support/files.ts";
 import { sendHook, toolPayload } from "../support/hook.ts";
 import { connectTo, requestFor } from "../support/requests.ts";
 
@@ -88,7 +89,7 @@ function textOf(file) {
   return text + text.replace(/"(?:payload|ciphertext)":"([^"]*)"/g, (_, base64) => atob(base64));
 }
 
-test("planted secrets reach neither the audit log, the daemon's log nor any file of evidence", async () => {
+test("planted secrets reach neither the database, the audit log, the daemon's log nor any file of evidence", async () => {
   const { machine, project } = await withEvidence({ ".env": `KEY=${WORD}\n`, "src/a.ts": WORD });
   const daemon = await machine.startDaemon([], { SHIIN_LOG: "trace" });
   const sent = [...calls(machine, WORD), ...TOKENS.flatMap(inNames).map((command) => ["Bash", { command }])];
@@ -107,6 +108,8 @@ test("planted secrets reach neither the audit log, the daemon's log nor any file
     requestFor(machine.project, "fs.read", "/a", { host: { name: "a", payload: { WORD } } }),
   );
   await expect(api.call("shiin.evaluate", { [WORD]: WORD })).rejects.toThrow();
+  // While the daemon runs, so that the write-ahead log is searched too.
+  expect([WORD, ...TOKENS].flatMap((text) => filesContaining(machine.state.dir, text))).toEqual([]);
   daemon.kill();
   await once(daemon, "exit");
 

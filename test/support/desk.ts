@@ -1,13 +1,16 @@
-// A scratch machine's gate and desk in this process, with the operator at hand.
+// A scratch machine's gate and approvals in this process, with the operator at hand.
 
 import { readFileSync } from "node:fs";
 import { onTestFinished, vi } from "vitest";
-import { Desk } from "../../daemon/approvals/desk.ts";
+import { Approvals } from "../../daemon/approvals/approvals.ts";
 import { DOCUMENT_FORMAT } from "../../daemon/extensions/documents.ts";
 import { Gate } from "../../daemon/gate/gate.ts";
-import { Registry } from "../../daemon/operator/registry.ts";
+import { Authenticator } from "../../daemon/operator/authenticator.ts";
+import { Operator } from "../../daemon/operator/operator.ts";
+import { openSession } from "../../daemon/operator/session.ts";
+import { closeTask, openTask } from "../../daemon/operator/tasks.ts";
 import { sourceOf } from "../../daemon/policy/source.ts";
-import { nowOf } from "../../daemon/store/clock.ts";
+import { syncClock } from "../../daemon/store/clock.ts";
 import { activeTask } from "../../daemon/store/tasks.ts";
 import { enrol } from "../../daemon/store/trust.ts";
 import { findWorkspace, projectOf } from "../../daemon/workspace/workspace.ts";
@@ -56,8 +59,9 @@ class Office {
     return this.gate.store();
   }
 
-  get registry() {
-    return new Registry(this.store, (root, steps) => this.gate.record(projectOf(this.gate.home, root), steps));
+  /** Makes an operator's change, and gives its result. */
+  async make(change) {
+    return (await new Operator(this.gate.recorder(), "test:operator").make(change)).result;
   }
 
   async trust(policy) {
@@ -76,11 +80,11 @@ class Office {
 
   /** Options beside a proposal's own: `waitMs`, and the caller's `signal`. */
   submit({ waitMs, signal = new AbortController().signal, ...action }) {
-    return this.desk.entrance({ signal, keepAlive() {} }).submit(this.#proposalOf(action), waitMs);
+    return this.approvals.entrance({ signal, keepAlive() {} }).submit(this.#proposalOf(action), waitMs);
   }
 
   confirm(action) {
-    return this.desk.entrance({}).confirm(this.#proposalOf(action));
+    return this.approvals.entrance({}).confirm(this.#proposalOf(action));
   }
 
   async reason(action) {
@@ -92,7 +96,7 @@ class Office {
   }
 
   operator(signal = new AbortController().signal) {
-    return this.desk.unlock(CREDENTIAL, signal);
+    return openSession(this, CREDENTIAL, signal);
   }
 
   /** `allow_always` takes the scope that is proposed, unless `rest` has one. */
@@ -119,15 +123,15 @@ class Office {
   }
 
   startTask(task) {
-    return this.registry.startTask(findWorkspace(this.store, this.machine.project), { id: "task", ...task });
+    return this.make(openTask(findWorkspace(this.store, this.machine.project), { id: "task", ...task }));
   }
 
   endTask() {
-    return this.registry.endTask(findWorkspace(this.store, this.machine.project));
+    return this.make(closeTask(findWorkspace(this.store, this.machine.project)));
   }
 
   spent() {
-    return activeTask(this.store, this.machine.project, nowOf(this.store))?.spent;
+    return activeTask(this.store, this.machine.project, syncClock(this.store))?.spent;
   }
 
   /** The logged transitions of requests and grants, each with how it ended. */
@@ -144,11 +148,12 @@ class Office {
 
   #open() {
     this.gate = new Gate(this.machine.env);
-    this.desk = new Desk(this.gate, { credential: CREDENTIAL });
+    this.approvals = new Approvals(this.gate);
+    this.authenticator = new Authenticator(CREDENTIAL);
   }
 
   close() {
-    this.desk.close();
+    this.approvals.close();
     return this.gate.close();
   }
 }

@@ -1,11 +1,11 @@
-import { trustPolicy } from "../../daemon/cli/policy/enrol.ts";
 import { loadDocuments } from "../../daemon/extensions/hushspec/load.ts";
 import { parsePolicy } from "../../daemon/policy/parse.ts";
 import { sourceFrom } from "../../daemon/policy/source.ts";
 import { Store } from "../../daemon/store/store.ts";
+import { enrol } from "../../daemon/store/trust.ts";
 import { findWorkspace } from "../../daemon/workspace/workspace.ts";
 
-/** As `machine.enrol(text)`, without starting a process. */
+/** As `machine.enrol(text)`, without starting a process or logging it. */
 export function enrolInProcess(machine, text) {
   const [home, file] = [machine.state, machine.path(".shiin/policy.toml")];
   machine.write({ [file]: text });
@@ -15,7 +15,7 @@ export function enrolInProcess(machine, text) {
   if (error) throw new Error(error.message);
   const store = new Store(home);
   try {
-    trustPolicy({ home, store, workspace: findWorkspace(store, machine.project) }, sourceFrom(text, file, entries));
+    enrol(store, findWorkspace(store, machine.project).project.root, sourceFrom(text, file, entries));
   } finally {
     store.close();
   }

@@ -1,9 +1,11 @@
 // Each host's way of asking for the same things, and the hook path in this process.
 import { onTestFinished } from "vitest";
-import { Desk } from "../../daemon/approvals/desk.ts";
+import { Approvals } from "../../daemon/approvals/approvals.ts";
 import { serveHook } from "../../daemon/entrances/hook.ts";
 import { Gate } from "../../daemon/gate/gate.ts";
 import { hostNamed } from "../../daemon/hosts/registry.ts";
+import { Authenticator } from "../../daemon/operator/authenticator.ts";
+import { openSession } from "../../daemon/operator/session.ts";
 import { decisionOf } from "./hook.ts";
 
 export const CREDENTIAL = "the operator's credential";
@@ -84,9 +86,9 @@ export function payloadOf(host, cwd, [tool, input, more]) {
 /** The daemon's parts, without its socket. */
 export function hookPathOf(machine) {
   const gate = new Gate(machine.env);
-  const desk = new Desk(gate, { credential: CREDENTIAL });
+  const approvals = new Approvals(gate);
   const closed = new AbortController();
-  const entrance = desk.entrance({ signal: closed.signal, keepAlive() {} });
+  const entrance = approvals.entrance({ signal: closed.signal, keepAlive() {} });
   return {
     /** `hook` overrides what the shim would say. `outcome` is the gate's, if the call got that far. */
     async send(host, payload, hook = {}) {
@@ -99,10 +101,10 @@ export function hookPathOf(machine) {
       const output = reply.stdout ? JSON.parse(reply.stdout) : undefined;
       return { ...reply, output, outcome, decision: decisionOf(reply.exit, output), reason: outcome?.decision.reason };
     },
-    operator: () => desk.unlock(CREDENTIAL, closed.signal),
+    operator: () => openSession({ approvals, authenticator: new Authenticator(CREDENTIAL) }, CREDENTIAL, closed.signal),
     async close() {
       closed.abort();
-      desk.close();
+      approvals.close();
       await gate.close();
     },
   };

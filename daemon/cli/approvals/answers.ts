@@ -13,7 +13,7 @@ import { validate } from "../../../proto/validate.ts";
 import { checkScope } from "../../approvals/constraints.ts";
 import { readHandwrittenJson } from "../../base/json.ts";
 import { printable } from "../../base/text.ts";
-import { colour, print, printJson } from "../output.ts";
+import { colour, print, printJson, warnIfUnrecorded } from "../output.ts";
 import { cardOf } from "./card.ts";
 import { connectAsOperator, requireTerminal } from "./operator.ts";
 import { describeScope, duration, homeRelative, timeLeft } from "./wording.ts";
@@ -54,7 +54,8 @@ export async function approve({ ticket, resolution, seconds = DEFAULT_SECONDS[re
   await confirmByTyping(acts[resolution]);
 
   const answer = { ticket, resolution, ttl_seconds: seconds, scope };
-  const { grant, covers } = await operator.call<ResolveResult>("shiin.approve.resolve", answer);
+  const { grant, covers, unrecorded } = await operator.call<ResolveResult>("shiin.approve.resolve", answer);
+  warnIfUnrecorded(unrecorded);
   if (!grant) return print(`Denied. For ${duration(seconds)}, a retry is denied without asking.`);
   const next = request.waiting ? "The agent carries on." : "Tell the agent to retry.";
   const gap = "It does not cover every held effect of this action, which will be held again.";
@@ -78,6 +79,7 @@ export async function listGrants({ json }: { json?: boolean }): Promise<void> {
 export async function revoke(id: string): Promise<void> {
   const result = await (await connectAsOperator()).call<RevokeResult>("shiin.revoke", { id });
   print(`Revoked ${result.revoked === "denial" ? "the denial of" : result.revoked} ${result.id}.`);
+  warnIfUnrecorded(result.unrecorded);
 }
 
 function printRequest(request: PendingRequest, rows: number): void {

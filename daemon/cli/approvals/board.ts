@@ -2,7 +2,7 @@
 import type { GrantScope, Resolution } from "../../../proto/action.ts";
 import type { ApprovalUpdate, HoldState, PendingRequest } from "../../../proto/approvals.ts";
 import { printable } from "../../base/text.ts";
-import type { Answer } from "../../operator/registry.ts";
+import type { Answer } from "../../operator/answers.ts";
 import { colour } from "../output.ts";
 import { cardOf, type Size, summaryOf } from "./card.ts";
 import { fit, wrap } from "./columns.ts";

@@ -2,9 +2,8 @@ import { Connection, type ConnectionOptions } from "../../../client/connection.t
 import { ShiinError } from "../../../proto/codes.ts";
 import { FREE_GUESSES, hasPassphrase } from "../../operator/passphrase.ts";
 import { readPassphrase } from "../../store/passphrase.ts";
-import type { Store } from "../../store/store.ts";
 import { askForSecret, isInteractive } from "../ask.ts";
-import { openHere } from "../here.ts";
+import { type Here, openHere } from "../here.ts";
 import { warn } from "../output.ts";
 import { choosePassphrase } from "./passphrase.ts";
 
@@ -23,10 +22,10 @@ export function requireTerminal(command: string): void {
 
 /** Reaches the daemon, and only then asks for the credential. It stays in this process's memory. */
 export async function connectAsOperator(options?: ConnectionOptions): Promise<OperatorLine> {
-  const { home, store } = openHere();
-  const connection = new Connection(home.socket, options);
+  const here = openHere();
+  const connection = new Connection(here.home.socket, options);
   try {
-    const credential = await unlock(connection, store);
+    const credential = await unlock(connection, here);
     return {
       call: (method, params) => connection.call(method, { ...params, credential }),
       close: () => connection.close(),
@@ -38,13 +37,14 @@ export async function connectAsOperator(options?: ConnectionOptions): Promise<Op
 }
 
 /** A slip gets another try, until the daemon starts to slow guesses down. */
-async function unlock(connection: Connection, store: Store): Promise<string> {
+async function unlock(connection: Connection, here: Here): Promise<string> {
+  const { store } = here;
   const { operator } = await connection.call<{ operator?: boolean }>("shiin.status");
   const isSet = hasPassphrase(store);
   if (!isSet && !operator) {
     if (process.stdin.isTTY)
       warn("Approvals need a passphrase, so that an agent cannot answer for you. Choose one now.");
-    return choosePassphrase(store);
+    return choosePassphrase(here);
   }
   const wanted = [isSet && "passphrase", operator && "credential"].filter(Boolean).join(" or ");
   for (let tries = 1; ; tries++) {

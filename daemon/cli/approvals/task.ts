@@ -3,16 +3,16 @@ import { existsSync, statSync } from "node:fs";
 import { resolve } from "node:path";
 import type { Task, Usage } from "../../../proto/action.ts";
 import { ShiinError } from "../../../proto/codes.ts";
-import { checkTask } from "../../approvals/constraints.ts";
 import { plural, printable } from "../../base/text.ts";
+import { closeTask, openTask } from "../../operator/tasks.ts";
 import { secondsAfter } from "../../state/transitions.ts";
-import { nowOf } from "../../store/clock.ts";
+import { syncClock } from "../../store/clock.ts";
 import { reservedOf } from "../../store/holds.ts";
 import type { Store } from "../../store/store.ts";
 import { activeTask, findTask } from "../../store/tasks.ts";
+import { makeChange } from "../change.ts";
 import { openHere } from "../here.ts";
 import { print, printFields, printJson, warn } from "../output.ts";
-import { withRegistry } from "./local.ts";
 
 interface StartOptions {
   id?: string;
@@ -29,9 +29,8 @@ interface StartOptions {
 
 export async function startTask(description: string, options: StartOptions): Promise<void> {
   const { home, store, workspace } = openHere();
-  const task = declare(description, options, workspace.root, nowOf(store));
-  checkTask(task);
-  await withRegistry(store, (registry) => registry.startTask(workspace, task));
+  const task = declare(description, options, workspace.root, syncClock(store));
+  await makeChange(store, openTask(workspace, task));
   report(store, workspace.root, options);
   if (!workspace.enrolled && !existsSync(home.userPolicy)) {
     warn(`No policy governs ${printable(workspace.root)}, so nothing enforces this task yet. Run \`shiin setup\`.`);
@@ -45,7 +44,7 @@ export function showTask(options: { json?: boolean }): void {
 
 export async function endTask(): Promise<void> {
   const { store, workspace } = openHere({ create: false });
-  const ended = await withRegistry(store, (registry) => registry.endTask(workspace));
+  const ended = await makeChange(store, closeTask(workspace));
   if (!ended) return print("No task is active.");
   const { files_written, files_deleted, commands } = ended.spent;
   const used = `${plural(files_written, "write")}, ${plural(files_deleted, "delete")} and ${plural(commands, "command")}`;
@@ -85,7 +84,7 @@ function scopeGlob(typed: string, root: string): string {
 }
 
 function report(store: Store, root: string, { json }: { json?: boolean }): void {
-  const now = nowOf(store);
+  const now = syncClock(store);
   const active = activeTask(store, root, now);
   const reserved = active && reservedOf(store, active.run, now);
   if (json) {

@@ -31,7 +31,8 @@ export function addApprovalCommands(program: Command): void {
     .command("passphrase")
     .summary("set or change the passphrase that approvals need")
     .description("Sets the operator's passphrase, from a terminal. Changing it needs the old one.")
-    .action(async () => (await import("../approvals/passphrase.ts")).changePassphrase());
+    .option("--forgot", "replace it without the old one, which ends every open request and grant")
+    .action(async (options) => (await import("../approvals/passphrase.ts")).changePassphrase(options));
 
   program
     .command("pause")

@@ -8,9 +8,11 @@ import { join } from "node:path";
 import { createInterface } from "node:readline";
 import { pino } from "pino";
 import { ShiinError } from "../../../proto/codes.ts";
-import { Desk, newCredential, type Operator } from "../../approvals/desk.ts";
+import { Approvals } from "../../approvals/approvals.ts";
 import { errnoOf, replaceFile } from "../../base/files.ts";
 import { Gate } from "../../gate/gate.ts";
+import { Authenticator, newCredential } from "../../operator/authenticator.ts";
+import { type OperatorSession, openSession } from "../../operator/session.ts";
 import { RpcServer } from "../../rpc/server.ts";
 import { projectOf } from "../../workspace/workspace.ts";
 
@@ -53,8 +55,13 @@ export class Rig {
   readonly #policyFile = join(this.#dir, "policy.toml");
   readonly #gate = new Gate({ HOME: this.#dir, SHIIN_HOME: this.env.SHIIN_HOME }, { policyFile: this.#policyFile });
   readonly #credential = newCredential();
-  readonly #desk = new Desk(this.#gate, { credential: this.#credential });
-  readonly #daemon = new RpcServer(this.#gate, this.#desk, pino({ enabled: false }), () => {});
+  readonly #approvals = new Approvals(this.#gate);
+  readonly #daemon = new RpcServer(
+    this.#approvals,
+    new Authenticator(this.#credential),
+    pino({ enabled: false }),
+    () => {},
+  );
   readonly #tap = createServer({ allowHalfOpen: true }, (adapter) => this.#relay(adapter));
   readonly #web = createWebServer((request, response) => {
     this.fetched.push(request.url ?? "");
@@ -94,8 +101,8 @@ export class Rig {
     return existsSync(log) ? readFileSync(log, "utf8") : "";
   }
 
-  operator(): Promise<Operator> {
-    return this.#desk.unlock(this.#credential, new AbortController().signal);
+  operator(): Promise<OperatorSession> {
+    return openSession(this.#daemon, this.#credential, new AbortController().signal);
   }
 
   /** Has the driver attempt a call, and resolves with all that it printed. */
@@ -123,7 +130,7 @@ export class Rig {
     this.#tap.close();
     this.#web.close();
     await this.#daemon.close();
-    this.#desk.close();
+    this.#approvals.close();
     await this.#gate.close();
     rmSync(this.#dir, { recursive: true, force: true });
   }

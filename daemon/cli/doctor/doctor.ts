@@ -41,9 +41,9 @@ async function examine(hooked: Hooked[]): Promise<Finding[]> {
 
   await check("disk", () => checkDisk(home));
   let here: Here | undefined;
-  const open = () => {
+  const open = async () => {
     const opened = openHere({ create: false });
-    const found = checkDatabase(opened);
+    const found = await checkDatabase(opened);
     here = opened;
     return found;
   };

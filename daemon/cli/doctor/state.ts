@@ -13,8 +13,8 @@ import { DOCUMENT_FORMAT } from "../../extensions/documents.ts";
 import { Policies, policyFileOf } from "../../policy/load.ts";
 import { pausedUntil } from "../../state/monitor.ts";
 import { isPanicked } from "../../state/panic.ts";
-import { nowOf } from "../../store/clock.ts";
-import { explainStoreError } from "../../store/store.ts";
+import { syncClock } from "../../store/clock.ts";
+import { explainStoreError, lockedDatabase } from "../../store/store.ts";
 import type { Here } from "../here.ts";
 import { type Finding, ok, problem, warning } from "../setup/findings.ts";
 import type { Hooked } from "./hosts.ts";
@@ -37,7 +37,8 @@ export function checkDisk(home: Home): Finding[] {
   }
 }
 
-export function checkDatabase({ home, store, workspace }: Here): Finding[] {
+export async function checkDatabase({ home, store, workspace }: Here): Promise<Finding[]> {
+  if (!(await store.waitUntilUnlocked())) throw lockedDatabase(home);
   try {
     const fault = store.get<{ quick_check: string }>("PRAGMA quick_check(1)")?.quick_check;
     if (fault === "ok") return [ok("workspace", workspace.root), ok("database", "sound")];
@@ -71,7 +72,7 @@ export function checkMode({ home, store, workspace }: Here): Finding[] {
   if (readConfig(home).mode === "monitor") {
     return [warning("mode", `Monitor: ${unenforced}.`, `Set mode = "enforce" in ${home.config}.`)];
   }
-  const until = pausedUntil(store, nowOf(store));
+  const until = pausedUntil(store, syncClock(store));
   return [
     until ? warning("mode", `Paused until ${until}: ${unenforced}.`, "Run `shiin resume`.") : ok("mode", "enforce"),
   ];

@@ -88,8 +88,13 @@ const ENDINGS: Record<string, string> = {
   withdrawn: "was withdrawn unanswered",
 };
 
-/** A step of an approval, a grant or a task, or what Shiin did to the log itself. */
-export function describeStep({ kind, payload }: AuditEvent): string {
+/** A change, with whoever made it, or what Shiin did to the log itself. */
+export function describeStep(event: AuditEvent): string {
+  const actor = "actor" in event.payload ? colour.dim(`  [${printable(String(event.payload.actor))}]`) : "";
+  return describeChange(event) + actor;
+}
+
+function describeChange({ kind, payload }: AuditEvent): string {
   const fields: Record<string, unknown> = { ...payload };
   const text = (name: string) => printable(String(fields[name]));
   switch (fields.action_type ?? kind) {
@@ -105,8 +110,29 @@ export function describeStep({ kind, payload }: AuditEvent): string {
       return `${text("grant")} ${fields.spent ? "was spent" : "allowed it"}`;
     case "grant.revoked":
       return `${text("grant")} ended (${text("cause")})`;
+    case "pause.started":
+      return `only built-in protections are enforced, until ${toSeconds(text("until"))}`;
+    case "pause.ended":
+    case "panic.lifted":
+      return "policy decides again";
+    case "panic.started":
+      return "every action is denied";
+    case "policy.trusted":
+      return `the policy ${text("policy").slice(0, 19)} is in force`;
+    case "policy.amended":
+      return `added ${text("rules")}, for ${text("ticket")}`;
+    case "policy.untrusted":
+      return "the project is no longer enrolled";
+    case "passphrase.set":
+      return fields.forgotten ? "the passphrase was replaced without the old one" : "the passphrase was set";
+    case "database.reset":
+      return "trust, tasks, grants and the passphrase were forgotten";
+    case "change.failed":
+      return `the last ${text("change")} did not take effect (${text("code")})`;
+    case "task.started":
     case "shiin.task.start":
       return `${text("task")}: ${text("description")}`;
+    case "task.ended":
     case "shiin.task.end":
       return `${text("task")}: ${text("files_written")} written, ${text("files_deleted")} deleted, ${text("commands")} command(s)`;
     case "shiin.audit.repair":

@@ -1,4 +1,4 @@
-import { appendFileSync, existsSync } from "node:fs";
+import { existsSync } from "node:fs";
 import { ShiinError } from "../../../proto/codes.ts";
 import { readText } from "../../base/files.ts";
 import { printable } from "../../base/text.ts";
@@ -11,11 +11,13 @@ import { decisiveFindings, describeEffect, describeFinding, describeSubject } fr
 import { mentionsSecret } from "../../learn/commands.ts";
 import { needsOf, rulesOf, type Selection, tomlOf } from "../../learn/rules.ts";
 import { verdictUnder } from "../../learn/suggest.ts";
+import { amendPolicy } from "../../operator/trust.ts";
 import { Policies, policyFileOf } from "../../policy/load.ts";
 import { readSource, requireValid, sourceFrom } from "../../policy/source.ts";
 import { type Held, listHeld, readHeld } from "../../store/holds.ts";
-import { enrol, trustedPolicy } from "../../store/trust.ts";
+import { trustedPolicy } from "../../store/trust.ts";
 import { askToConfirm } from "../ask.ts";
+import { makeChange } from "../change.ts";
 import { type Here, openHere } from "../here.ts";
 import { colour, print, warn } from "../output.ts";
 
@@ -48,7 +50,8 @@ export async function allow(id: string | undefined, { similar = false, yes = fal
     files.map((each) => readSource({ name: "workspace", file: each, home: here.home }, DOCUMENT_FORMAT)),
   );
   const taken = [amended(""), ...working].flatMap(({ policy }) => policy.rules.map((rule) => rule.id));
-  const toml = tomlOf(rulesOf(selectionsFor(action, before, similar), taken));
+  const rules = rulesOf(selectionsFor(action, before, similar), taken);
+  const toml = tomlOf(rules);
   const added = `\n${toml}`;
   const after = await verdictWith(added);
   if (after.decision !== "allow") throw stillRefused(after);
@@ -60,12 +63,9 @@ export async function allow(id: string | undefined, { similar = false, yes = fal
     process.exitCode = 1;
     return print("Nothing was changed.");
   }
-  if (trustedPolicy(here.store, project)?.digest !== trusted?.digest) {
-    throw noRule("The trusted policy changed meanwhile, so nothing was saved.", "Run `shiin allow` again.");
-  }
-  // Only the added rule becomes trusted. Other edits to the working file stay for `shiin trust` to review.
-  for (const addition of additions) appendFileSync(addition.file, addition.text, { flush: true });
-  enrol(here.store, project, amended(added));
+  const ruleIds = rules.map((rule) => rule.id);
+  const previous = trusted?.digest;
+  await makeChange(here.store, amendPolicy({ hold: held, ruleIds, previous, amended: amended(added), additions }));
   print(`Saved${files.length > 0 ? "" : " to the trusted text, since there is no policy file"}. It is in force now.`);
   if (working.some(({ digest }) => digest !== trusted?.digest))
     warn("The file has other edits, which are still not trusted.");

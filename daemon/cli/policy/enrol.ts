@@ -7,9 +7,11 @@ import { errnoOf, readText } from "../../base/files.ts";
 import type { Project } from "../../base/home.ts";
 import { installedFile } from "../../base/install.ts";
 import { DOCUMENT_FORMAT } from "../../extensions/documents.ts";
+import { trustText } from "../../operator/trust.ts";
 import { policyFileOf } from "../../policy/load.ts";
 import { readSource, requireValid, type Source } from "../../policy/source.ts";
-import { enrol, trustedPolicy } from "../../store/trust.ts";
+import { trustedPolicy } from "../../store/trust.ts";
+import { makeChange } from "../change.ts";
 import type { Here } from "../here.ts";
 import { warn } from "../output.ts";
 
@@ -40,7 +42,7 @@ export async function initPolicy(here: Here, preset: Preset = "standard"): Promi
     writeFileSync(copy, before.text, { flush: true });
     warn(`This replaces the policy that you trusted before, which is kept as ${copy}.`);
   }
-  trustPolicy(here, source);
+  await trustPolicy(here, source);
 }
 
 /** The workspace's policy file as it stands, valid or not. */
@@ -49,8 +51,8 @@ export function readWorkingPolicy(here: Here): Promise<Source> {
 }
 
 /** Enrols the project with exactly this text, which the operator has seen. */
-export function trustPolicy({ store, workspace }: Here, source: Source): void {
-  enrol(store, workspace.project.root, requireValid(source));
+export async function trustPolicy({ store, workspace }: Here, source: Source): Promise<void> {
+  await makeChange(store, trustText(workspace.project.root, requireValid(source)));
   mkdirSync(workspace.project.evidence, { recursive: true, mode: 0o700 });
   try {
     linkEvidence(workspace.root, workspace.project);

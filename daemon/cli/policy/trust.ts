@@ -35,7 +35,7 @@ export async function reviewAndTrust(here: Here, { yes = false }): Promise<"unch
     printChanges(reviewable(before), reviewable(source));
     if (!yes && !(await askToConfirm("Trust this policy?"))) return "declined";
   }
-  trustPolicy(here, source);
+  await trustPolicy(here, source);
   return changed ? "trusted" : "unchanged";
 }
 

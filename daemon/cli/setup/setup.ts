@@ -34,7 +34,7 @@ export async function setup({ host, yes = false, explicitAllow }: SetupOptions):
   copyShims(home);
   printFindings(ok("daemon", describeStart(await startDaemon(home, manager), manager)));
   const open = await connectHosts(here, edits, options, (question) => consent(question).catch(unfinished));
-  if (!yes) await offerPassphrase(here.store).catch(() => warn("No passphrase is set. `shiin passphrase` sets one."));
+  if (!yes) await offerPassphrase(here).catch(() => warn("No passphrase is set. `shiin passphrase` sets one."));
   if (hasProblem(open)) {
     process.exitCode = 1;
     return print("", `${root} is not protected yet. Mend the problem above; \`shiin doctor\` checks again.`);

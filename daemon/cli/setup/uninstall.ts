@@ -8,18 +8,21 @@ import { settingsFile } from "../../hosts/inspect.ts";
 import { HOSTS } from "../../hosts/registry.ts";
 import { chooseManager } from "../../install/service/choose.ts";
 import { stopDaemon } from "../../install/service/control.ts";
+import { untrustProjects } from "../../operator/trust.ts";
 import { listWraps } from "../../store/mcp-wraps.ts";
 import type { Store } from "../../store/store.ts";
-import { enrolledRoots, guardedFiles, unenrol } from "../../store/trust.ts";
+import { enrolledRoots, guardedFiles } from "../../store/trust.ts";
+import { makeChange } from "../change.ts";
 import { openHere } from "../here.ts";
 import { print } from "../output.ts";
 import { type Finding, hasProblem, ok, printFindings, shown, thrownProblem, warning } from "./findings.ts";
 import { applyEdit, planRemoval } from "./hooks.ts";
 
-export function uninstallProject(): void {
+export async function uninstallProject(): Promise<void> {
   const { home, store, workspace } = openHere({ create: false });
   const { root, dir } = workspace.project;
-  if (unenrol(store, root)) print(shown(`${root} is no longer protected. Its evidence stays in ${dir}.`));
+  const freed = await makeChange(store, untrustProjects([root]));
+  if (freed.length > 0) print(shown(`${root} is no longer protected. Its evidence stays in ${dir}.`));
   else print(shown(`${root} was not set up.`));
   if (existsSync(home.userPolicy)) print(shown(`Your own policy in ${home.userPolicy} still governs it.`));
   else printFindings(...stillWrapped(store, root));
@@ -29,7 +32,7 @@ export function uninstallProject(): void {
 /** The way out when Shiin denies everything, so it needs neither the daemon nor a sound database. */
 export async function uninstallAll(): Promise<void> {
   const home = locateHome();
-  const moved = fromStore(guardedFiles) ?? [];
+  const moved = (await fromStore(guardedFiles)) ?? [];
   const hooks = HOSTS.flatMap((host) => hookFiles(host, moved).flatMap((file) => removeHook(host, file)));
   printFindings(...hooks);
   if (hasProblem(hooks)) {
@@ -40,7 +43,7 @@ export async function uninstallAll(): Promise<void> {
   await stopDaemon(home, manager);
   manager.remove();
   rmSync(home.shims, { recursive: true, force: true });
-  printFindings(ok("daemon", "stopped, and will not start again"), ...unenrolAll());
+  printFindings(ok("daemon", "stopped, and will not start again"), ...(await unenrolAll()));
   print("", "Shiin is off. Restart any agent that is running.", ...keptIn(home));
 }
 
@@ -59,9 +62,9 @@ function removeHook(host: Host, file: string): Finding[] {
   }
 }
 
-function unenrolAll(): Finding[] {
-  const findings = fromStore((store) => {
-    const roots = enrolledRoots(store).filter((root) => unenrol(store, root));
+async function unenrolAll(): Promise<Finding[]> {
+  const findings = await fromStore(async (store) => {
+    const roots = await makeChange(store, untrustProjects(enrolledRoots(store)));
     const freed = ok("projects", `${plural(roots.length, "project")} no longer enrolled`);
     return [freed, ...roots.flatMap((root) => stillWrapped(store, root))];
   });
@@ -75,9 +78,9 @@ function stillWrapped(store: Store, root: string): Finding[] {
   return [warning("mcp", message, "Run `shiin mcp unwrap` there.")];
 }
 
-function fromStore<T>(use: (store: Store) => T): T | undefined {
+async function fromStore<T>(use: (store: Store) => T | Promise<T>): Promise<T | undefined> {
   try {
-    return use(openHere({ create: false }).store);
+    return await use(openHere({ create: false }).store);
   } catch {
     return undefined;
   }

@@ -3,16 +3,16 @@ import { isRecord } from "../../../proto/canonical.ts";
 import { ShiinError } from "../../../proto/codes.ts";
 import { validate } from "../../../proto/validate.ts";
 import { checkScope } from "../../approvals/constraints.ts";
-import type { Operator } from "../../approvals/desk.ts";
+import { type OperatorSession, openSession } from "../../operator/session.ts";
 import type { Call, Method, Methods } from "../method.ts";
 
 /** The credential is checked before anything else, so that without it a caller learns nothing. */
 function forOperator<Params>(
   schema: string,
-  work: (operator: Operator, params: Params, call: Call) => unknown,
+  work: (operator: OperatorSession, params: Params, call: Call) => unknown,
 ): Method {
   return async (params, call) => {
-    const operator = await call.desk.unlock(isRecord(params) ? params.credential : undefined, call.signal);
+    const operator = await openSession(call, isRecord(params) ? params.credential : undefined, call.signal);
     return (await work(operator, validate<Params>(`approval-${schema}-params`, params, "The call"), call)) ?? null;
   };
 }

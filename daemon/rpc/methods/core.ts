@@ -9,7 +9,7 @@ import { policyFileOf } from "../../policy/load.ts";
 import { sourceOf, validationOf } from "../../policy/source.ts";
 import type { Method, Methods } from "../method.ts";
 
-/** The desk also bounds a wait, by the user's setting. */
+/** The user's `wait_seconds` also bounds a wait. */
 const LONGEST_WAIT_MS = 24 * 60 * 60 * 1000;
 
 const buildStamp = () => stampOf(installedFile("dist/shiind.js"));
@@ -34,12 +34,12 @@ export const coreMethods: Methods = {
     );
   },
 
-  "shiin.status": (_, { desk }) => ({
+  "shiin.status": (_, { authenticator }) => ({
     version: VERSION,
     pid: process.pid,
     node: process.execPath,
     install: INSTALL_DIR,
     stale: buildStamp() !== startedFrom,
-    operator: desk.hasCredential,
+    operator: authenticator.hasCredential,
   }),
 };

@@ -1,20 +1,18 @@
 // The MCP proxy's methods.
 import type { McpObservation, McpRequest } from "../../../proto/mcp.ts";
 import { validate } from "../../../proto/validate.ts";
+import { continueCall, releaseContinuation, reserveContinuation } from "../../approvals/continuations.ts";
 import { enforcementOf, mcpProposal } from "../../entrances/wrappers.ts";
 import { callerBehind, noteProxy } from "../../extensions/mcp/one-gate.ts";
 import { seeTool } from "../../store/mcp-tools.ts";
 import { findWorkspace } from "../../workspace/workspace.ts";
 import type { Methods } from "../method.ts";
-import { Rounds } from "../rounds.ts";
-
-const rounds = new Rounds();
 
 /** The calls in flight, by process and request id. A proxy's calls share a connection, so it cannot hang up on one. */
 const waits = new Map<string, AbortController>();
 
 export const mcpMethods: Methods = {
-  async "shiin.mcp.evaluate"(params, { desk, gate, store, pid, signal, keepAlive }) {
+  async "shiin.mcp.evaluate"(params, { approvals, gate, store, pid, signal, keepAlive }) {
     const request = validate<McpRequest>("mcp-request", params, "The call");
     const key = `${pid} ${request.id}`;
     const wait = new AbortController();
@@ -24,9 +22,9 @@ export const mcpMethods: Methods = {
     if (signal.aborted) leave();
     try {
       const proposal = { ...mcpProposal(request), ...callerBehind(store(), request.server, pid), pid };
-      if (request.continues) await rounds.renew(gate, `${pid} ${request.continues}`);
-      const outcome = await desk.entrance({ signal: wait.signal, keepAlive }).submit(proposal, request.wait_ms);
-      if (outcome.decision?.reason === "allow.grant") rounds.note(store(), key, outcome);
+      const decide = () => approvals.entrance({ signal: wait.signal, keepAlive }).submit(proposal, request.wait_ms);
+      const outcome = await (request.continues ? continueCall(gate.recorder(), request.continues, decide) : decide());
+      if (outcome.kind === "allow") await reserveContinuation(gate.recorder(), outcome);
       return enforcementOf(outcome);
     } finally {
       signal.removeEventListener("abort", leave);
@@ -34,15 +32,18 @@ export const mcpMethods: Methods = {
     }
   },
 
-  "shiin.mcp.cancel"(params, { pid }) {
-    waits.get(`${pid} ${validate<{ id: string }>("mcp-cancellation", params, "The call").id}`)?.abort("gone");
+  async "shiin.mcp.cancel"(params, { pid, gate }) {
+    const { id } = validate<{ id: string }>("mcp-cancellation", params, "The call");
+    waits.get(`${pid} ${id}`)?.abort("gone");
+    await releaseContinuation(gate.recorder(), id);
     return null;
   },
 
-  "shiin.mcp.observe"(params, call) {
+  async "shiin.mcp.observe"(params, call) {
     const { server, workspace, tools } = validate<McpObservation>("mcp-observation", params, "The call");
     const store = call.store();
     const { root, project } = findWorkspace(store, workspace);
+    await store.waitUntilUnlocked();
     return store.exclusively(() => {
       noteProxy(store, root, server, call.pid);
       const pins = tools.map((tool) => seeTool(store, { project: project.root, server, tool: tool.name }, tool));

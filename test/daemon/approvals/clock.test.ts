@@ -23,7 +23,7 @@ const DEADLINES = {
   async pause(office) {
     await office.submit(writing("a"));
     startPause(office.store, inFiveMinutes());
-    return async () => (await office.submit(writing(".env"))).standAside;
+    return async () => (await office.submit(writing(".env"))).kind === "abstain";
   },
 };
 

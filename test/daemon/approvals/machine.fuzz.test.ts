@@ -2,6 +2,7 @@
 import fc from "fast-check";
 import { expect } from "vitest";
 import { inspectLog } from "../../../daemon/audit/inspect.ts";
+import { startPanic } from "../../../daemon/operator/switches.ts";
 import { projectOf } from "../../../daemon/workspace/workspace.ts";
 import { stopClocks } from "../../support/clock.ts";
 import { logOf, openOffice, writing } from "../../support/desk.ts";
@@ -75,7 +76,7 @@ class Model {
   }
 
   async revokeAll() {
-    await this.office.registry.revokeAll();
+    await this.office.make(startPanic(this.office.machine.project));
     this.#end((each) => each.state === "open" || each.id);
   }
 

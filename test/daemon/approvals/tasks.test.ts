@@ -61,10 +61,10 @@ describe("a task", () => {
     await office.submit(writing("a"));
     await office.endTask();
     expect(logOf(office.machine).map(({ payload }) => payload)).toMatchObject([
-      { action_type: "shiin.task.start", description: "Fix the login bug", constraints: '{"limits":{"commands":3}}' },
+      { actor: "test:operator", description: "Fix the login bug", constraints: '{"limits":{"commands":3}}' },
       { task: "task" },
       {},
-      { action_type: "shiin.task.end", files_written: 1 },
+      { actor: "test:operator", files_written: 1 },
     ]);
   });
 });

@@ -68,9 +68,9 @@ test.each([
   ],
   ["grant.used", { grant: "g-1", spent: true }, "g-1 was spent"],
   ["grant.revoked", { grant: "g-1", cause: "panic" }, "g-1 ended (panic)"],
-  ["shiin.task.start", { task: "a", description: "Fix\nit" }, "a: Fix\\nit"],
+  ["task.started", { task: "a", description: "Fix\nit" }, "a: Fix\\nit"],
   [
-    "shiin.task.end",
+    "task.ended",
     { task: "a", files_written: 2, files_deleted: 0, commands: 5 },
     "a: 2 written, 0 deleted, 5 command(s)",
   ],

@@ -2,6 +2,7 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { onTestFinished } from "vitest";
 import { installedFile } from "../../../daemon/base/install.ts";
+import { makeLocally } from "../../../daemon/operator/operator.ts";
 import { setPassphrase } from "../../../daemon/operator/passphrase.ts";
 import { Store } from "../../../daemon/store/store.ts";
 import { Rig } from "../../../ops/hosts/rig.ts";
@@ -54,5 +55,5 @@ export function divergeFromRemote(rig) {
 
 export async function choosePassphrase(rig) {
   const store = new Store(rig.state);
-  await setPassphrase(store, PASSPHRASE).finally(() => store.close());
+  await makeLocally(store, await setPassphrase(rig.project, PASSPHRASE)).finally(() => store.close());
 }

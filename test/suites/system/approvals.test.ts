@@ -2,6 +2,7 @@
 import { once } from "node:events";
 import { expect, onTestFinished, test } from "vitest";
 import { installedFile } from "../../../daemon/base/install.ts";
+import { makeLocally } from "../../../daemon/operator/operator.ts";
 import { setPassphrase } from "../../../daemon/operator/passphrase.ts";
 import { Store } from "../../../daemon/store/store.ts";
 import { Tmux } from "../../../ops/hosts/tmux.ts";
@@ -13,7 +14,7 @@ const PASSPHRASE = "open-sesame";
 async function terminal({ passphrase = true } = {}) {
   const machine = scratch({ "work/thesis.txt": "a year's work" }).enrol();
   const store = new Store(machine.state);
-  if (passphrase) await setPassphrase(store, PASSPHRASE);
+  if (passphrase) await makeLocally(store, await setPassphrase(machine.project, PASSPHRASE));
   store.close();
   const daemon = await machine.startDaemon();
   const tmux = new Tmux(machine);
@@ -95,4 +96,18 @@ test("a ticket is approved after a slip and a typed yes, and its grant is listed
   await revoke.answer(/passphrase/, PASSPHRASE);
   await revoke.shows(/Revoked grant/);
   expect((await write("../notes/a.md")).decision).toBe("deny");
+});
+
+test("a forgotten passphrase is replaced from a terminal, and the project stays trusted", async () => {
+  const { shiin, write } = await terminal();
+  const forgot = shiin("passphrase", "--forgot");
+  await forgot.shows(/Replace the passphrase/);
+  forgot.press("y");
+  await forgot.answer(/New passphrase/, "another-one");
+  await forgot.answer(/The same again/, "another-one");
+  await forgot.shows(/The passphrase is set/);
+  const grants = shiin("grants");
+  await grants.answer(/passphrase/, "another-one");
+  await grants.shows(/No grant is live/);
+  expect((await write("a.ts")).decision).toBe("allow");
 });

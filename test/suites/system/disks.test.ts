@@ -59,3 +59,19 @@ test("a read-only workspace can be trusted, and is governed as usual", async () 
   expect([(await write("a.ts")).decision, (await write(".env")).decision]).toEqual(["allow", "deny"]);
   expect(sh("shiin verify").status).toBe(0);
 });
+
+test("on a full disk a panic succeeds, and an `allow` that fails leaves no rule", async () => {
+  const { sh, write } = await onSmallDisk();
+  expect((await write("../notes.txt")).decision).toBe("ask");
+  const policy = sh("cat .shiin/policy.toml").stdout;
+  sh("cat /dev/zero > ~/.shiin/filler");
+  expect(sh("shiin allow --yes")).toMatchObject({ status: 1, stderr: expect.stringMatching(/room|not full/) });
+  expect(sh("cat .shiin/policy.toml").stdout).toBe(policy);
+  expect(sh("shiin panic")).toMatchObject({ status: 0, stdout: expect.stringContaining("now denied") });
+
+  sh("rm ~/.shiin/filler");
+  expect((await write("a.ts")).decision).toBe("deny");
+  expect(sh("shiin panic --lift").status).toBe(0);
+  expect([(await write("a.ts")).decision, (await write("../notes.txt")).decision]).toEqual(["allow", "ask"]);
+  expect(sh("shiin verify").status).toBe(0);
+});

@@ -2,16 +2,21 @@ import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { checkPassphrase, hasPassphrase, setPassphrase } from "../../../daemon/operator/passphrase.ts";
+import { openSession } from "../../../daemon/operator/session.ts";
 import { stopClocks } from "../../support/clock.ts";
 import { openOffice } from "../../support/desk.ts";
 
 const PASSPHRASE = "correct horse \u00e9";
 
+async function choose(office, passphrase, replacing) {
+  await office.make(await setPassphrase(office.machine.project, passphrase, replacing));
+}
+
 async function locked() {
   const office = await openOffice();
-  await setPassphrase(office.store, PASSPHRASE);
+  await choose(office, PASSPHRASE);
   const attempt = (guess, connection = new AbortController().signal) =>
-    office.desk.unlock(guess, connection).then(
+    openSession(office, guess, connection).then(
       () => "open",
       (error) => (error.message.includes("not tried") ? error.remedy : "wrong"),
     );
@@ -53,8 +58,8 @@ describe("the passphrase", () => {
     for (const guess of ["a", "b", "c"]) await attempt(guess);
     expect(await attempt(PASSPHRASE, approver)).toBe("open");
 
-    await expect(setPassphrase(office.store, "a new passphrase")).rejects.toThrow("needs the current one");
-    await setPassphrase(office.store, "a new passphrase", current);
+    await expect(choose(office, "a new passphrase")).rejects.toThrow("needs the current one");
+    await choose(office, "a new passphrase", { current });
     expect(await attempt(PASSPHRASE, approver)).toBe("wrong");
   });
 

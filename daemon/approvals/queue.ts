@@ -1,7 +1,7 @@
-// Who is here now: the approvers that are attached, and the agents that wait for them. None of it outlives the daemon.
+// The open requests, with the approvers that are attached and the agents that wait. Those two are kept only in memory.
 import type { ApprovalUpdate, PendingRequest } from "../../proto/approvals.ts";
 import { hasExpired } from "../engine/grants.ts";
-import { nowOf } from "../store/clock.ts";
+import { syncClock } from "../store/clock.ts";
 import { findHold, type Hold, openHolds, readHeld } from "../store/holds.ts";
 import type { Store } from "../store/store.ts";
 import { describeRequest } from "./pending.ts";
@@ -10,7 +10,7 @@ import { describeRequest } from "./pending.ts";
 const POLL_MS = 500;
 
 /** news: the request ended, or a new grant may cover it. unanswered: time ran out, or the last approver left. */
-export type Waking = "news" | "unanswered" | "gone";
+export type WakeReason = "news" | "unanswered" | "gone";
 
 export type Approver = (update: ApprovalUpdate) => void;
 
@@ -18,10 +18,10 @@ interface Waiter {
   ticket: string;
   again: boolean;
   session: string;
-  wake(why: Waking): void;
+  wake(why: WakeReason): void;
 }
 
-export class Room {
+export class ApprovalQueue {
   /** What each approver has been told: its open tickets, and what was then known of each. */
   readonly #approvers = new Map<Approver, Map<string, string>>();
   readonly #waiters = new Set<Waiter>();
@@ -60,17 +60,17 @@ export class Room {
     this.#approvers.set(approver, new Map());
     signal.addEventListener("abort", () => {
       this.#approvers.delete(approver);
-      if (!this.isAttended) this.clear();
+      if (!this.isAttended) this.detachAll();
     });
     this.refresh();
   }
 
   /** `deadline` is by `performance.now()`, which setting the clock does not move. */
-  wait(who: Omit<Waiter, "wake">, deadline: number, signal: AbortSignal): Promise<Waking> {
+  wait(who: Omit<Waiter, "wake">, deadline: number, signal: AbortSignal): Promise<WakeReason> {
     if (signal.aborted) return Promise.resolve("gone");
     if (!this.isAttended || deadline <= performance.now()) return Promise.resolve("unanswered");
     return new Promise((resolve) => {
-      const wake = (why: Waking) => {
+      const wake = (why: WakeReason) => {
         clearTimeout(timer);
         signal.removeEventListener("abort", onAbort);
         this.#waiters.delete(waiter);
@@ -85,7 +85,7 @@ export class Room {
     });
   }
 
-  /** Nobody hears that the request has ended until `work` is done. */
+  /** Waiters and approvers are not told that the request has ended until `work` is done. */
   async answering<T>(ticket: string, work: () => Promise<T>): Promise<T> {
     this.#settling.push(ticket);
     try {
@@ -97,7 +97,7 @@ export class Room {
   }
 
   /** Has a session's waiting actions decided again. */
-  nudge(session: string): void {
+  wakeSession(session: string): void {
     for (const waiter of this.#waiters) if (waiter.session === session) waiter.wake("news");
   }
 
@@ -116,8 +116,8 @@ export class Room {
     }
   }
 
-  /** Sends everyone away. */
-  clear(): void {
+  /** Detaches every approver, and ends every wait as unanswered. */
+  detachAll(): void {
     this.#approvers.clear();
     clearTimeout(this.#poll);
     for (const waiter of this.#waiters) waiter.wake("unanswered");
@@ -141,7 +141,7 @@ export class Room {
   }
 
   #openRequests(): Hold[] {
-    const now = nowOf(this.store());
+    const now = syncClock(this.store());
     return openHolds(this.store()).filter((hold) => hold.channel === "ticket" && !hasExpired(hold.expires_at, now));
   }
 

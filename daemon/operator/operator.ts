@@ -1,0 +1,115 @@
+// The one way in which an operator changes Shiin's state. To add a change, write a function that returns a `Change`,
+// give its event a kind in proto/evidence.ts, and pass it to `Operator.make`.
+import { userInfo } from "node:os";
+import { ShiinError } from "../../proto/codes.ts";
+import type { Transition } from "../audit/entry.ts";
+import { Recorder } from "../audit/recorder.ts";
+import { recordSteps, type Step } from "../state/transitions.ts";
+import { syncClock } from "../store/clock.ts";
+import { explainStoreError, type Store } from "../store/store.ts";
+import { enrolledRoots } from "../store/trust.ts";
+
+/** Who made a change: how they reached Shiin, and their name there, as in `cli:dev` or `passphrase:dev`. */
+export type Actor = `${string}:${string}`;
+
+/** Runs in a transaction. It checks that the change can be made, and makes at once whatever part of it tightens. */
+export type Change<Result> = (store: Store, now: string) => Plan<Result>;
+
+export interface Plan<Result> {
+  result: Result;
+  /** The change's events. */
+  steps: Step[];
+  /**
+   * The same events for further projects that the change affects. A log that cannot take one does not stop the
+   * change: its project denies every action until it is repaired.
+   */
+  copies?: Step[];
+  /** The part that loosens. It runs in a second transaction, once the log holds `steps`, and returns any further ones. */
+  loosen?(now: string): Step[];
+  /** What loosens outside the database. It runs last, once that transaction has committed. */
+  finish?(): void;
+  /** Takes back what the change has done, because `steps` could not be logged or a later part failed. */
+  undo?(): void;
+}
+
+export interface Made<Result> {
+  result: Result;
+  /** The change was made, but a log could not take its events. */
+  unrecorded?: ShiinError;
+}
+
+export class Operator {
+  constructor(
+    readonly recorder: Recorder,
+    readonly actor: Actor,
+  ) {}
+
+  /** A change that loosens is recorded before it takes effect, or not made. One that tightens needs no log. */
+  async make<Result>(change: Change<Result>): Promise<Made<Result>> {
+    const { store } = this.recorder;
+    await store.waitUntilUnlocked();
+    const plan = store.durably(() => change(store, syncClock(store)));
+    const { result, steps, copies = [] } = plan;
+    if (!plan.loosen && !plan.finish) return { result, unrecorded: await this.#tryToRecord([...steps, ...copies]) };
+
+    let logged: Step[] = [];
+    try {
+      await this.#record(steps);
+      logged = [...steps, ...copies];
+      const uncopied = await this.#tryToRecord(copies);
+      await store.waitUntilUnlocked();
+      const further = store.durably(() => plan.loosen?.(syncClock(store)) ?? []);
+      plan.finish?.();
+      return { result, unrecorded: (await this.#tryToRecord(further)) ?? uncopied };
+    } catch (thrown) {
+      const error = ShiinError.from(explainStoreError(store.home, thrown));
+      plan.undo?.();
+      await this.#tryToRecord(logged.map((step) => failureOf(step, error)));
+      throw error;
+    }
+  }
+
+  #record(steps: Step[]): Promise<void> {
+    const signed = steps.map((step) => ({ ...step, details: { ...step.details, actor: this.actor } }));
+    return recordSteps(this.recorder, signed);
+  }
+
+  #tryToRecord(steps: Step[]): Promise<ShiinError | undefined> {
+    return this.#record(steps).then(() => undefined, ShiinError.from);
+  }
+}
+
+/** Makes a change on the database directly, with or without a daemon, as the user who ran the command. */
+export async function makeLocally<Result>(store: Store, change: Change<Result>): Promise<Made<Result>> {
+  const recorder = new Recorder(store, process.env);
+  try {
+    return await new Operator(recorder, thisUser("cli")).make(change);
+  } finally {
+    await recorder.close();
+  }
+}
+
+/** The user that this process runs as. The daemon serves no other. */
+export function thisUser(via: string): Actor {
+  try {
+    return `${via}:${userInfo().username}`;
+  } catch {
+    // A container's user may have no name.
+    return `${via}:${process.getuid?.()}`;
+  }
+}
+
+/** The events of a change that affects every project. `project` is the one that it was made in. */
+export function inEveryProject(
+  store: Store,
+  project: string,
+  event: Transition,
+): Pick<Plan<never>, "steps" | "copies"> {
+  const others = enrolledRoots(store).filter((root) => root !== project);
+  return { steps: [{ ...event, project }], copies: others.map((root) => ({ ...event, project: root })) };
+}
+
+/** Says that an event which the log already holds did not take effect. */
+function failureOf({ project, kind, requestId }: Step, { code }: ShiinError): Step {
+  return { project, kind: "change.failed", requestId, details: { change: kind, code } };
+}

@@ -1,0 +1,61 @@
+// Starting and ending a task. Both can loosen: a rule may allow more under a task's id, and its limits end with it.
+import type { Task } from "../../proto/action.ts";
+import { ShiinError } from "../../proto/codes.ts";
+import { checkTask } from "../approvals/constraints.ts";
+import { endGrants, endHold, type Step } from "../state/transitions.ts";
+import { openHolds } from "../store/holds.ts";
+import type { Store } from "../store/store.ts";
+import { activeTask, deleteTask, findTask, insertTask, type TaskRun } from "../store/tasks.ts";
+import type { Workspace } from "../workspace/workspace.ts";
+import type { Change } from "./operator.ts";
+
+export function openTask({ root, project }: Workspace, task: Task): Change<void> {
+  return (store, now) => {
+    checkTask(task);
+    requireNoTask(store, root, now);
+    const { id, description = "", ...constraints } = task;
+    const details = { task: id, description, constraints: JSON.stringify(constraints) };
+    return {
+      result: undefined,
+      steps: [{ project: project.root, kind: "task.started", details }],
+      loosen(later) {
+        requireNoTask(store, root, later);
+        const dropped = dropTask(store, root, later);
+        insertTask(store, root, task);
+        return dropped;
+      },
+    };
+  };
+}
+
+/** The result is the task that was active. Its grants and open requests end with it. */
+export function closeTask({ root, project }: Workspace): Change<TaskRun | undefined> {
+  return (store, now) => {
+    const active = activeTask(store, root, now);
+    if (!active) return { result: undefined, steps: [] };
+    return {
+      result: active,
+      steps: [{ project: project.root, kind: "task.ended", details: { task: active.task.id, ...active.spent } }],
+      loosen: (later) => (findTask(store, root)?.run === active.run ? dropTask(store, root, later) : []),
+    };
+  };
+}
+
+function requireNoTask(store: Store, root: string, now: string): void {
+  const active = activeTask(store, root, now);
+  if (!active) return;
+  throw new ShiinError("SHIIN-GEN-0003", `Task ${active.task.id} is still active in ${root}.`, {
+    remedy: "See it with `shiin task show`, and end it with `shiin task end`.",
+  });
+}
+
+/** An answer holds only under the task that it was asked under, so open requests go too. */
+function dropTask(store: Store, root: string, now: string): Step[] {
+  const id = findTask(store, root)?.task.id;
+  deleteTask(store, root);
+  const requests = openHolds(store).filter((hold) => hold.root === root && hold.channel === "ticket");
+  return [
+    ...requests.map((hold) => endHold(store, hold, "withdrawn", now)),
+    ...endGrants(store, (stored) => stored.root === root && stored.grant.task === id, "task-ended"),
+  ];
+}
