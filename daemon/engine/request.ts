@@ -21,6 +21,8 @@ export function requestOf(action: Action, snapshot: Digest): ActionRequest {
   const contents = action.contents?.map(({ text }) => sha256(text));
   // An approval to lose one file's changes is no approval to lose forty.
   const stakes = action.effects.flatMap(({ signals, note }) => (signals ? [[signals, note]] : []));
+  // A URL's value holds its port, and a host's does not.
+  const ports = action.effects.flatMap(({ kind, port }) => (kind === "host" ? (port ?? []) : []));
   return {
     schema: ACTION_REQUEST_SCHEMA,
     id,
@@ -33,7 +35,14 @@ export function requestOf(action: Action, snapshot: Digest): ActionRequest {
     policy_snapshot: snapshot,
     host: {
       ...action.host,
-      payload: { cwd, line, contents, context, stakes: stakes.length > 0 ? digestOf(stakes) : undefined },
+      payload: {
+        cwd,
+        line,
+        contents,
+        context,
+        ports: ports.length > 0 ? ports : undefined,
+        stakes: stakes.length > 0 ? digestOf(stakes) : undefined,
+      },
     },
   };
 }

@@ -1,7 +1,7 @@
 import type { LayerName, Rule } from "../../proto/policy.ts";
 import type { Command, Effect, Places } from "./action.ts";
 import { ANY_PLAIN, CommandIndex } from "./patterns/commands.ts";
-import { hostPatternsOf, normalHostPattern } from "./patterns/names.ts";
+import { hostPatternsOf, parseHostPattern } from "./patterns/names.ts";
 import { PathIndex } from "./patterns/paths.ts";
 import { aliasesOf, trueNamesOf } from "./patterns/spellings.ts";
 
@@ -26,7 +26,7 @@ export class Selectors {
   readonly #exceptions = new PathIndex<CompiledRule>();
   readonly #commands = new CommandIndex<CompiledRule>();
   readonly #anyPlain: CompiledRule[] = [];
-  readonly #hosts = new Map<string, CompiledRule[]>();
+  readonly #hosts = new Map<string, { rule: CompiledRule; port?: number }[]>();
 
   constructor(rules: CompiledRule[]) {
     for (const rule of rules) {
@@ -36,8 +36,8 @@ export class Selectors {
         if (pattern === ANY_PLAIN) this.#anyPlain.push(rule);
         else this.#commands.add(pattern, rule);
       }
-      for (const host of (rule.hosts ?? []).map(normalHostPattern)) {
-        if (!this.#hosts.get(host)?.push(rule)) this.#hosts.set(host, [rule]);
+      for (const { host, port } of (rule.hosts ?? []).map(parseHostPattern)) {
+        if (!this.#hosts.get(host)?.push({ rule, port })) this.#hosts.set(host, [{ rule, port }]);
       }
     }
   }
@@ -80,9 +80,15 @@ export class Selectors {
 
   byHost(effect: Effect): CompiledRule[] {
     if (this.#hosts.size === 0) return [];
-    const rules = hostPatternsOf(effect).flatMap((pattern) => this.#hosts.get(pattern) ?? []);
+    const named = hostPatternsOf(effect).flatMap((pattern) => this.#hosts.get(pattern) ?? []);
     const unknownHost = effect.host === undefined && effect.action_type.startsWith("net.");
-    return unknownHost ? [...rules, ...(this.#hosts.get("*") ?? []).filter(restricts)] : rules;
+    const anywhere = unknownHost ? (this.#hosts.get("*") ?? []).filter(({ rule }) => restricts(rule)) : [];
+    // A port that is not known could be the one that a restriction names.
+    return [...named, ...anywhere]
+      .filter(
+        ({ rule, port }) => port === undefined || (effect.port === undefined ? restricts(rule) : port === effect.port),
+      )
+      .map(({ rule }) => rule);
   }
 
   /** The rules whose `resources` match one of a file's names, and whose `except` matches none. */

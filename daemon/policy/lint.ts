@@ -4,7 +4,7 @@ import { ACCEPTABLE_SIGNALS, type Rule } from "../../proto/policy.ts";
 import { hostFacts } from "../base/host-facts.ts";
 import { didYouMean, nearest } from "../base/suggest.ts";
 import { expandBraces, MAX_ALTERNATIVES, MAX_PATTERN_LENGTH } from "../engine/patterns/commands.ts";
-import { HOST_SETS, matchesType } from "../engine/patterns/names.ts";
+import { HOST_SETS, MAX_PORT, matchesType, splitHostPattern } from "../engine/patterns/names.ts";
 import { HOST_PATH_NAMES } from "./host-paths.ts";
 import type { Problem } from "./reader.ts";
 
@@ -98,13 +98,29 @@ export function checkCommand(pattern: string, alternatives = expandBraces(patter
 }
 
 export function checkHost(pattern: string): Problem | undefined {
-  if (HOST_SETS.includes(pattern) || /^(\*|(\*\.)?[\w.-]+|\[?[\da-f]*:[\da-f]*:[\da-f:.]*\]?)$/i.test(pattern))
-    return undefined;
-  const host = /^(?:\w+:\/\/)?((?:\*\.)?[\w.-]+)(?:[:/]|$)/.exec(pattern)?.[1];
-  return neverMatches(
-    `\`${pattern}\` is not a host name, so it can never match.`,
-    host ? `Write \`${host}\`.` : `Write a name in ASCII, \`*.example.com\`, \`*\`, ${HOST_SETS.join(" or ")}.`,
-  );
+  const { host, port } = splitHostPattern(pattern);
+  if (!isHost(host)) {
+    const [, named] = /^([^/]+):[^:/]*$/.exec(pattern) ?? [];
+    if (named && isHost(named)) {
+      const fix = `Write one entry for each port, or \`${named}\` for any port.`;
+      return neverMatches(`In \`${pattern}\`, the port is not a number, so it can never match.`, fix);
+    }
+    const meant = /^(?:\w+:\/\/)?((?:\*\.)?[\w.-]+(?::\d+)?)(?:[:/]|$)/.exec(pattern)?.[1];
+    return neverMatches(
+      `\`${pattern}\` is not a host name, so it can never match.`,
+      meant ? `Write \`${meant}\`.` : `Write a name in ASCII, \`*.example.com\`, \`*\`, ${HOST_SETS.join(" or ")}.`,
+    );
+  }
+  if (port !== undefined && (port < 1 || port > MAX_PORT)) {
+    return neverMatches(`\`${pattern}\` can never match: a port is from 1 to ${MAX_PORT}.`);
+  }
+  if (!/^::1:\d+$/.test(pattern)) return undefined;
+  const fix = `For a port of \`::1\`, write \`[::1]${pattern.slice("::1".length)}\`.`;
+  return mayNotMatch(`\`${pattern}\` is read as one IPv6 address, with any port.`, fix);
+}
+
+function isHost(text: string): boolean {
+  return HOST_SETS.includes(text) || /^(\*|(\*\.)?[\w.-]+|\[?[\da-f]*:[\da-f]*:[\da-f:.]*\]?)$/i.test(text);
 }
 
 export function checkAgent(id: string): Problem | undefined {

@@ -1,13 +1,13 @@
 import type { Redirect, Redirection } from "unbash";
 import type { Files } from "../files/files.ts";
-import { connectEffect } from "../network.ts";
+import { atPort, connectEffect } from "../network.ts";
 import type { Steps } from "../steps.ts";
 import { type Output, SECRET, single, UNKNOWN } from "../words.ts";
 import { type Frame, Input } from "./context.ts";
 import type { Expander } from "./expand.ts";
 import type { Look } from "./look.ts";
 
-const SOCKET = /^\/dev\/(?:tcp|udp)\/([^/]*)/;
+const SOCKET = /^\/dev\/(?:tcp|udp)\/([^/]*)\/?(.*)/;
 
 /** The redirections of one command. */
 export class Redirects {
@@ -91,8 +91,8 @@ export class Redirects {
   *open(look: Look, files: Files): Steps<Frame> {
     const { frame } = this.#expander;
     for (const word of [...this.#reads, ...this.#writes]) {
-      const host = SOCKET.exec(word)?.[1];
-      if (host !== undefined) look.ledger.add(connectEffect(host));
+      const [, host, port] = SOCKET.exec(word) ?? [];
+      if (host !== undefined) look.ledger.add(connectEffect(atPort(host, [port])));
     }
     for (const word of this.#reads) if (!SOCKET.test(word)) yield* files.read(word);
     for (const word of this.#writes) if (!SOCKET.test(word)) yield* files.write(word);

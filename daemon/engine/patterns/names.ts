@@ -1,6 +1,7 @@
 import type { Action, Effect } from "../action.ts";
 
 export const HOST_SETS = ["$LOOPBACK", "$REMOTES"];
+export const MAX_PORT = 65_535;
 const LOOPBACK = /^(localhost|127(\.\d{1,3}){3}|::1)$/;
 
 /** An exact action type, or a prefix with a trailing `*`. */
@@ -31,11 +32,39 @@ export function hostPatternsOf({ host, remote }: Effect): string[] {
   return patterns;
 }
 
-export function normalHostPattern(pattern: string): string {
-  return pattern.toLowerCase().replace(/^\[(.*)\]$|\.$/, "$1");
+/** A pattern of `hosts`. With no port it matches any. */
+export interface HostPattern {
+  host: string;
+  port?: number;
 }
 
+/** A bare IPv6 address has no port: one that has is written in brackets. */
+export function splitHostPattern(pattern: string): HostPattern {
+  const [, host = pattern, port] = /^(\[.*\]|[^:]*):(\d+)$/.exec(pattern) ?? [];
+  return { host, port: port === undefined ? undefined : Number(port) };
+}
+
+/** With its host as `hostPatternsOf` spells it. */
+export function parseHostPattern(pattern: string): HostPattern {
+  const { host, port } = splitHostPattern(pattern);
+  return { host: host.toLowerCase().replace(/^\[(.*)\]$|\.$/, "$1"), port };
+}
+
+/** Whether a network effect is within a scope. One whose port is not known is within no pattern that names a port. */
 export function matchesHost(patterns: readonly string[], effect: Effect): boolean {
   const matching = hostPatternsOf(effect);
-  return patterns.some((pattern) => matching.includes(normalHostPattern(pattern)));
+  return patterns
+    .map(parseHostPattern)
+    .some(({ host, port }) => matching.includes(host) && (port === undefined || port === effect.port));
+}
+
+/** A host and port as people and patterns write them. */
+export function addressOf(host: string, port: number | undefined): string {
+  if (port === undefined) return host;
+  return host.includes(":") ? `[${host}]:${port}` : `${host}:${port}`;
+}
+
+/** The pattern to offer for one host. Each port of this machine is another service, so it is kept. */
+export function narrowHostPattern(host: string, port: number | undefined): string {
+  return LOOPBACK.test(host) ? addressOf(host, port) : host;
 }

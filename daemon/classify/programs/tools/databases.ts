@@ -1,5 +1,7 @@
 // Database clients. Given SQL that we can read, its statements are all they do.
+
 import type { Effect } from "../../../engine/action.ts";
+import { atPort } from "../../network.ts";
 import type { Args } from "../../options.ts";
 import type { Call, Programs } from "../../program.ts";
 import { classifySql } from "../../sql/classify.ts";
@@ -21,13 +23,20 @@ function runSql(call: Call, texts: string[], dialect: Dialect): Effect[] {
   return effects;
 }
 
+/** Everything that a client is told about where its server is. */
+interface Server {
+  hosts: (string | undefined)[];
+  ports: (string | undefined)[];
+  usualPort: number;
+}
+
 /** With no host, a client uses this machine's socket. */
-function connect(call: Call, hosts: (string | undefined)[], effects: Effect[]): void {
+function connect(call: Call, { hosts, ports, usualPort }: Server, effects: Effect[]): void {
   const changes = effects.some(({ action_type }) => action_type !== "db.query");
   for (const host of hosts) {
     if (!host || host.startsWith("/")) continue;
     const isLocal = /(^|[@/])(localhost|127\.0\.0\.1)([:/]|$)/.test(host);
-    call.connect(host, changes && !isLocal ? { signals: ["remote_write"] } : {});
+    call.connect(atPort(host, ports, usualPort), changes && !isLocal ? { signals: ["remote_write"] } : {});
   }
 }
 
@@ -45,7 +54,12 @@ function describePsql(call: Call, args: Args): void {
   ]);
   if (databases.some((database) => /\b(service|options)\s*=|\?.*%/.test(database)))
     call.unknown("where it connects cannot be told");
-  connect(call, [...hosts, args.value("--host") ?? call.env.get("PGHOST")], runSql(call, texts, "postgres"));
+  hosts.push(args.value("--host") ?? call.env.get("PGHOST"));
+  const ports = databases.flatMap((database) =>
+    [...database.matchAll(/\bport\s*=\s*'?([^\s'&]*)/g)].map(([, port]) => port),
+  );
+  const server = { hosts, ports: [...ports, args.value("--port") ?? call.env.get("PGPORT")], usualPort: 5432 };
+  connect(call, server, runSql(call, texts, "postgres"));
 }
 
 function describeSqlite(call: Call, args: Args): void {
@@ -86,7 +100,9 @@ export const DATABASES: Programs = {
     },
     describe(call, args) {
       const texts = args.has("-e") ? [args.values("-e").join(" ")] : [];
-      connect(call, [args.value("--host") ?? call.env.get("MYSQL_HOST")], runSql(call, texts, "mysql"));
+      const hosts = [args.value("--host") ?? call.env.get("MYSQL_HOST")];
+      const ports = [args.value("--port") ?? call.env.get("MYSQL_TCP_PORT")];
+      connect(call, { hosts, ports, usualPort: 3306 }, runSql(call, texts, "mysql"));
     },
   },
   sqlite3: {

@@ -1,11 +1,16 @@
 // Programs that reach another machine: shells, copies and raw connections.
+
 import { basename, join } from "node:path";
+import { atPort, SSH_PORT, withoutRemotePath } from "../../network.ts";
 import type { Args, Grammar } from "../../options.ts";
 import type { Call, Extra, Program, Programs } from "../../program.ts";
 import { noticeMention, noticeSocket } from "./control.ts";
 import { noticeWrapped } from "./services.ts";
 
 const SENDS: Extra = { signals: ["remote_write"] };
+
+const TELNET_PORT = 23;
+const RSYNC_PORT = 873;
 
 /** Settings of ssh that neither run a local command nor lead to another host. */
 const INERT_SETTING =
@@ -21,21 +26,32 @@ const SSH: Grammar = {
 };
 
 function checkSettings(call: Call, args: Args): void {
-  for (const host of args.values("-J").flatMap((list) => list.split(","))) call.connect(host);
+  for (const host of args.values("-J").flatMap((list) => list.split(","))) call.connect(atPort(host, [], SSH_PORT));
   if (args.values("-o").every((setting) => INERT_SETTING.test(setting))) return;
   call.unknown("a setting may change what runs, or where it connects");
   noticeMention(call, call.words.join(" "));
 }
 
+/** The ports that an option of this name and `-o Port` give. */
+function sshPorts(args: Args, option: string): string[] {
+  const settings = args.values("-o").flatMap((setting) => /^Port\b[= ]*(.*)/is.exec(setting)?.[1] ?? []);
+  return [...args.values(option), ...settings];
+}
+
 const isRemote = (word: string) => /^[^/]+:/.test(word);
 
 /** The last operand receives the others. Folders go whole. */
-function describeCopy(call: Call, { operands }: Args, contentsOnly: (source: string) => boolean): void {
+function describeCopy(
+  call: Call,
+  { operands }: Args,
+  addressOf: (remote: string) => string,
+  contentsOnly: (source: string) => boolean,
+): void {
   const target = operands.length > 1 ? operands.at(-1) : undefined;
   const sources = target === undefined ? operands : operands.slice(0, -1);
-  if (target !== undefined && isRemote(target)) call.connect(target, SENDS);
+  if (target !== undefined && isRemote(target)) call.connect(addressOf(target), SENDS);
   for (const source of sources) {
-    if (isRemote(source)) call.connect(source);
+    if (isRemote(source)) call.connect(addressOf(source));
     if (target === undefined || isRemote(target)) {
       if (!isRemote(source)) call.read(source, {});
       continue;
@@ -58,7 +74,14 @@ function describeRsync(call: Call, args: Args): void {
   const target = args.operands.at(-1) ?? "";
   const deletes = args.options.some(({ names }) => names[0]?.startsWith("--del"));
   if (deletes && !isRemote(target)) call.delete(target, {});
-  describeCopy(call, args, (source) => /\/\.?$|^\.$/.test(source));
+  const addressOf = (remote: string) => {
+    if (/^rsync:\/\/|^[^:]*::/.test(remote) && !args.has("--rsh")) {
+      return atPort(withoutRemotePath(remote), args.values("--port"), RSYNC_PORT);
+    }
+    const ports = args.values("--rsh").flatMap((shell) => [...shell.matchAll(/ -p ?(\S+)/g)].map(([, port]) => port));
+    return atPort(withoutRemotePath(remote), ports, SSH_PORT);
+  };
+  describeCopy(call, args, addressOf, (source) => /\/\.?$|^\.$/.test(source));
   if (args.has("--remove-source-files"))
     for (const source of args.operands.slice(0, -1)) if (!isRemote(source)) call.delete(source, {});
 }
@@ -68,10 +91,13 @@ const CONNECTING: Program = {
   kind: "tool",
   options: { open: true, values: "-w -p -s -i -q -W -t", refused: "-e|--exec --sh-exec -x|--proxy" },
   describe(call, args) {
+    const [host, ...ports] = args.operands;
     for (const word of args.operands) noticeSocket(call, word);
     if (args.has("-c")) call.unknown("it runs a command of its own");
     if (args.has("-U", "--unixsock")) call.unknown("it talks to a Unix socket");
-    else if (args.operands[0] !== undefined && !args.has("-l")) call.connect(args.operands[0]);
+    else if (host !== undefined && !args.has("-l")) {
+      call.connect(atPort(host, ports, call.name === "telnet" ? TELNET_PORT : undefined));
+    }
     noticeWrapped(call);
   },
 };
@@ -89,7 +115,9 @@ export const REMOTE: Programs = {
         checkSettings(call, each);
         for (const forward of each.values("-L", "-R")) for (const part of forward.split(":")) noticeSocket(call, part);
       }
-      call.connect(host);
+      // mosh goes on to a port that its server chooses.
+      const ports = [args, later].flatMap((each) => sshPorts(each, "-p"));
+      call.connect(call.name === "mosh" ? host : atPort(host, ports, SSH_PORT));
       noticeWrapped(call, later.operands);
     },
   },
@@ -98,9 +126,10 @@ export const REMOTE: Programs = {
     options: { open: true, values: "-PilcX", settings: "-oJ", refused: "-F -S -D -b" },
     describe(call, args) {
       checkSettings(call, args);
+      const addressOf = (remote: string) => atPort(withoutRemotePath(remote), sshPorts(args, "-P"), SSH_PORT);
       if (call.name === "scp")
-        describeCopy(call, args, (source) => args.has("-r") && isRemote(source) && /[:/]\.?$/.test(source));
-      else if (args.operands[0] !== undefined) call.connect(args.operands[0], SENDS);
+        describeCopy(call, args, addressOf, (source) => args.has("-r") && isRemote(source) && /[:/]\.?$/.test(source));
+      else if (args.operands[0] !== undefined) call.connect(addressOf(args.operands[0]), SENDS);
     },
   },
   rsync: {
@@ -146,7 +175,9 @@ export const REMOTE: Programs = {
         : [undefined, ...args.operands];
       for (const item of items) call.operand(item?.slice(item.indexOf("@") + 1) ?? "");
       const sends = call.piped || args.has("--raw") || items.some((item) => /^[^:=]*(:?=(?!=)|@)/.test(item ?? ""));
-      call.fetch(url.replace(/^:(?=\d)/, "localhost:"), sends ? "POST" : method);
+      const address = url.replace(/^:(?=\d)/, "localhost:");
+      const isSecure = call.name === "https" && !address.includes("://");
+      call.fetch(isSecure ? `https://${address}` : address, sends ? "POST" : method);
     },
   },
 };

@@ -1,6 +1,6 @@
 // curl and wget. With the options listed here, a request and its files are all they do. Any other option is unknown.
 import { basename, join } from "node:path";
-import { pathOfFileUrl } from "../../network.ts";
+import { atPort, pathOfFileUrl } from "../../network.ts";
 import type { Args } from "../../options.ts";
 import type { Call, Programs } from "../../program.ts";
 import { isKnown } from "../../words.ts";
@@ -19,7 +19,7 @@ function request(call: Call, url: string, method: string, uploads = false): void
 
 function noteProxies(call: Call, named: string[]): void {
   const set = [...call.env].flatMap(([name, value]) => (/^(https?|all)_proxy$/i.test(name) && value ? value : []));
-  for (const proxy of [...named, ...set]) if (proxy !== "") call.connect(proxy);
+  for (const proxy of [...named, ...set]) if (proxy !== "") call.connect(atPort(proxy, []));
 }
 
 function readInput(call: Call, file: string | undefined): void {

@@ -1,6 +1,8 @@
 // Subcommands that talk to another repository.
+
 import { basename } from "node:path";
 import { isTrue } from "../../../git/config.ts";
+import { atPort, SSH_PORT, withoutRemotePath } from "../../../network.ts";
 import type { Args } from "../../../options.ts";
 import type { Extra } from "../../../program.ts";
 import { isKnown } from "../../../words.ts";
@@ -47,7 +49,8 @@ function reach(git: Git, given: string, extra: Extra): void {
   const sends = extra.signals !== undefined;
   if (/^[\w+.-]+::/.test(url)) call.unknown("its transport is a program");
   else if (/^https?:\/\//i.test(url)) call.fetch(url, sends ? "POST" : "GET", extra);
-  else if (!url.startsWith("file://") && /^[^/]+:/.test(url)) call.connect(url, extra);
+  else if (!url.startsWith("file://") && /^[^/]+:/.test(url))
+    call.connect(/^[\w+.-]+:\/\//.test(url) ? url : atPort(withoutRemotePath(url), [], SSH_PORT), extra);
   else if (extra.remote || sends) {
     call.effect({
       kind: "host",
