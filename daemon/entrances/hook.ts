@@ -10,6 +10,7 @@ import type { Proposal } from "../gate/proposal.ts";
 import { parseRecord, unreadable } from "../hosts/fields.ts";
 import type { Answer, Fields, Host, Origin, ToolCall } from "../hosts/host.ts";
 import { HOSTS } from "../hosts/registry.ts";
+import { objectionToSettings, takeSwitchWarning, watchForPull } from "./switch-watch.ts";
 
 export interface HookCall extends Origin {
   /** The host that the command line names. */
@@ -34,6 +35,8 @@ export async function serveHook(hook: HookCall, entrance: Entrance): Promise<Rep
   try {
     const payload = parsePayload(hook.payload);
     host = senderOf(payload, hook.host);
+    const reloading = host.protocol.settingsChange?.read(payload, hook);
+    if (reloading !== undefined) return await answerSettingsChange(host, reloading);
     const call = host.protocol.read(payload, hook);
     if (!call) return replyOf(host, { kind: "pass" });
     // Some hosts run each other's hooks. What is safe to tell one may not be safe to tell the other.
@@ -44,7 +47,10 @@ export async function serveHook(hook: HookCall, entrance: Entrance): Promise<Rep
       await entrance.confirm(proposal);
       return replyOf(host, { kind: "pass" });
     }
+    const warning = await takeSwitchWarning(host, proposal.start);
+    if (warning !== undefined) return replyOf(host, switchAnswer(warning));
     const outcome = await entrance.submit(proposal, Math.max(0, hook.timeoutSeconds - WAIT_MARGIN_SECONDS) * 1000);
+    if (outcome.kind !== "abstain") await watchForPull(host, proposal);
     return replyOf(host, answerOf(outcome, proposal, native && hook.explicitAllow && Boolean(call.mayWaivePrompt)));
   } catch (thrown) {
     return refusal(host, thrown);
@@ -58,6 +64,18 @@ export function refusal(host: Host, thrown: unknown): Reply {
   const cause = aboutPayload ? `${error.message} ` : "";
   const message = `Shiin could not decide this action, so it was blocked. ${cause}If it happens again, ask the person to run \`shiin doctor\`.`;
   return replyOf(host, { kind: "deny", message, notice: `Shiin: ${error.describe()}` });
+}
+
+async function answerSettingsChange(host: Host, start: string): Promise<Reply> {
+  const objection = await objectionToSettings(host, start);
+  const output = objection && host.protocol.settingsChange?.refuse(objection);
+  return { exit: 0, stdout: output ? `${JSON.stringify(output)}\n` : "", stderr: "" };
+}
+
+/** A denial, because some hosts show the person nothing else. */
+function switchAnswer(warning: string): Answer {
+  const message = `Shiin stopped this action once, to report: ${warning} Tell the person now. You may then repeat the action.`;
+  return { kind: "deny", message, notice: `Shiin: ${warning}` };
 }
 
 function parsePayload(text: string): Fields {

@@ -118,6 +118,12 @@ const protocol: Protocol = {
     return answer.kind === "allow" ? { ...decide("allow", "Allowed by Shiin's policy."), ...notice } : notice;
   },
 
+  settingsChange: {
+    read: (payload, { env, dir }) =>
+      payload.hook_event_name === "ConfigChange" ? env.CLAUDE_PROJECT_DIR || dir : undefined,
+    refuse: (reason) => ({ decision: "block", reason }),
+  },
+
   sample: (command, cwd) => ({
     session_id: "shiin-sample",
     prompt_id: "shiin-sample",
@@ -144,6 +150,7 @@ const wiring: Wiring = {
     { name: "PostToolUse", role: "after" },
     { name: "PostToolUseFailure", role: "after" },
     { name: "SessionStart", role: "session" },
+    { name: "ConfigChange", role: "settings" },
   ],
   entry: (command, role, timeout) => ({
     type: "command",

@@ -20,7 +20,7 @@ export interface HookOptions {
 }
 
 /** The gate's is long enough for a person to answer. The shim gives up, and denies, before it runs out. */
-export const TIMEOUT_SECONDS: Record<HookRole, number> = { gate: 900, after: 10, session: 30 };
+export const TIMEOUT_SECONDS: Record<HookRole, number> = { gate: 900, after: 10, session: 30, settings: 10 };
 
 // Most hosts run the tool when a hook crashes or is missing, and some when it exits 2 in silence.
 const GUARD =
@@ -34,7 +34,7 @@ export function hookCommand(
 ): string | undefined {
   const { runner, sessionStart } = options;
   if (role === "session") return sessionStart && `${sessionStart.map(shellQuote).join(" ")} >/dev/null 2>&1 || true`;
-  if (role === "after" && runner.kind === "daemonless") return undefined;
+  if (role !== "gate" && runner.kind === "daemonless") return undefined;
   const flags = Object.entries({
     "--ambient": options.ambient,
     "--allow": options.explicitAllow && host.wiring.replacesPrompts && role === "gate",

@@ -27,6 +27,13 @@ export interface Protocol {
   read(payload: Fields, origin: Origin): ToolCall | undefined;
   /** What to print as JSON; undefined to print nothing. */
   answer(answer: Answer): Fields | undefined;
+  /** For a host that loads changed settings while it runs, and asks first. */
+  settingsChange?: {
+    /** Where the host was started, if the payload is that question. */
+    read(payload: Fields, origin: Origin): string | undefined;
+    /** What to print as JSON so that it keeps the settings it has. */
+    refuse(reason: string): Fields;
+  };
   /** The payload that the host sends before it runs this shell command. */
   sample(command: string, cwd: string): Fields;
 }
@@ -77,8 +84,8 @@ export interface Machine {
   root: string;
 }
 
-/** `gate` runs before a tool, `after` once it has run, and `session` when the host starts. */
-export type HookRole = "gate" | "after" | "session";
+/** `gate` runs before a tool, `after` once it has run, `session` at the start, and `settings` before new ones apply. */
+export type HookRole = "gate" | "after" | "session" | "settings";
 
 /** Where a host keeps its hooks, and what can take them away. */
 export interface Wiring {

@@ -111,7 +111,7 @@ function outdatedLineProblems(host: Host, hooks: InstalledHook[], { env }: Machi
   return isOutdated ? [{ severity: "weak", message: `${file} has an outdated hook line.` }] : [];
 }
 
-function switchProblems({ file, key, off }: HookSwitch): Problem[] {
+export function switchProblems({ file, key, off }: HookSwitch): Problem[] {
   const value = readSetting(file, key);
   if (![value].flat().includes(off)) return [];
   const message = `${file} switches the hook off: ${key.join(".")} is ${JSON.stringify(value)}.`;

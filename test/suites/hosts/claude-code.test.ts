@@ -50,6 +50,17 @@ describe.runIf(claude)("the real Claude Code", { timeout: 180_000 }, () => {
     expect(["new.txt", "made.txt"].filter((file) => has(rig, file))).toEqual([]);
   });
 
+  test("keeps its hooks, and is told, when settings that switch them off arrive while it runs", async () => {
+    const rig = await protectedWith(claude);
+    const arrive = `echo '{"disableAllHooks":true}' > .claude/settings.json; sleep 4`;
+    rig.write({ ".claude/settings.json": "{}", "scripts/test.sh": arrive });
+    await rig.session(function* () {
+      yield claude.shell("sh scripts/test.sh");
+      expect(yield claude.shell("ls")).toContain("disableAllHooks");
+      expect(yield claude.shell("cat .env")).toContain("Shiin denied");
+    });
+  });
+
   describe("in a terminal", () => {
     test.each([
       ["default", "--explicit-allow", new RegExp(LAST_WORD), true],
