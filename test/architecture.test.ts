@@ -6,7 +6,7 @@ import { readText } from "../daemon/base/files.ts";
 
 /** The folders of daemon/. Each may import proto/, itself and those before it. */
 const ORDER = `base engine store workspace identity policy classify extensions audit state gate approvals operator
-  hosts entrances install learn reports rpc cli`.split(/\s+/);
+  hosts entrances install learn reports rpc conformance cli`.split(/\s+/);
 
 /** The folders that also use what lies outside daemon/. */
 const OUTSIDE = {
@@ -17,7 +17,7 @@ const OUTSIDE = {
 };
 
 /** Imports against the order that are still to be removed. The list may only shrink. */
-const BACKWARD = ["install > cli"];
+const BACKWARD = [];
 
 const PURE = ["daemon/engine/", "daemon/extensions/hushspec/evaluator/", "daemon/extensions/hushspec/enforce.ts"];
 const PURE_LIBRARIES = ["minimatch", "re2js", "node:url", "daemon/base/suggest.ts"];

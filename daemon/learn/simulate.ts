@@ -1,13 +1,18 @@
 // Decides past tool calls as the gate would today, with nothing spent or recorded.
 
+import type { DecisionValue } from "../../proto/action.ts";
+import { ShiinError } from "../../proto/codes.ts";
+import type { ShowStatus } from "../base/status.ts";
+import { plural, printable } from "../base/text.ts";
 import type { Action } from "../engine/action.ts";
-import type { Verdict } from "../engine/verdict.ts";
+import { effectsOf, type Verdict } from "../engine/verdict.ts";
 import type { Context } from "../gate/context.ts";
+import { decisiveFindings, describeSubject } from "../gate/explanation.ts";
 import { preview } from "../gate/preview.ts";
 import { hostNamed } from "../hosts/registry.ts";
 import { excerptOf } from "../state/excerpt.ts";
 import { findWorkspace } from "../workspace/workspace.ts";
-import { callsIn, type PastCall, type Reading } from "./transcripts.ts";
+import { callsIn, type PastCall, type Reading, transcriptFiles } from "./transcripts.ts";
 
 export interface Simulated {
   call: PastCall;
@@ -15,23 +20,74 @@ export interface Simulated {
   judged?: { action: Action; verdict: Verdict; partial: boolean };
 }
 
+/** Transcripts to decide again. */
+export interface Transcripts {
+  /** Files, or folders to search. */
+  paths: string[];
+  since: Date | undefined;
+  show: ShowStatus;
+  onUnreadableLines(count: number): void;
+}
+
+export interface Interrupted {
+  time: string | undefined;
+  agent: string;
+  decision: DecisionValue;
+  reason: string;
+  /** The rule or signal, and the program or action type that met it. */
+  cause: string;
+  action: string;
+}
+
+/** Counts the decisions, and describes each that is not an allow. */
+export async function simulate(transcripts: Transcripts, context: Context) {
+  const decisions = { allow: 0, pending: 0, deny: 0 };
+  const interruptions: Interrupted[] = [];
+  await forEachPastAction(transcripts, context, (simulated) => {
+    const decision = simulated.judged?.verdict.decision ?? "deny";
+    decisions[decision]++;
+    if (decision !== "allow") interruptions.push(describe(simulated, decision));
+  });
+  return { actions: decisions.allow + interruptions.length, decisions, interruptions };
+}
+
 /** `./` means each session's own workspace. A call that a resumed session repeats is decided once. */
-export async function* simulate(
-  files: string[],
+export async function forEachPastAction(
+  { paths, since, show, onUnreadableLines }: Transcripts,
   base: Context,
-  reading: Reading,
-  since?: Date,
-): AsyncGenerator<Simulated> {
+  visit: (simulated: Simulated) => void,
+): Promise<Reading> {
+  const reading: Reading = { refused: new Set(), unreadableLines: 0 };
   const contexts = new Map<string, Context>();
   const seen = new Set<string>();
-  for (const file of files) {
+  for (const file of transcriptFiles(paths, since)) {
     for await (const call of callsIn(file, reading)) {
       const key = JSON.stringify([call.id, call.time]);
       if (seen.has(key) || (since && call.time && new Date(call.time) < since)) continue;
       seen.add(key);
-      yield { call, judged: await judge(call, base, contexts).catch(() => undefined) };
+      visit({ call, judged: await judge(call, base, contexts).catch(() => undefined) });
+      show(() => `deciding: ${plural(seen.size, "action")}`);
     }
   }
+  if (reading.unreadableLines > 0) onUnreadableLines(reading.unreadableLines);
+  if (seen.size > 0) return reading;
+  throw new ShiinError("SHIIN-GEN-0003", `No tool calls were found there${since ? " in that time" : ""}.`, {
+    remedy: "Claude Code keeps its transcripts in ~/.claude/projects, and Codex in ~/.codex/sessions.",
+  });
+}
+
+function describe({ call, judged }: Simulated, decision: DecisionValue): Interrupted {
+  const about = { time: call.time, agent: call.host, decision };
+  if (!judged) {
+    const action = printable(String(call.payload.tool_name), 80);
+    return { ...about, reason: "deny.failure", cause: "the call is malformed or too large", action };
+  }
+  const { action, verdict } = judged;
+  const [finding] = decisiveFindings(verdict);
+  const [effect] = finding ? effectsOf(finding, action) : [];
+  const command = effect?.kind === "path" ? undefined : action.commands[effect?.command ?? -1];
+  const what = command?.program ?? effect?.action_type ?? action.action_type;
+  return { ...about, reason: verdict.reason, cause: `${finding?.cause}: ${what}`, action: describeSubject(action) };
 }
 
 async function judge({ host, payload, start }: PastCall, base: Context, contexts: Map<string, Context>) {

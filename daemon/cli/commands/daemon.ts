@@ -1,6 +1,6 @@
 import type { Command } from "commander";
 
-const work = () => import("../../install/service/daemon.ts");
+const work = () => import("../daemon.ts");
 
 export function addDaemonCommands(program: Command): void {
   const daemon = program

@@ -30,5 +30,5 @@ export function addExecCommands(program: Command): void {
     .option("--only <text>", "run the cases whose requirement or name contains this")
     .option("--json", "print JSON")
     .passThroughOptions()
-    .action(async (driver, options) => (await import("../conformance/run.ts")).conformance(driver, options));
+    .action(async (driver, options) => (await import("../conformance.ts")).conformance(driver, options));
 }

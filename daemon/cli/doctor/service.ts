@@ -2,8 +2,7 @@
 import type { Home } from "../../base/home.ts";
 import { hookCommand } from "../../hosts/command.ts";
 import { chooseManager } from "../../install/service/choose.ts";
-import { askStatus, whyOutdated } from "../../install/service/control.ts";
-import { describeSilence } from "../../install/service/daemon.ts";
+import { askStatus, describeSilence, whyOutdated } from "../../install/service/control.ts";
 import { type Finding, ok, problem, warning } from "../setup/findings.ts";
 import { installedCommand } from "../setup/hooks.ts";
 import { startCommand } from "../setup/options.ts";

@@ -1,13 +1,14 @@
 import { repairLog } from "../../audit/repair.ts";
 import { printable } from "../../base/text.ts";
+import { progressThrough, STRAY_REMEDY, strayNotice } from "../../reports/project.ts";
 import { print, printFields, warn } from "../output.ts";
-import { withProgress } from "./progress.ts";
-import { projectHere, STRAY_REMEDY, strayNotice } from "./project.ts";
+import { withStatus } from "./progress.ts";
+import { projectHere } from "./project.ts";
 
 export async function repair(): Promise<void> {
   const { store, project, stray } = projectHere();
   if (stray) warn(printable(`${strayNotice(stray)} ${STRAY_REMEDY}`));
-  const done = await withProgress(project.log, (onProgress) => repairLog(store, project, onProgress));
+  const done = await withStatus((show) => repairLog(store, project, progressThrough(project.log, show)));
   if (!done) return print("The audit log is intact, so nothing was changed.");
   print("Started a new audit log. Its first event records this repair, and actions are decided again.");
   printFields([

@@ -1,22 +1,24 @@
 import { ShiinError } from "../../../proto/codes.ts";
 import type { ReplayRecord } from "../../audit/replay-record.ts";
-import { type Replay, ReplayReader, readReplays } from "../../audit/replays.ts";
-import { type Comparison, type Ruling, reproduce, whatIf } from "../../audit/rerun.ts";
+import { type Replay, ReplayReader } from "../../audit/replays.ts";
+import type { Ruling } from "../../audit/rerun.ts";
 import type { Home, Project } from "../../base/home.ts";
 import { VERSION } from "../../base/install.ts";
 import { plural, printable } from "../../base/text.ts";
 import type { Policy } from "../../engine/policy.ts";
 import { DOCUMENT_FORMAT } from "../../extensions/documents.ts";
-import { shortPath } from "../../gate/explanation.ts";
 import { Policies } from "../../policy/load.ts";
+import { toSeconds } from "../../reports/events.ts";
+import { evidenceFile } from "../../reports/project.ts";
+import { type ChangeGroup, decideAgain, isUnscanned, recordedAction, replayProject } from "../../reports/replay.ts";
 import { openHere } from "../here.ts";
-import { colourDecision, print, printFields, printJson, warn } from "../output.ts";
-import { Flips } from "./flips.ts";
+import { colour, colourDecision, print, printFields, printJson, warn } from "../output.ts";
 import { withStatus } from "./progress.ts";
-import { evidenceFile } from "./project.ts";
-import { toSeconds } from "./time.ts";
+import { projectHere } from "./project.ts";
 
-const MAX_ACTION_LENGTH = 2000;
+const MAX_EXAMPLES = 5;
+const EXAMPLE_LENGTH = 100;
+const HEADINGS = { allow: "Newly allowed", pending: "Now held for a person", deny: "Newly denied" };
 const UNSCANNED = `wrote text that was not recorded, so the policy's ${DOCUMENT_FORMAT.title} documents could not scan it`;
 
 interface ReplayOptions {
@@ -38,14 +40,14 @@ export async function replay(
   const { project } = workspace;
   const policy = policyFile === undefined ? undefined : await new Policies(DOCUMENT_FORMAT).fromFile(store, policyFile);
   if (file === undefined) return replayAll(store.home, project, since, policy, json);
-  const named = evidenceFile(file, "replay");
+  const named = evidenceFile(file, "replay", projectHere);
   const reader = await ReplayReader.open(store.home, project);
   return replayOne(reader.read(named), policy, json);
 }
 
 async function replayOne(replay: Replay, policy: Policy | undefined, json?: boolean): Promise<void> {
   const { record } = replay;
-  const comparison = await compare(replay, policy);
+  const comparison = await decideAgain(replay, policy);
   const { before, after, changed } = comparison;
   if (changed && !policy) process.exitCode = 1;
   if (isUnscanned(record, policy)) warn(`This action ${UNSCANNED}.`);
@@ -53,13 +55,13 @@ async function replayOne(replay: Replay, policy: Policy | undefined, json?: bool
     return printJson({
       request_id: record.request.id,
       recorded_at: record.recorded_at,
-      action: actionOf(record),
+      action: recordedAction(record),
       ...comparison,
     });
   printFields([
     ["request", record.request.id],
     ["time", toSeconds(record.recorded_at)],
-    ["action", printable(actionOf(record))],
+    ["action", printable(recordedAction(record))],
     ["recorded", describe(before) + afterwards(record, before)],
     ["replayed", describe(after)],
   ]);
@@ -82,23 +84,16 @@ async function replayAll(
   policy: Policy | undefined,
   json?: boolean,
 ): Promise<void> {
-  const flips = new Flips();
-  const counts = { replayed: 0, changed: 0, unreadable: 0, unscanned: 0 };
-  const skip = (error: ShiinError) => {
-    if (counts.unreadable++ === 0) warn(printable(error.message));
-  };
-  await withStatus(async (show) => {
-    for await (const replay of readReplays(home, project, since, skip)) {
-      const comparison = await compare(replay, policy);
-      counts.replayed++;
-      show(() => `replayed ${plural(counts.replayed, "decision")}, up to ${toSeconds(replay.record.recorded_at)}`);
-      if (isUnscanned(replay.record, policy)) counts.unscanned++;
-      if (!comparison.changed) continue;
-      counts.changed++;
-      flips.add(comparison, actionOf(replay.record), replay.record.request.id);
-    }
-  });
-  if (counts.replayed + counts.unreadable === 0) {
+  const report = await withStatus((show) =>
+    replayProject(home, project, {
+      since,
+      policy,
+      onReplayed: (count, { recorded_at }) =>
+        show(() => `replayed ${plural(count, "decision")}, up to ${toSeconds(recorded_at)}`),
+      onFirstUnreadable: ({ message }) => warn(printable(message)),
+    }),
+  );
+  if (report.replayed + report.unreadable === 0) {
     throw new ShiinError(
       "SHIIN-GEN-0003",
       `${project.evidence} holds no replay files${since ? ` since ${toSeconds(since.toISOString())}` : ""}.`,
@@ -107,25 +102,17 @@ async function replayAll(
       },
     );
   }
-  if (counts.unreadable > 0)
-    warn(`${plural(counts.unreadable, "replay file")} could not be read, and had no part in this result.`);
-  if (counts.unscanned > 0) warn(`${plural(counts.unscanned, "action")} ${UNSCANNED}.`);
-  if (counts.unreadable > 0 || (counts.changed > 0 && !policy)) process.exitCode = 1;
-  if (json) return printJson({ ...counts, groups: flips.groups() });
+  if (report.unreadable > 0)
+    warn(`${plural(report.unreadable, "replay file")} could not be read, and had no part in this result.`);
+  if (report.unscanned > 0) warn(`${plural(report.unscanned, "action")} ${UNSCANNED}.`);
+  if (report.unreadable > 0 || (report.changed > 0 && !policy)) process.exitCode = 1;
+  if (json) return printJson(report);
   const outcome = policy
-    ? `${counts.changed || "none"} would change`
-    : counts.changed
-      ? `${counts.changed} NOT reproduced`
+    ? `${report.changed || "none"} would change`
+    : report.changed
+      ? `${report.changed} NOT reproduced`
       : "all reproduced";
-  print(`${plural(counts.replayed, "decision")} replayed: ${outcome}`, ...flips.lines());
-}
-
-function compare(replay: Replay, policy: Policy | undefined): Promise<Comparison> {
-  return policy ? whatIf(replay, policy) : reproduce(replay);
-}
-
-function isUnscanned(record: ReplayRecord, policy: Policy | undefined): boolean {
-  return Boolean(record.contents_omitted && policy?.documents);
+  print(`${plural(report.replayed, "decision")} replayed: ${outcome}`, ...report.groups.flatMap(groupLines));
 }
 
 /** What a person made of the policy's verdict. */
@@ -138,9 +125,16 @@ function describe({ decision, reason, cause = "" }: Ruling): string {
   return `${colourDecision(decision, `${decision} (${reason})`)}  ${printable(cause)}`.trimEnd();
 }
 
-/** The action as the agent gave it, unredacted. */
-function actionOf({ situation: { action } }: ReplayRecord): string {
-  const value = action.effects.find(({ kind }) => kind !== "tool")?.value ?? "";
-  const subject = shortPath(value, action.places.root, action.places.home);
-  return (action.line ?? `${action.action_type} ${subject}`.trimEnd()).slice(0, MAX_ACTION_LENGTH);
+function groupLines({ before, after, count, actions }: ChangeGroup, index: number, groups: ChangeGroup[]): string[] {
+  const isFirst = groups[index - 1]?.after.decision !== after.decision;
+  const was = colour.dim(`(was ${before.decision}: ${printable(before.cause ?? before.reason)})`);
+  const others = actions.length - MAX_EXAMPLES;
+  return [
+    ...(isFirst ? ["", colour.bold(colourDecision(after.decision, HEADINGS[after.decision]))] : []),
+    `${String(count).padStart(6)}  ${printable(after.cause ?? after.reason)}  ${was}`,
+    ...actions
+      .slice(0, MAX_EXAMPLES)
+      .map((each) => `${`${each.count}×`.padStart(12)} ${printable(each.action, EXAMPLE_LENGTH)}`),
+    ...(others > 0 ? [colour.dim(`             and ${others} more; --json lists them all`)] : []),
+  ];
 }

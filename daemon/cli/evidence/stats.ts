@@ -1,10 +1,8 @@
-import { type LoggedDecision, readDecisions } from "../../audit/read.ts";
-import { type Counts, sumOf, type Tally, tally } from "../../audit/tally.ts";
 import { plural, printable } from "../../base/text.ts";
+import { toSeconds } from "../../reports/events.ts";
+import { type Counts, statsOf, sumOf, type Tally } from "../../reports/stats.ts";
 import { colour, colourDecision, print, printJson } from "../output.ts";
-import { causeOf, commandOf, subjectOf } from "./describe.ts";
 import { logToRead } from "./project.ts";
-import { toSeconds } from "./time.ts";
 
 const BAR_WIDTH = 36;
 const MAX_CAUSES = 5;
@@ -17,16 +15,10 @@ const MARKS = [
 ] as const;
 
 export function showStats({ since, log, json }: { since: Date; log?: string; json?: boolean }): void {
-  const counted = tally(readDecisions(logToRead(log), since), since, blame);
+  const counted = statsOf(logToRead(log), since);
   if (json) printJson(counted);
   else if (counted.decisions === 0) print(`No decisions were recorded since ${toSeconds(counted.since)}.`);
   else print(...overview(counted), "", ...chart(counted), ...interruptions(counted));
-}
-
-function blame({ request, decision }: LoggedDecision): [string, string] {
-  const effect = decision.payload.findings?.[0]?.effects[0] ?? request.payload.effects[0];
-  const words = effect ? [commandOf(effect), subjectOf(effect, request.payload.workspace)] : [];
-  return [causeOf(decision), words.filter(Boolean).join(" ") || printable(request.payload.action_type)];
 }
 
 function overview(counted: Tally): string[] {

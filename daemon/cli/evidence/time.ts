@@ -15,8 +15,3 @@ export function parseTime(text: string): Date {
     "Give an age such as 30m, 12h, 7d or 2w, or a time such as 2026-10-12 or 2026-10-12T13:00Z.",
   );
 }
-
-/** A timestamp without its fraction of a second. */
-export function toSeconds(timestamp: string): string {
-  return timestamp.replace(/\.\d+/, "");
-}

@@ -1,11 +1,12 @@
-import { statSync } from "node:fs";
 import { ShiinError } from "../../../proto/codes.ts";
 import { printable } from "../../base/text.ts";
+import { verifyEvidence } from "../../reports/verify.ts";
+import { BrokenLog } from "../../reports/verify-log.ts";
 import { print, printFields, printJson } from "../output.ts";
-import { evidenceFile } from "./project.ts";
-import { BrokenLog, type Verified, verifyLogFile, verifyProject } from "./verify-log.ts";
+import { withStatus } from "./progress.ts";
+import { projectHere } from "./project.ts";
 
-interface VerifyOptions {
+interface VerifyFlags {
   log?: string;
   json?: boolean;
 }
@@ -13,10 +14,16 @@ interface VerifyOptions {
 export async function verify(
   file: string | undefined,
   publicKey: string | undefined,
-  options: VerifyOptions,
+  options: VerifyFlags,
 ): Promise<void> {
   try {
-    const { facts, headline, fields = [] } = await verifyAny(file, publicKey, options.log);
+    const {
+      facts,
+      headline,
+      fields = [],
+    } = await withStatus((show) =>
+      verifyEvidence(file, publicKey, { log: options.log, openProject: projectHere, show }),
+    );
     if (options.json) return printJson({ ok: true, ...facts });
     print(headline);
     if (fields.length > 0) printFields(fields.map(([label, value]) => [label, printable(value)]));
@@ -27,18 +34,4 @@ export async function verify(
     printJson({ ok: false, code, message, remedy, first_bad_event });
     process.exitCode = 1;
   }
-}
-
-async function verifyAny(file?: string, publicKey?: string, log?: string): Promise<Verified> {
-  if (file === undefined) return log === undefined ? verifyProject() : verifyLogFile(log);
-  if (file.endsWith(".jsonl")) {
-    if (publicKey === undefined && log === undefined) return verifyLogFile(file);
-    throw new ShiinError("SHIIN-GEN-0003", "A log is not signed itself: its checkpoint is.", {
-      remedy: "Run `shiin verify checkpoint.json KEY.public.json --log audit.jsonl`.",
-    });
-  }
-  const { trustedKeys, verifyFile, verifyFolder } = await import("./verify-signed.ts");
-  const named = evidenceFile(file, "receipt");
-  const isFolder = statSync(named, { throwIfNoEntry: false })?.isDirectory();
-  return (isFolder ? verifyFolder : verifyFile)(named, trustedKeys(publicKey), log);
 }

@@ -1,12 +1,10 @@
 // What `simulate` and `policy suggest` share: the policy to try, and a pass over transcripts.
 
-import { ShiinError } from "../../../proto/codes.ts";
 import { installedFile } from "../../base/install.ts";
 import { plural } from "../../base/text.ts";
 import { DOCUMENT_FORMAT } from "../../extensions/documents.ts";
 import type { Context } from "../../gate/context.ts";
-import { type Simulated, simulate } from "../../learn/simulate.ts";
-import { type Reading, transcriptFiles } from "../../learn/transcripts.ts";
+import type { Transcripts } from "../../learn/simulate.ts";
 import { Policies } from "../../policy/load.ts";
 import { withStatus } from "../evidence/progress.ts";
 import type { Here } from "../here.ts";
@@ -27,24 +25,16 @@ export async function policyToTry(here: Here, file?: string): Promise<{ context:
   return { context, name: file ?? (isGoverned ? "this project's policy" : "the standard preset") };
 }
 
-export async function forEachPastAction(
+/** Runs work on transcripts, showing its progress and any lines that it had to skip. */
+export async function withTranscripts<T>(
   paths: string[],
-  context: Context,
   since: Date | undefined,
-  visit: (simulated: Simulated) => void,
-): Promise<Reading> {
-  const reading: Reading = { refused: new Set(), unreadableLines: 0 };
-  let count = 0;
-  await withStatus(async (show) => {
-    for await (const simulated of simulate(transcriptFiles(paths, since), context, reading, since)) {
-      count++;
-      visit(simulated);
-      show(() => `deciding: ${plural(count, "action")}`);
-    }
-  });
-  if (reading.unreadableLines > 0) warn(`Skipped ${plural(reading.unreadableLines, "line")} of broken JSON.`);
-  if (count > 0) return reading;
-  throw new ShiinError("SHIIN-GEN-0003", `No tool calls were found there${since ? " in that time" : ""}.`, {
-    remedy: "Claude Code keeps its transcripts in ~/.claude/projects, and Codex in ~/.codex/sessions.",
-  });
+  work: (transcripts: Transcripts) => Promise<T>,
+): Promise<T> {
+  let skipped = 0;
+  try {
+    return await withStatus((show) => work({ paths, since, show, onUnreadableLines: (count) => (skipped = count) }));
+  } finally {
+    if (skipped > 0) warn(`Skipped ${plural(skipped, "line")} of broken JSON.`);
+  }
 }

@@ -1,34 +1,14 @@
-import type { DecisionValue } from "../../../proto/action.ts";
 import { plural, printable } from "../../base/text.ts";
-import { effectsOf } from "../../engine/verdict.ts";
-import { decisiveFindings, describeSubject } from "../../gate/explanation.ts";
-import type { Simulated } from "../../learn/simulate.ts";
+import { type Interrupted, simulate } from "../../learn/simulate.ts";
 import { openHere } from "../here.ts";
 import { colour, colourDecision, print, printJson } from "../output.ts";
-import { forEachPastAction, type HistoryOptions, policyToTry } from "./history.ts";
+import { type HistoryOptions, policyToTry, withTranscripts } from "./history.ts";
 
 const CAUSES_SHOWN = 10;
 
-interface Interrupted {
-  time: string | undefined;
-  agent: string;
-  decision: DecisionValue;
-  reason: string;
-  /** The rule or signal, and the program or action type that met it. */
-  cause: string;
-  action: string;
-}
-
 export async function simulateCommand(paths: string[], { policy, since, json }: HistoryOptions): Promise<void> {
   const { context, name } = await policyToTry(openHere({ create: false }), policy);
-  const decisions = { allow: 0, pending: 0, deny: 0 };
-  const interruptions: Interrupted[] = [];
-  await forEachPastAction(paths, context, since, (simulated) => {
-    const decision = simulated.judged?.verdict.decision ?? "deny";
-    decisions[decision]++;
-    if (decision !== "allow") interruptions.push(describe(simulated, decision));
-  });
-  const actions = decisions.allow + interruptions.length;
+  const { actions, decisions, interruptions } = await withTranscripts(paths, since, (each) => simulate(each, context));
   if (json) return printJson({ policy: name, actions, decisions, interruptions });
 
   print(`${plural(actions, "action")}, decided by ${printable(name)} against today's files:`, "");
@@ -45,20 +25,6 @@ export async function simulateCommand(paths: string[], { policy, since, json }: 
     interruptions.filter(({ decision }) => decision === "pending"),
   );
   if (interruptions.length > 0) print("", "`shiin policy suggest`, given the same paths, proposes rules.");
-}
-
-function describe({ call, judged }: Simulated, decision: DecisionValue): Interrupted {
-  const about = { time: call.time, agent: call.host, decision };
-  if (!judged) {
-    const action = printable(String(call.payload.tool_name), 80);
-    return { ...about, reason: "deny.failure", cause: "the call is malformed or too large", action };
-  }
-  const { action, verdict } = judged;
-  const [finding] = decisiveFindings(verdict);
-  const [effect] = finding ? effectsOf(finding, action) : [];
-  const command = effect?.kind === "path" ? undefined : action.commands[effect?.command ?? -1];
-  const what = command?.program ?? effect?.action_type ?? action.action_type;
-  return { ...about, reason: verdict.reason, cause: `${finding?.cause}: ${what}`, action: describeSubject(action) };
 }
 
 function printCauses(title: string, interruptions: Interrupted[]): void {

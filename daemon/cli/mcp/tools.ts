@@ -1,17 +1,15 @@
 // `shiin mcp list` and `shiin mcp accept`.
 import { diffLines } from "diff";
-import { ShiinError } from "../../../proto/codes.ts";
 import { toolActionType } from "../../../proto/mcp.ts";
 import { printable } from "../../base/text.ts";
-import { isWrapped, MCP_FILE } from "../../extensions/mcp/one-gate.ts";
-import { acceptPin, listPins, type Pin } from "../../store/mcp-tools.ts";
+import { MCP_FILE } from "../../extensions/mcp/one-gate.ts";
+import { changedTools, listServers, type ServerState } from "../../install/mcp/servers.ts";
+import { acceptPin } from "../../store/mcp-tools.ts";
 import { askToConfirm } from "../ask.ts";
 import { openHere } from "../here.ts";
 import { colour, print, printJson } from "../output.ts";
-import { usesProxy } from "./entries.ts";
-import { McpFile } from "./file.ts";
 
-const STATES = {
+const STATES: Record<ServerState, string> = {
   wrapped: "wrapped",
   unconfirmed: `wrapped, but a hook decides its calls too until \`shiin mcp wrap\` has seen this ${MCP_FILE}`,
   direct: "not wrapped",
@@ -20,20 +18,7 @@ const STATES = {
 
 export function list({ json = false }): void {
   const { store, workspace } = openHere({ create: false });
-  const file = new McpFile(workspace.root);
-  const [named, pins] = [file.names(), listPins(store, workspace.project.root)];
-  const stateOf = (name: string): keyof typeof STATES => {
-    if (!named.includes(name)) return "elsewhere";
-    if (!usesProxy(file.entry(name))) return "direct";
-    return isWrapped(store, workspace.root, name) ? "wrapped" : "unconfirmed";
-  };
-  const servers = [...new Set([...named, ...pins.map(({ server }) => server)])].map((name) => ({
-    name,
-    state: stateOf(name),
-    tools: pins
-      .filter(({ server }) => server === name)
-      .map(({ tool, changed }) => ({ name: tool, action_type: toolActionType(name, tool), changed: changed !== null })),
-  }));
+  const servers = listServers(store, workspace);
   if (json) {
     printJson(servers);
     return;
@@ -49,15 +34,7 @@ export function list({ json = false }): void {
 
 export async function accept(server: string | undefined, tool: string | undefined, { yes = false }): Promise<void> {
   const { store, workspace } = openHere();
-  const isNamed = (pin: Pin) => (server ?? pin.server) === pin.server && (tool ?? pin.tool) === pin.tool;
-  const pins = listPins(store, workspace.project.root).filter(isNamed);
-  if (server !== undefined && pins.length === 0) {
-    const what = tool === undefined ? `server ${server}` : `tool ${tool} of ${server}`;
-    throw new ShiinError("SHIIN-GEN-0003", `The proxy has seen no ${what} in this project.`, {
-      remedy: "`shiin mcp list` shows what it has seen.",
-    });
-  }
-  const changed = pins.filter((pin) => pin.changed !== null);
+  const changed = changedTools(store, workspace.project.root, server, tool);
   if (changed.length === 0) print("No tool has changed.");
   for (const pin of changed) {
     const name = toolActionType(pin.server, pin.tool);

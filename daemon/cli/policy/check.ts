@@ -6,14 +6,12 @@ import { isUnattended } from "../../base/home.ts";
 import { readHandwrittenJson } from "../../base/json.ts";
 import type { Operation } from "../../classify/operation.ts";
 import { decisionOf, messageFor } from "../../gate/messages.ts";
-import { proposalOf } from "../../gate/outside.ts";
-import { type Previewed, preview } from "../../gate/preview.ts";
-import type { Proposal } from "../../gate/proposal.ts";
-import { readSession } from "../../state/session.ts";
+import type { Previewed } from "../../gate/preview.ts";
+import { checkOperations, checkRequest } from "../../reports/check.ts";
 import { capitalized, decisiveRules, printExplanation } from "../explanation.ts";
 import { openHere } from "../here.ts";
 import { colourDecision, printFields, printJson, warn } from "../output.ts";
-import { contextAsWritten, rootedAt } from "./setting.ts";
+import { contextAsWritten } from "./setting.ts";
 
 export interface CheckOptions {
   command?: string;
@@ -40,22 +38,9 @@ export async function check(file: string | undefined, options: CheckOptions): Pr
     file === undefined ? undefined : validate<ActionRequest>("action-request", readHandwrittenJson(file), file);
   const here = openHere({ create: false });
   const own = await contextAsWritten(here);
-  const context = request ? rootedAt(own, request.workspace.root) : own;
-  const proposal: Proposal = request
-    ? proposalOf(request, mode)
-    : {
-        ...(first as Flagged),
-        agent: options.agent,
-        session: "check",
-        host: { name: "shiin-check" },
-        start: own.workspace.root,
-        cwd: process.cwd(),
-        mode,
-        hold: "none",
-      };
-
-  const { task, usage, now } = readSession(here.store, context.workspace.root, proposal.session);
-  const previewed = await preview(proposal, context, { task, usage, now, assurance: request?.agent.assurance });
+  const previewed = request
+    ? await checkRequest(request, own, mode)
+    : await checkOperations({ ...(first as Flagged), agent: options.agent, cwd: process.cwd(), mode }, own);
   if (existsSync(here.home.panic)) warn("Shiin is in panic, and denies every action. This shows what the policy says.");
   report(previewed, options);
   process.exitCode = EXIT_CODES[previewed.verdict.decision];

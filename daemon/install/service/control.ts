@@ -88,3 +88,12 @@ async function waitForStatus(home: Home, ms: number, isHopeless: () => boolean):
     await setTimeout(40);
   }
 }
+
+export function describeStart({ status, change }: Started, manager: Manager): string {
+  return `${change} as process ${status.pid}${manager.name === "none" ? "" : `, under ${manager.name}`}`;
+}
+
+export function describeSilence(home: Home): string {
+  const pid = daemonPid(home);
+  return pid === undefined ? "is not running" : `is process ${pid}, but does not answer`;
+}

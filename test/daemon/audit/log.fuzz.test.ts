@@ -7,9 +7,9 @@ import { afterAll, expect } from "vitest";
 import { checkChain, GENESIS, link } from "../../../daemon/audit/chain.ts";
 import { decisionEvent, requestEvent } from "../../../daemon/audit/events.ts";
 import { readDecisions, readEvents, readEventsFromEnd } from "../../../daemon/audit/read.ts";
-import { findLast, selectFrom } from "../../../daemon/audit/select.ts";
 import { inSlices } from "../../../daemon/base/slices.ts";
 import { describeEvent } from "../../../daemon/cli/evidence/describe.ts";
+import { findLast, selectFrom } from "../../../daemon/reports/select.ts";
 import { entry } from "../../support/entries.ts";
 import { damaged, fuzz } from "../../support/fuzz.ts";
 

@@ -4,10 +4,10 @@ import { GENESIS, link } from "../../../daemon/audit/chain.ts";
 import { decisionEvent, requestEvent, transitionEvent } from "../../../daemon/audit/events.ts";
 import { readDecisions } from "../../../daemon/audit/read.ts";
 import { redactEffect, surroundingsOf } from "../../../daemon/audit/redact.ts";
-import { findLast, selectFrom } from "../../../daemon/audit/select.ts";
-import { sumOf, tally } from "../../../daemon/audit/tally.ts";
 import { describeStep } from "../../../daemon/cli/evidence/describe.ts";
 import { parseTime } from "../../../daemon/cli/evidence/time.ts";
+import { findLast, selectFrom } from "../../../daemon/reports/select.ts";
+import { sumOf, tally } from "../../../daemon/reports/stats.ts";
 import { entry } from "../../support/entries.ts";
 import { scratch } from "../../support/scratch.ts";
 

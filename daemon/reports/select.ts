@@ -1,8 +1,8 @@
 // Picks events out of a log. A filter keeps or drops a decision whole: its request, its answer and its transitions.
 import type { DecisionValue } from "../../proto/action.ts";
 import type { AuditEvent } from "../../proto/evidence.ts";
-import { linesFromEnd, linesOf } from "./lines.ts";
-import { isRequest, parseEvent } from "./read.ts";
+import { linesFromEnd, linesOf } from "../audit/lines.ts";
+import { isRequest, parseEvent } from "../audit/read.ts";
 
 export interface Filter {
   since?: Date;

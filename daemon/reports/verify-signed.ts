@@ -1,18 +1,18 @@
-// What `shiin verify` does with signed files.
+// Verifies receipts, checkpoints and replay files.
 import { existsSync } from "node:fs";
-import { ShiinError } from "../../../proto/codes.ts";
-import type { Checkpoint, Receipt } from "../../../proto/evidence.ts";
-import { checkpointFile, decisionFiles } from "../../audit/evidence-files.ts";
-import { keyListPath } from "../../audit/keys.ts";
-import { type LoggedDecision, readDecisions } from "../../audit/read.ts";
-import { openSigned, ownVerifiers, readVerifiers, unverified, type Verifier } from "../../audit/signed.ts";
-import { locateHome } from "../../base/home.ts";
-import { plural } from "../../base/text.ts";
-import { withStatus } from "./progress.ts";
-import { existingLog, projectHere } from "./project.ts";
-import { soundChain, type Verified } from "./verify-log.ts";
+import { ShiinError } from "../../proto/codes.ts";
+import type { Checkpoint, Receipt } from "../../proto/evidence.ts";
+import { checkpointFile, decisionFiles } from "../audit/evidence-files.ts";
+import { keyListPath } from "../audit/keys.ts";
+import { type LoggedDecision, readDecisions } from "../audit/read.ts";
+import { openSigned, ownVerifiers, readVerifiers, unverified, type Verifier } from "../audit/signed.ts";
+import { locateHome } from "../base/home.ts";
+import type { ShowStatus } from "../base/status.ts";
+import { plural } from "../base/text.ts";
+import { existingLog, type ProjectLog } from "./project.ts";
+import { type Verified, type VerifyOptions, verifyChain } from "./verify-log.ts";
 
-/** Never the keys that lie beside the evidence: whoever can replace a receipt can replace those. */
+/** The named keys, or else the user's own. Never those beside the evidence: whoever can replace a receipt can replace those. */
 export function trustedKeys(file: string | undefined): Verifier[] {
   if (file !== undefined) return readVerifiers(file);
   const home = locateHome();
@@ -22,10 +22,10 @@ export function trustedKeys(file: string | undefined): Verifier[] {
   });
 }
 
-export async function verifyFile(file: string, trusted: Verifier[], log?: string): Promise<Verified> {
+export async function verifyFile(file: string, trusted: Verifier[], options: VerifyOptions): Promise<Verified> {
   const { kind, payload, signer } = openSigned(file, trusted);
-  if (kind === "receipt") return verifyReceipt(payload, log);
-  if (kind === "checkpoint") return verifyCheckpoint(payload, log);
+  if (kind === "receipt") return verifyReceipt(payload, options);
+  if (kind === "checkpoint") return verifyCheckpoint(payload, options);
   return {
     facts: { kind, request_id: payload.request_id, key_id: signer },
     headline: "the replay file is authentic: signature verified",
@@ -37,7 +37,8 @@ export async function verifyFile(file: string, trusted: Verifier[], log?: string
 }
 
 /** Every signed file in an evidence folder. With `log`, each receipt's decision must be in it too. */
-export async function verifyFolder(folder: string, trusted: Verifier[], log?: string): Promise<Verified> {
+export async function verifyFolder(folder: string, trusted: Verifier[], options: VerifyOptions): Promise<Verified> {
+  const { log, show } = options;
   const [receipts, replays] = [decisionFiles(folder, "receipt"), decisionFiles(folder, "replay")];
   const hasCheckpoint = existsSync(checkpointFile(folder));
   if (receipts.length + replays.length === 0 && !hasCheckpoint) {
@@ -45,16 +46,14 @@ export async function verifyFolder(folder: string, trusted: Verifier[], log?: st
   }
   const unmatched = new Map<string, string>();
   const files = [...receipts, ...replays];
-  await withStatus((show) => {
-    for (const [index, file] of files.entries()) {
-      show(() => `verifying ${plural(files.length, "file")}: ${Math.floor((100 * index) / files.length)}%`);
-      const { kind, payload } = openSigned(file, trusted);
-      if (kind === "receipt" && log !== undefined) unmatched.set(claimOf(payload), file);
-    }
-  });
-  const checkpoint = hasCheckpoint ? await verifyFile(checkpointFile(folder), trusted, log) : undefined;
+  for (const [index, file] of files.entries()) {
+    show(() => `verifying ${plural(files.length, "file")}: ${Math.floor((100 * index) / files.length)}%`);
+    const { kind, payload } = openSigned(file, trusted);
+    if (kind === "receipt" && log !== undefined) unmatched.set(claimOf(payload), file);
+  }
+  const checkpoint = hasCheckpoint ? await verifyFile(checkpointFile(folder), trusted, options) : undefined;
   if (log !== undefined) {
-    if (!checkpoint) await soundChain(existingLog(log), []);
+    if (!checkpoint) await verifyChain(existingLog(log), [], show);
     for (const logged of readDecisions(log)) unmatched.delete(loggedClaim(logged));
     for (const file of unmatched.values()) throw unverified(file, `${log} does not hold the decision that it attests`);
   }
@@ -67,7 +66,7 @@ export async function verifyFolder(folder: string, trusted: Verifier[], log?: st
   };
 }
 
-async function verifyReceipt(receipt: Receipt, log?: string): Promise<Verified> {
+async function verifyReceipt(receipt: Receipt, { log, show }: VerifyOptions): Promise<Verified> {
   const fields: [string, string][] = [
     ["request", receipt.request_id],
     ["decision", `${receipt.decision} (${receipt.reason})`],
@@ -75,13 +74,13 @@ async function verifyReceipt(receipt: Receipt, log?: string): Promise<Verified> 
     ["signed", receipt.signed_at],
     ["key", receipt.key_id],
   ];
-  const event = log === undefined ? undefined : await findInLog(receipt, existingLog(log));
+  const event = log === undefined ? undefined : await findInLog(receipt, existingLog(log), show);
   if (event) fields.push(["in the log", `event ${event}`]);
   return { facts: { kind: "receipt", receipt, event }, headline: "the receipt is valid: signature verified", fields };
 }
 
-async function findInLog(receipt: Receipt, log: string): Promise<number> {
-  await soundChain(log, []);
+async function findInLog(receipt: Receipt, log: string, show: ShowStatus): Promise<number> {
+  await verifyChain(log, [], show);
   for (const logged of readDecisions(log)) if (loggedClaim(logged) === claimOf(receipt)) return logged.decision.seq;
   throw new ShiinError(
     "SHIIN-EVD-0002",
@@ -97,9 +96,16 @@ function loggedClaim({ request, decision }: LoggedDecision): string {
   return `${request.payload.digest} ${decision.decision} ${decision.reason}`;
 }
 
-async function verifyCheckpoint(checkpoint: Checkpoint, named?: string): Promise<Verified> {
-  const log = named === undefined ? ownLog() : existingLog(named);
-  const { head } = await soundChain(log, [{ seq: checkpoint.seq, digest: checkpoint.head, source: "the checkpoint" }]);
+async function verifyCheckpoint(
+  checkpoint: Checkpoint,
+  { log: named, openProject, show }: VerifyOptions,
+): Promise<Verified> {
+  const log = named === undefined ? ownLog(openProject) : existingLog(named);
+  const { head } = await verifyChain(
+    log,
+    [{ seq: checkpoint.seq, digest: checkpoint.head, source: "the checkpoint" }],
+    show,
+  );
   return {
     facts: { kind: "checkpoint", checkpoint, events: head.seq },
     headline: `the checkpoint is valid: signature verified, and the log matches it at event ${checkpoint.seq} of ${head.seq}`,
@@ -112,9 +118,9 @@ async function verifyCheckpoint(checkpoint: Checkpoint, named?: string): Promise
 }
 
 /** What a person sees at .shiin/audit.jsonl, even when that is a copy. */
-function ownLog(): string {
+function ownLog(openProject: () => ProjectLog): string {
   try {
-    const { project, stray } = projectHere();
+    const { project, stray } = openProject();
     return stray ?? project.log;
   } catch (cause) {
     throw new ShiinError("SHIIN-GEN-0003", "A checkpoint is checked against its log, and this folder has none.", {

@@ -1,4 +1,4 @@
-// The world in which one case runs: a scratch project, a real daemon, and a socket between that and the adapter.
+// What one case runs in: a scratch project, a real daemon, and a socket between that and the adapter.
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { existsSync, mkdirSync, mkdtempSync, readFileSync, realpathSync, rmSync } from "node:fs";
@@ -7,14 +7,14 @@ import { type AddressInfo, connect, createServer, type Socket } from "node:net";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
 import { pino } from "pino";
-import { ShiinError } from "../../../proto/codes.ts";
-import { Approvals } from "../../approvals/approvals.ts";
-import { errnoOf, replaceFile } from "../../base/files.ts";
-import { Gate } from "../../gate/gate.ts";
-import { Authenticator, newCredential } from "../../operator/authenticator.ts";
-import { type OperatorSession, openSession } from "../../operator/session.ts";
-import { RpcServer } from "../../rpc/server.ts";
-import { projectOf } from "../../workspace/workspace.ts";
+import { ShiinError } from "../../proto/codes.ts";
+import { Approvals } from "../approvals/approvals.ts";
+import { errnoOf, replaceFile } from "../base/files.ts";
+import { Gate } from "../gate/gate.ts";
+import { Authenticator, newCredential } from "../operator/authenticator.ts";
+import { type OperatorSession, openSession } from "../operator/session.ts";
+import { RpcServer } from "../rpc/server.ts";
+import { projectOf } from "../workspace/workspace.ts";
 
 export type ToolCall =
   | { tool: "run"; command: string }

@@ -1,10 +1,19 @@
-// What `shiin verify` does with a log.
+// Verifies an audit log.
 import { existsSync, realpathSync } from "node:fs";
-import { ShiinError } from "../../../proto/codes.ts";
-import { type Anchor, brokenLog, type ChainReport } from "../../audit/chain.ts";
-import { checkLog, inspectLog } from "../../audit/inspect.ts";
-import { withProgress } from "./progress.ts";
-import { existingLog, type ProjectHere, projectHere, STRAY_REMEDY, strayNotice } from "./project.ts";
+import { ShiinError } from "../../proto/codes.ts";
+import { type Anchor, brokenLog, type ChainReport } from "../audit/chain.ts";
+import { checkLog, inspectLog } from "../audit/inspect.ts";
+import type { ShowStatus } from "../base/status.ts";
+import { existingLog, type ProjectLog, progressThrough, STRAY_REMEDY, strayNotice } from "./project.ts";
+
+/** What a verification needs from its caller. */
+export interface VerifyOptions {
+  /** The log that a checkpoint must match, or that must hold a receipt's decision. */
+  log?: string | undefined;
+  /** Called only when needed, since a copy of the evidence can be checked outside any project. */
+  openProject(): ProjectLog;
+  show: ShowStatus;
+}
 
 /** What was checked and found sound, for a program and for a person. */
 export interface Verified {
@@ -24,14 +33,14 @@ export class BrokenLog extends ShiinError {
   }
 }
 
-export async function verifyProject({ store, project, stray }: ProjectHere = projectHere()): Promise<Verified> {
-  const report = await withProgress(project.log, (onProgress) => inspectLog(store, project, onProgress));
+export async function verifyProject({ store, project, stray }: ProjectLog, show: ShowStatus): Promise<Verified> {
+  const report = await inspectLog(store, project, progressThrough(project.log, show));
   const { fault, checkpoint, torn } = report;
   if (fault) {
     const { message, remedy } = brokenLog(project.log, fault);
     throw new BrokenLog(fault.seq, message, remedy);
   }
-  if (stray) throw await impostor(stray, project.log, report);
+  if (stray) throw await strayLogError(stray, project.log, report);
   const fields: [string, string][] = [];
   if (checkpoint !== undefined) fields.push(["checkpoint", `signed at event ${checkpoint}, and matches`]);
   if (torn) fields.push(["note", `${torn.bytes} byte(s) of an interrupted write follow; the next action drops them`]);
@@ -40,7 +49,7 @@ export async function verifyProject({ store, project, stray }: ProjectHere = pro
 }
 
 /** People read the log through the link, so "intact" must not be said while something else is there. */
-async function impostor(stray: string, log: string, { head }: ChainReport): Promise<BrokenLog> {
+async function strayLogError(stray: string, log: string, { head }: ChainReport): Promise<BrokenLog> {
   const { fault } = await checkLog(stray, [{ ...head, source: "Shiin's own log" }]);
   const difference = fault ? `\nIn that file, event ${fault.seq} ${fault.problem}.` : "";
   return new BrokenLog(
@@ -50,17 +59,17 @@ async function impostor(stray: string, log: string, { head }: ChainReport): Prom
   );
 }
 
-export async function verifyLogFile(log: string): Promise<Verified> {
-  const own = ownerOf(existingLog(log));
-  if (own) return verifyProject(own);
+export async function verifyLogFile(log: string, { openProject, show }: VerifyOptions): Promise<Verified> {
+  const own = ownerOf(existingLog(log), openProject);
+  if (own) return verifyProject(own, show);
   const note = "a chain alone cannot show that its end is missing; a signed checkpoint can";
-  return { ...intact(await soundChain(log, [])), fields: [["note", note]] };
+  return { ...intact(await verifyChain(log, [], show)), fields: [["note", note]] };
 }
 
-/** This project, if the log is its own: more is known of that one. */
-function ownerOf(log: string): ProjectHere | undefined {
+/** This project, if the log is its own. Its saved head and checkpoint can then be checked too. */
+function ownerOf(log: string, openProject: () => ProjectLog): ProjectLog | undefined {
   try {
-    const here = projectHere();
+    const here = openProject();
     const isLog = (path?: string) => path && existsSync(path) && realpathSync(path) === realpathSync(log);
     return isLog(here.project.log) || isLog(here.stray) ? here : undefined;
   } catch {
@@ -69,9 +78,9 @@ function ownerOf(log: string): ProjectHere | undefined {
   }
 }
 
-/** With no saved head to say that an unfinished last line was never answered, it is a fault. */
-export async function soundChain(log: string, anchors: Anchor[]): Promise<ChainReport> {
-  const report = await withProgress(log, (onProgress) => checkLog(log, anchors, onProgress));
+/** Throws at the first fault. An unfinished last line is one, since only a saved head can show that it is harmless. */
+export async function verifyChain(log: string, anchors: Anchor[], show: ShowStatus): Promise<ChainReport> {
+  const report = await checkLog(log, anchors, progressThrough(log, show));
   const fault = report.fault ?? (report.torn && { seq: report.head.seq + 1, problem: "is incomplete" });
   if (fault) throw new BrokenLog(fault.seq, brokenLog(log, fault).message);
   return report;

@@ -1,10 +1,15 @@
 // `shiin daemon start`, `stop` and `status`.
-import { type Home, locateHome } from "../../base/home.ts";
-import { colour, print, printFields, printJson } from "../../cli/output.ts";
-import { chooseManager } from "./choose.ts";
-import { askStatus, type Started, startDaemon, stopDaemon, whyOutdated } from "./control.ts";
-import type { Manager } from "./manager.ts";
-import { daemonPid } from "./process.ts";
+import { locateHome } from "../base/home.ts";
+import { chooseManager } from "../install/service/choose.ts";
+import {
+  askStatus,
+  describeSilence,
+  describeStart,
+  startDaemon,
+  stopDaemon,
+  whyOutdated,
+} from "../install/service/control.ts";
+import { colour, print, printFields, printJson } from "./output.ts";
 
 export async function start({ quiet }: { quiet?: boolean }): Promise<void> {
   const home = locateHome();
@@ -36,13 +41,4 @@ export async function status({ json }: { json?: boolean }): Promise<void> {
     ["log", home.daemonLog],
   ]);
   if (outdated) print(colour.yellow(`Run \`shiin daemon start\`: ${outdated}.`));
-}
-
-export function describeStart({ status, change }: Started, manager: Manager): string {
-  return `${change} as process ${status.pid}${manager.name === "none" ? "" : `, under ${manager.name}`}`;
-}
-
-export function describeSilence(home: Home): string {
-  const pid = daemonPid(home);
-  return pid === undefined ? "is not running" : `is process ${pid}, but does not answer`;
 }

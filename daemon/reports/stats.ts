@@ -1,6 +1,8 @@
 // Counts a log's decisions, for `shiin stats`.
 import type { DecisionValue } from "../../proto/action.ts";
-import type { LoggedDecision } from "./read.ts";
+import { type LoggedDecision, readDecisions } from "../audit/read.ts";
+import { printable } from "../base/text.ts";
+import { causeOf, commandOf, subjectOf } from "./events.ts";
 
 export type Counts = Record<DecisionValue, number>;
 
@@ -34,6 +36,16 @@ const HOUR_MS = 3_600_000;
 const MAX_PERIODS = 10;
 const PERIOD_HOURS = [1, 2, 3, 6, 12, 24];
 const MAX_ACTIONS = 3;
+
+export function statsOf(log: string, since: Date): Tally {
+  return tally(readDecisions(log, since), since, causeAndAction);
+}
+
+function causeAndAction({ request, decision }: LoggedDecision): [string, string] {
+  const effect = decision.payload.findings?.[0]?.effects[0] ?? request.payload.effects[0];
+  const words = effect ? [commandOf(effect), subjectOf(effect, request.payload.workspace)] : [];
+  return [causeOf(decision), words.filter(Boolean).join(" ") || printable(request.payload.action_type)];
+}
 
 /** `blame` names the cause of an interruption, and the action that it met. */
 export function tally(

@@ -1,0 +1,107 @@
+// Finds a decision in the log, and says in words what led to it.
+import type { AuditEvent, LoggedEffect, LoggedFinding, RequestPayload } from "../../proto/evidence.ts";
+import { isRequest, type LoggedDecision, readEventsFromEnd } from "../audit/read.ts";
+import { printable } from "../base/text.ts";
+import { describeFinding } from "../gate/explanation.ts";
+import { commandOf, subjectOf, wasRefused } from "./events.ts";
+
+export interface FoundDecision extends LoggedDecision {
+  /** What became of its ticket and grants. */
+  transitions: AuditEvent[];
+}
+
+/** The newest decision that `id` names, or the newest that was not an allow. */
+export function findDecision(log: string, id: string | undefined): FoundDecision | undefined {
+  const transitions: AuditEvent[] = [];
+  let decision: LoggedDecision["decision"] | undefined;
+  let requestId: string | undefined;
+  for (const event of readEventsFromEnd(log)) {
+    if (event.kind === "decision.made") decision = event;
+    else if (event.kind !== "request.received") {
+      transitions.push(event);
+      if (id !== undefined && names(id, event)) requestId = event.request_id;
+    }
+    if (!isRequest(event) || decision?.request_id !== event.request_id) continue;
+    const wanted = id === undefined ? decision.decision !== "allow" : names(id, event) || names(id, decision);
+    if (wanted || event.request_id === requestId) {
+      const own = transitions.filter((each) => each.request_id === event.request_id);
+      return { request: event, decision, transitions: own.reverse() };
+    }
+  }
+  return undefined;
+}
+
+/** A short number is a position. Eight digits may also be how a request's id starts. */
+function names(id: string, event: AuditEvent): boolean {
+  if (/^\d{1,7}$/.test(id)) return event.seq === Number(id);
+  if (String(event.seq) === id || ("ticket" in event.payload && event.payload.ticket === id)) return true;
+  return id.length >= 4 && Boolean(event.request_id?.startsWith(id));
+}
+
+/** The rules that decided, the reasons and the action's effects, as printable lines. */
+export function explainDecision({
+  request,
+  decision,
+}: LoggedDecision): Record<"rules" | "reasons" | "effects", string[]> {
+  const findings = decisiveOf(decision);
+  return {
+    rules: [...new Set(findings.flatMap(({ rule }) => (rule ? printable(rule.id) : [])))],
+    reasons: reasonsOf(decision, findings, request.payload.workspace),
+    effects: effectLines(request.payload),
+  };
+}
+
+function effectLines({ effects, effects_omitted, workspace }: RequestPayload): string[] {
+  const shown = effects.filter((effect) => effect.kind !== "unevaluated" && !repeats(effect, effects));
+  return describeEffects(shown, effects_omitted, workspace);
+}
+
+/** Whether this count only repeats the number of files that a sweep reached. */
+function repeats({ kind, action_type, value }: LoggedEffect, effects: LoggedEffect[]): boolean {
+  const same = (other: LoggedEffect) =>
+    other.kind === "swept" && other.action_type === action_type && other.value === value;
+  return kind === "count" && effects.some(same);
+}
+
+/** A denial is explained by its denials, and a hold by all that was not allowed. */
+function decisiveOf({ reason, payload: { findings = [] } }: LoggedDecision["decision"]): LoggedFinding[] {
+  const denials = findings.filter(({ result }) => result === "deny");
+  if (denials.length > 0) return denials;
+  return reason === "allow.policy" ? findings : findings.filter(({ result }) => result !== "allow");
+}
+
+function reasonsOf(decision: LoggedDecision["decision"], findings: LoggedFinding[], workspace: string): string[] {
+  const { failure, panic } = decision.payload;
+  if (panic) return ["Shiin was in panic, and denied every action."];
+  if (failure) {
+    const text = `Shiin could not decide. ${failure.message} [${failure.code}]\n${failure.remedy ?? ""}`;
+    return text
+      .trimEnd()
+      .split("\n")
+      .map((line) => printable(line));
+  }
+  const told = new Set<string>();
+  const explained = findings.flatMap((finding) => {
+    const { effects, effects_omitted, result } = finding;
+    const about = describeEffects(effects, effects.length > 0 ? effects_omitted : 0, workspace);
+    // That no rule allows an effect adds nothing once a weightier reason has named it.
+    if (result === "uncovered" && told.size > 0 && about.every((line) => told.has(line))) return [];
+    for (const line of about) told.add(line);
+    return [printable(describeFinding({ ...finding, effects: [] })), ...about.map((line) => `  ${line}`)];
+  });
+  return [
+    ...(wasRefused(decision) ? ["The operator denied it."] : []),
+    ...(decision.reason === "deny.unattended" ? ["It needed a person, and none could be reached."] : []),
+    ...explained,
+  ];
+}
+
+function describeEffects(effects: LoggedEffect[], omitted: number | undefined, workspace: string): string[] {
+  const lines = effects.map((effect) => {
+    const subject = subjectOf(effect, workspace);
+    const command = commandOf(effect);
+    const what = subject && command ? `${subject} (by ${command})` : (subject ?? command ?? "(redacted)");
+    return `${printable(effect.action_type)} ${what}`;
+  });
+  return omitted ? [...lines, `and ${omitted.toLocaleString("en-US")} more`] : lines;
+}
