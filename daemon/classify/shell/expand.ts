@@ -93,7 +93,9 @@ export class Expander {
 
   /** The text, or a marker if it is longer than a word may be. */
   bounded(text: string): string {
-    if (text.length <= MAX_WORD_LENGTH) return text;
+    // An unknown value that doubles says no more for being long.
+    if (text.length <= MAX_WORD_LENGTH)
+      return text.length > SHORT_WORDS.size ? text.replace(/\ufdd0+/g, UNKNOWN) : text;
     this.complain("its words grow too long");
     return blurred(text);
   }

@@ -65,6 +65,11 @@ export class Redirects {
     }
     const words = expander.frame.line.each(target ? yield* expander.fields(target) : []);
     if (operator.endsWith("&") && /^(?:\d+-?|-)$/.test(words.join(" "))) return this.#duplicate(descriptor, words[0]);
+    // sh, and bash in POSIX mode, neither split the name nor match it as a pattern.
+    const { dialect, line } = expander.frame;
+    if (target && (dialect === "sh" || words.some((word) => line.matched.has(word)))) {
+      for (const word of line.each([yield* expander.text(target)])) if (!words.includes(word)) words.push(word);
+    }
     if (words.join() !== "/dev/null") this.mayFail = true;
     if (operator.startsWith("<")) {
       for (const word of words) this.#reads.push(word);

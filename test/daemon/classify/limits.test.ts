@@ -137,7 +137,7 @@ test.each([
 });
 
 test.each([
-  ["doubling", `v=xxxxxxxx; ${"v=$v$v; ".repeat(40)}`],
+  ["doubling", `v=xxxxxxxx; ${"v=$v$v; ".repeat(400)}`],
   ["appending", `v=xxxxxxxx; ${"v+=$v; ".repeat(40)}`],
   ["appending to an array", `v=(x); ${'v+=("${v[@]}"); '.repeat(20)}`],
   ["replacing", `v=xxxxxxxx; ${"v=${v//x/$v}; ".repeat(40)} cat $v`],

@@ -30,6 +30,15 @@ describe("a value that BSD takes for a file", () =>
 describe("of two options for one setting, the last counts", () =>
   table(look, "mktemp -p src --tmpdir  =>  create $TMPDIR/tmp.XXXXXXXXX1"));
 
+describe("a POSIX shell takes the name in a redirection as it is", () =>
+  table(
+    look,
+    `
+    cat < [a].txt                         =>  read a.txt, read [a].txt
+    sh -c 'v="a b"; echo > $v'            =>  create a, create b, create a b
+    `,
+  ));
+
 describe("an ordinary GNU line gains nothing", () =>
   table(
     look,
