@@ -4,6 +4,7 @@ import type { Disk, Kind } from "../base/disk.ts";
 import type { Effect, Places } from "../engine/action.ts";
 import type { Transfer } from "./files/transfer.ts";
 import type { View } from "./files/view.ts";
+import type { Found, Sweep } from "./files/walk.ts";
 import type { Args, Grammar } from "./options.ts";
 import type { Dialect } from "./shell/syntax.ts";
 import type { Output } from "./words.ts";
@@ -31,25 +32,6 @@ export interface Program {
  * (`python3.12`). The key `*` describes every program that has no entry.
  */
 export type Programs = Record<string, Program>;
-
-/** Something met while walking a folder. */
-export interface Found {
-  name: string;
-  /** From the folder that was named; empty for that folder itself. */
-  relative: string;
-  /** Canonical. */
-  path: string;
-  kind: Kind;
-  depth: number;
-}
-
-export interface Sweep {
-  /** Follow links met on the way. */
-  follow?: boolean;
-  maxDepth?: number;
-  /** False leaves out a file, or a folder with all under it. Not asked of the path that was named. */
-  admits?(found: Found): boolean;
-}
 
 /** Where and how an inner command runs. */
 export interface Inner {

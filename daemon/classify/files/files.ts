@@ -4,11 +4,11 @@ import type { Kind } from "../../base/disk.ts";
 import { type Effect, isWithin, type Places } from "../../engine/action.ts";
 import type { Ledger } from "../findings.ts";
 import type { Inquiry } from "../inquiry.ts";
-import type { Found, Sweep } from "../program.ts";
 import type { Steps } from "../steps.ts";
 import { isKnown, NUMBER, PIPE, shown, UNKNOWN } from "../words.ts";
 import { glob } from "./glob.ts";
 import { childOf, type Spot } from "./view.ts";
+import type { Found, Sweep } from "./walk.ts";
 import { walk } from "./walk.ts";
 import { escapeWildcards } from "./wildcard.ts";
 

@@ -1,9 +1,9 @@
 // Which files ripgrep and fd leave out. Where their versions differ, a file counts as searched.
 import { dirname } from "node:path";
-import type { Found } from "../program.ts";
 import { expandBraces } from "./braces.ts";
 import { FILE_TYPES } from "./types.ts";
 import { childOf, type View } from "./view.ts";
+import type { Found } from "./walk.ts";
 import { type Matcher, wildcard } from "./wildcard.ts";
 
 export interface SearchFilters {

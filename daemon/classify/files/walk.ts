@@ -1,8 +1,27 @@
+import type { Kind } from "../../base/disk.ts";
 import { isUnreachable } from "../../base/paths.ts";
 import type { Inquiry } from "../inquiry.ts";
-import type { Found, Sweep } from "../program.ts";
 import type { Steps } from "../steps.ts";
 import { childOf } from "./view.ts";
+
+/** Something met while walking a folder. */
+export interface Found {
+  name: string;
+  /** From the folder that was named; empty for that folder itself. */
+  relative: string;
+  /** Canonical. */
+  path: string;
+  kind: Kind;
+  depth: number;
+}
+
+export interface Sweep {
+  /** Follow links met on the way. */
+  follow?: boolean;
+  maxDepth?: number;
+  /** False leaves out a file, or a folder with all under it. Not asked of the path that was named. */
+  admits?(found: Found): boolean;
+}
 
 const ENTRIES_PER_STEP = 128;
 

@@ -3,8 +3,8 @@
 import { type ArithmeticExpression, forEachChild, type SyntaxNode } from "unbash";
 import type { Steps } from "../steps.ts";
 import { isNumeric, NUMBER, UNKNOWN } from "../words.ts";
-import type { Expander } from "./expand.ts";
-import { lookUp } from "./parameters.ts";
+import type { Expansion } from "./expansion.ts";
+import { lookUp } from "./expansion.ts";
 import { withVariable } from "./state.ts";
 import { steersLater } from "./variables.ts";
 
@@ -16,7 +16,7 @@ const MAX_LENGTH = 1024;
 const ASSIGNS = /[^=!<>]=(?!=)|<<=|>>=|\+\+|--/;
 
 /** `text` is the source of `expressions`. */
-export function* evaluate(expander: Expander, text: string, expressions: (ArithmeticExpression | undefined)[]): Steps {
+export function* evaluate(expander: Expansion, text: string, expressions: (ArithmeticExpression | undefined)[]): Steps {
   if (text.length > MAX_LENGTH) expander.complain("its arithmetic is too long");
   const waiting: SyntaxNode[] = expressions.filter((expression) => expression !== undefined).reverse();
   let [done, rest] = ["", text];
@@ -48,7 +48,7 @@ function isExpansion(node: SyntaxNode) {
 }
 
 /** For text whose expansions are done. It may be several expressions, with `;` between them. */
-export function checkArithmetic(expander: Expander, text: string): void {
+export function checkArithmetic(expander: Expansion, text: string): void {
   const problem = "its arithmetic evaluates text that is decided at run time";
   if (!SAFE.test(text) || text.length > MAX_LENGTH) return void expander.complain(problem);
   const assign = (name: string) => {

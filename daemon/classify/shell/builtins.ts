@@ -3,25 +3,12 @@ import { basename, join } from "node:path";
 import type { Steps } from "../steps.ts";
 import { isKnown, UNKNOWN } from "../words.ts";
 import { checkArithmetic } from "./arithmetic.ts";
-import type { Frame } from "./context.ts";
-import { DECLARING, type Declared } from "./declare.ts";
+import { DECLARING } from "./declare.ts";
 import { Expander } from "./expand.ts";
 import { MOVING } from "./folders.ts";
+import type { Builtin, Invocation } from "./invocation.ts";
 import { invoke } from "./invoke.ts";
-import type { Look } from "./look.ts";
 import { type Branch, environmentOf, forgotten, type State } from "./state.ts";
-
-export interface Invocation {
-  name: string;
-  words: string[];
-  /** The same words, but with assignments taken apart. */
-  variables: (string | Declared)[];
-  look: Look;
-  state: State;
-  frame: Frame;
-}
-
-export type Builtin = (invocation: Invocation) => Branch[] | Steps<Branch[]>;
 
 /** Scripts that only put a toolchain's programs on the path. */
 const ACTIVATE = /\/bin\/activate$/;

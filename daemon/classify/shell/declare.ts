@@ -2,8 +2,8 @@
 import { parseOptions } from "../options.ts";
 import { isHarmlessToSome } from "../programs/index.ts";
 import { isExact, SECRET, single, UNKNOWN, WORDS } from "../words.ts";
-import type { Builtin, Invocation } from "./builtins.ts";
 import type { Frame } from "./context.ts";
+import type { Builtin, Invocation } from "./invocation.ts";
 import { type Branch, type State, type Variable, withVariable } from "./state.ts";
 import {
   IDENTIFIER,
@@ -14,10 +14,6 @@ import {
   NAMES_HELPER,
   steersLater,
 } from "./variables.ts";
-
-export interface Declared extends Variable {
-  name: string;
-}
 
 interface Assigner {
   frame: Frame;

@@ -21,17 +21,10 @@ import {
 } from "../words.ts";
 import { evaluate } from "./arithmetic.ts";
 import { type Frame, Input } from "./context.ts";
-import { expandParameter, homeOf, lookUp } from "./parameters.ts";
+import type { Expansion, Piece } from "./expansion.ts";
+import { homeOf, lookUp } from "./expansion.ts";
+import { expandParameter } from "./parameters.ts";
 import type { State } from "./state.ts";
-
-/**
- * typed: unquoted in the line, so it may be a pattern. quoted: taken as it is.
- * loose: the result of an unquoted expansion, which is split and may be a pattern. break: ends a word, as in `"$@"`.
- */
-export interface Piece {
-  text: string;
-  how: "typed" | "quoted" | "loose" | "break";
-}
 
 /** Stands in a word's outline for a part that is not typed text. */
 const SLOT = "\ufdd6";
@@ -48,7 +41,7 @@ const FIELDS_PER_STEP = 64;
 const MAX_CANDIDATES = 20_000;
 const MAX_PATTERN_LENGTH = 4096;
 
-export class Expander {
+export class Expander implements Expansion {
   /** Expansions can assign. */
   state: State;
   /** Why the words cannot be trusted, if they cannot. */

@@ -2,7 +2,7 @@
 import { resolve } from "node:path";
 import { parseOptions } from "../options.ts";
 import { isExact, UNKNOWN } from "../words.ts";
-import type { Builtin, Invocation } from "./builtins.ts";
+import type { Builtin, Invocation } from "./invocation.ts";
 import { type Branch, type Folder, NOWHERE, type State } from "./state.ts";
 
 function cd(invocation: Invocation): Branch[] {

@@ -4,62 +4,13 @@ import { escapeWildcards, hasWildcard, unescaped, wildcard } from "../files/wild
 import type { Steps } from "../steps.ts";
 import { blurred, isExact, isKnown, isSingle, NUMBER, single, UNKNOWN, WORDS } from "../words.ts";
 import { checkArithmetic } from "./arithmetic.ts";
-import type { Expander } from "./expand.ts";
+import { type Expansion, subscripted } from "./expansion.ts";
 import { withVariable } from "./state.ts";
-import { IDENTIFIER, inheritedValue, steersLater } from "./variables.ts";
+import { IDENTIFIER, steersLater } from "./variables.ts";
 
-const IN_BASH_AND_ZSH = /^(?:RANDOM|SECONDS|LINENO|E?UID)$/;
-const SOMETIMES_NUMBER = /^(?:!|RANDOM|SRANDOM|SECONDS|EPOCHSECONDS|LINENO|E?UID|BASHPID|PIPESTATUS)$/;
 const MAX_TRIMMED_LENGTH = 1024;
 
-export function homeOf(expander: Expander): string {
-  return single(valuesOf(expander, "HOME")[0] ?? UNKNOWN);
-}
-
-/** No words for a variable that is surely unset. */
-function valuesOf({ state, frame }: Expander, name: string): readonly string[] {
-  if (name === "@" || name === "*") return state.args;
-  if (name === "0") return [frame.name];
-  if (/^\d+$/.test(name)) return elementOf(state.args, Number(name) - 1);
-  if (/^[?$#]$/.test(name) || name === "PPID") return [NUMBER];
-  if (IN_BASH_AND_ZSH.test(name) && frame.dialect !== "sh") return [NUMBER];
-  if (SOMETIMES_NUMBER.test(name) && !state.variables.has(name)) return [frame.line.assumes("nothing") ? "" : NUMBER];
-  if (name === "PWD") return [state.folder.pwd];
-  if (name === "OLDPWD") return [state.previous.pwd];
-  const set = name === "_" ? undefined : state.variables.get(name);
-  if (set) return set.values;
-  const { home, temp } = frame.line.inquiry.places;
-  // Where the user has a temporary folder of their own, as on macOS, that is because the variable names it.
-  if (name === "TMPDIR" && temp[0] && !/^(?:\/private)?\/tmp$/.test(temp[0])) return [temp[0]];
-  return [name === "HOME" ? home : inheritedValue(name)];
-}
-
-function elementOf(values: readonly string[], index: number): readonly string[] {
-  if (index < 0 || !values.slice(0, index + 1).every(isSingle)) return [blurred(values.join(""))];
-  return values.slice(index, index + 1);
-}
-
-export function lookUp(expander: Expander, name: string): readonly string[] {
-  const values = subscripted(expander, name, undefined);
-  return values.length > 0 || name === "@" ? values : [""];
-}
-
-function subscripted(expander: Expander, name: string, index: string | undefined): readonly string[] {
-  const { state, frame } = expander;
-  const values = valuesOf(expander, name);
-  // It may be unset, which `set -u` makes an error.
-  if (values.length === 0 || !values.every(isKnown)) expander.mayFail = true;
-  const variable = state.variables.get(name);
-  if (index === "@" || index === "*") return variable || name === "PIPESTATUS" ? values : [...values, WORDS];
-  if (index === undefined && !variable?.isArray) return values;
-  if (name === "PIPESTATUS") return values;
-  if (!variable?.isArray || !/^(?:0|[1-9]\d*)$/.test(index ?? "0")) return [blurred(values.join(""))];
-  // zsh counts from one, and takes an array's bare name for all of it.
-  if (!frame.line.isZsh(frame.dialect)) return elementOf(values, Number(index ?? 0));
-  return index === undefined ? [blurred(values.join(""))] : index === "0" ? [] : elementOf(values, Number(index) - 1);
-}
-
-export function* expandParameter(expander: Expander, part: ParameterExpansionPart): Steps<readonly string[]> {
+export function* expandParameter(expander: Expansion, part: ParameterExpansionPart): Steps<readonly string[]> {
   const { parameter, prefix, operation } = part;
   const index = part.index && (yield* expander.text(part.index));
   const isList = parameter === "@" || index === "@";
@@ -73,7 +24,7 @@ export function* expandParameter(expander: Expander, part: ParameterExpansionPar
 }
 
 function* operate(
-  expander: Expander,
+  expander: Expansion,
   part: ParameterExpansionPart,
   operation: ParameterOperation,
   values: readonly string[],
@@ -116,7 +67,7 @@ function* operate(
 }
 
 function* withDefault(
-  expander: Expander,
+  expander: Expansion,
   { parameter, index }: ParameterExpansionPart,
   operator: string,
   operand: Word,
@@ -148,7 +99,7 @@ function* withDefault(
 }
 
 /** Unknown where a variable gives the wildcards, since zsh takes those as they are. */
-function* patternOf(expander: Expander, word: Word): Steps<string> {
+function* patternOf(expander: Expansion, word: Word): Steps<string> {
   const pieces = yield* expander.pieces(word);
   if (pieces.some(({ text, how }) => (how === "loose" ? /[*?[\\]/ : /[()|<~]/).test(text))) return UNKNOWN;
   return pieces.map(({ text, how }) => (how === "typed" ? text : escapeWildcards(text))).join("");

@@ -5,11 +5,12 @@ import { blurred, NUMBER, type Output, single, UNKNOWN, WORDS } from "../words.t
 import { checkArithmetic } from "./arithmetic.ts";
 import { BUILTINS } from "./builtins.ts";
 import type { Frame } from "./context.ts";
-import { assign, type Declared } from "./declare.ts";
+import { assign } from "./declare.ts";
 import { Expander } from "./expand.ts";
+import { lookUp } from "./expansion.ts";
+import type { Declared } from "./invocation.ts";
 import { invoke } from "./invoke.ts";
 import { Look } from "./look.ts";
-import { lookUp } from "./parameters.ts";
 import { Redirects } from "./redirects.ts";
 import { type Branch, environmentOf, isSame, join, printedBy, type State, start, withVariable } from "./state.ts";
 import { isEvaluated, steersShell } from "./variables.ts";

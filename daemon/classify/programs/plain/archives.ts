@@ -1,9 +1,10 @@
 // Archives and patches.
 // Packing reads what it packs. Unpacking writes whatever the archive says, which cannot be seen, so it is a tool.
 import { basename } from "node:path";
+import type { Found } from "../../files/walk.ts";
 import { wildcard } from "../../files/wildcard.ts";
 import type { Args, Grammar } from "../../options.ts";
-import type { Call, Found, Program, Programs } from "../../program.ts";
+import type { Call, Program, Programs } from "../../program.ts";
 import { isExact, isKnown } from "../../words.ts";
 import { textOf } from "../tools/input.ts";
 import { spell } from "./files.ts";

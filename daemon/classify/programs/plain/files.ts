@@ -1,8 +1,9 @@
 // Programs that list, make, copy, move and remove files.
 import { basename, dirname } from "node:path";
 import { MOVE, type Transfer } from "../../files/transfer.ts";
+import type { Found } from "../../files/walk.ts";
 import type { Args, Grammar } from "../../options.ts";
-import type { Call, Found, Program, Programs } from "../../program.ts";
+import type { Call, Program, Programs } from "../../program.ts";
 import { isExact, isSome } from "../../words.ts";
 
 /** The operands of a program that works on the current folder when it has none. */

@@ -2,8 +2,9 @@
 import { basename, dirname } from "node:path";
 import { searchFilter } from "../../files/ignore.ts";
 import { childOf } from "../../files/view.ts";
+import type { Found } from "../../files/walk.ts";
 import { wildcard } from "../../files/wildcard.ts";
-import type { Call, Found, Programs } from "../../program.ts";
+import type { Call, Programs } from "../../program.ts";
 import { filledIn, isExact, isSingle, mayBeOption, NO_FILE } from "../../words.ts";
 import { orHere, printsPaths, spell } from "./files.ts";
 

@@ -1,8 +1,9 @@
 // grep and ripgrep. A search of a folder reads the files that the program's own filters let through.
 import { searchFilter } from "../../files/ignore.ts";
+import type { Found, Sweep } from "../../files/walk.ts";
 import { type Matcher, wildcard } from "../../files/wildcard.ts";
 import type { Args, Grammar } from "../../options.ts";
-import type { Call, Found, Programs, Sweep } from "../../program.ts";
+import type { Call, Programs } from "../../program.ts";
 import { isKnown, isSingle, linesOf, NUMBER } from "../../words.ts";
 import { orHere, printsPaths, spell } from "./files.ts";
 
