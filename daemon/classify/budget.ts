@@ -20,7 +20,7 @@ export function tooLargeToExamine(reason: string): ShiinError {
 
 interface Progress {
   readonly effects: readonly unknown[];
-  giveUp(why: string): void;
+  markUnfinished(why: string): void;
 }
 
 /** Times are on the `performance.now()` clock. A method that answers true has made the action opaque. */
@@ -61,7 +61,7 @@ export class Budget {
   /** Whether work that repeats, and began at `start`, must leave out what it can. By default that is the whole action. */
   mustHurry(start = this.#created): boolean {
     if (performance.now() - start < this.#commandMs * WALKING_SHARE) return false;
-    this.#progress.giveUp("it could not be examined in time");
+    this.#progress.markUnfinished("it could not be examined in time");
     return true;
   }
 
@@ -69,7 +69,7 @@ export class Budget {
     const isFull = this.#progress.effects.length - this.#effectsBefore > MAX_EFFECTS_OF_A_COMMAND;
     if (!isFull && performance.now() - this.#commandStart < this.#commandMs * share) return false;
     if (this.#command) this.#exhausted.add(this.#command);
-    this.#progress.giveUp("it reaches more files than could be examined");
+    this.#progress.markUnfinished("it reaches more files than could be examined");
     return true;
   }
 }

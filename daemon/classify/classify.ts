@@ -4,17 +4,17 @@ import { LIMITS } from "../../proto/limits.ts";
 import { type Disk, realDisk } from "../base/disk.ts";
 import { inSlices } from "../base/slices.ts";
 import type { Classification, Places } from "../engine/action.ts";
+import { Analysis } from "./analysis.ts";
 import { tooLargeToExamine } from "./budget.ts";
 import { complete } from "./given.ts";
 import { signalHostFiles } from "./host-files.ts";
-import { Inquiry } from "./inquiry.ts";
 import type { Operation } from "./operation.ts";
-import { looseFiles, perform } from "./operations.ts";
+import { filesOfOperation, perform } from "./operations.ts";
 import { signalSecrets } from "./secrets/signal.ts";
 import { runUntil, type Steps } from "./steps.ts";
 import { UNKNOWN } from "./words.ts";
 
-export interface Scene {
+export interface ClassifyOptions {
   places: Places;
   /** Where relative paths start. */
   cwd: string;
@@ -30,17 +30,17 @@ const BUDGET_MS = 1500;
 let shellModule: ShellModule | undefined;
 
 /** Throws only for input past a stated limit. What is not understood, and a walk that was cut short, are opaque. */
-export async function classify(operations: Operation[], scene: Scene): Promise<Classification> {
+export async function classify(operations: Operation[], options: ClassifyOptions): Promise<Classification> {
   const lines = operations.flatMap(linesOf);
   for (const line of lines) checkSize(line);
   if (lines.length > 0) shellModule ??= await import("./shell/line.ts");
-  const inquiry = new Inquiry(scene.places, scene.disk ?? realDisk, scene.budgetMs ?? BUDGET_MS);
-  const isFinished = await runUntil(inquiry.budget.deadline, examine(inquiry, operations, scene.cwd));
+  const analysis = new Analysis(options.places, options.disk ?? realDisk, options.budgetMs ?? BUDGET_MS);
+  const isFinished = await runUntil(analysis.budget.deadline, examine(analysis, operations, options.cwd));
   if (!isFinished) throw tooLargeToExamine("not all of its commands could be reached in time");
-  for (const line of lines) shellModule?.suspectLine(inquiry, line);
-  await inSlices(signalSecrets(inquiry.findings, scene.places, inquiry.view.disk));
-  await inSlices(signalHostFiles(inquiry.findings.effects, scene.places, inquiry.view.disk));
-  return inquiry.findings.result(lines.length > 0 ? lines.join("\n") : undefined);
+  for (const line of lines) shellModule?.flagMentionsOfShiin(analysis, line);
+  await inSlices(signalSecrets(analysis.collector, options.places, analysis.view.disk));
+  await inSlices(signalHostFiles(analysis.collector.effects, options.places, analysis.view.disk));
+  return analysis.collector.result(lines.length > 0 ? lines.join("\n") : undefined);
 }
 
 function linesOf(operation: Operation): string[] {
@@ -57,19 +57,19 @@ function checkSize(line: string): void {
   });
 }
 
-function* examine(inquiry: Inquiry, operations: Operation[], start: string): Steps {
-  const anywhere = looseFiles(inquiry, start, "shell.exec");
+function* examine(analysis: Analysis, operations: Operation[], start: string): Steps {
+  const anywhere = filesOfOperation(analysis, start, "shell.exec");
   const folder = (path: string) => {
-    const [spot] = anywhere.peek(path.replace(/^~(?=\/|$)/, () => inquiry.places.home) || ".");
+    const [spot] = anywhere.peek(path.replace(/^~(?=\/|$)/, () => analysis.places.home) || ".");
     return spot && !spot.unsure ? { cwd: spot.path, pwd: spot.spelt } : { cwd: UNKNOWN, pwd: UNKNOWN };
   };
   const run = (command: string | string[], cwd = ".") =>
-    (shellModule as ShellModule).runLine(inquiry, command, folder(cwd));
+    (shellModule as ShellModule).runLine(analysis, command, folder(cwd));
   for (const operation of operations) {
-    inquiry.budget.startCommand();
+    analysis.budget.startCommand();
     if (operation.op === "shell") yield* run(operation.command, operation.cwd);
     else if (operation.op === "exec") yield* run(operation.argv);
-    else if (operation.op !== "given") yield* perform(inquiry, folder(".").cwd, operation);
-    else yield* complete(inquiry, operation.actionType, operation.effects, run);
+    else if (operation.op !== "given") yield* perform(analysis, folder(".").cwd, operation);
+    else yield* complete(analysis, operation.actionType, operation.effects, run);
   }
 }

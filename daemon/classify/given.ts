@@ -1,41 +1,42 @@
-// Effects that an outside caller listed are kept, and completed with what we can see ourselves.
+// Keeps the effects that an outside caller listed, and adds those that classifying them finds.
 import type { RequestEffect } from "../../proto/action.ts";
 import type { Effect } from "../engine/action.ts";
+import type { Analysis } from "./analysis.ts";
 import type { Files } from "./files/files.ts";
-import type { Inquiry } from "./inquiry.ts";
 import { connectEffect, fetchEffect, pathOfFileUrl } from "./network.ts";
-import { looseFiles, readingsOf } from "./operations.ts";
+import { filesOfOperation, readingsOf } from "./operations.ts";
 import { classifySql } from "./sql/classify.ts";
 import type { Steps } from "./steps.ts";
 import { signalUnsaved } from "./unsaved.ts";
 
 type Shell = (command: string) => Steps;
 
-export function* complete(inquiry: Inquiry, actionType: string, given: RequestEffect[], shell: Shell): Steps {
-  const { effects, loose } = inquiry.findings;
+export function* complete(analysis: Analysis, actionType: string, given: RequestEffect[], shell: Shell): Steps {
+  const { effects, withoutCommand } = analysis.collector;
   const listed = given.map(({ kind, value, confidence, action_type = actionType }) => ({
     kind,
     value,
     confidence,
     action_type,
   }));
-  for (const effect of listed) if (effect.kind === "command") yield* completeCommand(inquiry, effect, shell);
+  for (const effect of listed) if (effect.kind === "command") yield* completeCommand(analysis, effect, shell);
   const seen = new Map(effects.map((effect) => [keyOf(effect), effect]));
   for (const effect of listed) {
     const start = effects.length;
-    inquiry.budget.startCommand();
-    if (effect.kind === "path" && effect.confidence !== "opaque" && isSeen(inquiry, seen, effect)) continue;
-    if (effect.kind === "path") yield* completePath(inquiry, effect);
-    else if (effect.kind === "url") yield* completeUrl(inquiry, effect);
-    else if (effect.kind === "host") loose.add({ ...connectEffect(effect.value), action_type: effect.action_type });
-    else if (effect.kind === "sql") completeSql(inquiry, effect);
-    else if (effect.kind !== "command" && effect.kind !== "count") loose.add({ ...effect });
+    analysis.budget.startCommand();
+    if (effect.kind === "path" && effect.confidence !== "opaque" && isSeen(analysis, seen, effect)) continue;
+    if (effect.kind === "path") yield* completePath(analysis, effect);
+    else if (effect.kind === "url") yield* completeUrl(analysis, effect);
+    else if (effect.kind === "host")
+      withoutCommand.add({ ...connectEffect(effect.value), action_type: effect.action_type });
+    else if (effect.kind === "sql") completeSql(analysis, effect);
+    else if (effect.kind !== "command" && effect.kind !== "count") withoutCommand.add({ ...effect });
     if (effect.confidence === "exact") continue;
     for (const added of effects.slice(start)) if (added.confidence !== "opaque") added.confidence = effect.confidence;
     if (effect.confidence === "opaque" && effects.length === start && effect.kind !== "command")
-      loose.add({ ...effect });
+      withoutCommand.add({ ...effect });
   }
-  addCounts(inquiry, listed);
+  addCounts(analysis, listed);
 }
 
 function keyOf({ kind, action_type, value, swept, operand }: Effect): string {
@@ -43,13 +44,13 @@ function keyOf({ kind, action_type, value, swept, operand }: Effect): string {
 }
 
 /** Whether a command was found to have this very effect, which then stays tied to that command. */
-function isSeen(inquiry: Inquiry, seen: Map<string, Effect>, effect: Effect): boolean {
+function isSeen(analysis: Analysis, seen: Map<string, Effect>, effect: Effect): boolean {
   const isWhole = ["fs.delete", "fs.move", "fs.chmod"].includes(effect.action_type);
-  return seen.has(keyOf(effect)) && !(isWhole && inquiry.view.now(effect.value).kind === "folder");
+  return seen.has(keyOf(effect)) && !(isWhole && analysis.view.now(effect.value).kind === "folder");
 }
 
-function* completeCommand(inquiry: Inquiry, given: Effect, shell: Shell): Steps {
-  const { commands, effects } = inquiry.findings;
+function* completeCommand(analysis: Analysis, given: Effect, shell: Shell): Steps {
+  const { commands, effects } = analysis.collector;
   const [firstCommand, firstEffect] = [commands.length, effects.length];
   yield* shell(given.value);
   if (given.confidence !== "opaque") return;
@@ -61,8 +62,8 @@ function* completeCommand(inquiry: Inquiry, given: Effect, shell: Shell): Steps 
   for (const effect of effects.slice(firstEffect)) if (effect.kind === "command") effect.confidence = "opaque";
 }
 
-function* completePath(inquiry: Inquiry, { value, action_type }: Effect): Steps {
-  const files = looseFiles(inquiry, inquiry.places.root, action_type);
+function* completePath(analysis: Analysis, { value, action_type }: Effect): Steps {
+  const files = filesOfOperation(analysis, analysis.places.root, action_type);
   for (const path of readingsOf(files, value)) {
     const isFolder = files.peek(path, action_type === "fs.chmod")[0]?.kind === "folder";
     if (action_type === "fs.chmod") yield* files.chmod(path, {});
@@ -80,29 +81,29 @@ function* keepPath(files: Files, path: string, actionType: string): Steps {
   }
 }
 
-function* completeUrl(inquiry: Inquiry, { value, action_type }: Effect): Steps {
+function* completeUrl(analysis: Analysis, { value, action_type }: Effect): Steps {
   const path = pathOfFileUrl(value);
-  if (path) yield* looseFiles(inquiry, "/", "fs.read").read(path);
-  inquiry.findings.loose.add({ ...fetchEffect(value), action_type });
+  if (path) yield* filesOfOperation(analysis, "/", "fs.read").read(path);
+  analysis.collector.withoutCommand.add({ ...fetchEffect(value), action_type });
 }
 
-function completeSql({ findings }: Inquiry, given: Effect): void {
+function completeSql({ collector }: Analysis, given: Effect): void {
   const statements = classifySql(given.value);
   const isCovered = statements.some((statement) => statement.action_type === given.action_type);
-  for (const effect of isCovered ? statements : [{ ...given }, ...statements]) findings.loose.add(effect);
+  for (const effect of isCovered ? statements : [{ ...given }, ...statements]) collector.withoutCommand.add(effect);
 }
 
 /** Counts are summed, so a caller's count adds only what it has over the files that we counted. */
-function addCounts({ findings }: Inquiry, listed: Effect[]): void {
-  let counted = findings.deleted.size;
+function addCounts({ collector }: Analysis, listed: Effect[]): void {
+  let counted = collector.deleted.size;
   for (const effect of listed) {
     if (effect.kind !== "count" || effect.confidence === "opaque") continue;
     if (!/^\d{1,15}$/.test(effect.value)) {
-      findings.effects.push({ ...effect, confidence: "opaque", note: "The count is not a number." });
+      collector.effects.push({ ...effect, confidence: "opaque", note: "The count is not a number." });
       continue;
     }
     const overlap = effect.action_type === "fs.delete" ? Math.min(counted, Number(effect.value)) : 0;
     counted -= overlap;
-    findings.effects.push({ ...effect, value: String(Number(effect.value) - overlap) });
+    collector.effects.push({ ...effect, value: String(Number(effect.value) - overlap) });
   }
 }

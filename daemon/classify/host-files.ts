@@ -4,8 +4,8 @@ import { hostFacts } from "../base/host-facts.ts";
 import type { Work } from "../base/slices.ts";
 import { type Effect, isChange, isWithin, type Places } from "../engine/action.ts";
 import { indexOf, type PathIndex } from "../engine/patterns/paths.ts";
+import { addSignal } from "./collector.ts";
 import { childOf, View } from "./files/view.ts";
-import { addSignal } from "./findings.ts";
 
 const EFFECTS_PER_STEP = 512;
 

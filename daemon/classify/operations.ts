@@ -1,14 +1,14 @@
 // The operations that need no shell.
 import { isAbsolute, relative, resolve } from "node:path";
 import type { Effect } from "../engine/action.ts";
+import type { Analysis } from "./analysis.ts";
 import { diffOf } from "./edit.ts";
-import { expandBraces } from "./files/braces.ts";
+import { expandShellBraces } from "./files/braces.ts";
 import { Files } from "./files/files.ts";
 import { glob } from "./files/glob.ts";
 import { searchFilter } from "./files/ignore.ts";
 import { MOVE, transfer } from "./files/transfer.ts";
 import { hasWildcard } from "./files/wildcard.ts";
-import type { Inquiry } from "./inquiry.ts";
 import { connectEffect, fetchEffect, pathOfFileUrl } from "./network.ts";
 import type { Operation } from "./operation.ts";
 import { applyPatch } from "./patch.ts";
@@ -23,24 +23,25 @@ function opaque(actionType: string, why: string): Effect {
   return { kind: "unknown", value: why, confidence: "opaque", action_type: actionType, note: why };
 }
 
-export function looseFiles(inquiry: Inquiry, cwd: string, actionType: string): Files {
-  const { loose } = inquiry.findings;
-  return new Files(inquiry, loose, cwd, () => loose.add(opaque(actionType, "A path is not valid.")));
+/** Reports file effects that belong to no shell command. */
+export function filesOfOperation(analysis: Analysis, cwd: string, actionType: string): Files {
+  const { withoutCommand } = analysis.collector;
+  return new Files(analysis, withoutCommand, cwd, () => withoutCommand.add(opaque(actionType, "A path is not valid.")));
 }
 
 /** A path as a host may take it: some resolve `..` before links and some after, so where that matters both count. */
 export function readingsOf(files: Files, path: string): string[] {
   if (path.includes("\0") || !isExact(path)) return [UNKNOWN];
-  const word = path.replace(/^~(?=\/|$)/, () => files.inquiry.places.home) || ".";
+  const word = path.replace(/^~(?=\/|$)/, () => files.analysis.places.home) || ".";
   const [spot] = files.peek(word);
   if (!spot || !word.includes("..")) return [word];
   return files.peek(spot.spelt)[0]?.path === spot.path ? [word] : [word, spot.spelt];
 }
 
-export function* perform(inquiry: Inquiry, cwd: string, operation: DirectOperation): Steps {
-  const add = (effect: Effect) => inquiry.findings.loose.add(effect);
+export function* perform(analysis: Analysis, cwd: string, operation: DirectOperation): Steps {
+  const add = (effect: Effect) => analysis.collector.withoutCommand.add(effect);
   const reads = ["read", "list", "search", "fetch"].includes(operation.op);
-  const files = looseFiles(inquiry, cwd, reads ? "fs.read" : "fs.write");
+  const files = filesOfOperation(analysis, cwd, reads ? "fs.read" : "fs.write");
   switch (operation.op) {
     case "move":
       for (const from of readingsOf(files, operation.from)) {
@@ -80,7 +81,7 @@ export function* perform(inquiry: Inquiry, cwd: string, operation: DirectOperati
 }
 
 function* performOn(files: Files, path: string, operation: Extract<Operation, { path: string }>): Steps {
-  const { effects } = files.inquiry.findings;
+  const { effects } = files.analysis.collector;
   const before = effects.length;
   if (operation.op === "read" || (operation.op === "write" && operation.edit)) yield* files.read(path);
   if (operation.op === "write") yield* write(files, path, operation);
@@ -106,14 +107,14 @@ function* write(files: Files, path: string, { content, replaced }: Extract<Opera
 /** Lists the folder where the pattern's fixed start leads, or every match's folder if the pattern climbs later on. */
 function* list(files: Files, path: string, pattern: string | undefined): Steps {
   if (pattern === undefined) return yield* files.list(path);
-  for (const choice of expandBraces(pattern) ?? [UNKNOWN]) {
+  for (const choice of expandShellBraces(pattern) ?? [UNKNOWN]) {
     const segments = (readingsOf(files, choice)[0] ?? "").split("/");
     const first = segments.findIndex(hasWildcard);
     const fixed = segments.slice(0, first < 0 ? undefined : first).join("/");
     const within = (rest: string) => (segments[0] === "" ? rest || "/" : `${path}/${rest}`);
     yield* files.list(within(fixed));
     if (first < 0 || !segments.slice(first).includes("..")) continue;
-    const { words } = yield* glob(files.inquiry, files.peek(path)[0]?.path ?? "/", segments.slice(0, -1).join("/"));
+    const { words } = yield* glob(files.analysis, files.peek(path)[0]?.path ?? "/", segments.slice(0, -1).join("/"));
     for (const word of words) yield* files.list(within(word));
   }
 }
@@ -124,7 +125,7 @@ function* search(files: Files, path: string, operation: Extract<Operation, { op:
   // Hosts differ in where they start ripgrep, and so in what a glob with a slash is anchored to.
   const starts = ["", relative(files.cwd, root.spelt), isAbsolute(path) ? resolve(path) : path];
   const prefixes = [...new Set(starts.map((start) => start && `${start}/`))];
-  const admits = searchFilter(files.inquiry.view, root.path, prefixes, {
+  const admits = searchFilter(files.analysis.view, root.path, prefixes, {
     globs: operation.globs?.map((pattern) => ({ pattern })),
     types: operation.type ? [operation.type] : [],
     hidden: operation.hidden,

@@ -4,9 +4,9 @@ import type { Disk, Kind } from "../base/disk.ts";
 import type { Effect, Places } from "../engine/action.ts";
 import type { Transfer } from "./files/transfer.ts";
 import type { View } from "./files/view.ts";
-import type { Found, Sweep } from "./files/walk.ts";
+import type { Sweep, WalkEntry } from "./files/walk.ts";
 import type { Args, Grammar } from "./options.ts";
-import type { Dialect } from "./shell/syntax.ts";
+import type { ShellDialect } from "./shell/syntax.ts";
 import type { Output } from "./words.ts";
 
 export interface Program {
@@ -23,7 +23,7 @@ export interface Program {
   permutes?: true;
   /** Variables, beyond the common harmless ones, that leave this tool vouchable. */
   harmless?: RegExp;
-  /** Reports the rest. It may be asynchronous, for a slow fact; if that outlasts `call.deadline` the line is opaque. */
+  /** Reports the rest. It may be asynchronous, as when it asks git. Past `call.deadline` the action is refused. */
   describe?(call: Call, args: Args): void | Promise<void>;
 }
 
@@ -50,7 +50,7 @@ export interface Script extends Inner {
   /** The script came from standard input, which its commands share. */
   sharesInput?: boolean;
   /** `sh` unless given. */
-  dialect?: Dialect;
+  dialect?: ShellDialect;
 }
 
 export type Extra = Partial<Pick<Effect, "signals" | "note" | "remote" | "confidence">>;
@@ -82,7 +82,7 @@ export interface Call {
   readonly disk: Disk;
   /** The disk as earlier commands of the line may have left it. */
   readonly view: View;
-  /** When slow facts must be in, on the `performance.now()` clock. */
+  /** When asynchronous work must have ended, on the `performance.now()` clock. */
   readonly deadline: number;
   /** Standard input is a pipe, a file or a here-document. */
   readonly piped: boolean;
@@ -91,7 +91,7 @@ export interface Call {
   /** Something reads standard output, so `prints` matters. */
   readonly captured: boolean;
   /** Whether an earlier command of the line changes files, or is a tool that may. */
-  readonly disturbed: boolean;
+  readonly followsChanges: boolean;
 
   /** This is the second description, in which the first operand ends the options. */
   readonly isBsdOrder: boolean;
@@ -124,11 +124,11 @@ export interface Call {
   chdir(path: string): void;
 
   /** With `sweep`, a folder stands for the files under it. */
-  read(path: string, sweep?: Sweep, visit?: (found: Found) => void): void;
+  read(path: string, sweep?: Sweep, visit?: (found: WalkEntry) => void): void;
   /** Files to read, where `-` or none at all is standard input. */
   inputs(words: readonly string[]): void;
   /** Names only. With `sweep`, also of the folders below. */
-  list(path: string, sweep?: Sweep, visit?: (found: Found) => void, follow?: boolean): void;
+  list(path: string, sweep?: Sweep, visit?: (found: WalkEntry) => void, follow?: boolean): void;
   /** `fs.write`, or `fs.create` where nothing is yet. `content` is the text written. */
   write(path: string, content?: string): void;
   /** A write that replaces a link, rather than going through it. */
@@ -164,7 +164,7 @@ export interface Call {
   /** Overrides the program's `kind` for this call. Nothing overrides `unknown`. */
   plain(): void;
   tool(): void;
-  /** The tool changes no file, so later commands are not `disturbed` by it. */
+  /** The tool changes no file, so it does not set `followsChanges` for later commands. */
   inert(): void;
   unknown(why: string): void;
   /** Stays a tool, but no rule can vouch for it. */

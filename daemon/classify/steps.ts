@@ -1,6 +1,6 @@
 import { inSlices, type Work } from "../base/slices.ts";
 
-/** Work that can also wait: it yields a promise where it needs a slow fact. */
+/** Work that yields where it can be paused. It yields a promise where it must wait, as for git. */
 export type Steps<T = void> = Generator<Promise<unknown> | undefined, T, void>;
 
 /** Runs steps in slices. Gives up, and returns false, once `deadline` has passed on the `performance.now()` clock. */

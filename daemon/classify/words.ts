@@ -23,16 +23,16 @@ export const NO_FILE = "./no-match";
 /** The longest that a word or a variable may grow. Whatever can be typed in a line fits. */
 export const MAX_WORD_LENGTH = LIMITS.commandBytes;
 
-/** The one past `SOME` is the expander's own. */
+/** Includes U+FDD6, which shell/expand.ts uses inside a word. */
 const MARKERS = /\ufdd5\d+|[\ufdd0-\ufdd6]/g;
 const UNCERTAIN = /[\ufdd0-\ufdd3\ufdd5\ufdd6]/;
 
-/** Whether the word is settled, digits aside. */
+/** Whether the word is known before the line runs, apart from any `NUMBER`. */
 export function isKnown(word: string): boolean {
   return !UNCERTAIN.test(word);
 }
 
-/** Whether the word is settled to the last character. */
+/** Whether every character of the word is known before the line runs. */
 export function isExact(word: string): boolean {
   return isKnown(word) && !word.includes(NUMBER);
 }
@@ -55,8 +55,8 @@ export function single(word: string): string {
   return word.replace(/\ufdd5\d+|\ufdd1/g, UNKNOWN);
 }
 
-/** Stands for any text made from this one. What is made from a secret stays one. */
-export function blurred(text: string): string {
+/** The marker for unknown text derived from `text`: `SECRET` if that holds a secret, and otherwise `UNKNOWN`. */
+export function unknownFrom(text: string): string {
   return text.includes(SECRET) ? SECRET : UNKNOWN;
 }
 
@@ -64,7 +64,7 @@ export function blurred(text: string): string {
 export function filledIn(words: readonly string[], slot: string, item: string): string[] {
   const parts = words.map((word) => word.split(slot));
   const growth = parts.reduce((sum, { length }) => sum + (length - 1) * item.length, 0);
-  return parts.map((each) => each.join(growth > MAX_WORD_LENGTH ? blurred(item) : item));
+  return parts.map((each) => each.join(growth > MAX_WORD_LENGTH ? unknownFrom(item) : item));
 }
 
 /** Whether run time could turn the word into an option. */
@@ -92,7 +92,7 @@ export interface Lines {
 export type Output = string | Lines;
 
 /** The lines that may be in it, if they are known. */
-export function linesOf(output: Output): Lines | undefined {
+export function knownLines(output: Output): Lines | undefined {
   if (typeof output !== "string") return output;
   return isKnown(output) ? { candidates: output.replace(/\n$/, "").split("\n"), end: "\n" } : undefined;
 }

@@ -6,7 +6,7 @@ const RANGE = /^(?:(-?\d{1,9})\.\.(-?\d{1,9})|([a-z])\.\.([a-z])|([A-Z])\.\.([A-
  * Expands `{a,b}` and `{1..3}` as bash does, leaving backslashes in place. Undefined when there are too many results,
  * or when braces are left over that shells read in different ways.
  */
-export function expandBraces(text: string): string[] | undefined {
+export function expandShellBraces(text: string): string[] | undefined {
   const done: string[] = [];
   const waiting = [text];
   let length = 0;

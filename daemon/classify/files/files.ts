@@ -2,13 +2,13 @@
 import { dirname } from "node:path";
 import type { Kind } from "../../base/disk.ts";
 import { type Effect, isWithin, type Places } from "../../engine/action.ts";
-import type { Ledger } from "../findings.ts";
-import type { Inquiry } from "../inquiry.ts";
+import type { Analysis } from "../analysis.ts";
+import type { EffectSet } from "../collector.ts";
 import type { Steps } from "../steps.ts";
 import { isKnown, NUMBER, PIPE, shown, UNKNOWN } from "../words.ts";
 import { glob } from "./glob.ts";
-import { childOf, type Spot } from "./view.ts";
-import type { Found, Sweep } from "./walk.ts";
+import { childOf, type ResolvedPath } from "./view.ts";
+import type { Sweep, WalkEntry } from "./walk.ts";
 import { walk } from "./walk.ts";
 import { escapeWildcards } from "./wildcard.ts";
 
@@ -25,42 +25,42 @@ export type Marks = Pick<Effect, "swept" | "tree" | "operand">;
 export class Files {
   /** Canonical, or `UNKNOWN`. */
   cwd: string;
-  readonly inquiry: Inquiry;
+  readonly analysis: Analysis;
   /** The files that were deleted, each with the effect that names it or its folder. */
   readonly deleted = new Map<string, Effect>();
-  readonly #ledger: Ledger;
+  readonly #effects: EffectSet;
   /** Makes the command unknown. */
   readonly unknown: (why: string) => void;
 
-  constructor(inquiry: Inquiry, ledger: Ledger, cwd: string, unknown: (why: string) => void) {
-    this.inquiry = inquiry;
-    this.#ledger = ledger;
+  constructor(analysis: Analysis, effects: EffectSet, cwd: string, unknown: (why: string) => void) {
+    this.analysis = analysis;
+    this.#effects = effects;
     this.cwd = cwd;
     this.unknown = unknown;
   }
 
   /** Everywhere a word may lead, or nowhere if it is not known. */
-  peek(word: string, follow = true): Spot[] {
+  peek(word: string, follow = true): ResolvedPath[] {
     const path = word.startsWith("/") ? word : `${this.cwd}/${word}`;
     if (word === "" || !isKnown(path)) return [];
-    return this.inquiry.view.resolve(path.replaceAll(NUMBER, "0"), follow);
+    return this.analysis.view.resolve(path.replaceAll(NUMBER, "0"), follow);
   }
 
   /** The same for a word that is used: an unknown one makes the command unknown, and digits may be any. */
-  *locate(word: string, follow: boolean): Steps<Spot[]> {
+  *locate(word: string, follow: boolean): Steps<ResolvedPath[]> {
     yield;
-    if (this.inquiry.sweptWords.has(word) && this.inquiry.budget.mustSkipFound()) return [];
+    if (this.analysis.sweptWords.has(word) && this.analysis.budget.mustSkipFound()) return [];
     const spots = this.peek(word, follow);
     if (spots.length === 0 && word !== "") {
       this.unknown(this.cwd === UNKNOWN ? "its folder is decided at run time" : "a path is decided at run time");
     } else if (word.includes(NUMBER)) {
-      const { words } = yield* glob(this.inquiry, this.cwd, escapeWildcards(word));
+      const { words } = yield* glob(this.analysis, this.cwd, escapeWildcards(word));
       return [...spots, ...words.flatMap((match) => this.peek(match, follow))];
     }
     return spots;
   }
 
-  *read(word: string, sweep?: Sweep, visit?: (found: Found) => void): Steps {
+  *read(word: string, sweep?: Sweep, visit?: (found: WalkEntry) => void): Steps {
     for (const spot of yield* this.locate(word, true)) {
       if (!HARMLESS_TO_READ.has(spot.path)) this.report("fs.read", spot, this.#marksOf(word));
       yield* this.below(spot, sweep, (found, inner) => {
@@ -71,7 +71,7 @@ export class Files {
     }
   }
 
-  *list(word: string, sweep?: Sweep, visit?: (found: Found) => void, follow = true): Steps {
+  *list(word: string, sweep?: Sweep, visit?: (found: WalkEntry) => void, follow = true): Steps {
     for (const spot of yield* this.locate(word, follow)) {
       if (HARMLESS_TO_READ.has(spot.path)) continue;
       this.report("fs.list", spot, this.#marksOf(word));
@@ -87,8 +87,8 @@ export class Files {
     for (const spot of yield* this.locate(word, true)) {
       if (HARMLESS_TO_WRITE.has(spot.path)) continue;
       this.reportWrite(spot);
-      if (!spot.kind) this.inquiry.view.make(spot.path, { kind: "file" });
-      this.inquiry.view.touchedNames.add(spot.path.slice(spot.path.lastIndexOf("/") + 1));
+      if (!spot.kind) this.analysis.view.make(spot.path, { kind: "file" });
+      this.analysis.view.touchedNames.add(spot.path.slice(spot.path.lastIndexOf("/") + 1));
       if (content !== undefined) this.wrote(spot, content);
     }
   }
@@ -97,7 +97,7 @@ export class Files {
   *replace(word: string): Steps {
     for (const spot of yield* this.locate(word, false)) {
       this.reportWrite(spot);
-      this.inquiry.view.make(spot.path, { kind: "file" });
+      this.analysis.view.make(spot.path, { kind: "file" });
     }
   }
 
@@ -110,17 +110,17 @@ export class Files {
       const spots = this.peek(name, false);
       if (name === template || spots.some((spot) => spot.unsure)) return UNKNOWN;
       if (spots.some((spot) => spot.kind)) continue;
-      for (const spot of spots) this.inquiry.view.assume(spot.path, kind);
+      for (const spot of spots) this.analysis.view.assume(spot.path, kind);
       return name;
     }
   }
 
-  wrote(spot: Spot, text: string, patch?: true): void {
-    const { contents } = this.inquiry.findings;
-    const content = { path: composed(spot.path, this.inquiry.places), text: shown(text), ...(patch && { patch }) };
+  wrote(spot: ResolvedPath, text: string, patch?: true): void {
+    const { contents } = this.analysis.collector;
+    const content = { path: composed(spot.path, this.analysis.places), text: shown(text), ...(patch && { patch }) };
     if (text === UNKNOWN || text === "" || HARMLESS_TO_WRITE.has(spot.path)) return;
     if (contents.at(-1)?.path === content.path && contents.at(-1)?.text === content.text) return;
-    this.inquiry.findings.retain(text.length);
+    this.analysis.collector.retain(text.length);
     contents.push(content);
   }
 
@@ -129,13 +129,13 @@ export class Files {
     const spots = yield* this.locate(word, true);
     if (spots.some((spot) => !spot.kind) || word.includes("..")) yield* this.mkdirParents(word);
     for (const spot of spots) {
-      if (spot.kind && this.inquiry.view.now(spot.path).kind) this.report("fs.list", spot);
+      if (spot.kind && this.analysis.view.now(spot.path).kind) this.report("fs.list", spot);
       else this.#makeFolder(spot);
     }
   }
 
   *mkdirParents(word: string): Steps {
-    const { root, home, temp } = this.inquiry.places;
+    const { root, home, temp } = this.analysis.places;
     for (const { index } of word.slice(0, 4096).matchAll(/(?<=[^/])\/+(?=[^/])/g)) {
       for (const spot of yield* this.locate(word.slice(0, index), true)) {
         if (!spot.kind && ![root, home, ...temp].some((place) => isWithin(place, spot.path))) this.#makeFolder(spot);
@@ -143,19 +143,19 @@ export class Files {
     }
   }
 
-  #makeFolder(spot: Spot): void {
+  #makeFolder(spot: ResolvedPath): void {
     this.report("fs.create", spot);
-    this.inquiry.view.make(spot.path, { kind: "folder" });
+    this.analysis.view.make(spot.path, { kind: "folder" });
   }
 
   *delete(word: string, sweep?: Sweep): Steps {
     for (const spot of yield* this.locate(word, false)) {
       const isWhole = spot.kind === "link" || (sweep && !sweep.admits && spot.kind !== "file");
       const effect = this.report("fs.delete", spot, isWhole ? { tree: true } : {});
-      const remove = ({ path, kind }: Spot) => {
-        if (kind && kind !== "folder") this.#ledger.countDeleted(path);
+      const remove = ({ path, kind }: ResolvedPath) => {
+        if (kind && kind !== "folder") this.#effects.countDeleted(path);
         if (kind === "file") this.deleted.set(path, effect);
-        if (kind) this.inquiry.view.remove(path);
+        if (kind) this.analysis.view.remove(path);
       };
       yield* this.below(spot, sweep, (_, inner) => {
         this.report("fs.delete", inner, { swept: true });
@@ -183,17 +183,17 @@ export class Files {
   }
 
   #marksOf(word: string): Marks {
-    return this.inquiry.sweptWords.has(word) ? { swept: true } : {};
+    return this.analysis.sweptWords.has(word) ? { swept: true } : {};
   }
 
   /** Visits what is under `spot`, if it is a folder and there is a sweep. */
-  *below(spot: Spot, sweep: Sweep | undefined, visit: (found: Found, inner: Spot) => void): Steps {
+  *below(spot: ResolvedPath, sweep: Sweep | undefined, visit: (found: WalkEntry, inner: ResolvedPath) => void): Steps {
     const mayBeFolder = spot.path.startsWith("/proc/") || (DESCRIPTOR.test(spot.path) && spot.path !== PIPE);
     if (sweep && spot.kind === "other" && mayBeFolder) this.unknown("what it searches depends on the process");
     if (!sweep || spot.kind !== "folder") return;
     const { caseless } = spot;
     const isDirect = spot.spelt === spot.path && !sweep.follow;
-    yield* walk(this.inquiry, spot.path, sweep, (found) => {
+    yield* walk(this.analysis, spot.path, sweep, (found) => {
       const spelt = isDirect ? found.path : childOf(spot.spelt, found.relative);
       const isElsewhere = sweep.follow && found.kind === "folder" && !isWithin(found.path, spot.path);
       if (isElsewhere) this.report("fs.list", { ...found, spelt, caseless }, { swept: true });
@@ -202,13 +202,13 @@ export class Files {
   }
 
   /** A write of what is there now, or else its creation. */
-  reportWrite(spot: Spot, marks?: Marks): void {
-    const exists = spot.kind === "other" || this.inquiry.view.now(spot.path).kind;
+  reportWrite(spot: ResolvedPath, marks?: Marks): void {
+    const exists = spot.kind === "other" || this.analysis.view.now(spot.path).kind;
     this.report(exists ? "fs.write" : "fs.create", spot, marks);
   }
 
-  report(actionType: string, spot: Spot, marks?: Marks): Effect {
-    const { places } = this.inquiry;
+  report(actionType: string, spot: ResolvedPath, marks?: Marks): Effect {
+    const { places } = this.analysis;
     const value = composed(spot.path, places);
     const effect: Effect = {
       kind: "path",
@@ -222,7 +222,7 @@ export class Files {
     if (actionType === "fs.read" && PROCESS_SECRETS.test(value)) effect.signals = ["secret_path"];
     const unsure = spot.unsure ?? (DESCRIPTOR.test(value) ? "it depends on the process that opens it" : undefined);
     if (unsure) Object.assign(effect, { confidence: "opaque", note: `The path cannot be resolved: ${unsure}.` });
-    return this.#ledger.add(Object.assign(effect, marks));
+    return this.#effects.add(Object.assign(effect, marks));
   }
 }
 

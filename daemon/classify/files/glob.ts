@@ -1,4 +1,4 @@
-import type { Inquiry } from "../inquiry.ts";
+import type { Analysis } from "../analysis.ts";
 import type { Steps } from "../steps.ts";
 import { NUMBER } from "../words.ts";
 import { walk } from "./walk.ts";
@@ -14,8 +14,8 @@ export interface Matches {
 }
 
 /** What a pattern matches from the canonical folder `cwd`. `**` is read as zsh does, which covers what bash finds. */
-export function* glob(inquiry: Inquiry, cwd: string, pattern: string): Steps<Matches> {
-  const search = new Search(inquiry, pattern.startsWith("/") ? "" : `${cwd}/`);
+export function* glob(analysis: Analysis, cwd: string, pattern: string): Steps<Matches> {
+  const search = new Search(analysis, pattern.startsWith("/") ? "" : `${cwd}/`);
   const segments = pattern.split("/");
   const first = segments.findIndex(isPattern);
   let words = [""];
@@ -24,7 +24,7 @@ export function* glob(inquiry: Inquiry, cwd: string, pattern: string): Steps<Mat
     const next: string[] = [];
     for (const word of words) {
       if (!isPattern(segment)) next.push(word + unescaped(segment) + slash);
-      else if (!inquiry.budget.mustStopWalking()) yield* search.extend(word, segment, slash, next);
+      else if (!analysis.budget.mustStopWalking()) yield* search.extend(word, segment, slash, next);
     }
     words = index > first ? yield* search.existing(next) : next;
   }
@@ -38,16 +38,16 @@ function isPattern(segment: string): boolean {
 class Search {
   isExact = true;
   readonly folders = new Set<string>();
-  readonly #inquiry: Inquiry;
+  readonly #analysis: Analysis;
   readonly #base: string;
 
-  constructor(inquiry: Inquiry, base: string) {
-    this.#inquiry = inquiry;
+  constructor(analysis: Analysis, base: string) {
+    this.#analysis = analysis;
     this.#base = base;
   }
 
   *extend(word: string, segment: string, slash: string, into: string[]): Steps {
-    const { view } = this.#inquiry;
+    const { view } = this.#analysis;
     const isDeep = slash !== "" && /^\*{2,3}$/.test(segment);
     const showsHidden = /^\\?\./.test(segment);
     const matches = wildcard(segment);
@@ -56,12 +56,12 @@ class Search {
     if (isDeep || dots.length > 0) this.isExact = false;
     into.push(...dots.map((name) => word + name + slash), ...(isDeep ? [word] : []));
     for (const spot of view.resolve(`${this.#base}${word}.`, true)) {
-      if (spot.unsure || spot.kind === "other") this.#inquiry.findings.giveUp("a pattern cannot be followed");
+      if (spot.unsure || spot.kind === "other") this.#analysis.collector.markUnfinished("a pattern cannot be followed");
       if (spot.kind !== "folder") continue;
       this.folders.add(spot.path);
       const admits = ({ name }: { name: string }) => (showsHidden || !name.startsWith(".")) && matches(name);
       const sweep = { admits, follow: segment === "***", maxDepth: isDeep ? undefined : 1 };
-      yield* walk(this.#inquiry, spot.path, sweep, ({ relative, path, kind }) => {
+      yield* walk(this.#analysis, spot.path, sweep, ({ relative, path, kind }) => {
         if (slash && !(kind === "folder" || (kind === "link" && this.#leadsToFolder(path)))) return;
         if (view.version > 0 && !view.isSettled(path)) this.isExact = false;
         into.push(word + relative + slash);
@@ -72,7 +72,7 @@ class Search {
   *existing(words: string[]): Steps<string[]> {
     const kept: string[] = [];
     for (const word of words) {
-      const spots = this.#inquiry.view.resolve(this.#base + word, false);
+      const spots = this.#analysis.view.resolve(this.#base + word, false);
       const there = spots.filter(({ kind, unsure }) => unsure || (word.endsWith("/") ? kind === "folder" : kind));
       if (there.length > 0) kept.push(word);
       if (there.length > 0 && there.length < spots.length) this.isExact = false;
@@ -82,7 +82,7 @@ class Search {
   }
 
   #leadsToFolder(link: string): boolean {
-    const spots = this.#inquiry.view.resolve(link, true);
+    const spots = this.#analysis.view.resolve(link, true);
     if (spots.length > 1) this.isExact = false;
     return spots.some((spot) => spot.kind === "folder" || spot.kind === "other");
   }

@@ -1,9 +1,9 @@
 // Which files ripgrep and fd leave out. Where their versions differ, a file counts as searched.
 import { dirname } from "node:path";
-import { expandBraces } from "./braces.ts";
+import { expandShellBraces } from "./braces.ts";
 import { FILE_TYPES } from "./types.ts";
 import { childOf, type View } from "./view.ts";
-import type { Found } from "./walk.ts";
+import type { WalkEntry } from "./walk.ts";
 import { type Matcher, wildcard } from "./wildcard.ts";
 
 export interface SearchFilters {
@@ -46,7 +46,7 @@ export function searchFilter(view: View, root: string, prefixes: string[], filte
   const ignores = filters.ignored || isStale ? undefined : new IgnoreFiles(view, root, files);
   const globs = globRules(filters.globs ?? []);
   const hasType = typeMatcher(filters.types ?? []);
-  return (found: Found): boolean => {
+  return (found: WalkEntry): boolean => {
     const isFolder = found.kind === "folder";
     if (!globs) return true;
     if (globs.length > 0) {
@@ -77,7 +77,7 @@ function rulesOf(line: string, caseless = false): Rule[] | undefined {
   if (text === "" || text.startsWith("#")) return [];
   const negated = text.startsWith("!");
   const body = text.slice(Number(negated));
-  const patterns = expandBraces(body.replace(/\/$/, "").replace(/\{([^{},]*)\}/g, "$1"));
+  const patterns = expandShellBraces(body.replace(/\/$/, "").replace(/\{([^{},]*)\}/g, "$1"));
   return patterns?.map((pattern) => {
     const names = pattern
       .replace(/^\//, "")
@@ -88,11 +88,11 @@ function rulesOf(line: string, caseless = false): Rule[] | undefined {
   });
 }
 
-function lastMatch(rules: Rule[], relative: string, found: Found): Rule | undefined {
+function lastMatch(rules: Rule[], relative: string, found: WalkEntry): Rule | undefined {
   return rules.findLast((rule) => fitsName(rule, found) && (!rule.anchored || fitsPath(rule, relative)));
 }
 
-function fitsName(rule: Rule, { name, kind }: Found): boolean {
+function fitsName(rule: Rule, { name, kind }: WalkEntry): boolean {
   return (!rule.folderOnly || kind === "folder") && rule.segments.at(-1)?.(name) !== false;
 }
 
@@ -121,7 +121,7 @@ class IgnoreFiles {
     this.#names = names;
   }
 
-  ruleFor(found: Found): Rule | undefined {
+  ruleFor(found: WalkEntry): Rule | undefined {
     const path = childOf(this.#root, found.relative);
     for (const { folder, rules } of this.#at(dirname(path)).layers) {
       const rule = lastMatch(rules, path.slice(childOf(folder, "").length), found);

@@ -5,7 +5,7 @@ import { isWithin } from "../../engine/action.ts";
 import type { Steps } from "../steps.ts";
 import { NUMBER, unmarked } from "../words.ts";
 import type { Files, Marks } from "./files.ts";
-import { childOf, type Entry, type Spot } from "./view.ts";
+import { childOf, type PathEntry, type ResolvedPath } from "./view.ts";
 
 export interface Transfer {
   /** A hard link lets the source be changed under another name, so it counts as a write of the source. */
@@ -25,7 +25,7 @@ const HIDDEN_FOLDER = /\/\.[^/]+(?:\/[^/]+)?$/;
 
 interface Load {
   relative: string;
-  source: Spot;
+  source: ResolvedPath;
 }
 
 /** `to` is the new name itself. */
@@ -44,7 +44,7 @@ export function* transfer(files: Files, from: string, to: string, options: Trans
     const sweep = options.deep ? { follow: options.follow === "all" } : undefined;
     yield* files.below(source, sweep, ({ relative }, inner) => loads.push({ relative, source: inner }));
   }
-  const isSkipped = (relative: string) => relative !== "" && files.inquiry.budget.mustSkipFound();
+  const isSkipped = (relative: string) => relative !== "" && files.analysis.budget.mustSkipFound();
   for (const load of loads) if (!isSkipped(load.relative)) yield leave(files, load, options);
   for (const { relative, source } of loads) {
     if ((source.kind === "folder" && !options.deep) || isSkipped(relative)) continue;
@@ -60,15 +60,16 @@ function leave(files: Files, { relative, source }: Load, { how }: Transfer): und
   if (!relative && source.kind !== "file") marks.tree = true;
   files.report("fs.move", source, marks);
   files.report("fs.delete", source, marks);
-  files.inquiry.view.remove(source.path);
-  if (!relative && source.kind === "folder") files.inquiry.view.moveFolder(source.path);
+  files.analysis.view.remove(source.path);
+  if (!relative && source.kind === "folder") files.analysis.view.moveFolder(source.path);
 }
 
-function* land(files: Files, to: string, source: Spot, options: Transfer, marks: Marks): Steps {
-  const { view } = files.inquiry;
+function* land(files: Files, to: string, source: ResolvedPath, options: Transfer, marks: Marks): Steps {
+  const { view } = files.analysis;
   const { kind = "file" } = source;
   const isWhole = kind === "link" || (options.how === "move" && source.kind !== "file" && !marks.swept);
-  const arrivals: Entry[] = kind === "link" ? view.entries(source.path).filter((entry) => entry.target) : [{ kind }];
+  const arrivals: PathEntry[] =
+    kind === "link" ? view.entries(source.path).filter((entry) => entry.target) : [{ kind }];
   const spots = yield* files.locate(to, false);
   const followed = spots.some((spot) => spot.kind === "link") && !options.replaces && kind !== "link";
   if (followed) spots.push(...files.peek(to));
@@ -96,6 +97,6 @@ export function* symlink(files: Files, target: string, name: string): Steps {
     }
     // A path through a link to somewhere unknown cannot be resolved.
     const known = unmarked(target.replaceAll(NUMBER, "0"), UNDECODABLE);
-    files.inquiry.view.make(spot.path, { kind: "link", target: known });
+    files.analysis.view.make(spot.path, { kind: "link", target: known });
   }
 }

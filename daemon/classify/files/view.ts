@@ -6,13 +6,13 @@ import { isWithin } from "../../engine/action.ts";
 import { unmarked } from "../words.ts";
 
 /** One thing that may be at a path. Without `kind`, nothing. */
-export interface Entry {
+export interface PathEntry {
   kind?: Kind;
   target?: string;
 }
 
-/** Where a path leads. */
-export interface Spot {
+/** One place where a path may lead. */
+export interface ResolvedPath {
   /** Canonical, in the disk's own spelling. */
   path: string;
   kind?: Kind;
@@ -51,9 +51,9 @@ export class View {
   readonly touchedNames = new Set<string>();
   /** A folder that looked empty only because it could not be listed. */
   withheld: string | undefined;
-  readonly #real = new Map<string, Entry>();
+  readonly #real = new Map<string, PathEntry>();
   readonly #caseless = new Map<string, boolean>();
-  readonly #made = new Map<string, Map<string, Entry[]>>();
+  readonly #made = new Map<string, Map<string, PathEntry[]>>();
   readonly #assumed = new Map<string, { name: string; kind: Kind }[]>();
   /** Canonical folders that exist now. */
   readonly #passed = new Set<string>();
@@ -65,7 +65,7 @@ export class View {
   }
 
   /** What is at a canonical path before the line runs. */
-  now(path: string): Entry {
+  now(path: string): PathEntry {
     let entry = this.#real.get(path);
     if (!entry) {
       const kind = this.disk.kind(path);
@@ -79,7 +79,7 @@ export class View {
   }
 
   /** Everything that may be at a canonical path. */
-  entries(path: string): Entry[] {
+  entries(path: string): PathEntry[] {
     const now = this.now(path);
     if (this.version === 0) return [now];
     const made = this.#made.get(dirname(path))?.get(basename(path)) ?? [];
@@ -106,10 +106,10 @@ export class View {
     return children;
   }
 
-  make(path: string, entry: Entry): void {
+  make(path: string, entry: PathEntry): void {
     const [folder, name] = [dirname(path), basename(path)];
     this.touchedNames.add(name);
-    const names = this.#made.get(folder) ?? new Map<string, Entry[]>();
+    const names = this.#made.get(folder) ?? new Map<string, PathEntry[]>();
     const known = names.get(name) ?? [];
     if (known.some((other) => isSame(other, entry))) return;
     this.#made.set(folder, names.set(name, [...known, entry]));
@@ -117,7 +117,7 @@ export class View {
     if (entry.kind === "link") this.links++;
   }
 
-  /** A fresh temporary name, which is as good as there already. */
+  /** Treats a fresh temporary name as existing before the line runs, since no command can fail to find it. */
   assume(path: string, kind: Kind): void {
     this.#real.set(path, { kind });
     this.#assumed.set(dirname(path), [...(this.#assumed.get(dirname(path)) ?? []), { name: basename(path), kind }]);
@@ -142,11 +142,11 @@ export class View {
   }
 
   /** Everywhere an absolute path may lead. A link at its end is followed only with `follow`, or before a slash. */
-  resolve(path: string, follow: boolean): Spot[] {
+  resolve(path: string, follow: boolean): ResolvedPath[] {
     const spelt = resolve(path);
     const lost = (unsure: string) => [{ path: spelt, spelt, caseless: false, unsure }];
     if (isUnreachable(path)) return lost("the path is too long, or not valid text");
-    const spots: Spot[] = [];
+    const spots: ResolvedPath[] = [];
     const trails = [this.#startOf(path)];
     const seen = new Set<string>();
     for (let trail = trails.pop(); trail; trail = trails.pop()) {
@@ -233,7 +233,7 @@ export class View {
   }
 }
 
-function isSame(one: Entry, other: Entry): boolean {
+function isSame(one: PathEntry, other: PathEntry): boolean {
   return one.kind === other.kind && one.target === other.target;
 }
 

@@ -1,7 +1,7 @@
 import type { Program, Programs } from "../program.ts";
 import { ARCHIVES } from "./plain/archives.ts";
 import { AWK } from "./plain/awk.ts";
-import { FILES } from "./plain/files.ts";
+import { FILE_PROGRAMS } from "./plain/files.ts";
 import { FIND } from "./plain/find.ts";
 import { PRINTING } from "./plain/printing.ts";
 import { SEARCH } from "./plain/search.ts";
@@ -16,7 +16,7 @@ function byName(...families: Programs[]): Map<string, Program> {
 }
 
 /** The programs whose descriptions the soundness test checks against what they really do. */
-export const BASICS = byName(ARCHIVES, AWK, FILES, FIND, PRINTING, SEARCH, SED, TEXT, WRAPPERS);
+export const BASICS = byName(ARCHIVES, AWK, FILE_PROGRAMS, FIND, PRINTING, SEARCH, SED, TEXT, WRAPPERS);
 
 /** Such programs as curl and mysql bring their own option parser, which is the same on every system. */
 const PORTABLE = [...byName(TOOLS)].map(([name, tool]): [string, Program] => [name, { ...tool, permutes: true }]);

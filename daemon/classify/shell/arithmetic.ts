@@ -16,7 +16,11 @@ const MAX_LENGTH = 1024;
 const ASSIGNS = /[^=!<>]=(?!=)|<<=|>>=|\+\+|--/;
 
 /** `text` is the source of `expressions`. */
-export function* evaluate(expander: Expansion, text: string, expressions: (ArithmeticExpression | undefined)[]): Steps {
+export function* evaluateArithmetic(
+  expander: Expansion,
+  text: string,
+  expressions: (ArithmeticExpression | undefined)[],
+): Steps {
   if (text.length > MAX_LENGTH) expander.complain("its arithmetic is too long");
   const waiting: SyntaxNode[] = expressions.filter((expression) => expression !== undefined).reverse();
   let [done, rest] = ["", text];

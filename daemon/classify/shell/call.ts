@@ -2,11 +2,11 @@ import type { RiskSignal } from "../../../proto/policy.ts";
 import type { Disk, Kind } from "../../base/disk.ts";
 import type { Effect, Places } from "../../engine/action.ts";
 import { tooLargeToExamine } from "../budget.ts";
+import { addSignal } from "../collector.ts";
 import type { Files } from "../files/files.ts";
 import { COPY, MOVE, symlink, type Transfer, transfer } from "../files/transfer.ts";
 import type { View } from "../files/view.ts";
-import type { Found, Sweep } from "../files/walk.ts";
-import { addSignal } from "../findings.ts";
+import type { Sweep, WalkEntry } from "../files/walk.ts";
 import { connectEffect, fetchEffect, pathOfFileUrl } from "../network.ts";
 import { type Args, type Grammar, parseOptions } from "../options.ts";
 import { applyPatch } from "../patch.ts";
@@ -14,7 +14,7 @@ import type { Call, Extra, Inner, Script } from "../program.ts";
 import type { Steps } from "../steps.ts";
 import { isKnown, type Output, shown, UNKNOWN } from "../words.ts";
 import type { Frame } from "./context.ts";
-import type { Look } from "./look.ts";
+import type { CommandReport } from "./report.ts";
 import type { Folder } from "./state.ts";
 
 /** Bounds the memory of the commands that one program starts, in characters. */
@@ -23,12 +23,12 @@ const COST_OF_AN_ARGUMENT = 16;
 const LOOKS_LIKE_A_PATH = /^\.\w|^[^-]*\/./;
 
 /** Where and how a program is started. */
-export interface Setting {
+export interface Launch {
   folder: Folder;
   env: ReadonlyMap<string, string>;
   frame: Frame;
   foreign?: boolean;
-  /** Variables that the runners on the way here hold harmless. */
+  /** Variables that the runners which started it declare harmless. */
   harmless?: RegExp[];
 }
 
@@ -44,7 +44,7 @@ export class ProgramCall implements Call {
   readonly name: string;
   readonly program: string;
   readonly words: readonly string[];
-  readonly disturbed: boolean;
+  readonly followsChanges: boolean;
   readonly started: Started[] = [];
   /** `Args.late` of all that was parsed. */
   readonly late = new Set<string>();
@@ -56,67 +56,67 @@ export class ProgramCall implements Call {
   #text: Output | undefined;
   #namesFiles = false;
   #startedSize = 0;
-  readonly #look: Look;
-  readonly #setting: Setting;
+  readonly #report: CommandReport;
+  readonly #launch: Launch;
   readonly #unsettled: string[];
   readonly #queue: (() => Steps)[] = [];
   #files: Files;
 
   constructor(
-    look: Look,
-    setting: Setting,
+    report: CommandReport,
+    launch: Launch,
     kind: "plain" | "tool",
     name: string,
     program: string,
     words: readonly string[],
   ) {
-    const { view } = look.line.inquiry;
-    this.#look = look;
-    this.#setting = setting;
+    const { view } = report.line.analysis;
+    this.#report = report;
+    this.#launch = launch;
     this.kind = kind;
     this.name = name;
     this.program = program;
     this.#spelt = program;
     this.words = words;
-    this.cwd = setting.folder.cwd;
-    this.disturbed = look.line.isClouded || view.touchedNames.size > 0;
-    look.folder = this.cwd;
-    this.#files = look.files(this.cwd);
+    this.cwd = launch.folder.cwd;
+    this.followsChanges = report.line.hasUnseenChanges || view.touchedNames.size > 0;
+    report.folder = this.cwd;
+    this.#files = report.files(this.cwd);
     this.#unsettled = words.filter((word) => !isKnown(word));
   }
 
   get line(): string {
-    return this.#look.line.text;
+    return this.#report.line.text;
   }
   get pwd(): string {
-    return this.#setting.folder.pwd;
+    return this.#launch.folder.pwd;
   }
   get env(): ReadonlyMap<string, string> {
-    return this.#setting.env;
+    return this.#launch.env;
   }
   get places(): Places {
-    return this.#look.line.inquiry.places;
+    return this.#report.line.analysis.places;
   }
   get view(): View {
-    return this.#look.line.inquiry.view;
+    return this.#report.line.analysis.view;
   }
   get disk(): Disk {
     return this.view.disk;
   }
   get deadline(): number {
-    return this.#look.line.inquiry.budget.deadline;
+    return this.#report.line.analysis.budget.deadline;
   }
   get piped(): boolean {
-    return this.#setting.frame.stdin.piped;
+    return this.#launch.frame.stdin.piped;
   }
   get pipedData(): boolean {
-    return this.#setting.frame.stdin.isStream;
+    return this.#launch.frame.stdin.isStream;
   }
   get stdinFile(): string | undefined {
-    return this.#setting.frame.stdin.file;
+    return this.#launch.frame.stdin.file;
   }
   get captured(): boolean {
-    return this.#setting.frame.captured;
+    return this.#launch.frame.captured;
   }
 
   /** Whether it is the program that was described, and not some file of the same name. */
@@ -132,7 +132,7 @@ export class ProgramCall implements Call {
 
   /** The same call, to be described again with its late options as operands. */
   inBsdOrder(): ProgramCall {
-    const call = new ProgramCall(this.#look, this.#setting, "plain", this.name, this.program, this.words);
+    const call = new ProgramCall(this.#report, this.#launch, "plain", this.name, this.program, this.words);
     call.isBsdOrder = true;
     for (const word of this.late) call.late.add(word);
     return call;
@@ -144,19 +144,19 @@ export class ProgramCall implements Call {
     return word === "" || this.kindsOf(word, false).every((kind) => kind === undefined);
   }
 
-  /** The empty `-p` that BSD's `mkdir a -p` leaves behind is not worth a question. */
+  /** Whether it is only an option or a number that BSD order would create, as `mkdir a -p` creates `-p`. */
   #isLitter(word: string): boolean {
     return /^-[^/]*$|^\d+$/.test(word) && this.#isMissingOperand(word);
   }
 
-  *carryOut(): Steps {
+  *runQueued(): Steps {
     for (const work of this.#queue) yield* work();
   }
 
   /** Any word of a command that is not understood may be a file that it reads. */
-  *suspectOperands(): Steps {
+  *guessOperands(): Steps {
     if (this.kind === "tool" || this.became || /^(?:echo|printf)$/.test(this.name)) return;
-    if (!this.#namesFiles) for (const word of this.#look.line.each(this.words)) yield* this.#files.operand(word);
+    if (!this.#namesFiles) for (const word of this.#report.line.each(this.words)) yield* this.#files.operand(word);
   }
 
   #later(work: (files: Files) => Steps): void {
@@ -165,16 +165,16 @@ export class ProgramCall implements Call {
     this.#queue.push(() => work(files));
   }
 
-  afterwards(report: () => void): void {
+  afterwards(describe: () => void): void {
     this.#queue.push(function* () {
       yield;
-      report();
+      describe();
     });
   }
 
   input(): Output {
-    const { stdin } = this.#setting.frame;
-    return this.kind === "plain" ? stdin.take() : stdin.spoil();
+    const { stdin } = this.#launch.frame;
+    return this.kind === "plain" ? stdin.take() : stdin.invalidate();
   }
 
   stdin(): string {
@@ -211,23 +211,23 @@ export class ProgramCall implements Call {
   }
 
   each(words: readonly string[]): string[] {
-    const { line } = this.#look;
+    const { line } = this.#report;
     for (const word of words) if (line.selection(word)) this.accept(word);
     return line.each(words);
   }
 
   mayBeNone(words: readonly string[]): boolean {
-    return words.every((word) => this.#look.line.selection(word)?.mayBeEmpty);
+    return words.every((word) => this.#report.line.selection(word)?.mayBeEmpty);
   }
 
   some(candidates: string[], mayBeEmpty: boolean): string {
-    return this.#look.line.some(candidates, mayBeEmpty);
+    return this.#report.line.some(candidates, mayBeEmpty);
   }
 
   found(word: string): void {
-    const { line } = this.#look;
+    const { line } = this.#report;
     line.matched.add(word);
-    if (!line.text.includes(".shiin")) line.inquiry.sweptWords.add(word);
+    if (!line.text.includes(".shiin")) line.analysis.sweptWords.add(word);
   }
 
   resolve(path: string): string | undefined {
@@ -246,8 +246,8 @@ export class ProgramCall implements Call {
   chdir(path: string): void {
     this.cwd = this.resolve(path) ?? UNKNOWN;
     if (this.cwd === UNKNOWN) this.unknown("its folder is decided at run time");
-    this.#look.folder = this.cwd;
-    this.#files = this.#look.files(this.cwd);
+    this.#report.folder = this.cwd;
+    this.#files = this.#report.files(this.cwd);
   }
 
   inputs(words: readonly string[]): void {
@@ -258,7 +258,7 @@ export class ProgramCall implements Call {
     }
   }
 
-  read(path: string, sweep?: Sweep, visit?: (found: Found) => void): void {
+  read(path: string, sweep?: Sweep, visit?: (found: WalkEntry) => void): void {
     // Reading a folder fails, as in `cut a -d /`.
     const isFolder = this.isBsdOrder && !sweep && this.kindsOf(path).join() === "folder";
     if (isFolder || this.#isMissingOperand(path)) return;
@@ -266,14 +266,14 @@ export class ProgramCall implements Call {
     if (!this.#leadsNowhere(path)) this.#later((files) => files.read(path, sweep, visit));
   }
 
-  list(path: string, sweep?: Sweep, visit?: (found: Found) => void, follow = true): void {
+  list(path: string, sweep?: Sweep, visit?: (found: WalkEntry) => void, follow = true): void {
     if (this.#isMissingOperand(path)) return;
     if (!this.#leadsNowhere(path)) this.#later((files) => files.list(path, sweep, visit, follow));
   }
 
-  /** What is left of `$(go env GOPATH)/pkg` when go fails is under no folder that exists, so nothing is read. */
+  /** When go fails, `$(go env GOPATH)/pkg` is `/pkg`. If no such top folder exists, nothing is read. */
   #leadsNowhere(path: string): boolean {
-    const top = this.#look.line.supposesFailure ? /^\/\w[\w.-]*(?=\/|$)/.exec(path)?.[0] : undefined;
+    const top = this.#report.line.supposesFailure ? /^\/\w[\w.-]*(?=\/|$)/.exec(path)?.[0] : undefined;
     return top !== undefined && isKnown(path) && !path.includes("..") && !this.kindsOf(top, false).some(Boolean);
   }
 
@@ -299,7 +299,7 @@ export class ProgramCall implements Call {
 
   delete(path: string, sweep?: Sweep): void {
     if (this.#isMissingOperand(path)) return;
-    const { line } = this.#look;
+    const { line } = this.#report;
     const isBulk = line.matched.has(path) || (sweep !== undefined && this.kindsOf(path, false).includes("folder"));
     this.#later(function* (files) {
       yield* files.delete(path, sweep);
@@ -310,7 +310,7 @@ export class ProgramCall implements Call {
 
   chmod(path: string, sweep?: Sweep): void {
     if (this.#isMissingOperand(path)) return;
-    this.#look.line.isClouded = true;
+    this.#report.line.hasUnseenChanges = true;
     this.#later((files) => files.chmod(path, sweep));
   }
 
@@ -323,9 +323,9 @@ export class ProgramCall implements Call {
   }
 
   patch(text: string): void {
-    const look = this.#look;
+    const report = this.#report;
     this.#later(function* (files) {
-      if (!(yield* applyPatch(files, text))) look.unknown("its patch names no file");
+      if (!(yield* applyPatch(files, text))) report.unknown("its patch names no file");
     });
   }
 
@@ -354,15 +354,15 @@ export class ProgramCall implements Call {
   }
 
   effect(effect: Omit<Effect, "command">): void {
-    this.#look.ledger.add({ ...effect, value: shown(effect.value) });
+    this.#report.effects.add({ ...effect, value: shown(effect.value) });
   }
 
   signal(signal: RiskSignal, note?: string): void {
-    addSignal(this.#look.ledger.effect, signal, note && shown(note));
+    addSignal(this.#report.effects.effect, signal, note && shown(note));
   }
 
   control(note: string): void {
-    this.#look.control(note);
+    this.#report.control(note);
   }
 
   plain(): void {
@@ -374,29 +374,29 @@ export class ProgramCall implements Call {
   }
 
   inert(): void {
-    this.#look.isInert = true;
+    this.#report.isInert = true;
   }
 
   unknown(why: string): void {
-    this.#look.unknown(why);
+    this.#report.unknown(why);
   }
 
   unvouchable(why: string): void {
-    this.#look.unvouchable(why);
+    this.#report.unvouchable(why);
   }
 
   spell(words: readonly string[], program = this.#spelt): void {
     this.#spelt = program;
-    this.#look.spell([program, ...words].join(" "), program);
+    this.#report.spell([program, ...words].join(" "), program);
     if (program !== this.name) this.alias([this.name, ...words].join(" "));
   }
 
   alias(text: string): void {
-    this.#look.alias(text);
+    this.#report.alias(text);
   }
 
   assumesFailure(): boolean {
-    return this.#look.line.assumes("nothing");
+    return this.#report.line.assumes("nothing");
   }
 
   prints(output: Output): void {
@@ -415,7 +415,7 @@ export class ProgramCall implements Call {
     this.#start({ argv: inner.args ?? [], script, inner });
   }
 
-  /** The inner command answers for its own words. */
+  /** Unknown words are accepted here, because the inner command is checked for them itself. */
   #start(started: Started): void {
     if (started.argv.length === 0 && started.script === undefined) return;
     for (const word of started.argv) {

@@ -1,20 +1,25 @@
 // What all the commands of one line share, and what each inherits from the construct around it.
 import type { CompoundList, Function as Definition, ParsedScript, Statement } from "unbash";
 import type { Effect } from "../../engine/action.ts";
+import type { Analysis } from "../analysis.ts";
 import { tooLargeToExamine } from "../budget.ts";
-import { CommandLedger } from "../findings.ts";
-import type { Inquiry } from "../inquiry.ts";
+import { CommandEffects } from "../collector.ts";
 import type { Steps } from "../steps.ts";
-import { isKnown, type Lines, linesOf, type Output, SOME, shown, UNKNOWN, WORDS } from "../words.ts";
+import { isKnown, knownLines, type Lines, type Output, SOME, shown, UNKNOWN, WORDS } from "../words.ts";
 import type { Branch, State } from "./state.ts";
-import type { Dialect } from "./syntax.ts";
+import type { ShellDialect } from "./syntax.ts";
 
 const MAX_PASSES = 4;
 const MAX_CANDIDATES = 2_000_000;
-/** zsh: the host's shell is zsh. nothing: what should give a number or a name fails, as in `cat .env$(wc -l <missing)`. */
-const DOUBTS = { zsh: 1, nothing: 2 };
+/**
+ * What cannot be known beforehand, so that the line is analysed once with each answer. Each such pass is a reading.
+ * zsh: the host's shell is zsh. nothing: a command that should print a number or a name fails and prints nothing, as
+ * in `cat .env$(wc -l <missing)`.
+ */
+const ASSUMPTIONS = { zsh: 1, nothing: 2 };
 
-export interface Selection {
+/** The words that a `SOME` marker stands for. At run time it is any subset of them. */
+export interface Candidates {
   candidates: string[];
   mayBeEmpty: boolean;
 }
@@ -27,64 +32,67 @@ interface FunctionCall {
   ended: Branch[];
 }
 
-export class Line {
-  readonly inquiry: Inquiry;
+/** The state that all the commands of one line share while it is analysed. */
+export class ShellLine {
+  readonly analysis: Analysis;
   readonly text: string;
-  /** Bits of `DOUBTS`: those that the line has raised, and those that hold in this reading. */
+  /** Bits of `ASSUMPTIONS`: those that the line depends on, and those that hold in this reading. */
   #raised = 0;
   #assumed = 0;
   readonly #read = new Set([0]);
   /** Whether anything may have happened that the view does not show: a tool has run, or a mode has changed. */
-  isClouded = false;
+  hasUnseenChanges = false;
   /** Words that a pattern or a search produced, rather than being typed. */
   readonly matched = new Set<string>();
   /** The files that a recursive or matched delete takes. */
   readonly deleted = new Map<string, Effect>();
-  /** What must be looked at once the rest of the line has been. */
+  /** Work to analyse after the rest of the line: background jobs, and functions that it never calls. */
   readonly postponed: (() => Steps<unknown>)[] = [];
   /** The functions that the line calls. */
   readonly called = new Set<Definition>();
   readonly lastCalls = new Map<Definition, FunctionCall>();
-  readonly #selections = new Map<string, Selection>();
-  readonly #ledgers = new Map<string, CommandLedger>();
+  readonly #selections = new Map<string, Candidates>();
+  readonly #commands = new Map<string, CommandEffects>();
 
-  constructor(inquiry: Inquiry, text: string) {
-    this.inquiry = inquiry;
+  constructor(analysis: Analysis, text: string) {
+    this.analysis = analysis;
     this.text = text;
   }
 
-  /** Asked only where the answer matters, since the line is then read once for each answer. */
-  assumes(doubt: keyof typeof DOUBTS): boolean {
-    this.#raised |= DOUBTS[doubt];
-    return (this.#assumed & DOUBTS[doubt]) !== 0;
+  /** Whether it holds in this reading. Asking adds a reading, so ask only where the answer matters. */
+  assumes(assumption: keyof typeof ASSUMPTIONS): boolean {
+    this.#raised |= ASSUMPTIONS[assumption];
+    return (this.#assumed & ASSUMPTIONS[assumption]) !== 0;
   }
 
   /** Whether this is the reading in which programs print nothing. */
   get supposesFailure(): boolean {
-    return (this.#assumed & DOUBTS.nothing) !== 0;
+    return (this.#assumed & ASSUMPTIONS.nothing) !== 0;
   }
 
-  isZsh(dialect: Dialect): boolean {
+  isZsh(dialect: ShellDialect): boolean {
     return dialect === "either" && this.assumes("zsh");
   }
 
   /** Starts another reading, if one is needed. */
   nextReading(): boolean {
-    const next = [1, 2, 3].find((doubts) => (doubts & this.#raised) === doubts && !this.#read.has(doubts));
+    const next = [1, 2, 3].find(
+      (assumptions) => (assumptions & this.#raised) === assumptions && !this.#read.has(assumptions),
+    );
     if (next === undefined) return false;
     this.#read.add(next);
     this.#assumed = next;
     this.lastCalls.clear();
-    this.isClouded = false;
+    this.hasUnseenChanges = false;
     return true;
   }
 
   /** The same words in the same folder are one command, however often they are met. */
-  ledger(words: readonly string[], cwd: string): CommandLedger {
+  effectsOf(words: readonly string[], cwd: string): CommandEffects {
     const key = [cwd, ...words].join("\0");
-    const ledger = this.#ledgers.get(key) ?? new CommandLedger(this.inquiry.findings, words.map(shown));
-    this.#ledgers.set(key, ledger);
-    return ledger;
+    const effects = this.#commands.get(key) ?? new CommandEffects(this.analysis.collector, words.map(shown));
+    this.#commands.set(key, effects);
+    return effects;
   }
 
   /** A word that stands for some of these. */
@@ -95,7 +103,7 @@ export class Line {
     return word;
   }
 
-  selection(word: string): Selection | undefined {
+  selection(word: string): Candidates | undefined {
     return this.#selections.get(word);
   }
 
@@ -106,18 +114,18 @@ export class Line {
   }
 
   /**
-   * For work that may happen after what was looked at since the view had version `since`. It is looked at again if the
-   * disk may have changed, and then for as long as new links turn up.
+   * Analyses `work` again if the disk may have changed since the view had version `since`, because it may run after
+   * those changes. Repeats while that makes new links.
    */
   *revisit(since: number, work: () => Steps<unknown>): Steps {
-    const { view, findings } = this.inquiry;
+    const { view, collector } = this.analysis;
     if (view.version === since) return;
     for (let pass = 0; pass < MAX_PASSES; pass++) {
       const { links } = view;
       yield* work();
       if (view.links === links) return;
     }
-    findings.giveUp("it keeps changing where paths lead");
+    collector.markUnfinished("it keeps changing where paths lead");
   }
 }
 
@@ -141,16 +149,16 @@ export class Input {
   }
 
   get lines(): Lines | undefined {
-    return linesOf(this.#content);
+    return knownLines(this.#content);
   }
 
   take(): Output {
     this.wasRead = true;
-    return this.spoil();
+    return this.invalidate();
   }
 
-  /** For code that may or may not read it. */
-  spoil(): Output {
+  /** Returns the content and makes what is left unknown, without marking it as read. For code that may read it. */
+  invalidate(): Output {
     this.file = undefined;
     const content = this.#content;
     this.#content = UNKNOWN;
@@ -167,13 +175,13 @@ export class Input {
 
 export interface Trap {
   script: string;
-  /** Stands for every state since it was set. */
+  /** The join of every state since it was set, as it may run in any of them. */
   state: State;
 }
 
 export interface Frame {
-  readonly line: Line;
-  readonly dialect: Dialect;
+  readonly line: ShellLine;
+  readonly dialect: ShellDialect;
   /** The text that the positions of nodes refer to. */
   readonly source: string;
   /** `$0`. */

@@ -40,8 +40,8 @@ function isHarmlessToAny(name: string, value: string): boolean {
   return isHarmless(name, value) || (!NAMES_HELPER.test(name) && isHarmlessToSome(name));
 }
 
-function assignerOf({ frame, look }: Invocation): Assigner {
-  return { frame, complain: (why) => look.unknown(why) };
+function assignerOf({ frame, report }: Invocation): Assigner {
+  return { frame, complain: (why) => report.unknown(why) };
 }
 
 function ended(state: State): Branch[] {
@@ -49,11 +49,11 @@ function ended(state: State): Branch[] {
 }
 
 function declare(invocation: Invocation): Branch[] {
-  const { name: builtin, words, variables, look, frame } = invocation;
+  const { name: builtin, words, variables, report, frame } = invocation;
   const flags = words.filter(isFlag).join("");
   const isLocal = builtin !== "export" && builtin !== "readonly" && frame.functions.length > 0;
-  if (!/^[-axr]*$/.test(flags)) look.unknown(`the options of ${builtin} are not understood`);
-  if (words.every(isFlag)) look.unknown("it prints every variable");
+  if (!/^[-axr]*$/.test(flags)) report.unknown(`the options of ${builtin} are not understood`);
+  if (words.every(isFlag)) report.unknown("it prints every variable");
   const attributes = {
     ...((builtin === "export" || flags.includes("x")) && { exported: true }),
     ...((builtin === "readonly" || flags.includes("r")) && { readonly: true }),
@@ -68,9 +68,9 @@ function declare(invocation: Invocation): Branch[] {
     const isParsedAgain =
       (flags.includes("a") || old?.isArray) && (old?.isArray || !variable.isArray) && variable.values;
     if (isParsedAgain || (typeof given === "string" && given.includes(WORDS)))
-      look.unknown("what it assigns is not understood");
+      report.unknown("what it assigns is not understood");
     // zsh prints a variable that is declared again.
-    if (!variable.values && builtin !== "export" && looksSecret(variable.name)) look.unknown("it may print a secret");
+    if (!variable.values && builtin !== "export" && looksSecret(variable.name)) report.unknown("it may print a secret");
     if (isLocal && !state.hidden.has(variable.name))
       state = { ...state, hidden: new Map(state.hidden).set(variable.name, old) };
     state = assign(assignerOf(invocation), state, {
@@ -94,12 +94,12 @@ function takenApart(word: string): Partial<Variable> & { name: string } {
 }
 
 function unset(invocation: Invocation): Branch[] {
-  const { words, look, frame } = invocation;
+  const { words, report, frame } = invocation;
   const args = parseOptions(words, { flags: "-v" });
   let { state } = invocation;
-  if (args.problem) look.unknown(args.problem);
+  if (args.problem) report.unknown(args.problem);
   for (const name of args.operands) {
-    if (state.functions.has(name)) look.unknown("it may remove a function");
+    if (state.functions.has(name)) report.unknown("it may remove a function");
     // In a function it may uncover a variable that `local` hid.
     const values = frame.functions.length > 0 ? [UNKNOWN] : [];
     state = assign(assignerOf(invocation), state, { name, values, exported: false });
@@ -108,9 +108,9 @@ function unset(invocation: Invocation): Branch[] {
 }
 
 function read(invocation: Invocation): Branch[] {
-  const { words, look, frame } = invocation;
+  const { words, report, frame } = invocation;
   const args = parseOptions(words, { flags: "-rs", settings: "-dtnNa", values: "-p" });
-  if (args.problem) look.unknown(args.problem);
+  if (args.problem) report.unknown(args.problem);
   const names = [...args.operands, ...args.values("-a")];
   const { offered } = frame.stdin;
   const end = args.has("-d") ? args.value("-d") || "\0" : "\n";
@@ -130,7 +130,7 @@ function read(invocation: Invocation): Branch[] {
 
 function mapfile(invocation: Invocation): Branch[] {
   const args = parseOptions(invocation.words, { flags: "-t", settings: "-dns" });
-  if (args.problem) invocation.look.unknown(args.problem);
+  if (args.problem) invocation.report.unknown(args.problem);
   invocation.frame.stdin.take();
   const [name = "MAPFILE"] = args.operands;
   return ended(assign(assignerOf(invocation), invocation.state, { name, values: [WORDS], isArray: true }));
@@ -139,8 +139,8 @@ function mapfile(invocation: Invocation): Branch[] {
 const SET_OPTION = /^(?:errexit|nounset|pipefail|xtrace|verbose|noclobber|errtrace)$/;
 
 /** `set -e` is ignored: it only makes less run, and a host may run the line where it has no effect. */
-function set({ words, look, state }: Invocation): Branch[] {
-  if (words.length === 0) look.unknown("it prints every variable");
+function set({ words, report, state }: Invocation): Branch[] {
+  if (words.length === 0) report.unknown("it prints every variable");
   for (let at = 0; at < words.length; at++) {
     const word = words[at] ?? "";
     if (word === "--" || (isExact(word) && !/^[-+]/.test(word))) {
@@ -148,13 +148,13 @@ function set({ words, look, state }: Invocation): Branch[] {
     }
     const isKnownOption =
       /^[-+](?:[euxvCE]+o?|o)$/.test(word) && (!word.endsWith("o") || SET_OPTION.test(words[++at] ?? ""));
-    if (!isKnownOption) look.unknown("it changes how the shell reads commands");
+    if (!isKnownOption) report.unknown("it changes how the shell reads commands");
   }
   return ended(state);
 }
 
-function shift({ words: [count = "1"], look, state }: Invocation): Branch[] {
-  if (!/^\d+$/.test(count)) look.unknown("its count is not understood");
+function shift({ words: [count = "1"], report, state }: Invocation): Branch[] {
+  if (!/^\d+$/.test(count)) report.unknown("its count is not understood");
   const dropped = state.args.slice(0, Number(count));
   const isSure = dropped.length === Number(count) && dropped.every((word) => single(word) === word);
   return ended({ ...state, args: isSure ? state.args.slice(dropped.length) : [WORDS] });

@@ -1,12 +1,11 @@
 // Turns the words of a command into its arguments, as the shell would.
 import type { AnsiCQuotedPart, HereDoc, ParsedScript, Word, WordPart } from "unbash";
 import { tooLargeToExamine } from "../budget.ts";
-import { expandBraces } from "../files/braces.ts";
+import { expandShellBraces } from "../files/braces.ts";
 import { glob, type Matches } from "../files/glob.ts";
 import { escapeWildcards, hasWildcard } from "../files/wildcard.ts";
 import type { Steps } from "../steps.ts";
 import {
-  blurred,
   isKnown,
   isSome,
   MAX_WORD_LENGTH,
@@ -16,10 +15,11 @@ import {
   SECRET,
   single,
   UNKNOWN,
+  unknownFrom,
   unmarked,
   WORDS,
 } from "../words.ts";
-import { evaluate } from "./arithmetic.ts";
+import { evaluateArithmetic } from "./arithmetic.ts";
 import { type Frame, Input } from "./context.ts";
 import type { Expansion, Piece } from "./expansion.ts";
 import { homeOf, lookUp } from "./expansion.ts";
@@ -59,6 +59,7 @@ export class Expander implements Expansion {
     this.state = state;
   }
 
+  /** Makes the command unknown, and returns the marker for an unknown value. */
   complain(problem: string): string {
     this.problem ??= problem;
     return UNKNOWN;
@@ -90,7 +91,7 @@ export class Expander implements Expansion {
     if (text.length <= MAX_WORD_LENGTH)
       return text.length > SHORT_WORDS.size ? text.replace(/\ufdd0+/g, UNKNOWN) : text;
     this.complain("its words grow too long");
-    return blurred(text);
+    return unknownFrom(text);
   }
 
   /** The arguments that a word becomes. */
@@ -103,7 +104,7 @@ export class Expander implements Expansion {
       ? [outline]
       : outline.length > MAX_PATTERN_LENGTH
         ? undefined
-        : expandBraces(outline);
+        : expandShellBraces(outline);
     if (!choices || (choices[0] !== outline && (this.frame.dialect === "sh" || joinsName(word)))) {
       this.complain("its braces are not understood");
       return [WORDS];
@@ -132,6 +133,7 @@ export class Expander implements Expansion {
     return this.#joined(yield* this.pieces(word));
   }
 
+  /** The same, with each part marked as typed, quoted or expanded. */
   *pieces(word: Word | undefined): Steps<Piece[]> {
     if (!word) return [];
     const slots: Piece[][] = [];
@@ -153,6 +155,7 @@ export class Expander implements Expansion {
     return single(this.#joined(pieces));
   }
 
+  /** One quotation or expansion within a word. */
   *part(part: WordPart, quoted: boolean): Steps<Piece[]> {
     const result = (text: string): Piece[] => [{ text, how: quoted ? "quoted" : "loose" }];
     switch (part.type) {
@@ -180,7 +183,7 @@ export class Expander implements Expansion {
         return result(this.fits([text]) ? this.bounded(text) : UNKNOWN);
       }
       case "ArithmeticExpansion":
-        yield* evaluate(this, part.text.replace(/^\$\(\(|\)\)$|^\$\[|\]$/g, ""), [part.expression]);
+        yield* evaluateArithmetic(this, part.text.replace(/^\$\(\(|\)\)$|^\$\[|\]$/g, ""), [part.expression]);
         return result(NUMBER);
       case "ProcessSubstitution":
         yield* this.alongside(part.script, part.operator === ">" ? new Input(UNKNOWN) : this.frame.stdin);
@@ -220,7 +223,7 @@ export class Expander implements Expansion {
     const { state, frame } = this;
     const work = () => frame.shell.subshell(script, state, { ...frame, stdin, captured: true });
     const printed = yield* work();
-    const { version } = frame.line.inquiry.view;
+    const { version } = frame.line.analysis.view;
     frame.line.postponed.push(() => frame.line.revisit(version, work));
     return printed;
   }
@@ -273,8 +276,8 @@ export class Expander implements Expansion {
 
   *#glob(pattern: string): Steps<Matches> {
     const { line } = this.frame;
-    line.inquiry.budget.startCommand();
-    const matches = yield* glob(line.inquiry, this.state.folder.cwd, pattern);
+    line.analysis.budget.startCommand();
+    const matches = yield* glob(line.analysis, this.state.folder.cwd, pattern);
     for (const folder of matches.folders) this.listed.push(folder);
     for (const word of matches.words) line.matched.add(word);
     return matches;

@@ -1,7 +1,7 @@
 // What parameter expansion and arithmetic need of the expander that calls them, and the lookup of a variable's value.
 import type { ParsedScript, Word, WordPart } from "unbash";
 import type { Steps } from "../steps.ts";
-import { blurred, isKnown, isSingle, NUMBER, single, UNKNOWN, WORDS } from "../words.ts";
+import { isKnown, isSingle, NUMBER, single, UNKNOWN, unknownFrom, WORDS } from "../words.ts";
 import type { Frame } from "./context.ts";
 import type { State } from "./state.ts";
 import { inheritedValue } from "./variables.ts";
@@ -47,14 +47,14 @@ function valuesOf({ state, frame }: Expansion, name: string): readonly string[] 
   if (name === "OLDPWD") return [state.previous.pwd];
   const set = name === "_" ? undefined : state.variables.get(name);
   if (set) return set.values;
-  const { home, temp } = frame.line.inquiry.places;
+  const { home, temp } = frame.line.analysis.places;
   // Where the user has a temporary folder of their own, as on macOS, that is because the variable names it.
   if (name === "TMPDIR" && temp[0] && !/^(?:\/private)?\/tmp$/.test(temp[0])) return [temp[0]];
   return [name === "HOME" ? home : inheritedValue(name)];
 }
 
 function elementOf(values: readonly string[], index: number): readonly string[] {
-  if (index < 0 || !values.slice(0, index + 1).every(isSingle)) return [blurred(values.join(""))];
+  if (index < 0 || !values.slice(0, index + 1).every(isSingle)) return [unknownFrom(values.join(""))];
   return values.slice(index, index + 1);
 }
 
@@ -72,8 +72,12 @@ export function subscripted(expander: Expansion, name: string, index: string | u
   if (index === "@" || index === "*") return variable || name === "PIPESTATUS" ? values : [...values, WORDS];
   if (index === undefined && !variable?.isArray) return values;
   if (name === "PIPESTATUS") return values;
-  if (!variable?.isArray || !/^(?:0|[1-9]\d*)$/.test(index ?? "0")) return [blurred(values.join(""))];
+  if (!variable?.isArray || !/^(?:0|[1-9]\d*)$/.test(index ?? "0")) return [unknownFrom(values.join(""))];
   // zsh counts from one, and takes an array's bare name for all of it.
   if (!frame.line.isZsh(frame.dialect)) return elementOf(values, Number(index ?? 0));
-  return index === undefined ? [blurred(values.join(""))] : index === "0" ? [] : elementOf(values, Number(index) - 1);
+  return index === undefined
+    ? [unknownFrom(values.join(""))]
+    : index === "0"
+      ? []
+      : elementOf(values, Number(index) - 1);
 }

@@ -6,28 +6,33 @@ import type { Builtin, Invocation } from "./invocation.ts";
 import { type Branch, type Folder, NOWHERE, type State } from "./state.ts";
 
 function cd(invocation: Invocation): Branch[] {
-  const { name, words, look, state, frame } = invocation;
+  const { name, words, report, state, frame } = invocation;
   const args = parseOptions(words, { flags: name === "cd" ? "-LP" : "" });
-  const home = state.variables.get("HOME")?.values.join("") ?? frame.line.inquiry.places.home;
+  const home = state.variables.get("HOME")?.values.join("") ?? frame.line.analysis.places.home;
   const [given = name === "cd" ? home : UNKNOWN, ...more] = args.operands;
   // `+1` is a place in the stack, and zsh takes two operands for a replacement in the current path.
   const isOdd = args.problem !== undefined || more.length > 0 || given.startsWith("+");
   const target = isOdd ? UNKNOWN : given === "-" ? state.previous.pwd : given;
   const pushed = name === "pushd" ? [state.folder, ...state.pushed] : state.pushed;
   const branches = enter(invocation, target, args.last("-L", "-P") === "-P", { ...state, pushed });
-  if (branches.some((branch) => branch.state.folder === NOWHERE)) look.unknown("its folder is decided at run time");
+  if (branches.some((branch) => branch.state.folder === NOWHERE)) report.unknown("its folder is decided at run time");
   return name === "cd" && given !== "-" ? branches : branches.map((branch) => ({ ...branch, printed: UNKNOWN }));
 }
 
 function popd(invocation: Invocation): Branch[] {
-  const { words, look, state } = invocation;
+  const { words, report, state } = invocation;
   const [top = NOWHERE, ...pushed] = words.length === 0 ? state.pushed : [];
-  if (top === NOWHERE) look.unknown("its folder is decided at run time");
+  if (top === NOWHERE) report.unknown("its folder is decided at run time");
   return enter(invocation, top.pwd, false, { ...state, pushed }).map((branch) => ({ ...branch, printed: UNKNOWN }));
 }
 
 /** Where the shell may be afterwards. It stays where it was unless the folder is sure to be there. */
-function enter({ name, look, state, frame }: Invocation, target: string, isPhysical: boolean, moved: State): Branch[] {
+function enter(
+  { name, report, state, frame }: Invocation,
+  target: string,
+  isPhysical: boolean,
+  moved: State,
+): Branch[] {
   const { line } = frame;
   const { cwd, pwd } = state.folder;
   const arrive = (folder: Folder): Branch => ({
@@ -40,7 +45,7 @@ function enter({ name, look, state, frame }: Invocation, target: string, isPhysi
   if (!isExact(target) || (cwd === UNKNOWN && !target.startsWith("/"))) return [arrive(NOWHERE), stay];
 
   // The shell takes `..` off the path as spelt, and only if that fails goes by the disk.
-  const files = look.files(cwd);
+  const files = report.files(cwd);
   const spelt = resolve(pwd, target);
   const logical = isPhysical ? [] : files.peek(spelt);
   const physical = isPhysical || target.includes("..") ? files.peek(target) : [];
@@ -53,8 +58,8 @@ function enter({ name, look, state, frame }: Invocation, target: string, isPhysi
   if (spots.some((spot) => spot.unsure || spot.kind === "other")) return [arrive(NOWHERE), stay];
   // bash refuses `missing/..`, which leads somewhere all the same.
   const isDirect = !/(?:^|\/)(?!\.\.?\/)[^/]+\/+(?:\.\/+)*\.\.(?:\/|$)/.test(target);
-  const isThere = spots.every(({ kind, path }) => kind === "folder" && line.inquiry.view.canEnter(path));
-  const isSure = isDirect && isThere && !line.isClouded && (name === "cd" || frame.dialect !== "sh");
+  const isThere = spots.every(({ kind, path }) => kind === "folder" && line.analysis.view.canEnter(path));
+  const isSure = isDirect && isThere && !line.hasUnseenChanges && (name === "cd" || frame.dialect !== "sh");
   return [...[...folders.values()].map(arrive), ...(isSure ? [] : [stay])];
 }
 

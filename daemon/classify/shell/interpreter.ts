@@ -4,24 +4,24 @@ import { tooLargeToExamine } from "../budget.ts";
 import { findProgram } from "../programs/index.ts";
 import type { Steps } from "../steps.ts";
 import { MAX_WORD_LENGTH, NUMBER, type Output, UNKNOWN, WORDS } from "../words.ts";
-import { checkArithmetic, evaluate } from "./arithmetic.ts";
+import { checkArithmetic, evaluateArithmetic } from "./arithmetic.ts";
 import { BUILTINS } from "./builtins.ts";
 import { type Frame, Input, type Runnable, type Shell, type Trap } from "./context.ts";
 import { Expander } from "./expand.ts";
-import { Look, reportConstruct } from "./look.ts";
 import { runArithmeticFor, runFor, runWhile } from "./loops.ts";
 import { Redirects } from "./redirects.ts";
+import { CommandReport, reportConstruct } from "./report.ts";
 import { runSimple, sources } from "./simple.ts";
 import {
   type Branch,
   having,
   join,
   jumping,
-  merge,
+  mergeBranches,
   NOWHERE,
   printedBy,
   type State,
-  start,
+  startBranch,
   withEntry,
   withVariable,
 } from "./state.ts";
@@ -36,9 +36,9 @@ function* script(source: string, state: State, outer: Frame): Steps<Output> {
   if (source.length > MAX_WORD_LENGTH) throw tooLargeToExamine("a script that it puts together is too long");
   const { script: tree, problem } = yield* parseScript(source, outer.dialect, outer.depth + 1);
   if (problem) {
-    const look = new Look(outer.line, [source], state.folder.cwd);
-    look.unknown(problem);
-    look.settle();
+    const report = new CommandReport(outer.line, [source], state.folder.cwd);
+    report.unknown(problem);
+    report.finish();
   }
   return yield* subshell(tree, state, { ...outer, source });
 }
@@ -47,7 +47,7 @@ function* subshell(node: Runnable, state: State, outer: Frame): Steps<Output> {
   const traps: Trap[] = [];
   const source = (node.type === "Script" && node.source) || outer.source;
   const frame = { ...outer, source, traps, loops: 0, depth: outer.depth + Number(node.type === "Script") };
-  const printed = printedBy(yield* run(node, [start(state)], frame));
+  const printed = printedBy(yield* run(node, [startBranch(state)], frame));
   for (const trap of traps) yield* script(trap.script, trap.state, { ...frame, captured: false });
   return traps.length > 0 ? UNKNOWN : printed;
 }
@@ -59,8 +59,8 @@ function* run(node: Runnable, branches: Branch[], outer: Frame): Steps<Branch[]>
   checkNesting(frame.depth);
   const ended: Branch[] = [];
   for (const { state: entering, printed: before } of branches) {
-    // A shell goes along with the folder that it is in.
-    const state = frame.line.inquiry.view.mayHaveMoved(entering.folder.cwd)
+    // If the line may have moved the shell's folder, its path is no longer known.
+    const state = frame.line.analysis.view.mayHaveMoved(entering.folder.cwd)
       ? { ...entering, folder: NOWHERE }
       : entering;
     for (const branch of yield* runCommand(node, state, frame)) {
@@ -69,15 +69,15 @@ function* run(node: Runnable, branches: Branch[], outer: Frame): Steps<Branch[]>
       for (const trap of frame.traps) trap.state = join(trap.state, branch.state);
     }
   }
-  return merge(ended);
+  return mergeBranches(ended);
 }
 
-/** What no branch reaches is looked at all the same, since a reason to deny it costs nothing. */
-function* runOrGlance(node: Runnable, branches: Branch[], others: Branch[], frame: Frame): Steps<Branch[]> {
+/** A command that no branch reaches is still analysed, in one of the `others`, so that deny rules see it. */
+function* runEvenIfUnreached(node: Runnable, branches: Branch[], others: Branch[], frame: Frame): Steps<Branch[]> {
   if (branches.length > 0) return yield* run(node, branches, frame);
   yield* run(
     node,
-    others.slice(0, 1).map(({ state }) => start(state)),
+    others.slice(0, 1).map(({ state }) => startBranch(state)),
     frame,
   );
   return [];
@@ -91,8 +91,10 @@ function* runList(statements: readonly Statement[], entering: Branch[], frame: F
     const live = branches
       .filter(({ jump }) => !jump)
       .map((each) => (mayEnd(each) ? { ...each, printed: UNKNOWN } : each));
-    const ended = background ? yield* detach(command, live, frame) : yield* runOrGlance(command, live, branches, frame);
-    branches = merge([...jumping(branches), ...ended]);
+    const ended = background
+      ? yield* detach(command, live, frame)
+      : yield* runEvenIfUnreached(command, live, branches, frame);
+    branches = mergeBranches([...jumping(branches), ...ended]);
   }
   return branches;
 }
@@ -102,10 +104,10 @@ function* detach(node: Runnable, branches: Branch[], frame: Frame): Steps<Branch
   for (const { state } of branches) {
     const work = () => subshell(node, state, { ...frame, stdin: new Input(), captured: false });
     yield* work();
-    const { version } = line.inquiry.view;
+    const { version } = line.analysis.view;
     line.postponed.push(() => line.revisit(version, work));
   }
-  frame.stdin.spoil();
+  frame.stdin.invalidate();
   const printed = frame.captured ? UNKNOWN : "";
   return branches.map(({ state }) => ({
     state: withVariable(state, "!", { values: [NUMBER] }),
@@ -120,8 +122,8 @@ function* runAndOr({ commands, operators }: AndOr, entering: Branch[], frame: Fr
     const [runs, skips] = operators[at - 1] === "&&" ? (["ok", "failed"] as const) : (["failed", "ok"] as const);
     if (at === 0) branches = yield* run(command, branches, frame);
     else {
-      const ended = yield* runOrGlance(command, having(runs, branches), branches, frame);
-      branches = merge([...ended, ...having(skips, branches), ...jumping(branches)]);
+      const ended = yield* runEvenIfUnreached(command, having(runs, branches), branches, frame);
+      branches = mergeBranches([...ended, ...having(skips, branches), ...jumping(branches)]);
     }
   }
   return branches;
@@ -137,7 +139,7 @@ function* runCommand(node: Exclude<Statement["command"], AndOr>, state: State, f
     case "Redirected":
       return yield* runRedirected(node, state, frame);
     case "BraceGroup":
-      return yield* run(node.body, [start(state)], frame);
+      return yield* run(node.body, [startBranch(state)], frame);
     case "If":
       return yield* runIf(node, state, frame);
     case "Case":
@@ -149,13 +151,13 @@ function* runCommand(node: Exclude<Statement["command"], AndOr>, state: State, f
     case "ArithmeticFor":
       return yield* runArithmeticFor(node, state, frame);
     case "Function":
-      return [start(define(node, state, frame))];
+      return [startBranch(define(node, state, frame))];
     case "TestCommand":
     case "ArithmeticCommand": {
       const expander = new Expander(frame, state);
       const paths: string[] = [];
       if (node.type === "TestCommand") yield* test(node.expression, expander, paths);
-      else yield* evaluate(expander, node.body, [node.expression]);
+      else yield* evaluateArithmetic(expander, node.body, [node.expression]);
       for (const path of paths) expander.listed.push(path.startsWith("/") ? path : `${state.folder.cwd}/${path}`);
       yield* reportConstruct(expander, frame.source.slice(node.pos, node.end), true);
       return [
@@ -174,9 +176,9 @@ function* runCommand(node: Exclude<Statement["command"], AndOr>, state: State, f
 function* runPipeline({ commands, prefixes, operators }: Pipeline, state: State, frame: Frame): Steps<Branch[]> {
   const negations = prefixes.filter((prefix) => prefix.type === "Negation").length;
   const last = commands.at(-1);
-  if (!last) return [start(state)];
+  if (!last) return [startBranch(state)];
   if (commands.length === 1) {
-    const ended = yield* run(last, [start(state)], frame);
+    const ended = yield* run(last, [startBranch(state)], frame);
     const opposite = { ok: "failed", failed: "ok", any: "any" } as const;
     return ended.map((each) => ({
       ...each,
@@ -205,9 +207,9 @@ function* runStages(commands: Runnable[], operators: readonly string[], state: S
   for (const [at, command] of commands.slice(0, -1).entries()) {
     const printed = yield* subshell(command, state, { ...frame, stdin, captured: true });
     stdin = new Input(operators[at] === "|" ? printed : UNKNOWN, true);
-    if (at === 0) pass.version = frame.line.inquiry.view.version;
+    if (at === 0) pass.version = frame.line.analysis.view.version;
   }
-  pass.ended = yield* run(commands.at(-1) as Runnable, [start(state)], { ...frame, stdin });
+  pass.ended = yield* run(commands.at(-1) as Runnable, [startBranch(state)], { ...frame, stdin });
 }
 
 function* runRedirected({ command, redirects: redirections }: Redirected, state: State, outer: Frame): Steps<Branch[]> {
@@ -215,43 +217,43 @@ function* runRedirected({ command, redirects: redirections }: Redirected, state:
   const redirects = new Redirects(expander);
   yield* redirects.expand(redirections);
   const text = outer.source.slice(redirections[0]?.pos, redirections.at(-1)?.end);
-  const look = new Look(outer.line, [text], state.folder.cwd);
-  yield* look.adopt(expander);
-  const files = look.files(state.folder.cwd);
-  const frame = yield* redirects.open(look, files);
-  look.settle();
-  const ended = yield* run(command, [start(expander.state)], frame);
+  const report = new CommandReport(outer.line, [text], state.folder.cwd);
+  yield* report.addExpansion(expander);
+  const files = report.files(state.folder.cwd);
+  const frame = yield* redirects.open(report, files);
+  report.finish();
+  const ended = yield* run(command, [startBranch(expander.state)], frame);
   const printed = redirects.close(files, printedBy(ended));
   const branches = ended.map((branch) => ({ ...branch, printed }));
   return redirects.mayFail ? [...branches, { state, status: "any", printed: "" }] : branches;
 }
 
 function* runIf(node: If, state: State, frame: Frame): Steps<Branch[]> {
-  let waiting = [start(state)];
+  let waiting = [startBranch(state)];
   const ended: Branch[] = [];
   for (const { clause, then } of [node, ...node.elif]) {
-    const tested = yield* runOrGlance(clause, waiting, [start(state)], frame);
+    const tested = yield* runEvenIfUnreached(clause, waiting, [startBranch(state)], frame);
     ended.push(
       ...jumping(tested),
-      ...(yield* runOrGlance(then, having("ok", tested), [...tested, start(state)], frame)),
+      ...(yield* runEvenIfUnreached(then, having("ok", tested), [...tested, startBranch(state)], frame)),
     );
     waiting = having("failed", tested);
   }
-  if (node.else) return [...ended, ...(yield* runOrGlance(node.else, waiting, [start(state)], frame))];
+  if (node.else) return [...ended, ...(yield* runEvenIfUnreached(node.else, waiting, [startBranch(state)], frame))];
   return [...ended, ...waiting.map((branch): Branch => ({ ...branch, status: "ok" }))];
 }
 
 function* runCase(node: Case, state: State, frame: Frame): Steps<Branch[]> {
   const expander = new Expander(frame, state);
   yield* expander.text(node.word);
-  let ended = [start(expander.state)];
+  let ended = [startBranch(expander.state)];
   let falling: Branch[] = [];
   for (const { pattern, body, terminator } of node.items) {
     for (const word of pattern) yield* expander.text(word);
-    const branches = yield* run(body, merge([start(expander.state), ...falling]), frame);
+    const branches = yield* run(body, mergeBranches([startBranch(expander.state), ...falling]), frame);
     if (terminator === ";&" || terminator === ";;&")
-      falling = merge([...falling, ...branches.filter(({ jump }) => !jump)]);
-    ended = merge([...ended, ...branches]);
+      falling = mergeBranches([...falling, ...branches.filter(({ jump }) => !jump)]);
+    ended = mergeBranches([...ended, ...branches]);
   }
   if (expander.state !== state) expander.complain("a pattern assigns a variable");
   yield* reportConstruct(expander, `case ${node.word.text}`);
@@ -279,15 +281,15 @@ function* test(node: TestExpression, expander: Expander, paths: string[]): Steps
 function define(node: Definition, state: State, frame: Frame): State {
   const { line } = frame;
   const name = node.name.value;
-  const look = new Look(line, [`${name}()`], state.folder.cwd);
+  const report = new CommandReport(line, [`${name}()`], state.folder.cwd);
   if (
     findProgram(name) ||
     BUILTINS.has(name) ||
     /^(?:command_not_found|TRAP|chpwd|precmd|preexec|zshexit)/.test(name)
   ) {
-    look.unknown(`it changes what ${name} means`);
+    report.unknown(`it changes what ${name} means`);
   }
-  look.settle();
+  report.finish();
   sources.set(node, frame.source);
   const defined = { ...state, functions: withEntry(state.functions, name, node) };
   line.postponed.push(function* () {

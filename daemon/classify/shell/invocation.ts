@@ -1,7 +1,7 @@
 // What the handler of a builtin is given, and what it returns.
 import type { Steps } from "../steps.ts";
 import type { Frame } from "./context.ts";
-import type { Look } from "./look.ts";
+import type { CommandReport } from "./report.ts";
 import type { Branch, State, Variable } from "./state.ts";
 
 export interface Declared extends Variable {
@@ -13,7 +13,7 @@ export interface Invocation {
   words: string[];
   /** The same words, but with assignments taken apart. */
   variables: (string | Declared)[];
-  look: Look;
+  report: CommandReport;
   state: State;
   frame: Frame;
 }

@@ -8,9 +8,9 @@ import { findProgram } from "../programs/index.ts";
 import { noticeShiin } from "../programs/tools/control.ts";
 import type { Steps } from "../steps.ts";
 import { isExact, isKnown, isSome, type Output, SECRET, UNKNOWN, WORDS } from "../words.ts";
-import { ProgramCall, type Setting } from "./call.ts";
+import { type Launch, ProgramCall } from "./call.ts";
 import { Input } from "./context.ts";
-import { Look } from "./look.ts";
+import { CommandReport } from "./report.ts";
 import { freshState, NOWHERE } from "./state.ts";
 import { checkNesting } from "./syntax.ts";
 import { isHarmless, STEERS_PROGRAMS, steersShell } from "./variables.ts";
@@ -21,21 +21,21 @@ const MAX_WORDS = { plain: 20_000, tool: 2000 };
 const UNDESCRIBED: Program = { kind: "tool", operands: "operand" };
 
 /** Reports what running `argv` would do, and gives what it prints. */
-export function* invoke(look: Look, argv: readonly string[], setting: Setting): Steps<Output> {
-  checkNesting(setting.frame.depth);
+export function* invoke(report: CommandReport, argv: readonly string[], launch: Launch): Steps<Output> {
+  checkNesting(launch.frame.depth);
   const [typed = "", ...given] = argv;
   const name = basename(typed);
   const program = SYSTEM_PROGRAM.test(typed) ? name : typed;
   const description = findProgram(name) ?? findProgram(name.toLowerCase()) ?? findProgram("*") ?? UNDESCRIBED;
   const isSpread = description.kind === "tool" && given.some(isSome);
-  const all = isSpread ? yield* spreadFor(look, argv, setting) : given;
-  const words = withinLimit(look, all, MAX_WORDS[description.kind]);
-  if (words.length < all.length) look.unknown("it has too many arguments to examine");
-  look.spell([program, ...words].join(" "), program);
-  if (program !== name.toLowerCase()) look.alias([name.toLowerCase(), ...words].join(" "));
-  if (!isExact(typed) || /\s/.test(typed)) look.unknown("which program it runs is decided at run time");
+  const all = isSpread ? yield* spreadFor(report, argv, launch) : given;
+  const words = withinLimit(report, all, MAX_WORDS[description.kind]);
+  if (words.length < all.length) report.unknown("it has too many arguments to examine");
+  report.spell([program, ...words].join(" "), program);
+  if (program !== name.toLowerCase()) report.alias([name.toLowerCase(), ...words].join(" "));
+  if (!isExact(typed) || /\s/.test(typed)) report.unknown("which program it runs is decided at run time");
 
-  const call = new ProgramCall(look, setting, description.kind, name.toLowerCase(), program, words);
+  const call = new ProgramCall(report, launch, description.kind, name.toLowerCase(), program, words);
   if (program.includes("/")) noticeShiin(call);
   yield* describe(call, description);
   if (description.kind === "plain" && !description.permutes && call.late.size > 0) {
@@ -45,17 +45,17 @@ export function* invoke(look: Look, argv: readonly string[], setting: Setting): 
     if (inBsdOrder.printed !== call.printed) call.prints(UNKNOWN);
   }
 
-  const harmless = [...(setting.harmless ?? []), ...(description.harmless ? [description.harmless] : [])];
-  const printed = call.started.length > 0 ? yield* runInner(look, call, { ...setting, harmless }) : call.printed;
-  if (call.hasUnsettledWords) look.unknown("an argument is decided at run time");
+  const harmless = [...(launch.harmless ?? []), ...(description.harmless ? [description.harmless] : [])];
+  const printed = call.started.length > 0 ? yield* runInner(report, call, { ...launch, harmless }) : call.printed;
+  if (call.hasUnsettledWords) report.unknown("an argument is decided at run time");
   if (!call.became && words.some((word) => word.includes(SECRET)) && !/^(?:test|\[)$/.test(program)) {
-    look.unknown("it is given a variable that looks like a secret");
+    report.unknown("it is given a variable that looks like a secret");
   }
-  if (look.isUnknown) yield* call.suspectOperands();
-  if (isSpread) hideSelections(look, given);
-  else if (words.some(isSome)) look.alias([program, ...look.line.each(words)].join(" "));
-  if (!call.became || !call.isGenuine) judge(look, call, setting, harmless);
-  return look.kind === "plain" || (call.isGenuine && !look.isUnknown) ? printed : UNKNOWN;
+  if (report.isUnknown) yield* call.guessOperands();
+  if (isSpread) hideSelections(report, given);
+  else if (words.some(isSome)) report.alias([program, ...report.line.each(words)].join(" "));
+  if (!call.became || !call.isGenuine) setKind(report, call, launch, harmless);
+  return report.kind === "plain" || (call.isGenuine && !report.isUnknown) ? printed : UNKNOWN;
 }
 
 function* describe(call: ProgramCall, description: Program): Steps {
@@ -63,11 +63,11 @@ function* describe(call: ProgramCall, description: Program): Steps {
   describeOperands(call, description, args);
   const waiting = description.describe?.(call, args);
   if (waiting) yield waiting;
-  yield* call.carryOut();
+  yield* call.runQueued();
 }
 
 /** Leaves out matched names and numbers until the words fit. Any other word could be the one that a rule denies. */
-function withinLimit({ line }: Look, words: readonly string[], limit: number): readonly string[] {
+function withinLimit({ line }: CommandReport, words: readonly string[], limit: number): readonly string[] {
   if (words.length <= limit) return words;
   const isDispensable = (word: string, at: number) =>
     at < words.length - 1 && (line.matched.has(word) || /^\d+$/.test(word));
@@ -87,53 +87,53 @@ function describeOperands(call: ProgramCall, { operands: role }: Program, { oper
 }
 
 /** A tool is shown all the files that it may be given, and is also judged with none where there may be none. */
-function* spreadFor(look: Look, argv: readonly string[], setting: Setting): Steps<readonly string[]> {
-  const { line } = look;
+function* spreadFor(report: CommandReport, argv: readonly string[], launch: Launch): Steps<readonly string[]> {
+  const { line } = report;
   const words = argv.slice(1);
-  const files = look.files(setting.folder.cwd);
+  const files = report.files(launch.folder.cwd);
   const isFile = (word: string) => /[/.]/.test(word) || files.peek(word).some((spot) => spot.kind);
   if (!line.each(words.filter(isSome)).every(isFile)) return words.map((word) => (isSome(word) ? WORDS : word));
   const fewest = argv.filter((word) => !line.selection(word)?.mayBeEmpty);
-  if (fewest.length < argv.length) yield* invokeApart(look, fewest, setting);
+  if (fewest.length < argv.length) yield* invokeSeparately(report, fewest, launch);
   return line.each(words);
 }
 
-/** Which of the files come is not known, so a rule sees only what they all start with. */
-function hideSelections(look: Look, words: readonly string[]): void {
+/** Which of the files the tool gets is not known, so its text shows only their common prefix to allow rules. */
+function hideSelections(report: CommandReport, words: readonly string[]): void {
   for (const word of words) {
-    const candidates = look.line.selection(word)?.candidates ?? [];
+    const candidates = report.line.selection(word)?.candidates ?? [];
     let [shared = ""] = candidates;
     if (candidates.length < 2) continue;
     for (const candidate of candidates) while (!candidate.startsWith(shared)) shared = shared.slice(0, -1);
     const all = candidates.join(" ");
-    if (!look.text.includes(all)) look.unknown("an argument is decided at run time");
-    look.spell(look.text.replace(all, () => shared + UNKNOWN));
+    if (!report.text.includes(all)) report.unknown("an argument is decided at run time");
+    report.spell(report.text.replace(all, () => shared + UNKNOWN));
   }
 }
 
-function* invokeApart({ line }: Look, argv: readonly string[], setting: Setting): Steps {
-  const look = new Look(line, argv, setting.folder.cwd);
-  yield* invoke(look, argv, setting);
-  look.settle();
+function* invokeSeparately({ line }: CommandReport, argv: readonly string[], launch: Launch): Steps {
+  const report = new CommandReport(line, argv, launch.folder.cwd);
+  yield* invoke(report, argv, launch);
+  report.finish();
 }
 
-function judge(look: Look, call: ProgramCall, { env, foreign, frame }: Setting, harmless: RegExp[]): void {
+function setKind(report: CommandReport, call: ProgramCall, { env, foreign, frame }: Launch, harmless: RegExp[]): void {
   const names = [...env.keys()];
   const steering = names.find((name) => STEERS_PROGRAMS.test(name));
-  look.kind = call.kind === "tool" || !call.isGenuine || foreign || steering ? "tool" : "plain";
-  if (look.kind === "plain") return;
-  frame.stdin.spoil();
+  report.kind = call.kind === "tool" || !call.isGenuine || foreign || steering ? "tool" : "plain";
+  if (report.kind === "plain") return;
+  frame.stdin.invalidate();
   const odd =
     steering ?? names.find((name) => !isHarmless(name, env.get(name) ?? "") && !harmless.some((own) => own.test(name)));
-  if (odd) look.unvouchable(`it runs with ${odd} set`);
-  if ([...env.values()].some((value) => value.includes(SECRET))) look.unvouchable("it is handed a secret");
-  if (call.cwd === UNKNOWN) look.unknown("its folder is decided at run time");
-  else if (!isWithin(call.cwd, call.places.root)) look.unvouchable("it runs outside the workspace");
+  if (odd) report.unvouchable(`it runs with ${odd} set`);
+  if ([...env.values()].some((value) => value.includes(SECRET))) report.unvouchable("it is handed a secret");
+  if (call.cwd === UNKNOWN) report.unknown("its folder is decided at run time");
+  else if (!isWithin(call.cwd, call.places.root)) report.unvouchable("it runs outside the workspace");
 }
 
 /** The commands and scripts that the program starts. Gives what the whole prints. */
-function* runInner(look: Look, call: ProgramCall, setting: Setting): Steps<Output> {
-  const { line } = look;
+function* runInner(report: CommandReport, call: ProgramCall, launch: Launch): Steps<Output> {
+  const { line } = report;
   let printed = call.printed;
   function* runAll(): Steps {
     const began = performance.now();
@@ -141,23 +141,23 @@ function* runInner(look: Look, call: ProgramCall, setting: Setting): Steps<Outpu
     const forms = new Set<string>();
     for (const { argv, script, inner, replaces } of call.started) {
       const form = [script, ...argv.map((word) => (line.matched.has(word) ? "" : word))].join("\0");
-      if (forms.has(form) && line.inquiry.budget.mustHurry(began)) continue;
+      if (forms.has(form) && line.analysis.budget.mustHurry(began)) continue;
       forms.add(form);
-      const within = settingOf(look, call, setting, inner);
-      if (script !== undefined) printed = yield* runScript(look, script, inner, within);
-      else if (replaces && call.isGenuine) printed = yield* invoke(look, argv, within);
-      else yield* invokeApart(look, argv, within);
+      const within = launchOf(report, call, launch, inner);
+      if (script !== undefined) printed = yield* runScript(report, script, inner, within);
+      else if (replaces && call.isGenuine) printed = yield* invoke(report, argv, within);
+      else yield* invokeSeparately(report, argv, within);
       yield;
     }
   }
-  const { version } = line.inquiry.view;
+  const { version } = line.analysis.view;
   yield* runAll();
   if (call.started.length > 1) yield* line.revisit(version, runAll);
   return call.started.length > 1 || (call.kind === "tool" && !call.became) ? call.printed : printed;
 }
 
-function settingOf(look: Look, call: ProgramCall, outer: Setting, inner: Inner): Setting {
-  const spots = look.files(call.cwd).peek(inner.cwd ?? ".");
+function launchOf(report: CommandReport, call: ProgramCall, outer: Launch, inner: Inner): Launch {
+  const spots = report.files(call.cwd).peek(inner.cwd ?? ".");
   const path = spots[0]?.path ?? UNKNOWN;
   const moved = spots.some((spot) => spot.path !== path || spot.unsure) ? NOWHERE : { cwd: path, pwd: path };
   const stays = inner.cwd === undefined && call.cwd === outer.folder.cwd;
@@ -171,17 +171,17 @@ function settingOf(look: Look, call: ProgramCall, outer: Setting, inner: Inner):
   };
 }
 
-function* runScript(look: Look, script: string, inner: Script, setting: Setting): Steps<Output> {
+function* runScript(report: CommandReport, script: string, inner: Script, launch: Launch): Steps<Output> {
   const dialect = inner.dialect ?? "sh";
-  const steering = [...setting.env.keys()].find((name) => steersShell(name, dialect));
-  if (steering) look.unknown(`it runs with ${steering} set`);
-  if (setting.foreign) look.unvouchable("its commands are looked up elsewhere");
-  if (!isKnown(script)) look.unknown("its script is decided at run time");
+  const steering = [...launch.env.keys()].find((name) => steersShell(name, dialect));
+  if (steering) report.unknown(`it runs with ${steering} set`);
+  if (launch.foreign) report.unvouchable("its commands are looked up elsewhere");
+  if (!isKnown(script)) report.unknown("its script is decided at run time");
   const [name = UNKNOWN, ...args] = inner.args ?? [];
-  const state = freshState(setting.folder, setting.env, isKnown(name) ? args : [WORDS]);
-  const frame = { ...setting.frame, depth: setting.frame.depth - 1, dialect, name, functions: [] };
+  const state = freshState(launch.folder, launch.env, isKnown(name) ? args : [WORDS]);
+  const frame = { ...launch.frame, depth: launch.frame.depth - 1, dialect, name, functions: [] };
   const printed = yield* frame.shell.script(script, state, frame);
-  // What a command takes from there, the shell never sees, and it goes on in the middle of some word.
-  if (inner.sharesInput && frame.stdin.wasRead) look.unknown("its script reads the input that it comes from");
+  // A command that reads that input consumes part of the script, and the shell resumes at an unknown place.
+  if (inner.sharesInput && frame.stdin.wasRead) report.unknown("its script reads the input that it comes from");
   return printed;
 }

@@ -1,12 +1,12 @@
 import type { ArithmeticFor, CompoundList, For, While } from "unbash";
 import type { Steps } from "../steps.ts";
 import { isSingle, NO_FILE, NUMBER, single, UNKNOWN } from "../words.ts";
-import { evaluate } from "./arithmetic.ts";
+import { evaluateArithmetic } from "./arithmetic.ts";
 import type { Frame } from "./context.ts";
 import { assign } from "./declare.ts";
 import { Expander } from "./expand.ts";
-import { reportConstruct } from "./look.ts";
-import { type Branch, having, join, jumping, merge, type State, start } from "./state.ts";
+import { reportConstruct } from "./report.ts";
+import { type Branch, having, join, jumping, mergeBranches, type State, startBranch } from "./state.ts";
 
 const MAX_PASSES = 8;
 const LONG_RANGE = 10;
@@ -23,13 +23,13 @@ class Loop {
 
   /** Whether to leave out the round for a name that a pattern or a search found, because the loop is out of time. */
   mustSkip(word: string): boolean {
-    const { matched, inquiry } = this.#frame.line;
-    return matched.has(word) && inquiry.budget.mustHurry(this.#began);
+    const { matched, analysis } = this.#frame.line;
+    return matched.has(word) && analysis.budget.mustHurry(this.#began);
   }
 
   /** The words that there is time for. Out of time, a long range of numbers becomes "any number" and its last. */
   *affordable(words: readonly string[]): Generator<string> {
-    const { budget } = this.#frame.line.inquiry;
+    const { budget } = this.#frame.line.analysis;
     const isNumber = (word = "") => /^\d+$/.test(word);
     const hasRange = words.filter(isNumber).length >= LONG_RANGE;
     let wasCut = false;
@@ -50,13 +50,13 @@ class Loop {
         this.left.push({ ...branch, jump: jump && { ...jump, levels: Math.max(0, jump.levels - 1) } });
       else (jump.to === "continue" ? staying : this.left).push({ ...branch, status: "any" });
     }
-    this.left = merge(this.left);
-    return merge(staying);
+    this.left = mergeBranches(this.left);
+    return mergeBranches(staying);
   }
 
-  /** Goes through rounds that may come any number of times, until one state stands for the start of them all. */
+  /** Analyses rounds that may run any number of times, until the joined state at their start stops changing. */
   *repeat<Round>(state: State, rounds: () => Round[], round: (state: State, which: Round) => Steps<Branch[]>) {
-    const { view, findings } = this.#frame.line.inquiry;
+    const { view, collector } = this.#frame.line.analysis;
     let joined = state;
     for (let pass = 0; pass < MAX_PASSES; pass++) {
       const [before, all, { version, links }] = [joined, rounds(), view];
@@ -64,12 +64,12 @@ class Loop {
       const isDiskSettled = pass === 0 ? view.version === version : view.links === links;
       if (joined === before && isDiskSettled && rounds().length === all.length) return joined;
     }
-    findings.giveUp("a loop could not be followed");
+    collector.markUnfinished("a loop could not be followed");
     return joined;
   }
 
   end(branches: Branch[]): Branch[] {
-    return merge([...branches, ...this.left].map((branch) => ({ ...branch, status: "any", printed: UNKNOWN })));
+    return mergeBranches([...branches, ...this.left].map((branch) => ({ ...branch, status: "any", printed: UNKNOWN })));
   }
 }
 
@@ -81,10 +81,10 @@ export function* runFor(node: For, state: State, frame: Frame): Steps<Branch[]> 
   const words = lists.flat();
   const loop = new Loop(frame);
   const round = (states: State[], word: string) => {
-    const assigned = states.map((each) => start(assign(expander, each, { name, values: [single(word)] })));
-    return loop.run(node.body, merge(assigned));
+    const assigned = states.map((each) => startBranch(assign(expander, each, { name, values: [single(word)] })));
+    return loop.run(node.body, mergeBranches(assigned));
   };
-  let branches = [start(expander.state)];
+  let branches = [startBranch(expander.state)];
   if (words.length > 0 && words.every(isSingle)) {
     for (const word of loop.affordable(words)) {
       const states = branches.map((branch) => branch.state);
@@ -92,11 +92,11 @@ export function* runFor(node: For, state: State, frame: Frame): Steps<Branch[]> 
     }
   } else {
     const choices = frame.line.each(words);
-    // A body that no word reaches is still looked at, as with a name that matched nothing.
+    // With no words the body is still analysed, with a placeholder for the name.
     const rounds = () => (choices.length > 0 ? choices : [NO_FILE]);
     const entry = assign(expander, expander.state, { name, values: [UNKNOWN] });
     branches = [
-      start(
+      startBranch(
         yield* loop.repeat(entry, rounds, function* (each, word) {
           return loop.mustSkip(word) ? [] : yield* round([each], word);
         }),
@@ -115,7 +115,7 @@ export function* runWhile(node: While, state: State, frame: Frame): Steps<Branch
   const readsLines = node.kind === "while" && reader?.name?.text === "read" && reader.redirects.length === 0;
   const rounds = () => {
     const lines = readsLines ? stdin.lines : undefined;
-    // The extra round, which offers the first line again, tells a known input from one that the body has spoilt.
+    // The first line is offered twice. The extra round makes the count change if the body consumes the input.
     const [first = NO_FILE, ...rest] = lines?.candidates ?? [];
     return lines ? [first, ...rest, first].map((line) => ({ line, end: lines.end })) : [undefined];
   };
@@ -123,9 +123,9 @@ export function* runWhile(node: While, state: State, frame: Frame): Steps<Branch
   yield* loop.repeat(state, rounds, function* (each, offered) {
     if (offered && loop.mustSkip(offered.line)) return [];
     stdin.offered = offered;
-    const branches = yield* loop.run(node.clause, [start(each)]);
+    const branches = yield* loop.run(node.clause, [startBranch(each)]);
     stdin.offered = undefined;
-    tested = merge([...tested, ...branches]);
+    tested = mergeBranches([...tested, ...branches]);
     const entering = having(node.kind === "while" ? "ok" : "failed", branches);
     return yield* loop.run(node.body, entering.length > 0 ? entering : branches);
   });
@@ -140,8 +140,8 @@ export function* runArithmeticFor(node: ArithmeticFor, state: State, frame: Fram
   const loop = new Loop(frame);
   function* step(from: State, isFirst: boolean): Steps<State> {
     const expander = new Expander(frame, from);
-    if (isFirst) yield* evaluate(expander, first, [node.initialize]);
-    else yield* evaluate(expander, `;${later.join(";")}`, [node.test, node.update]);
+    if (isFirst) yield* evaluateArithmetic(expander, first, [node.initialize]);
+    else yield* evaluateArithmetic(expander, `;${later.join(";")}`, [node.test, node.update]);
     yield* reportConstruct(expander, `for ((${header}))`);
     return expander.state;
   }
@@ -149,9 +149,9 @@ export function* runArithmeticFor(node: ArithmeticFor, state: State, frame: Fram
     yield* step(state, true),
     () => [0],
     function* (each) {
-      const entry = start(yield* step(each, false));
+      const entry = startBranch(yield* step(each, false));
       return [entry, ...(yield* loop.run(node.body, [entry]))];
     },
   );
-  return loop.end([start(joined)]);
+  return loop.end([startBranch(joined)]);
 }

@@ -2,7 +2,7 @@
 import type { ParameterExpansionPart, ParameterOperation, Word } from "unbash";
 import { escapeWildcards, hasWildcard, unescaped, wildcard } from "../files/wildcard.ts";
 import type { Steps } from "../steps.ts";
-import { blurred, isExact, isKnown, isSingle, NUMBER, single, UNKNOWN, WORDS } from "../words.ts";
+import { isExact, isKnown, isSingle, NUMBER, single, UNKNOWN, unknownFrom, WORDS } from "../words.ts";
 import { checkArithmetic } from "./arithmetic.ts";
 import { type Expansion, subscripted } from "./expansion.ts";
 import { withVariable } from "./state.ts";
@@ -19,7 +19,7 @@ export function* expandParameter(expander: Expansion, part: ParameterExpansionPa
   const values = subscripted(expander, parameter, index);
   const changed = operation ? yield* operate(expander, part, operation, values) : values;
   if (prefix) return [prefix === "#" ? NUMBER : WORDS];
-  if (operation && (isList || parameter === "*" || index === "*")) return [blurred(values.join("")) + WORDS];
+  if (operation && (isList || parameter === "*" || index === "*")) return [unknownFrom(values.join("")) + WORDS];
   return changed.length > 0 || isList ? changed : [""];
 }
 
@@ -30,7 +30,7 @@ function* operate(
   values: readonly string[],
 ): Steps<readonly string[]> {
   const [value = ""] = values;
-  const unknown = blurred(value);
+  const unknown = unknownFrom(value);
   switch (operation.type) {
     case "Default":
       return yield* withDefault(expander, part, operation.operator, operation.operand, values);
@@ -45,7 +45,7 @@ function* operate(
       const isSimple =
         pattern !== "" && !hasWildcard(pattern) && !/[&\\~'"]/.test(operation.replacement.text + replacement);
       if (!isSimple || !isExact(value + pattern + replacement) || value.length * replacement.length > 1 << 16) {
-        return [blurred(value + replacement)];
+        return [unknownFrom(value + replacement)];
       }
       return [replaced(value, unescaped(pattern), replacement, operation.operator)];
     }
@@ -78,16 +78,17 @@ function* withDefault(
   const typed = yield* expander.text(operand);
   if (expander.state !== before) expander.complain("an expansion may assign a variable");
   // What quotes and spaces mean here depends on the quotes around the whole.
-  const other = /["'\\\s~]/.test(operand.text) ? blurred(typed) + (operand.text.includes("@") ? WORDS : "") : typed;
+  const other = /["'\\\s~]/.test(operand.text) ? unknownFrom(typed) + (operand.text.includes("@") ? WORDS : "") : typed;
   // Wherever the variable points, it is a temporary folder.
   const isTemp = parameter === "TMPDIR" && operator === ":-" && other === "/tmp" && !before.variables.has(parameter);
   if (isTemp) return [other];
   const isSet = value !== undefined && (value !== "" || !operator.startsWith(":"));
   const isSure = value === undefined || isKnown(value);
-  if (operator.endsWith("+")) return isSure ? [isSet ? other : ""] : [blurred(other)];
+  if (operator.endsWith("+")) return isSure ? [isSet ? other : ""] : [unknownFrom(other)];
   if (isSure && isSet) return values;
   if (operator.endsWith("?")) expander.mayAbort();
-  const result = isSure && !operator.endsWith("?") ? other : blurred(value + other) + (isSingle(other) ? "" : WORDS);
+  const result =
+    isSure && !operator.endsWith("?") ? other : unknownFrom(value + other) + (isSingle(other) ? "" : WORDS);
   if (operator.endsWith("=")) {
     if (index || !IDENTIFIER.test(parameter) || steersLater(parameter, expander.frame.dialect)) {
       expander.complain(`it sets ${parameter}`);

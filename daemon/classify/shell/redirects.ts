@@ -5,7 +5,7 @@ import type { Steps } from "../steps.ts";
 import { type Output, SECRET, single, UNKNOWN } from "../words.ts";
 import { type Frame, Input } from "./context.ts";
 import type { Expander } from "./expand.ts";
-import type { Look } from "./look.ts";
+import type { CommandReport } from "./report.ts";
 
 const SOCKET = /^\/dev\/(?:tcp|udp)\/([^/]*)\/?(.*)/;
 
@@ -93,11 +93,11 @@ export class Redirects {
   }
 
   /** Reports the files, and gives the frame in which the command runs. */
-  *open(look: Look, files: Files): Steps<Frame> {
+  *open(report: CommandReport, files: Files): Steps<Frame> {
     const { frame } = this.#expander;
     for (const word of [...this.#reads, ...this.#writes]) {
       const [, host, port] = SOCKET.exec(word) ?? [];
-      if (host !== undefined) look.ledger.add(connectEffect(atPort(host, [port])));
+      if (host !== undefined) report.effects.add(connectEffect(atPort(host, [port])));
     }
     for (const word of this.#reads) if (!SOCKET.test(word)) yield* files.read(word);
     for (const word of this.#writes) if (!SOCKET.test(word)) yield* files.write(word);

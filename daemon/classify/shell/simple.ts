@@ -1,7 +1,7 @@
 // A simple command: assignments, words and redirections, and then a function, a builtin or a program.
 import type { Assignment, Command, Function as Definition, Word } from "unbash";
 import type { Steps } from "../steps.ts";
-import { blurred, NUMBER, type Output, single, UNKNOWN, WORDS } from "../words.ts";
+import { NUMBER, type Output, single, UNKNOWN, unknownFrom, WORDS } from "../words.ts";
 import { checkArithmetic } from "./arithmetic.ts";
 import { BUILTINS } from "./builtins.ts";
 import type { Frame } from "./context.ts";
@@ -10,9 +10,9 @@ import { Expander } from "./expand.ts";
 import { lookUp } from "./expansion.ts";
 import type { Declared } from "./invocation.ts";
 import { invoke } from "./invoke.ts";
-import { Look } from "./look.ts";
 import { Redirects } from "./redirects.ts";
-import { type Branch, environmentOf, isSame, join, printedBy, type State, start, withVariable } from "./state.ts";
+import { CommandReport } from "./report.ts";
+import { type Branch, environmentOf, isSame, join, printedBy, type State, startBranch, withVariable } from "./state.ts";
 import { isEvaluated, steersShell } from "./variables.ts";
 
 const WORDS_PER_STEP = 256;
@@ -51,19 +51,20 @@ export function* runSimple(node: Command, before: State, outer: Frame): Steps<Br
   if (argv.join() === "exec" && redirects.changesInput) expander.complain("it changes the input of later commands");
 
   const { state } = expander;
-  const look = new Look(outer.line, argv.length > 0 ? argv : assignments.map(spelt), state.folder.cwd);
-  if (argv.length > 0 && assignments.length > 0) look.alias([...assignments.map(spelt), ...argv].join(" "));
-  yield* look.adopt(expander);
-  const files = look.files(state.folder.cwd);
-  const frame = yield* redirects.open(look, files);
-  const ended = yield* dispatch(look, argv, declared, state, frame);
-  look.settle();
+  const report = new CommandReport(outer.line, argv.length > 0 ? argv : assignments.map(spelt), state.folder.cwd);
+  if (argv.length > 0 && assignments.length > 0) report.alias([...assignments.map(spelt), ...argv].join(" "));
+  yield* report.addExpansion(expander);
+  const files = report.files(state.folder.cwd);
+  const frame = yield* redirects.open(report, files);
+  const ended = yield* dispatch(report, argv, declared, state, frame);
+  report.finish();
 
   const output = node.name ? redirects.close(files, printedBy(ended)) : node.redirects.length > 0 ? UNKNOWN : "";
-  const printed = expander.mayFail && output !== "" && typeof output === "string" ? blurred(output) + output : output;
+  const printed =
+    expander.mayFail && output !== "" && typeof output === "string" ? unknownFrom(output) + output : output;
   const lasting = (after: State) => (argv.length > 0 ? unassign(after, state, unassigned, assignments, argv) : after);
   const branches = ended.map((branch): Branch => ({ ...branch, state: lasting(branch.state), printed }));
-  // Whoever takes a count for granted also reads the line with nothing in its place.
+  // A count may stay, since `$(…)` already adds a reading in which it is empty.
   const unprinted = printed === `${NUMBER}\n` ? printed : "";
   return redirects.mayFail ? [...branches, { state: unassigned, status: "failed", printed: unprinted }] : branches;
 }
@@ -83,7 +84,7 @@ function* expandAssignment(expander: Expander, { name, value, append, index }: A
   if (index && !/^[1-9]\d*$/.test(index.text)) expander.mayAbort();
   if (value.type === "Word") {
     const text = yield* expander.text(value);
-    if (index || old?.isArray) return { name, values: [blurred(text), WORDS], isArray: true };
+    if (index || old?.isArray) return { name, values: [unknownFrom(text), WORDS], isArray: true };
     return { name, values: [append ? expander.bounded(single(lookUp(expander, name).join("") + text)) : text] };
   }
   const kept = append ? (old?.values ?? [WORDS]) : [];
@@ -125,7 +126,7 @@ function unassign(
 }
 
 function* dispatch(
-  look: Look,
+  report: CommandReport,
   argv: string[],
   declared: Map<number, Declared>,
   state: State,
@@ -134,30 +135,30 @@ function* dispatch(
   const finished = (printed: Output): Branch[] => [{ state, status: "any", printed }];
   const [first] = argv;
   if (first === undefined) return finished("");
-  if (state.functions.has(first)) return yield* callFunction(look, state.functions.get(first), argv, state, frame);
+  if (state.functions.has(first)) return yield* callFunction(report, state.functions.get(first), argv, state, frame);
   const skipped = /^(?:command|builtin)$/.test(first) && BUILTINS.has(argv[1] ?? "") ? 1 : 0;
   const [name = "", ...words] = argv.slice(skipped);
   const builtin = BUILTINS.get(name);
   if (!builtin) {
-    const setting = { folder: state.folder, env: environmentOf(state), frame };
-    return finished(yield* invoke(look, argv, setting));
+    const launch = { folder: state.folder, env: environmentOf(state), frame };
+    return finished(yield* invoke(report, argv, launch));
   }
   const variables = words.map((word, at) => declared.get(at + skipped + 1) ?? word);
-  const result = builtin({ name, words, variables, look, state, frame });
+  const result = builtin({ name, words, variables, report, state, frame });
   const branches = Array.isArray(result) ? result : yield* result;
   // zsh's `command` passes over builtins.
   return first === "command" ? [...branches, ...finished(UNKNOWN)] : branches;
 }
 
 function* callFunction(
-  look: Look,
+  report: CommandReport,
   definition: Definition | undefined,
   [name = "", ...args]: string[],
   state: State,
   frame: Frame,
 ): Steps<Branch[]> {
   if (!definition || frame.functions.includes(name)) {
-    look.unknown(definition ? "the function calls itself" : "which function it calls is decided at run time");
+    report.unknown(definition ? "the function calls itself" : "which function it calls is decided at run time");
     return [{ state, status: "any", printed: UNKNOWN }];
   }
   frame.line.called.add(definition);
@@ -177,12 +178,12 @@ function* callFunction(
 /** Out of time, a call that is the same as the function's last is not analysed again. */
 function* runBody(definition: Definition, state: State, frame: Frame): Steps<Branch[]> {
   const { line, stdin } = frame;
-  const { view, budget } = line.inquiry;
+  const { view, budget } = line.analysis;
   const last = line.lastCalls.get(definition);
   const isRepeat = last?.stdin === stdin && last.diskVersion === view.version && isSame(last.state, state);
   if (isRepeat && budget.mustHurry()) return last.ended.map((branch) => ({ ...branch, printed: UNKNOWN }));
   const diskVersion = view.version;
-  const ended = yield* frame.shell.run(definition.body, [start(state)], frame);
+  const ended = yield* frame.shell.run(definition.body, [startBranch(state)], frame);
   line.lastCalls.set(definition, { state, stdin, diskVersion, ended });
   return ended;
 }

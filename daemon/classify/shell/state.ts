@@ -61,7 +61,7 @@ export function freshState(folder: Folder, env: ReadonlyMap<string, string>, arg
   return { folder, previous: NOWHERE, pushed: [], variables, hidden, functions, args };
 }
 
-export function start(state: State): Branch {
+export function startBranch(state: State): Branch {
   return { state, status: "ok", printed: "" };
 }
 
@@ -99,7 +99,7 @@ export function isSame(one: State, other: State): boolean {
   return isDeepStrictEqual(one, other);
 }
 
-/** One state that stands for both. It is `one` itself if that already does. */
+/** A state that covers both: what differs becomes unknown. Returns `one` itself if it already covers `other`. */
 export function join(one: State, other: State): State {
   if (one === other) return one;
   const agreed = <T>(a: T, b: T, otherwise: T) => (isDeepStrictEqual(a, b) ? a : otherwise);
@@ -138,7 +138,7 @@ function joinVariables(one?: Variable, other?: Variable): Variable {
 }
 
 /** Drops repeats. Past a limit it joins branches, except those with a folder or a value that would be lost. */
-export function merge(branches: Branch[]): Branch[] {
+export function mergeBranches(branches: Branch[]): Branch[] {
   if (branches.length < 2) return branches;
   const kept: Branch[] = [];
   // Where the joined branches are in `kept`: one for each kind of jump.

@@ -5,7 +5,7 @@ import { LIMITS } from "../../../proto/limits.ts";
 import type { Steps } from "../steps.ts";
 
 /** `either` is a host's own shell, which may be bash or zsh. `sh` may be dash. */
-export type Dialect = "bash" | "either" | "sh";
+export type ShellDialect = "bash" | "either" | "sh";
 
 const NESTING = new Set("Script Subshell BraceGroup If For ArithmeticFor Select While Case".split(" "));
 const WORD_NESTING = new Set(["ParameterExpansion", "ArithmeticExpansion", "TestGroup"]);
@@ -24,7 +24,7 @@ export function checkNesting(depth: number): void {
 /** With a `problem`, the tree is a best guess: good for finding a reason to deny, and for nothing else. */
 export function* parseScript(
   source: string,
-  dialect: Dialect,
+  dialect: ShellDialect,
   depth: number,
 ): Steps<{ script: ParsedScript; problem?: string }> {
   const script = parse(source);
@@ -41,7 +41,7 @@ export function* parseScript(
   return { script, problem };
 }
 
-function problemOf(node: SyntaxNode, dialect: Dialect): string | undefined {
+function problemOf(node: SyntaxNode, dialect: ShellDialect): string | undefined {
   if (node.type === "Script" && node.errors?.length) return `it is not valid shell: ${node.errors[0]?.message}`;
   if (node.type === "ExtendedGlob") return "shells read a pattern with parentheses in different ways";
   if (node.type === "Coproc" || node.type === "Select") return `${node.type.toLowerCase()} is not understood`;

@@ -1,6 +1,6 @@
 // What the name of a variable says about it.
 import { isNumeric, NAME, SECRET, UNKNOWN } from "../words.ts";
-import type { Dialect } from "./syntax.ts";
+import type { ShellDialect } from "./syntax.ts";
 
 function names(list: string): RegExp {
   return new RegExp(`^(?:${list.trim().split(/\s+/).join("|")})$`);
@@ -45,7 +45,7 @@ const SECRET_NAME = /SECRET|TOKEN|PASS(?:WORD|WD|PHRASE)|CREDENTIAL|API_?KEY|_(?
 const CONNECTION = /(?:DATABASE|DB|REDIS|MONGO\w*|POSTGRES\w*)_UR[LI]$/;
 /** What a script calls its own values, though they start like a tool's settings. */
 const SCRIPTS_OWN =
-  /^(?:GIT|GH|GITHUB|NODE|RUST|PYTHON|RUBY|CARGO)_(?:SHA|ROOT|VERSION|BRANCH|COMMIT|HASH|TAG|FILES|STATUS)$/;
+  /^(?:GIT|GH|GITHUB|NODE|RUST|PYTHON|RUBY|CARGO)_(?:SHA|ROOT|VERSION|BRANCH|COMMIT|HASH|TAG|FILE_PROGRAMS|STATUS)$/;
 
 /** Whether it leaves any tool vouchable. */
 export function isHarmless(name: string, value: string): boolean {
@@ -53,7 +53,7 @@ export function isHarmless(name: string, value: string): boolean {
 }
 
 /** zsh takes what is assigned to these for arithmetic. */
-export function isEvaluated(name: string, value: string, dialect: Dialect): boolean {
+export function isEvaluated(name: string, value: string, dialect: ShellDialect): boolean {
   return dialect === "either" && /^(?:LINES|COLUMNS)$/.test(name) && value !== "" && !isNumeric(value);
 }
 
@@ -67,12 +67,12 @@ export function inheritedValue(name: string): string {
   return looksSecret(name) ? SECRET : UNKNOWN;
 }
 
-export function steersShell(name: string, dialect: Dialect): boolean {
+export function steersShell(name: string, dialect: ShellDialect): boolean {
   return STEERS_SHELL.test(name) || (dialect === "either" && STEERS_ZSH.test(name));
 }
 
 /** Whether setting it for more than one command changes what later commands mean. */
-export function steersLater(name: string, dialect: Dialect): boolean {
+export function steersLater(name: string, dialect: ShellDialect): boolean {
   return steersShell(name, dialect) || STEERS_PROGRAMS.test(name) || LOADS_CODE.test(name);
 }
 

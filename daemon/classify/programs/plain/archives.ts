@@ -1,7 +1,7 @@
 // Archives and patches.
 // Packing reads what it packs. Unpacking writes whatever the archive says, which cannot be seen, so it is a tool.
 import { basename } from "node:path";
-import type { Found } from "../../files/walk.ts";
+import type { WalkEntry } from "../../files/walk.ts";
 import { wildcard } from "../../files/wildcard.ts";
 import type { Args, Grammar } from "../../options.ts";
 import type { Call, Program, Programs } from "../../program.ts";
@@ -47,7 +47,8 @@ function describeTar(call: Call): void {
   const excluded = leading.values("--exclude").map((pattern) => wildcard(pattern));
   for (const path of call.each(args.operands)) {
     if (path.startsWith("@")) call.unknown("it copies from another archive");
-    const admits = (found: Found) => !excluded.some((matches) => matches(found.name) || matches(spell(path, found)));
+    const admits = (found: WalkEntry) =>
+      !excluded.some((matches) => matches(found.name) || matches(spell(path, found)));
     call.read(path, { follow: args.has("-h"), admits });
   }
 }
@@ -70,7 +71,7 @@ function describeZip(call: Call): void {
   }
   const excluded = patterns.filter((pattern) => !pattern.includes("[")).map((pattern) => wildcard(pattern));
   for (const path of call.each(paths)) {
-    const admits = (found: Found) =>
+    const admits = (found: WalkEntry) =>
       found.kind === "folder" || !excluded.some((matches) => matches(spell(path, found).replace(/^\.\//, "")));
     if (path === "-") call.stdin();
     else call.read(path, args.has("-r") ? { follow: !args.has("-y"), admits } : undefined);

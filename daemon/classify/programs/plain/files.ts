@@ -1,7 +1,7 @@
 // Programs that list, make, copy, move and remove files.
 import { basename, dirname } from "node:path";
 import { MOVE, type Transfer } from "../../files/transfer.ts";
-import type { Found } from "../../files/walk.ts";
+import type { WalkEntry } from "../../files/walk.ts";
 import type { Args, Grammar } from "../../options.ts";
 import type { Call, Program, Programs } from "../../program.ts";
 import { isExact, isSome } from "../../words.ts";
@@ -12,7 +12,7 @@ export function orHere(call: Call, operands: readonly string[]): string[] {
 }
 
 /** The path that a program prints for something found under `start`. */
-export function spell(start: string, { relative }: Found): string {
+export function spell(start: string, { relative }: WalkEntry): string {
   return relative === "" ? start : `${start.replace(/\/$/, "")}/${relative}`;
 }
 
@@ -22,7 +22,7 @@ function describeLs(call: Call, args: Args): void {
   const candidates: string[] = [];
   const listsNames = isBare && !args.has("-d") && paths.length === 1;
   const showsHidden = args.has("-a", "-A", "-f");
-  const admits = ({ name }: Found) => showsHidden || !name.startsWith(".");
+  const admits = ({ name }: WalkEntry) => showsHidden || !name.startsWith(".");
   const sweep = args.has("-R") ? { follow: args.has("-L"), admits } : listsNames ? { maxDepth: 1, admits } : undefined;
   const listsFolders = args.has("-d");
   let hasFolder = false;
@@ -87,7 +87,7 @@ function destinations(call: Call, args: Args): [string, string][] {
   const mayEnter =
     mustEnter ||
     (!args.has("-T") &&
-      (kinds.includes("folder") || target.endsWith("/") || (call.disturbed && !kinds.includes("file"))));
+      (kinds.includes("folder") || target.endsWith("/") || (call.followsChanges && !kinds.includes("file"))));
   const mayBecome =
     !mustEnter &&
     (args.has("-T") ||
@@ -154,7 +154,7 @@ const CHANGING_MODE: Grammar = { flags: "-R|--recursive -v|--verbose -f -c" };
 const TARGETS = { settings: "-t|--target-directory" };
 const OVERWRITING = "-f|--force -i|--interactive -v|--verbose -T|--no-target-directory";
 
-export const FILES: Programs = {
+export const FILE_PROGRAMS: Programs = {
   ls: {
     kind: "plain",
     options: {

@@ -2,14 +2,14 @@
 import { basename, dirname } from "node:path";
 import { searchFilter } from "../../files/ignore.ts";
 import { childOf } from "../../files/view.ts";
-import type { Found } from "../../files/walk.ts";
+import type { WalkEntry } from "../../files/walk.ts";
 import { wildcard } from "../../files/wildcard.ts";
 import type { Call, Programs } from "../../program.ts";
 import { filledIn, isExact, isSingle, mayBeOption, NO_FILE } from "../../words.ts";
 import { orHere, printsPaths, spell } from "./files.ts";
 
 interface Candidate {
-  found: Found;
+  found: WalkEntry;
   /** As find prints it. */
   word: string;
   isPruned: boolean;
@@ -135,7 +135,7 @@ class Expression {
 
   /** A folder with a file somewhere in it stays full, as long as only folders are removed. */
   #empty(): Test {
-    const { view, words, disturbed } = this.#call;
+    const { view, words, followsChanges } = this.#call;
     const onlyFolders =
       / -type d /.test(`${words.join(" ")} `) && !words.some((word) => /^(?:-or?|!|-not|-exec.*)$/.test(word));
     const holdsFile = (folder: string, depth: number): boolean => {
@@ -144,7 +144,7 @@ class Expression {
       return depth < 8 && children.slice(0, 4).some(({ name }) => holdsFile(childOf(folder, name), depth + 1));
     };
     return ({ found }) =>
-      onlyFolders && !disturbed && found.kind === "folder" && holdsFile(found.path, 0) ? false : undefined;
+      onlyFolders && !followsChanges && found.kind === "folder" && holdsFile(found.path, 0) ? false : undefined;
   }
 
   #action(name: string): Test {
@@ -187,12 +187,12 @@ function describeFind(call: Call): void {
   const links = options.findLast((option) => option !== "-E") ?? "-P";
   const expression = new Expression(call, words);
   for (const start of orHere(call, starts)) {
-    const admits = (found: Found) => {
+    const admits = (found: WalkEntry) => {
       const candidate = { found, word: spell(start, found), isPruned: false };
       if (found.depth >= expression.minDepth) expression.test(candidate, true);
       return !candidate.isPruned || expression.isDepthFirst;
     };
-    const visit = (found: Found) => found.depth === 0 && admits({ ...found, name: basename(start) || "/" });
+    const visit = (found: WalkEntry) => found.depth === 0 && admits({ ...found, name: basename(start) || "/" });
     call.list(start, { follow: links === "-L", maxDepth: expression.maxDepth, admits }, visit, links !== "-P");
   }
   call.afterwards(() => {

@@ -1,10 +1,10 @@
 // grep and ripgrep. A search of a folder reads the files that the program's own filters let through.
 import { searchFilter } from "../../files/ignore.ts";
-import type { Found, Sweep } from "../../files/walk.ts";
+import type { Sweep, WalkEntry } from "../../files/walk.ts";
 import { type Matcher, wildcard } from "../../files/wildcard.ts";
 import type { Args, Grammar } from "../../options.ts";
 import type { Call, Programs } from "../../program.ts";
-import { isKnown, isSingle, linesOf, NUMBER } from "../../words.ts";
+import { isKnown, isSingle, knownLines, NUMBER } from "../../words.ts";
 import { orHere, printsPaths, spell } from "./files.ts";
 
 const SHARED_FLAGS = `-i|--ignore-case -v|--invert-match -w|--word-regexp -x|--line-regexp -c|--count -n|--line-number
@@ -57,7 +57,7 @@ const NAMING = `${SELECTING} -s -l -r -R -I -S -u -. -g -t -Z -0 --files --inclu
 
 /** A search of its input prints some of those lines: exactly which, if the pattern is little more than literal. */
 function filterInput(call: Call, args: Args): void {
-  const lines = linesOf(call.input());
+  const lines = knownLines(call.input());
   if (args.has("-c") && hasOnly(args, `${SELECTING} -c`)) call.prints(`${NUMBER}\n`);
   if (lines?.end !== "\n" || !hasOnly(args, SELECTING)) return;
   const patterns = args.has("-e") ? args.values("-e") : args.operands.slice(0, 1);
@@ -80,7 +80,7 @@ function search(call: Call, args: Args, paths: string[], sweepOf: (path: string)
   const candidates: string[] = [];
   const onlyLists = args.has("--files");
   const searchOne = (path: string) => {
-    const visit = (found: Found) => {
+    const visit = (found: WalkEntry) => {
       if (!printsNames || found.kind === "folder" || found.depth === 0) return;
       const word = isImplied && path === "." ? found.relative : spell(path, found);
       call.found(word);
@@ -122,7 +122,7 @@ function describeGrep(call: Call, args: Args): void {
       : [],
   );
   const folders = args.values("--exclude-dir").map((pattern) => wildcard(pattern.replace(/\/+$/, "")));
-  const admits = ({ name, kind }: Found) => {
+  const admits = ({ name, kind }: WalkEntry) => {
     if (kind === "folder") return !folders.some((matches) => matches(name));
     // The last filter that matches decides. With none, a file is searched unless the first is an `--include`.
     return filters.findLast(({ matches }) => matches(name))?.includes ?? !filters[0]?.includes;

@@ -1,7 +1,7 @@
-// Programs that read files and print what they make of them.
+// Programs that read files and print text.
 import type { Args, Grammar } from "../../options.ts";
 import type { Call, Program, Programs } from "../../program.ts";
-import { linesOf, NUMBER } from "../../words.ts";
+import { knownLines, NUMBER } from "../../words.ts";
 
 function reader(options: Grammar): Program {
   return { kind: "plain", options, operands: "input" };
@@ -9,7 +9,8 @@ function reader(options: Grammar): Program {
 
 /** For a program that, without files or any of `changing`, prints some of the lines that it is given. */
 export function passLines(call: Call, args: Args, files: readonly string[], changing: string[]): void {
-  const lines = files.length === 0 && !args.has("--help", "--version", ...changing) ? linesOf(call.input()) : undefined;
+  const lines =
+    files.length === 0 && !args.has("--help", "--version", ...changing) ? knownLines(call.input()) : undefined;
   if (lines?.end === "\n") call.prints(lines);
   call.inputs(files);
 }

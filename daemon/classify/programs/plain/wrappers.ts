@@ -2,8 +2,8 @@
 import { isWithin } from "../../../engine/action.ts";
 import type { Args, Grammar } from "../../options.ts";
 import type { Call, Program, Programs } from "../../program.ts";
-import type { Dialect } from "../../shell/syntax.ts";
-import { filledIn, isSingle, linesOf, NO_FILE, type Output, UNKNOWN, WORDS } from "../../words.ts";
+import type { ShellDialect } from "../../shell/syntax.ts";
+import { filledIn, isSingle, knownLines, NO_FILE, type Output, UNKNOWN, WORDS } from "../../words.ts";
 import { noticeScript } from "../tools/control.ts";
 
 /** `own` operands come before the command. */
@@ -55,7 +55,7 @@ const SHELL_OPTIONS: Grammar = {
   stop: true,
 };
 
-function shell(dialect: Dialect): Program {
+function shell(dialect: ShellDialect): Program {
   return {
     kind: "plain",
     options: SHELL_OPTIONS,
@@ -109,7 +109,7 @@ function describeXargs(call: Call, args: Args): void {
 }
 
 function itemsOf(input: Output, args: Args, isWholeLines: boolean): string[] | undefined {
-  const lines = linesOf(input);
+  const lines = knownLines(input);
   const delimiter = args.last("-0", "-d") === "-0" ? "\0" : args.value("-d")?.replace("\\n", "\n");
   if (lines?.end !== (delimiter ?? "\n")) return undefined;
   if (delimiter !== undefined) return lines.candidates;

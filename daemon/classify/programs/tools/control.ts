@@ -78,7 +78,7 @@ export function noticeScript(call: Call, script: string, words: readonly string[
   if (binary) return;
   noticeCommands(call, call.disk.text(path) ?? "");
   // The line may have just written the script.
-  if (call.disturbed && call.line.split(basename(script)).length > 2) noticeMention(call, call.line);
+  if (call.followsChanges && call.line.split(basename(script)).length > 2) noticeMention(call, call.line);
 }
 
 /** For a file that is loaded into another program, whose words it then takes for its own. */

@@ -11,7 +11,7 @@ export function textOf(call: Call, file: string): string {
   if (file === "-") return stdinOf(call);
   if (file.startsWith("/dev/")) return call.stdin();
   call.read(file);
-  const path = call.disturbed ? undefined : call.resolve(file);
+  const path = call.followsChanges ? undefined : call.resolve(file);
   return unmarked((path && call.disk.text(path)) ?? UNKNOWN, UNKNOWN);
 }
 

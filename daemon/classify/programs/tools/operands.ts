@@ -57,7 +57,7 @@ export function rewrite(call: Call, operand: string): void {
   const start = operand.replace(/(^|\/)([^/]*[*?{[].*|\.\.\.)$/s, "") || ".";
   const path = [operand, start].find((each) => call.kindOf(each) !== undefined);
   if (path !== undefined) call.write(path);
-  else if (call.disturbed && /\.\w+$/.test(operand)) call.write(operand);
+  else if (call.followsChanges && /\.\w+$/.test(operand)) call.write(operand);
 }
 
 /** Accepts a word such as a commit, a branch or a number, whose value does not change what the command does. */

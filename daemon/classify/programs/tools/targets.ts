@@ -63,7 +63,7 @@ function describeJust(call: Call, { operands, options }: Args): void {
   if (recipe.includes("=")) call.unvouchable(`${shown(recipe)} may change what runs`);
   const [file] = ["justfile", "Justfile", ".justfile"].flatMap((name) => {
     const folder = closestWith(call, name);
-    return folder === undefined || call.disturbed || options.length > 0 ? [] : join(folder, name);
+    return folder === undefined || call.followsChanges || options.length > 0 ? [] : join(folder, name);
   });
   const lines = (file && call.disk.text(file)?.split("\n")) || [];
   const header = lines.find((line) => line.replace(/^@/, "").startsWith(`${recipe} `) && !line.includes(":="));

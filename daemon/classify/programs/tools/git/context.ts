@@ -76,7 +76,7 @@ export class Git {
   /** Tells the shell which paths a listing may print, where the line goes on to use them as words. */
   printsListing(args: readonly string[], end: Lines["end"]): Promise<void> | undefined {
     const { call, repository } = this;
-    if (!repository || !call.captured || call.disturbed || !args.every(isKnown) || !USES_OUTPUT.test(call.line))
+    if (!repository || !call.captured || call.followsChanges || !args.every(isKnown) || !USES_OUTPUT.test(call.line))
       return undefined;
     return fieldsOf(this.reader, repository, ["-C", call.cwd, ...args]).then((candidates) => {
       // Git would put any other name in quotes.

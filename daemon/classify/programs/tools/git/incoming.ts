@@ -43,12 +43,12 @@ export async function checkRevisions(git: Git, revisions: readonly string[], arr
   if (named.length > MAX_REVISIONS || !named.every(isExact)) return checkUnmerged(git);
   for (const revision of new Set(named.flatMap((word) => spellingsOf(git, repository, word)))) {
     const [, remote = "", branch] = /^(?:refs\/remotes\/)?([^/]+)\/(.+)$/.exec(revision) ?? [];
-    if (branch && call.disturbed) await checkLocalRemote(git, remote, branch);
+    if (branch && call.followsChanges) await checkLocalRemote(git, remote, branch);
     if (await checkRevision(git, repository, revision, arrival)) continue;
     // A name that git lacks is a remote's branch to start from, or one that the line makes first.
     const tracking = git.remotes.map((name) => `refs/remotes/${name}/${revision}`);
     const found = await Promise.all(tracking.map((each) => checkRevision(git, repository, each, arrival)));
-    if (!call.disturbed || found.includes(true)) continue;
+    if (!call.followsChanges || found.includes(true)) continue;
     for (const name of git.remotes) await checkLocalRemote(git, name, revision);
     await checkUnmerged(git);
   }
@@ -62,7 +62,7 @@ export async function checkCommits(git: Git, commits: readonly string[], reverse
   const log = ["log", "--no-walk", "--full-history", "-m", "--format=", ...RAW, "--end-of-options", ...named];
   const files = named.every(isExact) ? await incomingBy(git, repository, log, reversed) : undefined;
   if (files) await checkFiles(git, repository, files);
-  else if (call.disturbed || !named.every(isExact)) await checkUnmerged(git);
+  else if (call.followsChanges || !named.every(isExact)) await checkUnmerged(git);
   else if (!(await lacks(git, repository, named))) holdUnchecked(git);
 }
 
@@ -152,7 +152,7 @@ function spellingsOf(git: Git, repository: Repository, word: string): string[] {
 /** That of one branch, or else of the current branch and any that an earlier command of the line may switch to. */
 function upstreamsOf({ call, config }: Git, repository: Repository, of?: string) {
   const current = call.disk.text(join(repository.gitDir, "HEAD"))?.match(/^ref: refs\/heads\/(.+)/)?.[1];
-  const branches = of ? [of] : new Set([current, ...(call.disturbed ? call.line.split(/[\s;&|'"()]+/) : [])]);
+  const branches = of ? [of] : new Set([current, ...(call.followsChanges ? call.line.split(/[\s;&|'"()]+/) : [])]);
   return [...branches].flatMap((name) =>
     (config.get(`branch.${name}.merge`) ?? []).map((ref) => ({
       remote: config.get(`branch.${name}.remote`)?.at(-1) as string | undefined,

@@ -88,7 +88,7 @@ function describeDiff(git: Git, args: Args): Promise<void> | undefined {
     !isWithin(call.resolve(word) ?? "", repository?.top ?? "\0");
   const comparesDisk = args.has("--no-index") || !repository || args.operands.some(isOutside);
   if (!comparesDisk) return describeShow(git, args) ?? printsChanged(git, args);
-  for (const path of args.operands) if (path !== "-" && (call.disturbed || call.kindOf(path))) call.read(path, {});
+  for (const path of args.operands) if (path !== "-" && (call.followsChanges || call.kindOf(path))) call.read(path, {});
   return undefined;
 }
 
@@ -160,7 +160,7 @@ function trackedInSubmodules(git: Git): Promise<string[] | undefined> {
 function describeRevParse(git: Git, args: Args): void {
   acceptNames(git, args);
   // It fails inside `.git`, and after anything that may have removed the repository.
-  const isSure = !git.call.disturbed && !/\/\.git(\/|$)/.test(git.call.cwd);
+  const isSure = !git.call.followsChanges && !/\/\.git(\/|$)/.test(git.call.cwd);
   const asked = git.call.words.slice(git.call.words.indexOf("rev-parse") + 1).join(" ");
   if (asked === "--show-toplevel" && git.repository)
     git.call.prints(isSure || !git.call.assumesFailure() ? `${git.repository.top}\n` : "");

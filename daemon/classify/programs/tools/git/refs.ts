@@ -51,7 +51,7 @@ async function describeWorktree(git: Git, args: Args): Promise<void> {
     if (!call.kindOf(path) && !/[/.]/.test(path)) call.unknown("which worktree it names is decided at run time");
     call.effect({ kind: "path", value: folder, confidence: "exact", action_type: "fs.delete" });
     if (target !== undefined) call.mkdir(target);
-    if (args.has("--force") && (call.disturbed || (await hasUnsaved(git, folder)))) {
+    if (args.has("--force") && (call.followsChanges || (await hasUnsaved(git, folder)))) {
       call.signal("uncommitted_work", "It removes the worktree with the changes in it.");
     }
   }

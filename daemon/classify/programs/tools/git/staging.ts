@@ -43,7 +43,7 @@ async function reportIgnored(git: Git, args: Args): Promise<void> {
   if (!ignored) call.unknown("git could not say which files it would stage");
   for (const path of ignored ?? []) hold(path);
   // Git was asked before the line runs, so it knows nothing of what an earlier command makes.
-  for (const word of call.disturbed ? pathspecsOf(args) : []) {
+  for (const word of call.followsChanges ? pathspecsOf(args) : []) {
     const path = resolve(call.cwd, word);
     if (call.disk.kind(path) === "file") continue;
     if (/^:|[*?[]/.test(word) || call.kindOf(word) === "folder")

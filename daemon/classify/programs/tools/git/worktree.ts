@@ -29,7 +29,7 @@ function noteLosses(git: Git, lost: Change[] | undefined): void {
       ),
     );
   else if (!lost) call.signal("uncommitted_work", LOSSES_UNKNOWN);
-  else if (call.disturbed)
+  else if (call.followsChanges)
     call.signal("uncommitted_work", "An earlier command may leave changes that git does not hold.");
 }
 

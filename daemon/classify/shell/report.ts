@@ -1,15 +1,15 @@
 import { CONTROL } from "../../engine/action.ts";
+import type { CommandEffects } from "../collector.ts";
 import { Files } from "../files/files.ts";
-import type { CommandLedger } from "../findings.ts";
 import type { Steps } from "../steps.ts";
 import { isKnown, shown } from "../words.ts";
-import type { Line } from "./context.ts";
+import type { ShellLine } from "./context.ts";
 import type { Expander } from "./expand.ts";
 
-/** One look at one simple command, through all its wrappers. */
-export class Look {
-  readonly line: Line;
-  readonly ledger: CommandLedger;
+/** What is learnt of one simple command and its wrappers in one state of the shell. `finish` records it. */
+export class CommandReport {
+  readonly line: ShellLine;
+  readonly effects: CommandEffects;
   kind: "plain" | "tool" = "plain";
   /** A tool that changes no file. */
   isInert = false;
@@ -21,11 +21,11 @@ export class Look {
   #unvouchable: string | undefined;
   readonly #aliases = new Set<string>();
 
-  constructor(line: Line, words: readonly string[], cwd: string) {
+  constructor(line: ShellLine, words: readonly string[], cwd: string) {
     this.line = line;
     this.folder = cwd;
-    this.ledger = line.ledger(words, cwd);
-    line.inquiry.budget.startCommand(this.ledger);
+    this.effects = line.effectsOf(words, cwd);
+    line.analysis.budget.startCommand(this.effects);
     this.#text = words.join(" ");
     this.#program = words[0] ?? "";
   }
@@ -39,7 +39,7 @@ export class Look {
   }
 
   files(cwd: string): Files {
-    return new Files(this.line.inquiry, this.ledger, cwd, (why) => this.unknown(why));
+    return new Files(this.line.analysis, this.effects, cwd, (why) => this.unknown(why));
   }
 
   unknown(why: string): void {
@@ -62,22 +62,23 @@ export class Look {
   }
 
   control(note: string): void {
-    this.ledger.add({ kind: "control", value: shown(this.#text), confidence: "exact", action_type: CONTROL, note });
+    this.effects.add({ kind: "control", value: shown(this.#text), confidence: "exact", action_type: CONTROL, note });
   }
 
-  /** Takes over what expanding the command's words found. */
-  *adopt({ problem, listed }: Expander): Steps {
+  /** Adds the problem and the listed folders that came of expanding the command's words. */
+  *addExpansion({ problem, listed }: Expander): Steps {
     if (problem) this.unknown(problem);
     for (const folder of listed.splice(0)) yield* this.files("/").list(folder);
   }
 
-  settle(): void {
+  /** Records the command's text and kind. */
+  finish(): void {
     const text = shown(this.#text);
     const aliases = [...new Set([...this.#aliases].map(shown))].filter((alias) => alias !== text);
     const kind = this.#unknown ? "unknown" : this.#unvouchable ? "tool" : this.kind;
     const why = this.#unknown ?? this.#unvouchable;
-    if (kind !== "plain" && (why || !this.isInert)) this.line.isClouded = true;
-    this.ledger.settle({
+    if (kind !== "plain" && (why || !this.isInert)) this.line.hasUnseenChanges = true;
+    this.effects.finish({
       text,
       program: shown(this.#program),
       kind,
@@ -92,7 +93,7 @@ export class Look {
 /** Reports what came of expanding the words of a construct that is not a simple command. */
 export function* reportConstruct(expander: Expander, text: string, always = false): Steps {
   if (!always && !expander.problem && expander.listed.length === 0) return;
-  const look = new Look(expander.frame.line, [text], expander.state.folder.cwd);
-  yield* look.adopt(expander);
-  look.settle();
+  const report = new CommandReport(expander.frame.line, [text], expander.state.folder.cwd);
+  yield* report.addExpansion(expander);
+  report.finish();
 }

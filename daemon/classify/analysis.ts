@@ -1,13 +1,13 @@
 import type { Disk } from "../base/disk.ts";
 import type { Places } from "../engine/action.ts";
 import { Budget } from "./budget.ts";
+import { Collector } from "./collector.ts";
 import { View } from "./files/view.ts";
-import { Findings } from "./findings.ts";
 
-/** One classification under way. */
-export class Inquiry {
-  readonly findings = new Findings();
-  /** Words that a search printed, so that reading them is a sweep. */
+/** The state of one classification: the disk as the action may change it, what was found, and the time left. */
+export class Analysis {
+  readonly collector = new Collector();
+  /** Words that a search printed, so that their effects are marked `swept` rather than named. */
   readonly sweptWords = new Set<string>();
   readonly places: Places;
   readonly view: View;
@@ -16,6 +16,6 @@ export class Inquiry {
   constructor(places: Places, disk: Disk, budgetMs: number) {
     this.places = places;
     this.view = new View(disk);
-    this.budget = new Budget(this.findings, budgetMs);
+    this.budget = new Budget(this.collector, budgetMs);
   }
 }

@@ -1,4 +1,4 @@
-// What one classification has found so far.
+// Collects the effects, commands and written text that one classification finds.
 import type { RiskSignal } from "../../proto/policy.ts";
 import type { Classification, Command, Content, Effect } from "../engine/action.ts";
 import { tooLargeToExamine } from "./budget.ts";
@@ -10,14 +10,14 @@ const MAX_CHARACTERS = 40 << 20;
 const COPIES_OF_A_COMMAND = 4;
 const STRICTNESS = ["plain", "tool", "unknown"];
 
-export class Findings {
+export class Collector {
   readonly effects: Effect[] = [];
   readonly commands: Command[] = [];
   readonly contents: Content[] = [];
   /** The files counted as deleted, so that none counts twice. */
   readonly deleted = new Set<string>();
   /** For effects that belong to no command. */
-  readonly loose = new Ledger(this);
+  readonly withoutCommand = new EffectSet(this);
   #unfinished = false;
   #characters = 0;
 
@@ -32,7 +32,7 @@ export class Findings {
   }
 
   /** Makes the action opaque because classification had to stop short. */
-  giveUp(why: string): void {
+  markUnfinished(why: string): void {
     if (this.#unfinished) return;
     this.#unfinished = true;
     this.effects.push({ kind: "unfinished", value: why, confidence: "opaque", action_type: "shell.exec" });
@@ -45,34 +45,34 @@ export class Findings {
 }
 
 /** A set of effects without repeats. */
-export class Ledger {
-  readonly findings: Findings;
+export class EffectSet {
+  readonly collector: Collector;
   protected readonly index: number | undefined;
   /** By value, which is cheap to look up: few effects share one. */
   readonly #added = new Map<string, Effect[]>();
   #count: Effect | undefined;
 
-  constructor(findings: Findings, index?: number) {
-    this.findings = findings;
+  constructor(collector: Collector, index?: number) {
+    this.collector = collector;
     this.index = index;
   }
 
-  /** Takes over `effect`, and returns it or its earlier twin. */
+  /** Adds `effect` itself, not a copy. Returns it, or the equal one that was added before. */
   add(effect: Effect): Effect {
     if (this.index !== undefined) effect.command = this.index;
     const others = this.#added.get(effect.value);
     const twin = others?.find((other) => other.action_type === effect.action_type && isTwin(other, effect));
     if (twin) return twin;
-    if (this.findings.effects.length > MAX_EFFECTS) throw tooLargeToExamine("it has too many effects to list");
-    if (!effect.swept) this.findings.retain(effect.value.length);
-    this.findings.effects.push(effect);
+    if (this.collector.effects.length > MAX_EFFECTS) throw tooLargeToExamine("it has too many effects to list");
+    if (!effect.swept) this.collector.retain(effect.value.length);
+    this.collector.effects.push(effect);
     if (!others?.push(effect)) this.#added.set(effect.value, [effect]);
     return effect;
   }
 
   countDeleted(file: string): void {
-    if (this.findings.deleted.has(file)) return;
-    this.findings.deleted.add(file);
+    if (this.collector.deleted.has(file)) return;
+    this.collector.deleted.add(file);
     this.#count ??= this.add({ kind: "count", value: "0", confidence: "exact", action_type: "fs.delete" });
     this.#count.value = String(Number(this.#count.value) + 1);
   }
@@ -87,45 +87,45 @@ export function addSignal(effect: Effect, signal: RiskSignal, note?: string): vo
   if (note) effect.note = note;
 }
 
-/** One simple command. It may be looked at several times, in each state the shell could be in; the strictest stands. */
-export class CommandLedger extends Ledger {
+/** The effects of one simple command. It is analysed once for each state of the shell, and keeps the strictest kind. */
+export class CommandEffects extends EffectSet {
   readonly effect: Effect;
   readonly #command: Command;
-  #isSettled = false;
+  #isFinished = false;
 
-  constructor(findings: Findings, words: string[]) {
-    super(findings, findings.commands.length);
+  constructor(collector: Collector, words: string[]) {
+    super(collector, collector.commands.length);
     const text = words.join(" ");
-    findings.retain(text.length * COPIES_OF_A_COMMAND);
+    collector.retain(text.length * COPIES_OF_A_COMMAND);
     this.#command = { text, program: words[0] ?? "", kind: "unknown", why: "it was not examined in time" };
-    findings.commands.push(this.#command);
+    collector.commands.push(this.#command);
     this.effect = this.add({ kind: "command", value: text, confidence: "opaque", action_type: "shell.exec" });
   }
 
-  settle(seen: Command): void {
+  finish(seen: Command): void {
     const command = this.#command;
     const isNew = (text: string) => text !== command.text && !command.aliases?.includes(text);
-    for (const text of [seen.text, ...(seen.aliases ?? [])]) if (isNew(text)) this.findings.retain(text.length);
-    if (!this.#isSettled) {
+    for (const text of [seen.text, ...(seen.aliases ?? [])]) if (isNew(text)) this.collector.retain(text.length);
+    if (!this.#isFinished) {
       delete command.why;
       Object.assign(command, seen);
     } else if (seen.text !== command.text && seen.kind !== "plain") {
-      this.#settleApart(seen);
+      this.#finishSeparately(seen);
       return;
     } else this.#merge(seen);
-    this.#isSettled = true;
+    this.#isFinished = true;
     this.effect.value = command.text;
     this.effect.confidence = command.kind === "plain" ? "exact" : "opaque";
     if (command.why && !this.effect.signals) this.effect.note = command.why;
   }
 
-  readonly #others = new Map<string, CommandLedger>();
+  readonly #others = new Map<string, CommandEffects>();
 
   /** A tool that may run under another text needs a rule for that text too. */
-  #settleApart(seen: Command): void {
-    const other = this.#others.get(seen.text) ?? new CommandLedger(this.findings, [seen.text]);
+  #finishSeparately(seen: Command): void {
+    const other = this.#others.get(seen.text) ?? new CommandEffects(this.collector, [seen.text]);
     this.#others.set(seen.text, other);
-    other.settle(seen);
+    other.finish(seen);
   }
 
   #merge(seen: Command): void {
