@@ -5,9 +5,9 @@ import { locateHome } from "../../daemon/base/home.ts";
 import { installedFile } from "../../daemon/base/install.ts";
 import { inSlices } from "../../daemon/base/slices.ts";
 import { readDocument } from "../../daemon/extensions/hushspec/evaluator/document.ts";
-import { evaluate } from "../../daemon/extensions/hushspec/evaluator/evaluate.ts";
+import { evaluateAction } from "../../daemon/extensions/hushspec/evaluator/evaluate.ts";
 import { Resolver } from "../../daemon/extensions/hushspec/resolve.ts";
-import { locate } from "../../daemon/extensions/hushspec/sources.ts";
+import { locateDocument } from "../../daemon/extensions/hushspec/sources.ts";
 import { Scratch } from "../scratch.ts";
 import { callShim, interleave, payloadOf, report } from "./measure.ts";
 
@@ -50,7 +50,8 @@ const NEAR_MISSES: [label: string, ruleset: string, type: string, text: string][
 ];
 
 function documentOf(ruleset: string) {
-  if (ruleset !== "detection") return new Resolver(locateHome()).resolve(locate(`builtin:${ruleset}`, "/")).document;
+  if (ruleset !== "detection")
+    return new Resolver(locateHome()).resolve(locateDocument(`builtin:${ruleset}`, "/")).document;
   const detection = { prompt_injection: { max_scan_bytes: KIB * KIB * 16 } };
   return readDocument({ hushspec: "1.0.0", extensions: { detection } }).document;
 }
@@ -68,7 +69,7 @@ async function growth(): Promise<void> {
         : { type, target: "a", content: text };
       // Both sizes do the same work in all, so that a busy machine interrupts them alike.
       return async () => {
-        for (let done = 0; done < LARGE; done += length) await inSlices(evaluate(document, action));
+        for (let done = 0; done < LARGE; done += length) await inSlices(evaluateAction(document, action));
       };
     };
     const { small, large } = await interleave({ small: subjectOf(SMALL), large: subjectOf(LARGE) }, 9);

@@ -1,7 +1,7 @@
 import { expect } from "vitest";
 import { stringify } from "yaml";
 import { inSlices } from "../../daemon/base/slices.ts";
-import { evaluate } from "../../daemon/extensions/hushspec/evaluator/evaluate.ts";
+import { evaluateAction } from "../../daemon/extensions/hushspec/evaluator/evaluate.ts";
 import { parseDocument } from "../../daemon/extensions/hushspec/resolve.ts";
 import { Refusal } from "../../daemon/extensions/hushspec/yaml.ts";
 import { policyText } from "./engine.ts";
@@ -20,7 +20,7 @@ export function documentOf(parts) {
 }
 
 export function evaluated(parts, action, circumstances = {}) {
-  return inSlices(evaluate(documentOf(parts), action, circumstances));
+  return inSlices(evaluateAction(documentOf(parts), action, circumstances));
 }
 
 /** The decision, then the rule that it names. */

@@ -10,7 +10,7 @@ import { canonicalForm, contentHash } from "../../extensions/hushspec/evaluator/
 import { type Fetched, fetchChain } from "../../extensions/hushspec/fetch.ts";
 import { diagnosticsOf, locateInLayer } from "../../extensions/hushspec/load.ts";
 import { Resolver } from "../../extensions/hushspec/resolve.ts";
-import { locate, type Source } from "../../extensions/hushspec/sources.ts";
+import { type DocumentSource, locateDocument } from "../../extensions/hushspec/sources.ts";
 import { colour, print, printJson } from "../output.ts";
 import { asTyped, printDiagnostics } from "../policy/validate.ts";
 import { explainRefusal, resolveNamed } from "./named.ts";
@@ -33,7 +33,7 @@ export async function validate(references: string[], { json = false }): Promise<
   }
 }
 
-function validationOf(source: Source): Validation {
+function validationOf(source: DocumentSource): Validation {
   try {
     const { document, warnings } = new Resolver(locateHome()).resolve(source);
     return { document: source.name, valid: true, content_hash: contentHash(document), diagnostics: warnings };
@@ -71,8 +71,8 @@ export async function fetch(references: string[], { json = false, update = false
 }
 
 /** The documents that were named, or else those of the user's policy and this workspace's. */
-async function sourcesOf(references: string[]): Promise<Source[]> {
-  if (references.length > 0) return references.map((reference) => locate(reference, process.cwd()));
+async function sourcesOf(references: string[]): Promise<DocumentSource[]> {
+  if (references.length > 0) return references.map((reference) => locateDocument(reference, process.cwd()));
   const { home, workspace } = (await import("../here.ts")).openHere({ create: false });
   const { parsePolicy } = await import("../../policy/parse.ts");
   const { policyFileOf } = await import("../../policy/load.ts");

@@ -6,7 +6,7 @@ import { readHandwrittenJson } from "../../base/json.ts";
 import { inSlices } from "../../base/slices.ts";
 import { didYouMean } from "../../base/suggest.ts";
 import { printable } from "../../base/text.ts";
-import { ACTION_TYPES, evaluate } from "../../extensions/hushspec/evaluator/evaluate.ts";
+import { evaluateAction, NATIVE_TYPES } from "../../extensions/hushspec/evaluator/evaluate.ts";
 import { receiptFor } from "../../extensions/hushspec/evaluator/receipt.ts";
 import { stampAt } from "../../extensions/hushspec/receipts.ts";
 import { colourDecision, printFields, printJson, warn } from "../output.ts";
@@ -33,10 +33,10 @@ export async function evaluateOne(reference: string, { json, action: file, ...fl
   );
   const now = new Date().toISOString();
   const action = { ...given, ...flags, context: { current_time: now, ...given.context } };
-  if (!ACTION_TYPES.has(action.type))
-    warn(`The action's type is not known. ${didYouMean(action.type, [...ACTION_TYPES.keys()])}`);
+  if (!NATIVE_TYPES.has(action.type))
+    warn(`The action's type is not known. ${didYouMean(action.type, [...NATIVE_TYPES.keys()])}`);
 
-  const evaluation = await inSlices(evaluate(document, action));
+  const evaluation = await inSlices(evaluateAction(document, action));
   const receipt = receiptFor({ document, chain, action, evaluation }, stampAt(now));
   process.exitCode = EXIT_CODES[receipt.decision];
   if (json) printJson(receipt);

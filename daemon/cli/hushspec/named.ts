@@ -1,13 +1,13 @@
 import { ShiinError } from "../../../proto/codes.ts";
 import { locateHome } from "../../base/home.ts";
 import { type Resolved, Resolver } from "../../extensions/hushspec/resolve.ts";
-import { locate } from "../../extensions/hushspec/sources.ts";
+import { locateDocument } from "../../extensions/hushspec/sources.ts";
 import { Refusal } from "../../extensions/hushspec/yaml.ts";
 
 /** A document that a person named on the command line. */
 export function resolveNamed(reference: string): Resolved {
   try {
-    return new Resolver(locateHome()).resolve(locate(reference, process.cwd()), reference);
+    return new Resolver(locateHome()).resolve(locateDocument(reference, process.cwd()), reference);
   } catch (error) {
     throw explainRefusal(error);
   }

@@ -6,7 +6,15 @@ import { replaceFile } from "../../base/files.ts";
 import type { Home } from "../../base/home.ts";
 import { shellQuote } from "../../base/text.ts";
 import { checkPin, MAX_HOPS, type Parsed, parseDocument, Resolver } from "./resolve.ts";
-import { copyFile, locate, pinFile, type Source, storedPin, tooLarge, unresolved } from "./sources.ts";
+import {
+  copyFile,
+  type DocumentSource,
+  documentTooLarge,
+  locateDocument,
+  pinFile,
+  storedPin,
+  unresolved,
+} from "./sources.ts";
 import { MAX_DOCUMENT_BYTES } from "./yaml.ts";
 
 const TIMEOUT_MS = 15_000;
@@ -18,13 +26,13 @@ export interface Fetched {
 }
 
 interface Download {
-  source: Source;
+  source: DocumentSource;
   text: string;
   parsed: Parsed;
 }
 
 /** Fetches every https: document in the chain that starts at `start`. Nothing is stored unless all of them arrive. */
-export async function fetchChain(start: Source, home: Home, update: boolean): Promise<Fetched[]> {
+export async function fetchChain(start: DocumentSource, home: Home, update: boolean): Promise<Fetched[]> {
   const resolver = new Resolver(home);
   const downloads: Download[] = [];
   const seen = new Set<string>();
@@ -43,12 +51,12 @@ export async function fetchChain(start: Source, home: Home, update: boolean): Pr
     if (download) downloads.push(download);
     const parent = (download?.parsed ?? resolver.open(source)).document.extends;
     if (parent === undefined) break;
-    source = locate(parent, source);
+    source = locateDocument(parent, source);
   }
   return downloads.map((download) => store(download, home));
 }
 
-function requireFetched({ name, pin }: Source, referrer: string, home: Home): void {
+function requireFetched({ name, pin }: DocumentSource, referrer: string, home: Home): void {
   const hash = pin ?? storedPin(home, name);
   if (hash && existsSync(copyFile(home, hash))) return;
   const reference = shellQuote(pin ? `${name}#${pin}` : name);
@@ -58,7 +66,7 @@ function requireFetched({ name, pin }: Source, referrer: string, home: Home): vo
   );
 }
 
-async function downloadOf(source: Source, home: Home, update: boolean): Promise<Download> {
+async function downloadOf(source: DocumentSource, home: Home, update: boolean): Promise<Download> {
   const text = await textAt(source.name);
   const parsed = parseDocument(text, source.name);
   checkPin(source, source.pin, parsed);
@@ -86,7 +94,7 @@ async function textAt(url: string): Promise<string> {
     let size = 0;
     for await (const chunk of response.body ?? []) {
       size += chunk.length;
-      if (size > MAX_DOCUMENT_BYTES) throw tooLarge(url);
+      if (size > MAX_DOCUMENT_BYTES) throw documentTooLarge(url);
       chunks.push(chunk);
     }
     return new TextDecoder().decode(Buffer.concat(chunks));

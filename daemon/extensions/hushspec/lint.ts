@@ -3,15 +3,15 @@ import { didYouMean } from "../../base/suggest.ts";
 import { flatten } from "./evaluator/conditions.ts";
 import { LEVELS } from "./evaluator/detection.ts";
 import type { Document } from "./evaluator/document.ts";
-import { ACTION_TYPES } from "./evaluator/evaluate.ts";
+import { NATIVE_TYPES } from "./evaluator/evaluate.ts";
 import type { Written } from "./evaluator/merge.ts";
 import { BUDGET_KEYS } from "./evaluator/posture.ts";
-import { dotted, type Path, type Problem } from "./evaluator/shape.ts";
+import { dotted, type Path, type ShapeProblem } from "./evaluator/shape.ts";
 
-const CAPABILITIES = [...ACTION_TYPES.values()].flatMap(({ capability }) => capability ?? []);
+const CAPABILITIES = [...NATIVE_TYPES.values()].flatMap(({ capability }) => capability ?? []);
 const PROVIDERS = ["slack", "teams", "github", "jira", "email", "discord", "webhook", "custom"];
 
-export function lint(written: Written, document: Document): Problem[] {
+export function lint(written: Written, document: Document): ShapeProblem[] {
   return [
     ...lintRules(written, document),
     ...lintPosture(document),
@@ -21,7 +21,7 @@ export function lint(written: Written, document: Document): Problem[] {
 }
 
 /** A child's block replaces its parent's whole, which surprises an author who meant to add to a list. */
-export function* lintMerge(base: Written, child: Written): Generator<Problem> {
+export function* lintMerge(base: Written, child: Written): Generator<ShapeProblem> {
   if (child.merge_strategy === "replace") return;
   for (const [name, block] of Object.entries(blocksOf(child))) {
     for (const key of [
@@ -44,7 +44,7 @@ export function* lintMerge(base: Written, child: Written): Generator<Problem> {
   }
 }
 
-function* lintRules(written: Written, { rules = {} }: Document): Generator<Problem> {
+function* lintRules(written: Written, { rules = {} }: Document): Generator<ShapeProblem> {
   for (const [name, { enabled, when }] of Object.entries(rules)) {
     if (!enabled && blocksOf(written)[name]?.enabled === undefined) {
       yield warning(["rules", name], "does nothing, because this block is off by default", "Add `enabled: true`.");
@@ -66,7 +66,7 @@ function* lintRules(written: Written, { rules = {} }: Document): Generator<Probl
   }
 }
 
-function* lintPosture({ extensions }: Document): Generator<Problem> {
+function* lintPosture({ extensions }: Document): Generator<ShapeProblem> {
   for (const [name, { capabilities = [], budgets = {} }] of Object.entries(extensions?.posture?.states ?? {})) {
     const at = ["extensions", "posture", "states", name];
     for (const capability of capabilities)
@@ -75,7 +75,7 @@ function* lintPosture({ extensions }: Document): Generator<Problem> {
   }
 }
 
-function* lintOrigins({ extensions }: Document): Generator<Problem> {
+function* lintOrigins({ extensions }: Document): Generator<ShapeProblem> {
   for (const [index, profile] of extensions?.origins?.profiles?.entries() ?? []) {
     const at = ["extensions", "origins", "profiles", index];
     if (!profile.match) yield warning(at, "has no `match`, so it never applies", "`match: {}` fits any origin.");
@@ -87,7 +87,7 @@ function* lintOrigins({ extensions }: Document): Generator<Problem> {
   }
 }
 
-function* lintDetection({ extensions }: Document): Generator<Problem> {
+function* lintDetection({ extensions }: Document): Generator<ShapeProblem> {
   const { prompt_injection: injection, jailbreak, threat_intel } = extensions?.detection ?? {};
   const at = (name: string) => ["extensions", "detection", name];
   if (injection && LEVELS[injection.warn_at_or_above] > LEVELS[injection.block_at_or_above]) {
@@ -101,12 +101,12 @@ function* lintDetection({ extensions }: Document): Generator<Problem> {
   }
 }
 
-function* unknown(path: Path, noun: string, name: string, known: string[]): Generator<Problem> {
+function* unknown(path: Path, noun: string, name: string, known: string[]): Generator<ShapeProblem> {
   if (!known.includes(name))
     yield warning(path, `names the ${noun} \`${name}\`, which Shiin does not know`, didYouMean(name, known));
 }
 
-function warning(path: Path, predicate: string, fix?: string): Problem {
+function warning(path: Path, predicate: string, fix?: string): ShapeProblem {
   return { path, message: `\`${dotted(path)}\` ${predicate}.`, fix };
 }
 

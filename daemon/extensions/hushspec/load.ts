@@ -6,7 +6,7 @@ import type { Diagnostic, LayerName, PolicyDocument } from "../../../proto/polic
 import type { LoadedDocuments, NamedDocuments, NamingLayer } from "../../policy/format.ts";
 import { settingProblems } from "./evaluator/modes.ts";
 import { Resolver } from "./resolve.ts";
-import { locate, type Source } from "./sources.ts";
+import { type DocumentSource, locateDocument } from "./sources.ts";
 import { Refusal } from "./yaml.ts";
 
 export function loadDocuments(named: NamedDocuments, { layer, file, home, place }: NamingLayer): LoadedDocuments {
@@ -36,12 +36,12 @@ export function loadDocuments(named: NamedDocuments, { layer, file, home, place 
 }
 
 /** A path is looked for beside the policy, where no agent can put a file, and failing that in the workspace. */
-export function locateInLayer(reference: string, layer: LayerName, policyFile: string): Source {
+export function locateInLayer(reference: string, layer: LayerName, policyFile: string): DocumentSource {
   const base = dirname(policyFile);
-  const beside = locate(reference, base);
+  const beside = locateDocument(reference, base);
   if (beside.kind !== "file" || layer !== "workspace" || basename(base) !== ".shiin") return beside;
   if (existsSync(beside.name) || reference.startsWith("..")) return beside;
-  const inWorkspace = locate(reference, dirname(base));
+  const inWorkspace = locateDocument(reference, dirname(base));
   return existsSync(inWorkspace.name) ? inWorkspace : beside;
 }
 

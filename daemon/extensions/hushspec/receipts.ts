@@ -27,7 +27,7 @@ export async function receiptsFor(
   return receipts;
 }
 
-/** What makes a receipt one of a kind. Its id is a UUIDv7: the time in milliseconds, then random bits. */
+/** The id, time and actor of a receipt. The id is a UUIDv7: the time in milliseconds, then random bits. */
 export function stampAt(timestamp: string, actor?: Stamp["actor"]): Stamp {
   const time = Date.parse(timestamp).toString(16).padStart(12, "0");
   return {

@@ -6,10 +6,10 @@ import type { HushSpecLink } from "../../../proto/hushspec.ts";
 import type { Diagnostic } from "../../../proto/policy.ts";
 import type { Home } from "../../base/home.ts";
 import { contentHash, type Document, readDocument } from "./evaluator/document.ts";
-import { merge, type Written } from "./evaluator/merge.ts";
-import type { Problem } from "./evaluator/shape.ts";
+import { mergeDocuments, type Written } from "./evaluator/merge.ts";
+import type { ShapeProblem } from "./evaluator/shape.ts";
 import { lint, lintMerge } from "./lint.ts";
-import { locate, readSource, type Source, unresolved } from "./sources.ts";
+import { type DocumentSource, locateDocument, readDocumentSource, unresolved } from "./sources.ts";
 import { Refusal, YamlFile } from "./yaml.ts";
 
 export const MAX_HOPS = 32;
@@ -45,7 +45,7 @@ export function checkDocument(value: unknown, diagnose: Parsed["diagnose"]): Par
   return { written: value as Written, document, hash: contentHash(value), diagnose };
 }
 
-export function checkPin({ name }: Source, pin: Digest | undefined, { hash }: Parsed): void {
+export function checkPin({ name }: DocumentSource, pin: Digest | undefined, { hash }: Parsed): void {
   if (pin === undefined || pin === hash) return;
   throw unresolved(
     `${name} does not match its pin (digest_mismatch): its content hash is ${hash}.`,
@@ -60,17 +60,17 @@ export class Resolver {
   constructor(readonly home: Home) {}
 
   /** Throws a ShiinError if the source itself cannot be had, and a Refusal for a fault in a document. */
-  resolve(source: Source, label = source.name): Resolved {
+  resolve(source: DocumentSource, label = source.name): Resolved {
     return this.extend(this.open(source), source, label);
   }
 
   /** Resolves a document that is already in hand. Its `extends` is relative to `source`. */
-  extend(leaf: Parsed, source: Source, label: string): Resolved {
+  extend(leaf: Parsed, source: DocumentSource, label: string): Resolved {
     const chain = [{ ...leaf, source, label }];
     for (let child = chain[0]; child?.document.extends !== undefined; child = chain[0]) {
       try {
         if (chain.length > MAX_HOPS) throw unresolved(`The chain of \`extends\` is longer than ${MAX_HOPS} hops.`);
-        const parent = locate(child.document.extends, child.source);
+        const parent = locateDocument(child.document.extends, child.source);
         if (chain.some((link) => link.source.name === parent.name))
           throw unresolved(`\`extends\` forms a cycle through ${parent.name}.`);
         chain.unshift({
@@ -91,15 +91,15 @@ export class Resolver {
     for (const link of chain) {
       const problems = [...lint(link.written, link.document), ...lintMerge(written, link.written)];
       if (link.source.kind !== "builtin") warnings.push(...report(problems, link.diagnose, "warning"));
-      written = merge(written, link.written);
+      written = mergeDocuments(written, link.written);
     }
     const links = chain.map((link) => ({ source: link.label, content_hash: link.hash }));
     if (links.length === 1) return { written, document: leaf.document, warnings };
     return { written, document: checkDocument(written, leaf.diagnose).document, chain: links, warnings };
   }
 
-  open(source: Source): Parsed {
-    const { text, pin } = readSource(source, this.home, this.files);
+  open(source: DocumentSource): Parsed {
+    const { text, pin } = readDocumentSource(source, this.home, this.files);
     if (source.kind === "file") this.files.add(realpathSync(source.name));
     const parsed = parseDocument(text, source.name);
     checkPin(source, pin, parsed);
@@ -107,7 +107,11 @@ export class Resolver {
   }
 }
 
-function report(problems: Problem[], diagnose: Parsed["diagnose"], severity: Diagnostic["severity"]): Diagnostic[] {
+function report(
+  problems: ShapeProblem[],
+  diagnose: Parsed["diagnose"],
+  severity: Diagnostic["severity"],
+): Diagnostic[] {
   return problems
     .slice(0, MAX_REPORTED)
     .map((problem) => diagnose(problem, severity))

@@ -13,7 +13,7 @@ import { MAX_DOCUMENT_BYTES } from "./yaml.ts";
 
 export const BUILT_INS = ["default", "strict", "permissive", "ai-agent", "cicd", "remote-desktop", "panic"];
 
-export interface Source {
+export interface DocumentSource {
   kind: "builtin" | "file" | "https";
   /** `builtin:NAME`, an absolute path, or a URL. */
   name: string;
@@ -21,7 +21,7 @@ export interface Source {
 }
 
 /** `from` is the document that holds the reference, or the folder that a path is relative to. */
-export function locate(reference: string, from: Source | string): Source {
+export function locateDocument(reference: string, from: DocumentSource | string): DocumentSource {
   const [, target = reference, pin] = /^(.*?)#(sha\d*:.*)$/is.exec(reference) ?? [];
   if (pin !== undefined && !/^sha256:[0-9a-f]{64}$/.test(pin)) {
     throw unresolved(`The pin of ${target} is malformed.`, "A pin is `#sha256:` and 64 lowercase hex digits.");
@@ -59,7 +59,11 @@ export function storedPin(home: Home, url: string): Digest | undefined {
 }
 
 /** `files` collects whatever could change the answer, also where it is missing. */
-export function readSource(source: Source, home: Home, files: Set<string>): { text: string; pin?: Digest } {
+export function readDocumentSource(
+  source: DocumentSource,
+  home: Home,
+  files: Set<string>,
+): { text: string; pin?: Digest } {
   const { kind, name } = source;
   if (kind === "builtin") {
     return {
@@ -82,7 +86,7 @@ export function readDocumentFile(file: string): string {
   try {
     const stats = statSync(file);
     if (!stats.isFile()) throw unresolved(`${file} is not a file.`);
-    if (stats.size > MAX_DOCUMENT_BYTES) throw tooLarge(file);
+    if (stats.size > MAX_DOCUMENT_BYTES) throw documentTooLarge(file);
     return readText(file);
   } catch (error) {
     if (error instanceof ShiinError) throw error;
@@ -92,7 +96,7 @@ export function readDocumentFile(file: string): string {
   }
 }
 
-export function tooLarge(name: string): ShiinError {
+export function documentTooLarge(name: string): ShiinError {
   return new ShiinError("SHIIN-GEN-0004", `${name} is larger than the limit of 1 MiB for a HushSpec document.`);
 }
 

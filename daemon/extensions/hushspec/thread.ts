@@ -1,4 +1,4 @@
-// A match cannot be paused, and one on a long text would stall every other caller. So that goes to a thread of its own.
+// A regex match cannot be paused, so long texts are scanned in a worker thread, where they stall no other caller.
 import { once } from "node:events";
 import { Worker } from "node:worker_threads";
 import { ShiinError } from "../../../proto/codes.ts";

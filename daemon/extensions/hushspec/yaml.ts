@@ -13,7 +13,7 @@ import {
 import type { ErrorCode } from "../../../proto/codes.ts";
 import type { Diagnostic } from "../../../proto/policy.ts";
 import { withPlainLineEnds } from "../../base/text.ts";
-import type { Path, Problem } from "./evaluator/shape.ts";
+import type { Path, ShapeProblem } from "./evaluator/shape.ts";
 
 export const MAX_DOCUMENT_BYTES = 1024 * 1024;
 const MAX_DEPTH = 32;
@@ -58,7 +58,7 @@ export class YamlFile {
 
   /** Points at the line of the problem's path, or of as much of it as is written here. */
   diagnose(
-    { path, message, fix }: Problem,
+    { path, message, fix }: ShapeProblem,
     severity: Diagnostic["severity"] = "error",
     code: ErrorCode = "SHIIN-HSP-0001",
   ): Diagnostic {

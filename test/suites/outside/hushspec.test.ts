@@ -8,8 +8,8 @@ import { locateHome } from "../../../daemon/base/home.ts";
 import { inSlices } from "../../../daemon/base/slices.ts";
 import { runCases } from "../../../daemon/extensions/hushspec/cases.ts";
 import { canonicalForm, contentHash, readDocument } from "../../../daemon/extensions/hushspec/evaluator/document.ts";
-import { evaluate } from "../../../daemon/extensions/hushspec/evaluator/evaluate.ts";
-import { merge } from "../../../daemon/extensions/hushspec/evaluator/merge.ts";
+import { evaluateAction } from "../../../daemon/extensions/hushspec/evaluator/evaluate.ts";
+import { mergeDocuments } from "../../../daemon/extensions/hushspec/evaluator/merge.ts";
 import { receiptFor } from "../../../daemon/extensions/hushspec/evaluator/receipt.ts";
 import { parseDocument } from "../../../daemon/extensions/hushspec/resolve.ts";
 import { BUILT_INS } from "../../../daemon/extensions/hushspec/sources.ts";
@@ -44,7 +44,7 @@ test.each(invalid)("%s is refused", (file) => {
 });
 
 test.each(merges.filter((file) => file.includes("/child-")))("%s merges", (file) => {
-  const merged = merge(parsed(join(dirname(file), "base.yaml")).written, parsed(file).written);
+  const merged = mergeDocuments(parsed(join(dirname(file), "base.yaml")).written, parsed(file).written);
   expect(readDocument(merged).problems).toEqual([]);
   expect(canonicalForm(merged)).toBe(canonicalForm(parsed(file.replace("child-", "expected-")).written));
 });
@@ -69,7 +69,7 @@ test.each(receipts)("%s is reproduced", async (file) => {
   const { receipt_id, timestamp, time_source, actor } = expected;
   const { document } = readDocument(policy);
   const { action } = cases[index];
-  const evaluation = await inSlices(evaluate(document, action));
+  const evaluation = await inSlices(evaluateAction(document, action));
   expect(receiptFor({ document, action, evaluation }, { receipt_id, timestamp, time_source, actor })).toEqual(expected);
 });
 

@@ -1,39 +1,40 @@
 // egress and tool_access. An origin profile may overlay either, and can only narrow it.
 import type { Profile } from "./extensions.ts";
-import { hostOf, matchesHost } from "./matching.ts";
+import { hostOf, isListedHost } from "./matching.ts";
 import type { Rules } from "./rules.ts";
-import { allow, deny, type Rulings, type Subject } from "./ruling.ts";
+import { allowRuling, type BlockRulings, denyRuling, type Subject } from "./ruling.ts";
 
 /** The base block or the overlay, with the rule path that its hits report. */
 type Lists = NonNullable<Profile["tool_access"]> & { at: string };
 
-export function* egress(base: Rules["egress"] | undefined, { target, profile, derived }: Subject): Rulings {
+export function* egress(base: Rules["egress"] | undefined, { target, profile, derived }: Subject): BlockRulings {
   const host = hostOf(target);
   const layers = layersOf("egress", base, profile);
   for (const { at, block } of layers) {
-    if (block && matchesHost(block, host)) yield deny(`${at}.block`, "host is blocked");
+    if (block && isListedHost(block, host)) yield denyRuling(`${at}.block`, "host is blocked");
     // The program may still make something of it, and reach a blocked host.
-    if (block?.length && derived && target && !host) yield deny(`${at}.block`, "host is not a valid name");
+    if (block?.length && derived && target && !host) yield denyRuling(`${at}.block`, "host is not a valid name");
   }
   const allowlists = layers.filter((layer) => layer.allow?.length);
   const credited = allowlists.at(-1);
-  if (credited && allowlists.every((layer) => matchesHost(layer.allow ?? [], host))) {
-    yield allow(`${credited.at}.allow`, "host is allowed");
+  if (credited && allowlists.every((layer) => isListedHost(layer.allow ?? [], host))) {
+    yield allowRuling(`${credited.at}.allow`, "host is allowed");
   }
   // With no base block, an overlay that sets no default gets egress's own.
   yield* byDefault(layers, "host", base === undefined && layers[0]?.default === undefined);
 }
 
-export function* toolAccess(base: Rules["tool_access"] | undefined, subject: Subject): Rulings {
+export function* toolAccess(base: Rules["tool_access"] | undefined, subject: Subject): BlockRulings {
   const layers = layersOf("tool_access", base, subject.profile);
   const lists = (names: string[] | undefined, tool: string | undefined) =>
     names?.some((name) => name.normalize("NFC") === tool?.normalize("NFC"));
   const restricts = (names?: string[]) => lists(names, subject.target) || lists(names, subject.derived?.alias);
   for (const { at, max_args_size: limit = Number.POSITIVE_INFINITY } of layers) {
-    if ((subject.args_size ?? 0) > limit) yield deny(`${at}.max_args_size`, `arguments are larger than ${limit} bytes`);
+    if ((subject.args_size ?? 0) > limit)
+      yield denyRuling(`${at}.max_args_size`, `arguments are larger than ${limit} bytes`);
   }
   for (const { at, block } of layers) {
-    if (restricts(block)) yield deny(`${at}.block`, "tool is blocked");
+    if (restricts(block)) yield denyRuling(`${at}.block`, "tool is blocked");
   }
   for (const { at, require_confirmation: confirmed } of layers) {
     if (restricts(confirmed))
@@ -41,10 +42,10 @@ export function* toolAccess(base: Rules["tool_access"] | undefined, subject: Sub
   }
   const allowlists = layers.filter((layer) => layer.allow?.length);
   for (const layer of allowlists) {
-    if (!lists(layer.allow, subject.target)) yield deny(`${layer.at}.allow`, "tool is not in the allowlist");
+    if (!lists(layer.allow, subject.target)) yield denyRuling(`${layer.at}.allow`, "tool is not in the allowlist");
   }
   const credited = allowlists.at(-1);
-  if (credited) yield allow(`${credited.at}.allow`, "tool is in the allowlist");
+  if (credited) yield allowRuling(`${credited.at}.allow`, "tool is in the allowlist");
   yield* byDefault(layers, "tool");
 }
 
@@ -54,10 +55,10 @@ function layersOf(name: "egress" | "tool_access", base: Omit<Lists, "at"> | unde
   return layers;
 }
 
-function* byDefault(layers: Lists[], noun: string, blocks = false): Rulings {
+function* byDefault(layers: Lists[], noun: string, blocks = false): BlockRulings {
   for (const layer of layers) {
     if (blocks || layer.default === "block")
-      yield deny(`${layer.at}.default`, `${noun} is not listed, and the default is to block`);
+      yield denyRuling(`${layer.at}.default`, `${noun} is not listed, and the default is to block`);
   }
-  yield allow(`${layers[0]?.at}.default`, `${noun} is not listed, and the default is to allow`);
+  yield allowRuling(`${layers[0]?.at}.default`, `${noun} is not listed, and the default is to allow`);
 }

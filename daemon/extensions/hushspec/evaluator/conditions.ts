@@ -3,20 +3,20 @@ import { isRecord } from "../../../../proto/canonical.ts";
 import type { HushSpecContext } from "../../../../proto/hushspec.ts";
 import { memoized } from "./matching.ts";
 import {
+  arrayOf,
   checked,
   integer,
-  listOf,
   mapOf,
   object,
   oneOf,
   required,
   type Shape,
-  text,
+  string,
   textLike,
   withDefault,
 } from "./shape.ts";
 
-/** Undefined is unknown. */
+/** Undefined when the context does not say. */
 type Truth = boolean | undefined;
 
 const MAX_NESTING = 8;
@@ -30,10 +30,10 @@ const timeWindow = object({
   start: required(clockTime),
   end: required(clockTime),
   timezone: withDefault(
-    checked(text, (zone) => !isZone(zone) && "must be an IANA time zone, or an offset such as +05:30"),
+    checked(string, (zone) => !isZone(zone) && "must be an IANA time zone, or an offset such as +05:30"),
     "UTC",
   ),
-  days: listOf(textLike(new RegExp(`^(${DAYS.join("|")})$`, "i"), `one of ${DAYS.join(", ")}`)),
+  days: arrayOf(textLike(new RegExp(`^(${DAYS.join("|")})$`, "i"), `one of ${DAYS.join(", ")}`)),
 });
 const rate = object({
   counter: required(identifier),
@@ -59,8 +59,8 @@ const members: Shape<Condition> = object({
   context: mapOf((value) => value),
   rate,
   capability: identifier,
-  all_of: listOf(nested),
-  any_of: listOf(nested),
+  all_of: arrayOf(nested),
+  any_of: arrayOf(nested),
   not: nested,
 });
 

@@ -3,7 +3,7 @@ import { memoized, regexesOf } from "./matching.ts";
 import { isSkipped } from "./path-blocks.ts";
 import { compileRegex } from "./regex.ts";
 import type { Rules } from "./rules.ts";
-import { allow, deny, type Rulings, type Subject } from "./ruling.ts";
+import { allowRuling, type BlockRulings, denyRuling, type Subject } from "./ruling.ts";
 
 const SEVERITIES = ["critical", "error", "warn"];
 
@@ -13,10 +13,10 @@ const worstFirst = memoized((block: Rules["secret_patterns"]) =>
     .map((pattern) => ({ ...pattern, regex: compileRegex(pattern.pattern) })),
 );
 
-export function* secretPatterns(block: Rules["secret_patterns"], subject: Subject): Rulings {
+export function* secretPatterns(block: Rules["secret_patterns"], subject: Subject): BlockRulings {
   const { type, content } = subject;
   if ((type === "file_write" || type === "patch_apply") && isSkipped(block.skip_paths, subject)) {
-    yield allow("rules.secret_patterns.skip_paths", "path is excluded from secret scanning");
+    yield allowRuling("rules.secret_patterns.skip_paths", "path is excluded from secret scanning");
   }
   for (const { name, severity, regex } of content === undefined ? [] : worstFirst(block)) {
     yield regex.test(content ?? "")
@@ -28,33 +28,33 @@ export function* secretPatterns(block: Rules["secret_patterns"], subject: Subjec
         }
       : undefined;
   }
-  yield allow(undefined, "content did not match any secret pattern");
+  yield allowRuling(undefined, "content did not match any secret pattern");
 }
 
-export function* patchIntegrity(block: Rules["patch_integrity"], { content = "" }: Subject): Rulings {
+export function* patchIntegrity(block: Rules["patch_integrity"], { content = "" }: Subject): BlockRulings {
   const rule = "rules.patch_integrity";
   yield* forbiddenPatterns(rule, block.forbidden_patterns, content, "patch");
   const [added, removed] = [countLines(content, "+"), countLines(content, "-")];
   if (added > block.max_additions)
-    yield deny(`${rule}.max_additions`, `patch adds more than ${block.max_additions} lines`);
+    yield denyRuling(`${rule}.max_additions`, `patch adds more than ${block.max_additions} lines`);
   if (removed > block.max_deletions) {
-    yield deny(`${rule}.max_deletions`, `patch removes more than ${block.max_deletions} lines`);
+    yield denyRuling(`${rule}.max_deletions`, `patch removes more than ${block.max_deletions} lines`);
   }
   if (block.require_balance && Math.max(added, removed) / Math.min(added, removed) > block.max_imbalance_ratio) {
-    yield deny(`${rule}.max_imbalance_ratio`, "patch's additions and deletions are out of balance");
+    yield denyRuling(`${rule}.max_imbalance_ratio`, "patch's additions and deletions are out of balance");
   }
-  yield allow(undefined, "patch passed its integrity checks");
+  yield allowRuling(undefined, "patch passed its integrity checks");
 }
 
-export function* shellCommands(block: Rules["shell_commands"], { target }: Subject): Rulings {
+export function* shellCommands(block: Rules["shell_commands"], { target }: Subject): BlockRulings {
   yield* forbiddenPatterns("rules.shell_commands", block.forbidden_patterns, target, "command");
-  yield allow(undefined, "command did not match any forbidden pattern");
+  yield allowRuling(undefined, "command did not match any forbidden pattern");
 }
 
-function* forbiddenPatterns(block: string, patterns: string[], text: string, noun: string): Rulings {
+function* forbiddenPatterns(block: string, patterns: string[], text: string, noun: string): BlockRulings {
   for (const [index, regex] of regexesOf(patterns).entries()) {
     const rule = `${block}.forbidden_patterns[${index}]`;
-    yield regex.test(text) ? deny(rule, `${noun} matched a forbidden pattern`) : undefined;
+    yield regex.test(text) ? denyRuling(rule, `${noun} matched a forbidden pattern`) : undefined;
   }
 }
 

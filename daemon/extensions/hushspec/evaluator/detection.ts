@@ -3,7 +3,7 @@ import type { HushSpecDetection } from "../../../../proto/hushspec.ts";
 import type { Work } from "../../../base/slices.ts";
 import type { PromptInjection } from "./extensions.ts";
 import { firstBytes, regexesOf } from "./matching.ts";
-import type { Ruling } from "./ruling.ts";
+import type { BlockRuling } from "./ruling.ts";
 
 const FAMILIES: [weight: number, patterns: string[]][] = [
   [
@@ -57,7 +57,7 @@ export const LEVELS = { safe: 0, suspicious: 25, high: 50, critical: 75 };
 export function* detectInjection(
   settings: PromptInjection,
   content: string,
-): Work<{ detection: HushSpecDetection; ruling?: Ruling }> {
+): Work<{ detection: HushSpecDetection; ruling?: BlockRuling }> {
   const sum = yield* scoreOf(firstBytes(content, settings.max_scan_bytes).normalize("NFC"));
   const score = sum < (settings.heuristics?.min_score ?? 0) ? 0 : sum;
   const named = (["critical", "high", "suspicious"] as const).find((name) => score >= LEVELS[name]);

@@ -3,16 +3,16 @@ import { canonicalJson, type Digest, sha256 } from "../../../../proto/canonical.
 import { extensions } from "./extensions.ts";
 import { rules } from "./rules.ts";
 import {
+  arrayOf,
   checked,
   dotted,
   integer,
-  listOf,
   object,
   oneOf,
   type Path,
-  type Problem,
   required,
-  text,
+  type ShapeProblem,
+  string,
   textLike,
 } from "./shape.ts";
 
@@ -24,35 +24,35 @@ const date = checked(
 const control = object({
   framework: required(textLike(/^[a-z0-9][a-z0-9.-]*$/, "a lowercase name such as `soc2`")),
   control_id: required(filled),
-  rule_paths: required(checked(listOf(filled), (paths) => paths.length === 0 && "must not be empty")),
-  notes: text,
+  rule_paths: required(checked(arrayOf(filled), (paths) => paths.length === 0 && "must not be empty")),
+  notes: string,
 });
 const metadata = object({
-  author: text,
-  owner: text,
-  reviewers: listOf(text),
-  approved_by: text,
+  author: string,
+  owner: string,
+  reviewers: arrayOf(string),
+  approved_by: string,
   approval_date: date,
   effective_date: date,
   expiry_date: date,
   next_review_date: date,
   classification: oneOf("public", "internal", "confidential", "restricted"),
   lifecycle_state: oneOf("draft", "review", "approved", "deployed", "deprecated", "archived"),
-  change_ticket: text,
+  change_ticket: string,
   policy_version: integer(1),
-  supersedes: text,
-  changelog: listOf(
-    object({ version: required(filled), date: required(date), summary: required(filled), author: text }),
+  supersedes: string,
+  changelog: arrayOf(
+    object({ version: required(filled), date: required(date), summary: required(filled), author: string }),
   ),
-  controls: listOf(control),
+  controls: arrayOf(control),
 });
 
 const document = checked(
   object({
     hushspec: required(textLike(/^(0\.[12]|1\.0)\.\d+$/, 'a supported version in quotes: "1.0.x", "0.2.x" or "0.1.x"')),
-    name: text,
-    description: text,
-    extends: text,
+    name: string,
+    description: string,
+    extends: string,
     merge_strategy: oneOf("replace", "merge", "deep_merge"),
     rules,
     extensions,
@@ -69,8 +69,8 @@ const document = checked(
 export type Document = ReturnType<typeof document>;
 
 /** `document` is of use only when there are no problems. */
-export function readDocument(written: unknown): { document: Document; problems: Problem[] } {
-  const problems: Problem[] = [];
+export function readDocument(written: unknown): { document: Document; problems: ShapeProblem[] } {
+  const problems: ShapeProblem[] = [];
   const read = document(written, [], { problems });
   // A child may name its parent's states, so it is checked once they are merged.
   return { document: read, problems: problems.length || read.extends !== undefined ? problems : unknownStates(read) };
@@ -86,8 +86,8 @@ export function contentHash(valid: unknown): Digest {
   return sha256(canonicalForm(valid));
 }
 
-function unknownStates({ extensions: { posture, origins } = {} }: Document): Problem[] {
-  const problems: Problem[] = [];
+function unknownStates({ extensions: { posture, origins } = {} }: Document): ShapeProblem[] {
+  const problems: ShapeProblem[] = [];
   const check = (state: string | undefined, ...steps: Path) => {
     if (state === undefined || Object.hasOwn(posture?.states ?? {}, state)) return;
     const path = ["extensions", ...steps];

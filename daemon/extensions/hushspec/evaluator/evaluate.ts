@@ -15,7 +15,14 @@ import type { Document } from "./document.ts";
 import { originGuard, postureGuard, profileFor, stateOf, transitionOn } from "./guards.ts";
 import { forbiddenPaths, pathAllowlist } from "./path-blocks.ts";
 import type { BlockName, Rules } from "./rules.ts";
-import { type Derivation, deny, isStricter, type Ruling, type Rulings, type Subject } from "./ruling.ts";
+import {
+  type BlockRuling,
+  type BlockRulings,
+  type Derivation,
+  denyRuling,
+  isStricter,
+  type Subject,
+} from "./ruling.ts";
 import {
   browserAutomation,
   codeExecution,
@@ -29,7 +36,7 @@ const UNKNOWN_TYPE = "__unknown_action_type__";
 const PATH_BLOCKS = ["forbidden_paths", "path_allowlist"] as const;
 
 /** Each action type's rule blocks in order, the posture capability that it needs and the budget that it spends. */
-export const ACTION_TYPES = new Map<string, { blocks: BlockName[]; capability?: string; budget?: string }>([
+export const NATIVE_TYPES = new Map<string, { blocks: BlockName[]; capability?: string; budget?: string }>([
   ["file_read", { blocks: [...PATH_BLOCKS], capability: "file_access" }],
   ["file_write", { blocks: [...PATH_BLOCKS, "secret_patterns"], capability: "file_write", budget: "file_writes" }],
   [
@@ -46,7 +53,7 @@ export const ACTION_TYPES = new Map<string, { blocks: BlockName[]; capability?: 
   ["custom", { blocks: [], capability: "custom", budget: "custom_calls" }],
 ]);
 
-export const BLOCKS: { [Name in BlockName]: (block: Rules[Name], subject: Subject) => Rulings } = {
+export const BLOCKS: { [Name in BlockName]: (block: Rules[Name], subject: Subject) => BlockRulings } = {
   forbidden_paths: forbiddenPaths,
   path_allowlist: pathAllowlist,
   egress,
@@ -68,14 +75,14 @@ export interface Circumstances {
   /** The session's state, which wins over an origin profile's and the action's own. */
   state?: string;
   /** The denial that is due because a budget would be overspent. */
-  overBudget?: Ruling;
+  overBudget?: BlockRuling;
   derived?: Derivation;
   /** The answer will be acted on, so a duty that Shiin cannot carry out is a deny. */
   enforcing?: boolean;
 }
 
 /** A warn or deny. */
-export interface Objection extends Ruling {
+export interface RuleObjection extends BlockRuling {
   rule: string;
   mode: HushSpecMode;
 }
@@ -85,16 +92,20 @@ export interface Evaluation {
   trace: HushSpecTraceEntry[];
   detections?: HushSpecDetection[];
   /** Every rule that objected, not just the one that the result names. */
-  objections: Objection[];
+  objections: RuleObjection[];
 }
 
-export function* evaluate(document: Document, action: HushSpecAction, given: Circumstances = {}): Work<Evaluation> {
+export function* evaluateAction(
+  document: Document,
+  action: HushSpecAction,
+  given: Circumstances = {},
+): Work<Evaluation> {
   const tally = new Tally(given.modeOf);
   const { posture, origins, detection } = document.extensions ?? {};
-  const type = ACTION_TYPES.get(action.type);
+  const type = NATIVE_TYPES.get(action.type);
   if (detection) tally.detections = [];
-  if (given.panic) return tally.refuse("panic", deny(PANIC, "panic mode is active"));
-  if (!type) return tally.refuse("unknown_action_type", deny(UNKNOWN_TYPE, "action type is not known"));
+  if (given.panic) return tally.refuse("panic", denyRuling(PANIC, "panic mode is active"));
+  if (!type) return tally.refuse("unknown_action_type", denyRuling(UNKNOWN_TYPE, "action type is not known"));
 
   const profile = profileFor(origins?.profiles, action.origin);
   const current = given.state ?? profile?.posture ?? action.posture?.current ?? posture?.initial ?? "";
@@ -106,7 +117,7 @@ export function* evaluate(document: Document, action: HushSpecAction, given: Cir
   if (posture && tally.guard("posture_capability", postureGuard(posture, current, capability))) return tally;
   if (given.overBudget && tally.guard("posture_capability", given.overBudget)) return tally;
   if (!posture && action.type === "custom") {
-    return tally.refuse("unknown_action_type", deny(UNKNOWN_TYPE, "only a posture can grant a custom action"));
+    return tally.refuse("unknown_action_type", denyRuling(UNKNOWN_TYPE, "only a posture can grant a custom action"));
   }
 
   const subject = {
@@ -133,7 +144,7 @@ export function* evaluate(document: Document, action: HushSpecAction, given: Cir
   return tally;
 }
 
-function rulingsOf<Name extends BlockName>(name: Name, block: Rules[Name], subject: Subject): Rulings {
+function rulingsOf<Name extends BlockName>(name: Name, block: Rules[Name], subject: Subject): BlockRulings {
   return BLOCKS[name](block, subject);
 }
 
@@ -150,7 +161,7 @@ function whyInactive(name: BlockName, block: Rules[BlockName] | undefined, subje
 class Tally implements Evaluation {
   readonly result: HushSpecResult = { decision: "allow" };
   readonly trace: HushSpecTraceEntry[] = [];
-  readonly objections: Objection[] = [];
+  readonly objections: RuleObjection[] = [];
   detections?: HushSpecDetection[];
   /** A guard denied, so the result and trace are final. If it is only monitored, objections are still gathered. */
   #settled = false;
@@ -160,13 +171,13 @@ class Tally implements Evaluation {
     this.#modeOf = modeOf;
   }
 
-  refuse(name: string, ruling: Ruling): this {
+  refuse(name: string, ruling: BlockRuling): this {
     this.guard(name, ruling);
     return this;
   }
 
   /** Returns whether the evaluation ends here. */
-  guard(name: string, ruling: Ruling): boolean {
+  guard(name: string, ruling: BlockRuling): boolean {
     this.#record(name, ruling);
     const enforced = this.weigh(ruling);
     this.#settled ||= ruling.decision === "deny";
@@ -177,7 +188,7 @@ class Tally implements Evaluation {
     if (!this.#settled) this.trace.push({ rule_block: name, outcome: "skip", evaluated: false, reason });
   }
 
-  *addBlock(name: string, rulings: Rulings): Work<void> {
+  *addBlock(name: string, rulings: BlockRulings): Work<void> {
     let answered = false;
     for (const ruling of rulings) {
       if (!ruling) {
@@ -193,7 +204,7 @@ class Tally implements Evaluation {
   }
 
   /** Lets a ruling count towards the result. Returns whether it is an enforced objection. */
-  weigh(ruling: Ruling): boolean {
+  weigh(ruling: BlockRuling): boolean {
     const { result } = this;
     const wins =
       isStricter(ruling.decision, result.decision) || (ruling.decision === result.decision && !result.matched_rule);
@@ -203,7 +214,7 @@ class Tally implements Evaluation {
     return this.#object(ruling);
   }
 
-  #object(ruling: Ruling): boolean {
+  #object(ruling: BlockRuling): boolean {
     const { rule } = ruling;
     if (ruling.decision === "allow" || rule === undefined) return false;
     const mode = rule === PANIC ? "enforce" : (this.#modeOf?.(rule) ?? "enforce");
@@ -211,7 +222,7 @@ class Tally implements Evaluation {
     return mode === "enforce";
   }
 
-  #record(name: string, { decision, rule, reason }: Ruling): void {
+  #record(name: string, { decision, rule, reason }: BlockRuling): void {
     if (this.#settled) return;
     this.trace.push({ rule_block: name, outcome: decision, evaluated: true, ...(rule && { rule_path: rule }), reason });
   }

@@ -1,16 +1,16 @@
 // The posture, origins and detection extensions, as a document writes them.
 import { allowOrBlock } from "./rules.ts";
 import {
+  arrayOf,
   checked,
   flag,
   integer,
-  listOf,
   mapOf,
   object,
   oneOf,
   required,
   scalar,
-  text,
+  string,
   textLike,
   uniqueBy,
   withDefault,
@@ -27,28 +27,28 @@ const SIGNALS = [
 ] as const;
 export type Signal = (typeof SIGNALS)[number];
 
-const names = listOf(text);
+const names = arrayOf(string);
 const count = integer(0);
 const no = withDefault(flag, false);
 const yes = withDefault(flag, true);
 
-const state = object({ description: text, capabilities: names, budgets: mapOf(count) });
+const state = object({ description: string, capabilities: names, budgets: mapOf(count) });
 const transition = object({
-  from: required(text),
-  to: required(checked(text, (name) => name === "*" && "must name one state")),
+  from: required(string),
+  to: required(checked(string, (name) => name === "*" && "must name one state")),
   on: required(oneOf(...SIGNALS)),
   after: textLike(/^\d+[smhd]$/, "a duration such as 30s, 5m, 1h or 7d"),
 });
 const posture = object({
-  initial: required(text),
+  initial: required(string),
   states: required(checked(mapOf(state), (states) => Object.keys(states).length === 0 && "needs at least one state")),
   transitions: required(
-    listOf(checked(transition, ({ on, after }) => on === "timeout" && !after && "is a timeout, and needs `after`")),
+    arrayOf(checked(transition, ({ on, after }) => on === "timeout" && !after && "is a timeout, and needs `after`")),
   ),
 });
 
 const space = {
-  provider: text,
+  provider: string,
   space_type: oneOf("channel", "group", "dm", "thread", "issue", "ticket", "pull_request", "email_thread"),
   visibility: oneOf("private", "internal", "public", "external_shared"),
   tags: names,
@@ -56,22 +56,22 @@ const space = {
 const overlay = { allow: names, block: names, default: allowOrBlock };
 const profile = object(
   {
-    id: required(text),
+    id: required(string),
     match: object({
       ...space,
-      tenant_id: text,
-      space_id: text,
+      tenant_id: string,
+      space_id: string,
       external_participants: flag,
-      sensitivity: text,
-      actor_role: text,
+      sensitivity: string,
+      actor_role: string,
     }),
-    posture: text,
+    posture: string,
     tool_access: object({ ...overlay, require_confirmation: names, max_args_size: integer(1) }),
     egress: object(overlay),
     data: object({ allow_external_sharing: no, redact_before_send: no, block_sensitive_outputs: no }),
     budgets: object({ tool_calls: count, egress_calls: count, shell_commands: count }),
-    bridge: object({ allow_cross_origin: no, allowed_targets: listOf(object(space)), require_approval: no }),
-    explanation: text,
+    bridge: object({ allow_cross_origin: no, allowed_targets: arrayOf(object(space)), require_approval: no }),
+    explanation: string,
   },
   "match",
 );
@@ -104,7 +104,7 @@ const detection = object({
   }),
   threat_intel: object({
     enabled: no,
-    pattern_db: text,
+    pattern_db: string,
     similarity_threshold: withDefault(fraction, 0.7),
     top_k: withDefault(integer(1), 5),
   }),

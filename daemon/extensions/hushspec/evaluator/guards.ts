@@ -1,7 +1,7 @@
 // Origins and posture, which decide before any rule block does.
 import type { HushSpecOrigin } from "../../../../proto/hushspec.ts";
 import type { Posture, Profile } from "./extensions.ts";
-import { allow, deny, type Ruling } from "./ruling.ts";
+import { allowRuling, type BlockRuling, denyRuling } from "./ruling.ts";
 
 /** The first profile that matches by `space_id`, else the one that matches on the most fields. */
 export function profileFor(profiles: Profile[] = [], origin: HushSpecOrigin | undefined): Profile | undefined {
@@ -17,25 +17,25 @@ export function profileFor(profiles: Profile[] = [], origin: HushSpecOrigin | un
   );
 }
 
-export function originGuard(behavior: "deny" | "minimal_profile", profile: Profile | undefined): Ruling {
-  if (profile) return allow(undefined, `origin matched profile '${profile.id}'`);
+export function originGuard(behavior: "deny" | "minimal_profile", profile: Profile | undefined): BlockRuling {
+  if (profile) return allowRuling(undefined, `origin matched profile '${profile.id}'`);
   return behavior === "deny"
-    ? deny("extensions.origins.default_behavior", "no origin profile matched")
-    : allow(undefined, "no origin profile matched, so the base rules apply");
+    ? denyRuling("extensions.origins.default_behavior", "no origin profile matched")
+    : allowRuling(undefined, "no origin profile matched, so the base rules apply");
 }
 
 export function stateOf(posture: Posture, name: string): Posture["states"][string] | undefined {
   return Object.hasOwn(posture.states, name) ? posture.states[name] : undefined;
 }
 
-export function postureGuard(posture: Posture, current: string, capability: string | undefined): Ruling {
+export function postureGuard(posture: Posture, current: string, capability: string | undefined): BlockRuling {
   const state = stateOf(posture, current);
   const rule = `extensions.posture.states.${current}`;
-  if (!state) return deny(rule, `posture '${current}' is not defined`);
-  if (capability === undefined) return allow(undefined, "action needs no capability");
+  if (!state) return denyRuling(rule, `posture '${current}' is not defined`);
+  if (capability === undefined) return allowRuling(undefined, "action needs no capability");
   return state.capabilities?.includes(capability)
-    ? allow(undefined, `posture '${current}' grants '${capability}'`)
-    : deny(`${rule}.capabilities`, `posture '${current}' does not grant '${capability}'`);
+    ? allowRuling(undefined, `posture '${current}' grants '${capability}'`)
+    : denyRuling(`${rule}.capabilities`, `posture '${current}' does not grant '${capability}'`);
 }
 
 /** A transition from the named state beats one from `*`; after that, the first in the document. */

@@ -1,10 +1,10 @@
 // A native action as it arrives from outside. A misspelt key would leave a rule unchecked, so none is let through.
 import type { HushSpecAction, HushSpecContext } from "../../../../proto/hushspec.ts";
-import { flag, integer, listOf, mapOf, object, required, type Shape, text } from "./shape.ts";
+import { arrayOf, flag, integer, mapOf, object, required, type Shape, string } from "./shape.ts";
 
 const anything = mapOf((value) => value);
 
-const described = { user: anything, deployment: anything, custom: anything, environment: text };
+const described = { user: anything, deployment: anything, custom: anything, environment: string };
 
 /** The part of the context that a policy may set. The daemon knows the rest. */
 export const setContext = object(described);
@@ -15,30 +15,30 @@ export const context: Shape<HushSpecContext> = object({
   session: anything,
   request: anything,
   counters: mapOf(integer(0)),
-  current_time: text,
+  current_time: string,
 });
 
 export const origin = object({
-  provider: text,
-  tenant_id: text,
-  space_id: text,
-  space_type: text,
-  visibility: text,
+  provider: string,
+  tenant_id: string,
+  space_id: string,
+  space_type: string,
+  visibility: string,
   external_participants: flag,
-  tags: listOf(text),
-  sensitivity: text,
-  actor_role: text,
+  tags: arrayOf(string),
+  sensitivity: string,
+  actor_role: string,
 });
 
 export const action: Shape<HushSpecAction> = object({
-  type: required(text),
-  target: text,
-  content: text,
+  type: required(string),
+  target: string,
+  content: string,
   args_size: integer(0),
-  url: text,
+  url: string,
   network: flag,
   timeout_ms: integer(0),
   origin,
-  posture: object({ current: text, signal: text }),
+  posture: object({ current: string, signal: string }),
   context,
 });

@@ -1,24 +1,24 @@
-// One document judging one request of a session: its steps, their cost, and where they leave the session.
+// Evaluates the steps of one action against one document, and works out the posture and budgets that follow.
 import { ShiinError } from "../../../../proto/codes.ts";
 import type { HushSpecAction, HushSpecContext, HushSpecMode } from "../../../../proto/hushspec.ts";
 import type { PolicyDocument } from "../../../../proto/policy.ts";
 import type { Work } from "../../../base/slices.ts";
 import type { Finding, Situation } from "../../../engine/verdict.ts";
 import { type Document, readDocument } from "./document.ts";
-import { ACTION_TYPES, type Evaluation, evaluate, type Objection } from "./evaluate.ts";
+import { type Evaluation, evaluateAction, NATIVE_TYPES, type RuleObjection } from "./evaluate.ts";
 import { profileFor } from "./guards.ts";
 import { memoized } from "./matching.ts";
 import { modesOf, settingProblems } from "./modes.ts";
 import {
   afterSignal,
   afterSpending,
-  type Counts,
+  type BudgetCounts,
   isStateful,
   overBudget,
   postureAt,
   type SessionPosture,
 } from "./posture.ts";
-import { nativeActionOf, type Step } from "./steps.ts";
+import { type ActionStep, nativeActionOf } from "./steps.ts";
 
 /** An entry of a policy snapshot, ready to evaluate. */
 export interface Judge {
@@ -55,7 +55,7 @@ export function savedPosture({ key }: Judge, posture: Situation["posture"]): Ses
   return key === undefined ? undefined : (posture?.[key] as SessionPosture | undefined);
 }
 
-export function* judgeSteps(judge: Judge, steps: Step[], situation: Situation): Work<Judgment> {
+export function* judgeSteps(judge: Judge, steps: ActionStep[], situation: Situation): Work<Judgment> {
   const { document, modeOf } = judge;
   const native = nativeActionOf(situation.action);
   const saved = savedPosture(judge, situation.posture);
@@ -66,7 +66,7 @@ export function* judgeSteps(judge: Judge, steps: Step[], situation: Situation): 
   const context = contextOf(judge, situation, posture);
   const cost = judge.key === undefined ? {} : costOf(steps);
 
-  const found = new Map<string, { objection: Objection; effects: Set<number> }>();
+  const found = new Map<string, { objection: RuleObjection; effects: Set<number> }>();
   let last: Judgment["last"];
   for (const [index, step] of steps.entries()) {
     if (index % STEPS_PER_PAUSE === STEPS_PER_PAUSE - 1) yield;
@@ -75,7 +75,7 @@ export function* judgeSteps(judge: Judge, steps: Step[], situation: Situation): 
     const over = amount === undefined ? undefined : overBudget(document, posture, key, amount, profile);
     const given = { modeOf, state: posture.state, overBudget: over, derived: step.derived, enforcing: true };
     const action = { ...step.action, origin, context };
-    last = { action, evaluation: yield* evaluate(document, action, given) };
+    last = { action, evaluation: yield* evaluateAction(document, action, given) };
     for (const objection of last.evaluation.objections) {
       const group = found.get(objection.rule + objection.reason) ?? { objection, effects: new Set() };
       found.set(objection.rule + objection.reason, group);
@@ -106,18 +106,18 @@ function contextOf({ entry }: Judge, { action, mode, now }: Situation, { counter
   };
 }
 
-function budgetOf({ spends, action }: Step): string | undefined {
-  return spends ? ACTION_TYPES.get(action.type)?.budget : undefined;
+function budgetOf({ spends, action }: ActionStep): string | undefined {
+  return spends ? NATIVE_TYPES.get(action.type)?.budget : undefined;
 }
 
-function costOf(steps: Step[]): Counts {
-  const cost: Counts = {};
+function costOf(steps: ActionStep[]): BudgetCounts {
+  const cost: BudgetCounts = {};
   for (const key of steps.flatMap((step) => budgetOf(step) ?? [])) cost[key] = (cost[key] ?? 0) + 1;
   return cost;
 }
 
 /** Gravest first. A rule that is only monitored does not move a posture that is enforced. */
-function signalsOf(objections: Objection[], { modeOf }: Judge): string[] {
+function signalsOf(objections: RuleObjection[], { modeOf }: Judge): string[] {
   const denials = objections.filter(
     ({ decision, mode }) => decision === "deny" && (mode === "enforce" || modeOf("extensions.posture") === "monitor"),
   );
@@ -129,7 +129,7 @@ function signalsOf(objections: Objection[], { modeOf }: Judge): string[] {
   return Object.entries(raised).flatMap(([signal, isRaised]) => (isRaised ? [signal] : []));
 }
 
-function findingOf({ decision, rule, reason, mode }: Objection, effects: number[], { entry, key }: Judge): Finding {
+function findingOf({ decision, rule, reason, mode }: RuleObjection, effects: number[], { entry, key }: Judge): Finding {
   const [result, verb] = decision === "deny" ? (["deny", "deny"] as const) : (["pending", "hold"] as const);
   const monitored = mode === "monitor";
   return {

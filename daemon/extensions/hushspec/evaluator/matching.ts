@@ -69,7 +69,7 @@ const hostTestOf = memoized((patterns: string[]): Test => {
 });
 
 /** An invalid host matches nothing, and an IP address only itself. */
-export function matchesHost(patterns: string[], host: string | undefined): boolean {
+export function isListedHost(patterns: string[], host: string | undefined): boolean {
   return host !== undefined && hostTestOf(patterns)(host);
 }
 

@@ -4,7 +4,7 @@ import { isRecord } from "../../../../proto/canonical.ts";
 export type Written = Record<string, unknown>;
 
 /** The child on top of its resolved base, by the child's strategy. */
-export function merge(base: Written, child: Written): Written {
+export function mergeDocuments(base: Written, child: Written): Written {
   const { extends: _base, merge_strategy: strategy = "deep_merge", ...own } = child;
   if (strategy === "replace") return own;
   return overlay(base, own, { rules: overlay, extensions: strategy === "merge" ? overlay : mergeExtensions });

@@ -2,9 +2,9 @@
 import type { HushSpecMode } from "../../../../proto/hushspec.ts";
 import type { DocumentEnforcement } from "../../../../proto/policy.ts";
 import { didYouMean } from "../../../base/suggest.ts";
-import { BLOCKS, type Objection } from "./evaluate.ts";
+import { BLOCKS, type RuleObjection } from "./evaluate.ts";
 import { origin, setContext } from "./input.ts";
-import type { Problem } from "./shape.ts";
+import type { ShapeProblem } from "./shape.ts";
 
 const PREFIXES = [
   ...Object.keys(BLOCKS).map((block) => `rules.${block}`),
@@ -24,12 +24,12 @@ export function modesOf({
 }
 
 /** What is wrong in a policy's `hushspec_enforcement` table. A misspelling there would change what is enforced. */
-export function settingProblems(settings: DocumentEnforcement = {}): Problem[] {
+export function settingProblems(settings: DocumentEnforcement = {}): ShapeProblem[] {
   const at = "hushspec_enforcement";
   const problems = Object.keys(settings.overrides ?? {})
     .filter((prefix) => !PREFIXES.some((known) => covers(known, prefix)))
     .map(
-      (prefix): Problem => ({
+      (prefix): ShapeProblem => ({
         path: [at, "overrides", prefix],
         message: `\`${prefix}\` is not the path of a HushSpec rule.`,
         fix: didYouMean(prefix, PREFIXES),
@@ -41,8 +41,8 @@ export function settingProblems(settings: DocumentEnforcement = {}): Problem[] {
 }
 
 /** The objection that decides: a deny before a warn, and an enforced one before any that is monitored. */
-export function weightiest(objections: Objection[]): Objection | undefined {
-  const weight = ({ mode, decision }: Objection) => (mode === "enforce" ? 2 : 0) + (decision === "deny" ? 1 : 0);
+export function weightiest(objections: RuleObjection[]): RuleObjection | undefined {
+  const weight = ({ mode, decision }: RuleObjection) => (mode === "enforce" ? 2 : 0) + (decision === "deny" ? 1 : 0);
   return objections.toSorted((a, b) => weight(b) - weight(a))[0];
 }
 

@@ -4,12 +4,12 @@ import { isWithin } from "../../../engine/action.ts";
 import { trueNamesOf } from "../../../engine/patterns/spellings.ts";
 import { compileGlobs, memoized, normalizePath } from "./matching.ts";
 import type { Rules } from "./rules.ts";
-import { allow, type Derivation, deny, type Rulings, type Subject } from "./ruling.ts";
+import { allowRuling, type BlockRulings, type Derivation, denyRuling, type Subject } from "./ruling.ts";
 
 /** Appended to a folder, it names a file that only a pattern for everything in that folder matches. */
 export const ANY_CHILD = "/\0";
 
-export function* forbiddenPaths(block: Rules["forbidden_paths"], subject: Subject): Rulings {
+export function* forbiddenPaths(block: Rules["forbidden_paths"], subject: Subject): BlockRulings {
   const { derived } = subject;
   const path = pathOf(subject);
   const excepted = (name: string) => matches(block.exceptions, name, derived);
@@ -22,21 +22,21 @@ export function* forbiddenPaths(block: Rules["forbidden_paths"], subject: Subjec
         block.patterns.some((glob) => isBelow(glob, name, derived.places)),
       ));
   if (forbidden(path) || (derived?.folder && holdsForbidden())) {
-    yield deny("rules.forbidden_paths.patterns", "path matched a forbidden pattern");
+    yield denyRuling("rules.forbidden_paths.patterns", "path matched a forbidden pattern");
   }
-  if (excepted(path)) yield allow("rules.forbidden_paths.exceptions", "path matched an exception");
-  yield allow(undefined, "path did not match any forbidden pattern");
+  if (excepted(path)) yield allowRuling("rules.forbidden_paths.exceptions", "path matched an exception");
+  yield allowRuling(undefined, "path did not match any forbidden pattern");
 }
 
-export function* pathAllowlist(block: Rules["path_allowlist"], subject: Subject): Rulings {
+export function* pathAllowlist(block: Rules["path_allowlist"], subject: Subject): BlockRulings {
   const { type, derived } = subject;
   const path = pathOf(subject);
   const changes = type === "patch_apply" && block.patch.length > 0 ? block.patch : block.write;
   const globs = type === "file_read" ? block.read : changes;
   const isFolder = derived && (derived.folder || path === derived.places.root);
   yield matches(globs, path, derived) || (isFolder && matches(globs, path + ANY_CHILD + ANY_CHILD, derived))
-    ? allow("rules.path_allowlist", "path matched allowlist")
-    : deny("rules.path_allowlist", "path did not match allowlist");
+    ? allowRuling("rules.path_allowlist", "path matched allowlist")
+    : denyRuling("rules.path_allowlist", "path did not match allowlist");
 }
 
 export function isSkipped(globs: string[], subject: Subject): boolean {

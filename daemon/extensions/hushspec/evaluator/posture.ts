@@ -2,13 +2,13 @@
 import type { PostureSignal } from "../../../engine/verdict.ts";
 import { flatten } from "./conditions.ts";
 import type { Document } from "./document.ts";
-import { ACTION_TYPES } from "./evaluate.ts";
+import { NATIVE_TYPES } from "./evaluate.ts";
 import type { Posture, Profile } from "./extensions.ts";
 import { stateOf, transitionOn } from "./guards.ts";
-import { deny, type Ruling } from "./ruling.ts";
+import { type BlockRuling, denyRuling } from "./ruling.ts";
 
 /** By budget key, such as `file_writes`. */
-export type Counts = Record<string, number>;
+export type BudgetCounts = Record<string, number>;
 
 export interface SessionPosture {
   /** Absent without a posture extension. */
@@ -16,14 +16,14 @@ export interface SessionPosture {
   /** When the state was entered, in milliseconds since the epoch. */
   since: number;
   /** In this state. Posture budgets count these. */
-  spent: Counts;
+  spent: BudgetCounts;
   /** In the whole session. Origin budgets and `rate` conditions count these. */
-  counters: Counts;
+  counters: BudgetCounts;
   /** Signals from a person since the last action, oldest first. */
   heard?: PostureSignal[];
 }
 
-export const BUDGET_KEYS = [...ACTION_TYPES.values()].flatMap(({ budget }) => budget ?? []);
+export const BUDGET_KEYS = [...NATIVE_TYPES.values()].flatMap(({ budget }) => budget ?? []);
 
 const UNIT_MS: Record<string, number> = { s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000 };
 
@@ -74,8 +74,13 @@ export function afterSignal(
   };
 }
 
-export function afterSpending(document: Document, session: SessionPosture, cost: Counts, now: number): SessionPosture {
-  const plus = (counts: Counts) => {
+export function afterSpending(
+  document: Document,
+  session: SessionPosture,
+  cost: BudgetCounts,
+  now: number,
+): SessionPosture {
+  const plus = (counts: BudgetCounts) => {
     const sum = { ...counts };
     for (const [key, amount] of Object.entries(cost)) sum[key] = (sum[key] ?? 0) + amount;
     return sum;
@@ -92,13 +97,13 @@ export function overBudget(
   key: string,
   amount: number,
   profile?: Profile,
-): Ruling | undefined {
+): BlockRuling | undefined {
   const { posture } = document.extensions ?? {};
   const { state = "" } = session;
-  const check = (at: string, budgets: Partial<Counts> | undefined, used: Counts) => {
+  const check = (at: string, budgets: Partial<BudgetCounts> | undefined, used: BudgetCounts) => {
     const limit = budgets?.[key] ?? Number.POSITIVE_INFINITY;
     if ((used[key] ?? 0) + amount <= limit) return undefined;
-    return deny(`extensions.${at}.budgets.${key}`, `the budget of ${limit} for ${key} would be exceeded`);
+    return denyRuling(`extensions.${at}.budgets.${key}`, `the budget of ${limit} for ${key} would be exceeded`);
   };
   return (
     check(`posture.states.${state}`, posture && stateOf(posture, state)?.budgets, session.spent) ??

@@ -2,22 +2,22 @@
 import { condition } from "./conditions.ts";
 import { regexFault } from "./regex.ts";
 import {
+  arrayOf,
   checked,
   flag,
   integer,
-  listOf,
   object,
   oneOf,
   required,
   scalar,
-  text,
+  string,
   uniqueBy,
   withDefault,
 } from "./shape.ts";
 
-const names = withDefault(listOf(text), []);
-const regex = checked(text, regexFault);
-const regexes = withDefault(listOf(regex), []);
+const names = withDefault(arrayOf(string), []);
+const regex = checked(string, regexFault);
+const regexes = withDefault(arrayOf(regex), []);
 const on = { enabled: withDefault(flag, true), when: condition };
 const off = { enabled: withDefault(flag, false), when: condition };
 const positive = scalar<number>("a number above zero", (value) => typeof value === "number" && value > 0);
@@ -25,10 +25,10 @@ const positive = scalar<number>("a number above zero", (value) => typeof value =
 export const allowOrBlock = oneOf("allow", "block");
 
 const secretPattern = object({
-  name: required(text),
+  name: required(string),
   pattern: required(regex),
   severity: required(oneOf("critical", "error", "warn")),
-  description: text,
+  description: string,
 });
 
 export const rules = object({

@@ -5,7 +5,7 @@ import type { Places } from "../../../engine/action.ts";
 import type { Profile } from "./extensions.ts";
 import type { BlockName } from "./rules.ts";
 
-export interface Ruling {
+export interface BlockRuling {
   decision: HushSpecDecision;
   /** Absent when nothing matched. */
   rule?: string;
@@ -18,7 +18,7 @@ export interface Ruling {
  * A block's rulings in order of precedence, with undefined wherever the work could be paused. The first is the block's
  * answer. Later ones are asked for only while the earlier are merely monitored, which so cannot hide an enforced one.
  */
-export type Rulings = Generator<Ruling | undefined, void, void>;
+export type BlockRulings = Generator<BlockRuling | undefined, void, void>;
 
 /** What Shiin knows of an action that it derived from an effect. A native action has none of this. */
 export interface Derivation {
@@ -42,11 +42,11 @@ export interface Subject extends HushSpecAction {
   enforcing?: boolean;
 }
 
-export function allow(rule: string | undefined, reason: string): Ruling {
+export function allowRuling(rule: string | undefined, reason: string): BlockRuling {
   return { decision: "allow", rule, reason };
 }
 
-export function deny(rule: string, reason: string): Ruling {
+export function denyRuling(rule: string, reason: string): BlockRuling {
   return { decision: "deny", rule, reason };
 }
 

@@ -1,9 +1,9 @@
 // The blocks for computer-use, browser and code-execution runtimes.
 import { RE2JS } from "re2js";
-import { firstBytes, hostOf, matchesHost, memoized, regexesOf } from "./matching.ts";
+import { firstBytes, hostOf, isListedHost, memoized, regexesOf } from "./matching.ts";
 import { literal } from "./regex.ts";
 import type { Rules } from "./rules.ts";
-import { allow, deny, type Rulings, type Subject } from "./ruling.ts";
+import { allowRuling, type BlockRulings, denyRuling, type Subject } from "./ruling.ts";
 
 const CHANNELS = ["clipboard", "file_transfer", "audio", "drive_mapping"] as const;
 
@@ -17,66 +17,70 @@ const CREDENTIALS = [
   "eyJ[\\w-]{8,}\\.[\\w-]{8,}\\.[\\w-]{8}",
 ];
 
-export function* computerUse(block: Rules["computer_use"], { target }: Subject): Rulings {
-  if (block.allowed_actions.includes(target)) yield allow("rules.computer_use.allowed_actions", "action is listed");
-  yield (block.mode === "observe" ? allow : deny)(
+export function* computerUse(block: Rules["computer_use"], { target }: Subject): BlockRulings {
+  if (block.allowed_actions.includes(target))
+    yield allowRuling("rules.computer_use.allowed_actions", "action is listed");
+  yield (block.mode === "observe" ? allowRuling : denyRuling)(
     "rules.computer_use.mode",
     `action is not listed, in ${block.mode} mode`,
   );
 }
 
-export function* remoteDesktopChannels(block: Rules["remote_desktop_channels"], { target }: Subject): Rulings {
+export function* remoteDesktopChannels(block: Rules["remote_desktop_channels"], { target }: Subject): BlockRulings {
   const channel = CHANNELS.find((name) => target === `remote.${name}`);
   if (!channel) return;
   const rule = `rules.remote_desktop_channels.${channel}`;
-  yield block[channel] ? allow(rule, "channel is open") : deny(rule, "channel is closed");
+  yield block[channel] ? allowRuling(rule, "channel is open") : denyRuling(rule, "channel is closed");
 }
 
-export function* inputInjection(block: Rules["input_injection"], { target, enforcing }: Subject): Rulings {
+export function* inputInjection(block: Rules["input_injection"], { target, enforcing }: Subject): BlockRulings {
   const rule = "rules.input_injection";
-  if (!block.allowed_types.includes(target)) yield deny(`${rule}.allowed_types`, "input type is not listed");
+  if (!block.allowed_types.includes(target)) yield denyRuling(`${rule}.allowed_types`, "input type is not listed");
   if (enforcing && block.require_postcondition_probe) {
-    yield deny(`${rule}.require_postcondition_probe`, "Shiin cannot probe the effect of input");
+    yield denyRuling(`${rule}.require_postcondition_probe`, "Shiin cannot probe the effect of input");
   }
-  yield allow(`${rule}.allowed_types`, "input type is listed");
+  yield allowRuling(`${rule}.allowed_types`, "input type is listed");
 }
 
-export function* browserAutomation(block: Rules["browser_automation"], subject: Subject): Rulings {
+export function* browserAutomation(block: Rules["browser_automation"], subject: Subject): BlockRulings {
   const { target, url, content, enforcing } = subject;
   const rule = "rules.browser_automation";
-  if (excludes(block.allowed_verbs, target)) yield deny(`${rule}.allowed_verbs`, "verb is not listed");
+  if (excludes(block.allowed_verbs, target)) yield denyRuling(`${rule}.allowed_verbs`, "verb is not listed");
   if (url !== undefined) {
     const host = hostOf(url);
     // A browser mends spellings in which HushSpec finds another host, or none.
     const reached = enforcing ? URL.parse(url)?.hostname.replace(/\.$/, "") : undefined;
-    if ([host, reached].some((name) => matchesHost(block.blocked_domains, name))) {
-      yield deny(`${rule}.blocked_domains`, "host is blocked");
+    if ([host, reached].some((name) => isListedHost(block.blocked_domains, name))) {
+      yield denyRuling(`${rule}.blocked_domains`, "host is blocked");
     }
-    if (block.allowed_domains.length > 0 && !matchesHost(block.allowed_domains, host)) {
-      yield deny(`${rule}.allowed_domains`, "host is not listed");
+    if (block.allowed_domains.length > 0 && !isListedHost(block.allowed_domains, host)) {
+      yield denyRuling(`${rule}.allowed_domains`, "host is not listed");
     }
   }
   if (content !== undefined && block.credential_detection) {
     for (const regex of [...regexesOf(block.extra_credential_patterns), ...regexesOf(CREDENTIALS)]) {
-      yield regex.test(content) ? deny(`${rule}.credential_detection`, "content looks like a credential") : undefined;
+      yield regex.test(content)
+        ? denyRuling(`${rule}.credential_detection`, "content looks like a credential")
+        : undefined;
     }
   }
-  yield allow(rule, "browser action is permitted");
+  yield allowRuling(rule, "browser action is permitted");
 }
 
 const anyWordOf = memoized((words: string[]) => RE2JS.compile(`(?:^|\\W)(?:${words.map(literal).join("|")})(?:\\W|$)`));
 
-export function* codeExecution(block: Rules["code_execution"], subject: Subject): Rulings {
+export function* codeExecution(block: Rules["code_execution"], subject: Subject): BlockRulings {
   const rule = "rules.code_execution";
   const { target, network, timeout_ms: timeout = 0, content = "" } = subject;
   const { max_execution_time_ms: limit = Number.POSITIVE_INFINITY, module_denylist: modules } = block;
-  if (excludes(block.language_allowlist, target)) yield deny(`${rule}.language_allowlist`, "language is not listed");
-  if (network && !block.network_access) yield deny(`${rule}.network_access`, "network access is not granted");
-  if (timeout > limit) yield deny(`${rule}.max_execution_time_ms`, `timeout is longer than ${limit} ms`);
+  if (excludes(block.language_allowlist, target))
+    yield denyRuling(`${rule}.language_allowlist`, "language is not listed");
+  if (network && !block.network_access) yield denyRuling(`${rule}.network_access`, "network access is not granted");
+  if (timeout > limit) yield denyRuling(`${rule}.max_execution_time_ms`, `timeout is longer than ${limit} ms`);
   if (modules.length > 0 && anyWordOf(modules).test(firstBytes(content, block.max_scan_bytes))) {
-    yield deny(`${rule}.module_denylist`, "code names a denied module");
+    yield denyRuling(`${rule}.module_denylist`, "code names a denied module");
   }
-  yield allow(rule, "code execution is permitted");
+  yield allowRuling(rule, "code execution is permitted");
 }
 
 /** An empty allowlist excludes nothing. */

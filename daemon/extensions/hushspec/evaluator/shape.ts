@@ -4,20 +4,20 @@ import { didYouMean } from "../../../base/suggest.ts";
 
 export type Path = (string | number)[];
 
-export interface Problem {
+export interface ShapeProblem {
   path: Path;
   message: string;
   fix?: string;
 }
 
-export interface Reading {
-  problems: Problem[];
+export interface ShapeCheck {
+  problems: ShapeProblem[];
   /** Leave out optional members that are empty, as the content hash does. */
   compact?: boolean;
 }
 
 /** What it returns has its type only if it reported no problem. */
-export type Shape<T> = (value: unknown, path: Path, reading: Reading) => T;
+export type Shape<T> = (value: unknown, path: Path, reading: ShapeCheck) => T;
 
 interface Present<T> {
   shape: Shape<T>;
@@ -51,7 +51,7 @@ export function scalar<T>(expected: string, accepts: (value: unknown) => boolean
   };
 }
 
-export const text = scalar<string>("a string", (value) => typeof value === "string");
+export const string = scalar<string>("a string", (value) => typeof value === "string");
 export const flag = scalar<boolean>("true or false", (value) => typeof value === "boolean");
 
 export function textLike(pattern: RegExp, expected: string): Shape<string> {
@@ -68,7 +68,7 @@ export function integer(least: number, most = Number.MAX_SAFE_INTEGER): Shape<nu
   return scalar(`a whole number ${range}`, accepts);
 }
 
-export function listOf<T>(item: Shape<T>): Shape<T[]> {
+export function arrayOf<T>(item: Shape<T>): Shape<T[]> {
   return (value, path, reading) => {
     if (Array.isArray(value)) return value.map((each, index) => item(each, [...path, index], reading));
     reading.problems.push(mismatch(path, "a list"));
@@ -125,7 +125,7 @@ export function checked<T>(shape: Shape<T>, objection: (value: T) => string | un
 /** A list in which no two items have the same `key`. */
 export function uniqueBy<T>(key: keyof T & string, item: Shape<T>): Shape<T[]> {
   return (value, path, reading) => {
-    const items = listOf(item)(value, path, reading);
+    const items = arrayOf(item)(value, path, reading);
     const seen = new Set<unknown>();
     for (const [index, { [key]: name }] of items.entries()) {
       const message = `${subject(path)} uses the ${key} \`${name}\` twice.`;
@@ -136,7 +136,7 @@ export function uniqueBy<T>(key: keyof T & string, item: Shape<T>): Shape<T[]> {
   };
 }
 
-function mismatch(path: Path, expected: string): Problem {
+function mismatch(path: Path, expected: string): ShapeProblem {
   return { path, message: `${subject(path)} must be ${expected}.` };
 }
 

@@ -10,7 +10,7 @@ import type { Document } from "./document.ts";
 import { ANY_CHILD, isSkipped } from "./path-blocks.ts";
 import type { Derivation } from "./ruling.ts";
 
-export interface Step {
+export interface ActionStep {
   action: HushSpecAction;
   derived?: Derivation;
   /** The index of the effect that it stands for. */
@@ -27,7 +27,7 @@ export function nativeActionOf({ call }: Action): HushSpecAction | undefined {
   return call?.native as HushSpecAction | undefined;
 }
 
-export function* stepsOf(action: Action, document: Document): Work<Step[]> {
+export function* stepsOf(action: Action, document: Document): Work<ActionStep[]> {
   const { places, contents = [] } = action;
   const native = nativeActionOf(action);
   const steps = [...toolSteps(action), ...lineSteps(action, document)];
@@ -53,7 +53,7 @@ export function* stepsOf(action: Action, document: Document): Work<Step[]> {
   return [{ action: { type: "custom", target: action.action_type }, spends: true }];
 }
 
-function toolSteps(action: Action): Step[] {
+function toolSteps(action: Action): ActionStep[] {
   const { action_type: type, places, line = "", contents = [] } = action;
   const alias = /^mcp\.tool\.[^.]+\.(.+)$/s.exec(type)?.[1];
   const target = action.host.tool ?? alias;
@@ -74,11 +74,11 @@ function toolSteps(action: Action): Step[] {
   ];
 }
 
-function lineSteps(action: Action, document: Document): Step[] {
+function lineSteps(action: Action, document: Document): ActionStep[] {
   const { places, line, commands } = action;
   const spellings = new Set([line ?? [], commands.flatMap(({ text, aliases = [] }) => [text, ...aliases])].flat());
   const steps = [...spellings].map(
-    (target, index): Step => ({ action: { type: "shell_command", target }, spends: index === 0 }),
+    (target, index): ActionStep => ({ action: { type: "shell_command", target }, spends: index === 0 }),
   );
   const content = outgoingText(action, document);
   return content ? [...steps, ...contentSteps({ text: content }, places)] : steps;
@@ -103,7 +103,7 @@ function outgoingText({ line, commands, effects, contents = [], places }: Action
   return [...whole, ...outgoing.map(({ text }) => text)].join("\n");
 }
 
-function effectSteps(effect: Effect, { places }: Action, patched: boolean): Step[] {
+function effectSteps(effect: Effect, { places }: Action, patched: boolean): ActionStep[] {
   const { kind, value, action_type: type } = effect;
   if (type.startsWith("net.") && kind !== "count" && kind !== "command") {
     // A host that is not known matches no entry, so the default decides.
@@ -121,7 +121,7 @@ function effectSteps(effect: Effect, { places }: Action, patched: boolean): Step
 
   const folder = effect.tree ? "whole" : effect.operand ? "named" : undefined;
   const derived: Derivation = { places, folder, caseless: effect.caseless, incidental: effect.operand };
-  const forbiddenOnly = (target: string): Step => ({
+  const forbiddenOnly = (target: string): ActionStep => ({
     action: { type: "file_read", target },
     derived: { ...derived, only: ["forbidden_paths"], incidental: type !== "fs.list" },
   });
@@ -132,14 +132,14 @@ function effectSteps(effect: Effect, { places }: Action, patched: boolean): Step
   const change = patched ? "patch_apply" : "file_write";
   const types = type === "fs.move" ? ["file_read", change] : [isChange(effect) ? change : "file_read"];
   return [
-    ...types.map((each): Step => ({ action: { type: each, target: value }, derived, spends: true })),
+    ...types.map((each): ActionStep => ({ action: { type: each, target: value }, derived, spends: true })),
     ...aliases.map(forbiddenOnly),
   ];
 }
 
-function contentSteps({ path, text, patch }: Content, places: Derivation["places"]): Step[] {
+function contentSteps({ path, text, patch }: Content, places: Derivation["places"]): ActionStep[] {
   const type = patch ? "patch_apply" : path === undefined ? "tool_call" : "file_write";
-  const step = (block: "secret_patterns" | "patch_integrity", content: string): Step => ({
+  const step = (block: "secret_patterns" | "patch_integrity", content: string): ActionStep => ({
     action: { type, target: path, content },
     derived: { places, only: [block], incidental: true },
   });

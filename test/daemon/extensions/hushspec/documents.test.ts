@@ -2,7 +2,7 @@
 import { describe, expect, test } from "vitest";
 import { contentHash } from "../../../../daemon/extensions/hushspec/evaluator/document.ts";
 import { parseDocument, Resolver } from "../../../../daemon/extensions/hushspec/resolve.ts";
-import { BUILT_INS, locate } from "../../../../daemon/extensions/hushspec/sources.ts";
+import { BUILT_INS, locateDocument } from "../../../../daemon/extensions/hushspec/sources.ts";
 import { refusalOf, yamlOf } from "../../../support/hushspec.ts";
 import { scratch } from "../../../support/scratch.ts";
 
@@ -72,7 +72,7 @@ describe("extends", () => {
     const machine = scratch(
       Object.fromEntries(Object.entries(documents).map(([name, parts]) => [name, yamlOf(parts)])),
     );
-    return (reference) => new Resolver(machine.state).resolve(locate(reference, machine.project));
+    return (reference) => new Resolver(machine.state).resolve(locateDocument(reference, machine.project));
   }
 
   test("every built-in resolves", () => {
