@@ -56,3 +56,10 @@ export function hostFacts(): HostFacts {
   facts ??= readJson(HOST_FACTS_FILE) as HostFacts;
   return facts;
 }
+
+/** The hosts' names, for a line of help. */
+export function hostChoices(): string {
+  return hostFacts()
+    .names.join(", ")
+    .replace(/, (?=[^,]*$)/, " or ");
+}

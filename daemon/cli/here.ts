@@ -1,15 +1,12 @@
 import { resolve } from "node:path";
-import { type Home, locateHome } from "../base/home.ts";
+import { locateHome } from "../base/home.ts";
 import { Store } from "../store/store.ts";
-import { findWorkspace, type Workspace } from "../workspace/workspace.ts";
+import type { Here } from "../workspace/here.ts";
+import { findWorkspace } from "../workspace/workspace.ts";
 
-export interface Here {
-  home: Home;
-  store: Store;
-  workspace: Workspace;
-}
+export type { Here };
 
-/** The user's state, and the workspace that a command was run in. With `create: false` it leaves no trace. */
+/** With `create: false` it leaves no trace. */
 export function openHere({ create = true } = {}): Here {
   const home = locateHome();
   const store = new Store(home, { create });

@@ -1,5 +1,6 @@
 // For --help only: main.ts starts the hook without commander, whose loading would be a tenth of each call.
 import type { Command } from "commander";
+import { hostChoices } from "../../base/host-facts.ts";
 
 export function addHookCommands(program: Command): void {
   program
@@ -10,7 +11,7 @@ export function addHookCommands(program: Command): void {
         "and so does every failure. With SHIIN_DAEMON or SHIIN_SOCKET set the daemon decides instead. " +
         "`shiin setup` installs a faster hook; this one is for CI.",
     )
-    .argument("<host>", "claude-code, codex, cursor, gemini or copilot")
+    .argument("<host>", hostChoices())
     .option("--policy <file>", "trust this policy and no other, and never ask the daemon")
     .option("--timeout <seconds>", "the host's timeout for this hook, which Shiin stays within", "10")
     .option("--ambient", "raise no objection in folders that no policy governs")

@@ -1,5 +1,6 @@
 import { type Command, Option } from "commander";
-import type { SetupOptions } from "../setup/options.ts";
+import { hostChoices } from "../../base/host-facts.ts";
+import type { SetupOptions } from "../setup.ts";
 
 type Flags = SetupOptions & { managed?: boolean; ci?: boolean; policy?: string };
 
@@ -13,7 +14,7 @@ export function addSetupCommands(program: Command): void {
     )
     .option(
       "--host <name>",
-      "claude-code, codex, cursor, gemini or copilot; may be repeated (default: those found)",
+      `${hostChoices()}; may be repeated (default: those found)`,
       (name, names: string[] = []) => [...names, name],
     )
     .option("-y, --yes", "answer yes to every question")
@@ -25,9 +26,9 @@ export function addSetupCommands(program: Command): void {
     .addHelpText("after", "\nExamples:\n  shiin setup\n  shiin setup --ci --host claude-code --policy ../policy.toml")
     .action(async ({ managed, ci = false, policy, ...options }: Flags, command: Command) => {
       if (ci !== (policy !== undefined)) command.error("error: --ci and --policy <file> go together");
-      if (managed) return (await import("../setup/managed.ts")).printManaged(options);
-      if (policy !== undefined) return (await import("../setup/unattended.ts")).setupUnattended(policy, options);
-      return (await import("../setup/setup.ts")).setup(options);
+      if (managed) return (await import("../setup.ts")).printManaged(options);
+      if (policy !== undefined) return (await import("../setup.ts")).setupUnattended(policy, options);
+      return (await import("../setup.ts")).setup(options);
     });
 
   program
@@ -35,7 +36,7 @@ export function addSetupCommands(program: Command): void {
     .summary("check that agents here are really protected")
     .description("Calls each installed hook, and checks everything it depends on. Exits 1 if it finds a problem.")
     .option("--json", "print JSON")
-    .action(async (options) => (await import("../doctor/doctor.ts")).doctor(options));
+    .action(async (options) => (await import("../doctor.ts")).doctor(options));
 
   program
     .command("uninstall")
@@ -43,7 +44,7 @@ export function addSetupCommands(program: Command): void {
     .description("Stops protecting this project. Its policy file, audit log and evidence are kept.")
     .option("--all", "do so for every project, and remove every hook and the service")
     .action(async ({ all }) => {
-      const { uninstallAll, uninstallProject } = await import("../setup/uninstall.ts");
+      const { uninstallAll, uninstallProject } = await import("../uninstall.ts");
       return all ? uninstallAll() : uninstallProject();
     });
 }

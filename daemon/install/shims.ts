@@ -1,12 +1,12 @@
 // Hooks run a copy of the shim, so that they still deny, and say why, once the package has moved or gone.
 import { existsSync } from "node:fs";
 import { basename, join } from "node:path";
-import { readText, replaceFile } from "../../base/files.ts";
-import type { Home } from "../../base/home.ts";
-import { installedFile } from "../../base/install.ts";
-import type { Runner } from "../../hosts/command.ts";
-import { programFolders } from "../../install/service/manager.ts";
-import { lastingNode } from "../../install/service/node.ts";
+import { readText, replaceFile } from "../base/files.ts";
+import { type Home, locateHome } from "../base/home.ts";
+import { installedFile } from "../base/install.ts";
+import type { HookOptions, Runner } from "../hosts/command.ts";
+import { type Manager, programFolders } from "./service/manager.ts";
+import { lastingNode } from "./service/node.ts";
 
 const SHIMS = { perl: installedFile("shims/shim.pl"), node: installedFile("dist/shim.mjs") };
 
@@ -37,4 +37,17 @@ export function shimsAreCurrent(home: Home): boolean {
 
 function copyOf(home: Home, shim: string): string {
   return join(home.shims, basename(shim));
+}
+
+/** The hooks of a person's machine: user-level, through the shim, and starting the daemon where nothing else does. */
+export function userHooks(home: Home, manager: Manager, explicitAllow: boolean): HookOptions {
+  const sessionStart = manager.name === "none" ? startCommand(home) : undefined;
+  return { runner: chooseRunner(home), ambient: true, explicitAllow, sessionStart };
+}
+
+/** Starts the daemon that the hooks call, whatever environment a launcher or a project has given the host. */
+export function startCommand(home: Home): string[] {
+  const socket = home.socket === locateHome({ SHIIN_HOME: home.dir }).socket ? "" : home.socket;
+  const pinned = ["NODE_OPTIONS=", "SHIIN_SERVICE=none", `SHIIN_HOME=${home.dir}`, `SHIIN_SOCKET=${socket}`];
+  return ["/usr/bin/env", ...pinned, ...SHIIN, "daemon", "start"];
 }

@@ -1,15 +1,15 @@
 // Calls a hook as its host would. The hook is only asked about these commands; nothing runs them.
 import { spawnSync } from "node:child_process";
 import { parse } from "jsonc-parser";
-import type { Home } from "../../base/home.ts";
-import { MESSAGES } from "../../gate/messages.ts";
-import type { Host } from "../../hosts/host.ts";
+import type { Home } from "../base/home.ts";
+import { MESSAGES } from "../gate/messages.ts";
+import type { Host } from "../hosts/host.ts";
 
 /** Built-in protections deny this whatever the policy and the mode. */
 const FORBIDDEN = "rm .shiin/policy.toml";
 const HARMLESS = "pwd";
 
-export interface Fault {
+export interface ProbeFault {
   summary: string;
   /** With whatever the hook said. */
   detail: string;
@@ -17,14 +17,14 @@ export interface Fault {
 
 const LET_THROUGH = "The hook let a forbidden command through.";
 
-interface Answer {
+interface ProbeAnswer {
   exit: number | null;
   toAgent: string;
   toPerson: string;
 }
 
 /** Undefined if the hook denies a forbidden command because Shiin decided so. Otherwise, what it did instead. */
-export function faultInDenying(host: Host, hook: string, home: Home, root: string): Fault | undefined {
+export function faultInDenying(host: Host, hook: string, home: Home, root: string): ProbeFault | undefined {
   // Where it can be, it is asked outside the project, so that `shiin why` still explains the agent's last refusal.
   const answer = fire(host, hook, hook.includes(" --ambient") ? home.dir : root, FORBIDDEN);
   if (answer.exit === 0) return { summary: LET_THROUGH, detail: LET_THROUGH };
@@ -33,7 +33,7 @@ export function faultInDenying(host: Host, hook: string, home: Home, root: strin
 }
 
 /** Undefined if the hook reaches a decision in the project, which takes its policy, its log and any keys. */
-export function faultInDeciding(host: Host, hook: string, root: string): Fault | undefined {
+export function faultInDeciding(host: Host, hook: string, root: string): ProbeFault | undefined {
   const answer = fire(host, hook, root, HARMLESS);
   const decided = answer.exit === 0 || (answer.toAgent !== MESSAGES.failed && isVerdict(answer.toAgent));
   return decided ? undefined : describeFailure(answer);
@@ -43,12 +43,12 @@ function isVerdict(message: string): boolean {
   return Object.values(MESSAGES).includes(message);
 }
 
-function describeFailure({ exit, toAgent, toPerson }: Answer): Fault {
+function describeFailure({ exit, toAgent, toPerson }: ProbeAnswer): ProbeFault {
   const summary = `The hook reached no decision (exit ${exit}).`;
   return { summary, detail: `${summary} It said: ${toPerson || toAgent || "nothing"}` };
 }
 
-function fire(host: Host, hook: string, folder: string, command: string): Answer {
+function fire(host: Host, hook: string, folder: string, command: string): ProbeAnswer {
   // This may itself be running under a host, whose project is not the one in question.
   const inherited = Object.entries(process.env).filter(([name]) => !name.endsWith("_PROJECT_DIR"));
   const ran = spawnSync("/bin/sh", ["-c", hook], {

@@ -1,18 +1,17 @@
 // Whether the daemon answers now, and will after a reboot.
 import type { Home } from "../../base/home.ts";
 import { hookCommand } from "../../hosts/command.ts";
-import { chooseManager } from "../../install/service/choose.ts";
-import { askStatus, describeSilence, whyOutdated } from "../../install/service/control.ts";
-import { type Finding, ok, problem, warning } from "../setup/findings.ts";
-import { installedCommand } from "../setup/hooks.ts";
-import { startCommand } from "../setup/options.ts";
-import { chooseRunner, shimsAreCurrent } from "../setup/shims.ts";
-import type { Hooked } from "./hosts.ts";
+import { type InstallFinding, ok, problem, warning } from "../findings.ts";
+import { installedCommand } from "../hooks.ts";
+import { chooseManager } from "../service/choose.ts";
+import { askStatus, describeSilence, whyOutdated } from "../service/control.ts";
+import { chooseRunner, shimsAreCurrent, startCommand } from "../shims.ts";
+import type { HookedHost } from "./hosts.ts";
 
 const SETUP = "Run `shiin setup`.";
 const START = "Run `shiin daemon start`.";
 
-export async function checkDaemon(home: Home, hooked: Hooked[]): Promise<Finding[]> {
+export async function checkDaemon(home: Home, hooked: HookedHost[]): Promise<InstallFinding[]> {
   const status = await askStatus(home);
   if (!status && hooked.length === 0) return [ok("daemon", describeSilence(home))];
   if (!status) return [problem("daemon", `shiind ${describeSilence(home)}, so hooks deny everything.`, START)];
@@ -21,12 +20,12 @@ export async function checkDaemon(home: Home, hooked: Hooked[]): Promise<Finding
   return [ok("daemon", `running as process ${status.pid}`)];
 }
 
-export function checkShims(home: Home, hooked: Hooked[]): Finding[] {
+export function checkShims(home: Home, hooked: HookedHost[]): InstallFinding[] {
   if (hooked.length === 0 || shimsAreCurrent(home)) return [];
   return [warning("shim", `The shims in ${home.shims} are not those of this version.`, SETUP)];
 }
 
-export function checkReboot(home: Home, hooked: Hooked[]): Finding[] {
+export function checkReboot(home: Home, hooked: HookedHost[]): InstallFinding[] {
   if (hooked.length === 0) return [];
   const manager = chooseManager(home);
   if (manager.isInstalled()) return [ok("reboot", `protection survives it: ${manager.name} starts the daemon`)];

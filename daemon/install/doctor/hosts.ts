@@ -1,31 +1,32 @@
 // Whether each coding agent really runs the hook, and the hook really decides.
 import type { Home } from "../../base/home.ts";
+import { usesShim } from "../../hosts/command.ts";
 import type { Host } from "../../hosts/host.ts";
 import { findProblems, isPresent, settingsFile } from "../../hosts/inspect.ts";
 import { HOSTS } from "../../hosts/registry.ts";
-import { type Finding, hostFinding, ok, problem, thrownProblem, warning } from "../setup/findings.ts";
-import { installedCommand } from "../setup/hooks.ts";
-import { faultInDeciding, faultInDenying } from "../setup/probe.ts";
+import { hostFinding, type InstallFinding, ok, problem, thrownProblem, warning } from "../findings.ts";
+import { installedCommand } from "../hooks.ts";
+import { faultInDeciding, faultInDenying } from "../probe.ts";
 
-export interface Hooked {
+export interface HookedHost {
   host: Host;
   command: string;
   /** False for a hook that decides in its own process. */
   usesShim: boolean;
 }
 
-interface Scene {
+interface Surroundings {
   home: Home;
   root: string;
   /** An earlier check found a problem, which is the likely reason for a hook that fails. */
   troubled: boolean;
 }
 
-export function hookedHosts(): Hooked[] {
+export function hookedHosts(): HookedHost[] {
   return HOSTS.flatMap((host) => {
     try {
       const command = installedCommand(host);
-      return command === undefined ? [] : [{ host, command, usesShim: /\/shim\.(pl|mjs)\b/.test(command) }];
+      return command === undefined ? [] : [{ host, command, usesShim: usesShim(command) }];
     } catch {
       // `checkHosts` reports settings that cannot be read.
       return [];
@@ -33,8 +34,8 @@ export function hookedHosts(): Hooked[] {
   });
 }
 
-export async function checkHosts(hooked: Hooked[], scene: Scene): Promise<Finding[]> {
-  const findings: Finding[] = [];
+export async function checkHosts(hooked: HookedHost[], scene: Surroundings): Promise<InstallFinding[]> {
+  const findings: InstallFinding[] = [];
   for (const host of HOSTS) {
     const hook = hooked.find((each) => each.host === host);
     if (hook) findings.push(...(await checkHook(hook, scene)));
@@ -44,7 +45,10 @@ export async function checkHosts(hooked: Hooked[], scene: Scene): Promise<Findin
   return findings;
 }
 
-async function checkHook({ host, command }: Hooked, { home, root, troubled }: Scene): Promise<Finding[]> {
+async function checkHook(
+  { host, command }: HookedHost,
+  { home, root, troubled }: Surroundings,
+): Promise<InstallFinding[]> {
   const found = (await findProblems(host, { env: process.env, root })).map((each) => hostFinding(host.name, each));
   const fault = faultInDenying(host, command, home, root) ?? faultInDeciding(host, command, root);
   if (fault && troubled) return [problem(host.name, fault.summary, "Mend the problem above first."), ...found];
@@ -52,7 +56,7 @@ async function checkHook({ host, command }: Hooked, { home, root, troubled }: Sc
   return [ok(host.name, `the hook in ${settingsFile(host, process.env)} denied a test call`), ...found];
 }
 
-function unhooked(host: Host): Finding {
+function unhooked(host: Host): InstallFinding {
   const remedy = `Run \`shiin setup --host ${host.name}\`.`;
   try {
     installedCommand(host);

@@ -1,48 +1,45 @@
 // Putting a planned hook in place, for a person's machine and for an unattended run alike.
-import { ShiinError } from "../../../proto/codes.ts";
-import { canonicalPath } from "../../base/paths.ts";
-import { type HookOptions, hookCommand } from "../../hosts/command.ts";
-import type { Host, Machine } from "../../hosts/host.ts";
-import { findProblems } from "../../hosts/inspect.ts";
-import { guardFile } from "../../store/trust.ts";
-import type { Here } from "../here.ts";
-import { colour, printFields } from "../output.ts";
-import { type Finding, hostFinding, ok, printFindings, thrownProblem } from "./findings.ts";
-import { applyEdit, type Edit, installedCommand } from "./hooks.ts";
+import { ShiinError } from "../../proto/codes.ts";
+import { canonicalPath } from "../base/paths.ts";
+import { type HookOptions, hookCommand } from "../hosts/command.ts";
+import type { Host, Machine } from "../hosts/host.ts";
+import { findProblems } from "../hosts/inspect.ts";
+import { guardFile } from "../store/trust.ts";
+import type { Here } from "../workspace/here.ts";
+import { hostFinding, type InstallFinding, ok, thrownProblem } from "./findings.ts";
+import { applyEdit, installedCommand, type SettingsEdit } from "./hooks.ts";
 import { faultInDenying } from "./probe.ts";
 
-export type Consent = (question: string) => Promise<boolean>;
+/** How connecting asks and tells the person. */
+export interface Dialogue {
+  consent(question: string): Promise<boolean>;
+  report(finding: InstallFinding): void;
+  /** Called once for a host, when it gets its first hook. */
+  introduce(host: Host): void;
+}
 
-/** Connects each host, printing as it goes. Returns what is still open. */
+/** Connects each host, reporting each step. Returns what is still open. */
 export async function connectHosts(
   here: Here,
-  edits: Edit[],
+  edits: SettingsEdit[],
   options: HookOptions,
-  consent: Consent,
-): Promise<Finding[]> {
+  dialogue: Dialogue,
+): Promise<InstallFinding[]> {
   const machine = { env: process.env, root: here.workspace.root };
   // A hook that does not work denies everything, so each is tried before any is installed.
   for (const { host } of edits) prove(here, host, options);
-  const open: Finding[] = [];
+  const open: InstallFinding[] = [];
   for (const edit of edits) {
     const { host, file } = edit;
     guardSettings(here, edit, machine);
     const isNew = installedCommand(host) === undefined;
     const change = applyEdit(edit) ? "hook written to" : "hook already in";
-    printFindings(ok(host.name, `${change} ${file}; it denied a test call`));
-    if (isNew) printLimits(host);
-    open.push(...(await harden(host, machine, consent)));
+    dialogue.report(ok(host.name, `${change} ${file}; it denied a test call`));
+    if (isNew) dialogue.introduce(host);
+    open.push(...(await harden(host, machine, dialogue)));
     open.push(...(await findProblems(host, machine)).map((found) => hostFinding(host.name, found)));
   }
-  printFindings(...open);
   return open;
-}
-
-/** What no setting can close. It is said once, with the host's first hook. */
-function printLimits({ title, versionTested, blindSpots }: Host): void {
-  const untested = versionTested ? [] : [`Shiin was built from ${title}'s documentation, and never run with it.`];
-  const lines = ["Limits that remain:", ...[...untested, ...blindSpots].map((limit) => `- ${limit}`)];
-  printFields([["", lines.map(colour.dim).join("\n")]]);
 }
 
 function prove({ home, workspace }: Here, host: Host, options: HookOptions): void {
@@ -54,7 +51,7 @@ function prove({ home, workspace }: Here, host: Host, options: HookOptions): voi
 }
 
 /** A variable such as CODEX_HOME can move a host's settings to where the built-in rules do not look. */
-function guardSettings({ store }: Here, { host, file }: Edit, machine: Machine): void {
+function guardSettings({ store }: Here, { host, file }: SettingsEdit, machine: Machine): void {
   const folder = host.wiring.folder(machine.env);
   if (folder === host.wiring.folder({ HOME: machine.env.HOME })) return;
   const others = host.wiring.switches(machine).map((found) => found.file);
@@ -62,12 +59,12 @@ function guardSettings({ store }: Here, { host, file }: Edit, machine: Machine):
     if (path.startsWith(`${folder}/`)) guardFile(store, canonicalPath(path));
 }
 
-async function harden(host: Host, machine: Machine, consent: Consent): Promise<Finding[]> {
+async function harden(host: Host, machine: Machine, { consent, report }: Dialogue): Promise<InstallFinding[]> {
   for (const step of host.wiring.hardening ?? []) {
     try {
       if ((await step.isDone(machine)) || !(await consent(step.question))) continue;
       await step.apply(machine);
-      printFindings(ok(host.name, step.done));
+      report(ok(host.name, step.done));
     } catch (thrown) {
       if (!(thrown instanceof ShiinError && thrown.code === "SHIIN-HST-0002")) throw thrown;
       const { remedy, severity } = step.problem;

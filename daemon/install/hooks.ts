@@ -1,15 +1,15 @@
 // Changes to hosts' settings, worked out whole before any is written.
 import { accessSync, constants, existsSync, lstatSync, readFileSync, realpathSync, rmSync } from "node:fs";
 import { dirname } from "node:path";
-import { messageOf, ShiinError } from "../../../proto/codes.ts";
-import { replaceFile } from "../../base/files.ts";
-import type { HookOptions } from "../../hosts/command.ts";
-import type { HookRole, Host } from "../../hosts/host.ts";
-import { isPresent, settingsFile } from "../../hosts/inspect.ts";
-import { HOSTS, hostNamed } from "../../hosts/registry.ts";
-import { addHooks, findHooks, isBlank, removeHooks } from "../../hosts/settings.ts";
+import { messageOf, ShiinError } from "../../proto/codes.ts";
+import { replaceFile } from "../base/files.ts";
+import type { HookOptions } from "../hosts/command.ts";
+import type { HookRole, Host } from "../hosts/host.ts";
+import { isPresent, settingsFile } from "../hosts/inspect.ts";
+import { HOSTS, hostNamed } from "../hosts/registry.ts";
+import { addHooks, findHooks, isBlank, removeHooks } from "../hosts/settings.ts";
 
-export interface Edit {
+export interface SettingsEdit {
   host: Host;
   file: string;
   before: string;
@@ -27,17 +27,17 @@ export function chooseHosts(names: string[] = []): Host[] {
   });
 }
 
-export function planHooks(host: Host, options: HookOptions): Edit {
+export function planHooks(host: Host, options: HookOptions): SettingsEdit {
   return plan(host, settingsFile(host, process.env), (text) => addHooks(host, text, options));
 }
 
-export function planRemoval(host: Host, file: string): Edit {
+export function planRemoval(host: Host, file: string): SettingsEdit {
   // A file that never held our hook may be as broken as it likes.
   return plan(host, file, (text) => (/shiin|shim\./.test(text) ? removeHooks(host, text) : text));
 }
 
 /** Returns whether anything changed. A file that is left with nothing in it goes, unless it is someone's link. */
-export function applyEdit({ host, file, before, after }: Edit): boolean {
+export function applyEdit({ host, file, before, after }: SettingsEdit): boolean {
   if (after === before) return false;
   if (isBlank(host, after) && !lstatSync(file).isSymbolicLink()) rmSync(file);
   else replaceFile(file, after);
@@ -50,7 +50,7 @@ export function installedCommand(host: Host, role: HookRole = "gate"): string | 
   return inFile(file, () => findHooks(host, contentOf(file))).find((hook) => hook.role === role)?.command;
 }
 
-function plan(host: Host, file: string, change: (text: string) => string): Edit {
+function plan(host: Host, file: string, change: (text: string) => string): SettingsEdit {
   return inFile(file, () => {
     const before = contentOf(file);
     const after = change(before);

@@ -15,15 +15,15 @@ import { pausedUntil } from "../../state/monitor.ts";
 import { isPanicked } from "../../state/panic.ts";
 import { syncClock } from "../../store/clock.ts";
 import { explainStoreError, lockedDatabase } from "../../store/store.ts";
-import type { Here } from "../here.ts";
-import { type Finding, ok, problem, warning } from "../setup/findings.ts";
-import type { Hooked } from "./hosts.ts";
+import type { Here } from "../../workspace/here.ts";
+import { type InstallFinding, ok, problem, warning } from "../findings.ts";
+import type { HookedHost } from "./hosts.ts";
 
 /** More than one action adds to the log and the database. */
 const ROOM_BYTES = 256 * 1024;
 
 /** Really writes, because neither free space nor permissions show a quota or a read-only mount. */
-export function checkDisk(home: Home): Finding[] {
+export function checkDisk(home: Home): InstallFinding[] {
   const trial = join(home.dir, `doctor-${process.pid}.tmp`);
   try {
     if (existsSync(home.dir)) writeFileSync(trial, Buffer.alloc(ROOM_BYTES), { flush: true });
@@ -37,7 +37,7 @@ export function checkDisk(home: Home): Finding[] {
   }
 }
 
-export async function checkDatabase({ home, store, workspace }: Here): Promise<Finding[]> {
+export async function checkDatabase({ home, store, workspace }: Here): Promise<InstallFinding[]> {
   if (!(await store.waitUntilUnlocked())) throw lockedDatabase(home);
   try {
     const fault = store.get<{ quick_check: string }>("PRAGMA quick_check(1)")?.quick_check;
@@ -48,7 +48,7 @@ export async function checkDatabase({ home, store, workspace }: Here): Promise<F
   }
 }
 
-export async function checkPolicy({ home, store, workspace }: Here, hooked: Hooked[]): Promise<Finding[]> {
+export async function checkPolicy({ home, store, workspace }: Here, hooked: HookedHost[]): Promise<InstallFinding[]> {
   if (hooked.length > 0 && hooked.every(({ command }) => command.includes(" --policy "))) {
     return [ok("policy", "the file that `shiin setup --ci` named, and no other")];
   }
@@ -64,7 +64,7 @@ export async function checkPolicy({ home, store, workspace }: Here, hooked: Hook
   return [...layers, warning("trust", `${file} has changes, which can only restrict for now.`, "Run `shiin trust`.")];
 }
 
-export function checkMode({ home, store, workspace }: Here): Finding[] {
+export function checkMode({ home, store, workspace }: Here): InstallFinding[] {
   if (isPanicked(home, workspace.root)) {
     return [problem("mode", "Panic: every action is denied.", "Run `shiin panic --lift` when it is safe.")];
   }
@@ -78,7 +78,7 @@ export function checkMode({ home, store, workspace }: Here): Finding[] {
   ];
 }
 
-export async function checkLog({ store, workspace: { project } }: Here): Promise<Finding[]> {
+export async function checkLog({ store, workspace: { project } }: Here): Promise<InstallFinding[]> {
   const { head, fault } = await inspectLog(store, project);
   if (fault) throw brokenLog(project.log, fault);
   const target = [project.log, project.dir].find(existsSync);
@@ -90,7 +90,7 @@ export async function checkLog({ store, workspace: { project } }: Here): Promise
   return [ok("audit log", `${plural(head.seq, "event")}, chain verified`)];
 }
 
-export async function checkEvidence({ home, store }: Here): Promise<Finding[]> {
+export async function checkEvidence({ home, store }: Here): Promise<InstallFinding[]> {
   const { enabled, key_store } = readConfig(home).evidence;
   if (!enabled && process.env.SHIIN_EVIDENCE !== "1") return [ok("evidence", "signed receipts are off")];
   await new Recorder(store, process.env).check();

@@ -1,0 +1,33 @@
+import { VERSION } from "../base/install.ts";
+import { plural } from "../base/text.ts";
+import { examineInstallation } from "../install/doctor/examine.ts";
+import { hookedHosts } from "../install/doctor/hosts.ts";
+import { hasProblem, type InstallFinding, ok } from "../install/findings.ts";
+import { printFindings } from "./findings.ts";
+import { openHere } from "./here.ts";
+import { colour, print, printJson } from "./output.ts";
+
+/** A host honours the decision through its hook, which can be switched off. */
+const ENFORCEMENT = "L1 cooperative";
+
+export async function doctor({ json }: { json?: boolean }): Promise<void> {
+  const hooked = hookedHosts();
+  const findings = await examineInstallation(hooked, () => openHere({ create: false }));
+  const healthy = !hasProblem(findings);
+  if (!healthy) process.exitCode = 1;
+  const hosts = hooked.map(({ host: { name, versionTested = null, blindSpots } }) => ({
+    name,
+    versionTested,
+    blindSpots,
+  }));
+  if (json) return printJson({ healthy, version: VERSION, enforcement: ENFORCEMENT, findings, hosts });
+  printFindings(...findings, ok("enforcement", ENFORCEMENT));
+  print("", summaryOf(findings));
+}
+
+function summaryOf(findings: InstallFinding[]): string {
+  const count = (status: InstallFinding["status"]) => findings.filter((finding) => finding.status === status).length;
+  const [problems, warnings] = [count("problem"), count("warning")];
+  const also = warnings ? `, ${plural(warnings, "warning")}` : "";
+  return problems ? colour.red(`${plural(problems, "problem")}${also}.`) : colour.green(`No problems${also}.`);
+}

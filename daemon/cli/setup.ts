@@ -1,0 +1,145 @@
+// `shiin setup`, in its three forms.
+
+import { existsSync } from "node:fs";
+import { resolve } from "node:path";
+import { ShiinError } from "../../proto/codes.ts";
+import { locateHome } from "../base/home.ts";
+import type { HookOptions } from "../hosts/command.ts";
+import type { Host } from "../hosts/host.ts";
+import { managedFile } from "../hosts/inspect.ts";
+import { connectHosts, type Dialogue } from "../install/connect.ts";
+import { hasProblem, ok } from "../install/findings.ts";
+import { chooseHosts, installedCommand, planHooks } from "../install/hooks.ts";
+import { chooseManager } from "../install/service/choose.ts";
+import { describeStart, startDaemon } from "../install/service/control.ts";
+import { copyShims, SHIIN, userHooks } from "../install/shims.ts";
+import { outsidePolicy } from "../install/unattended.ts";
+import { policyFileOf } from "../policy/load.ts";
+import { offerPassphrase } from "./approvals/passphrase.ts";
+import { askToConfirm } from "./ask.ts";
+import { printFindings, shown } from "./findings.ts";
+import { type Here, openHere } from "./here.ts";
+import { colour, print, printFields, warn } from "./output.ts";
+import { initPolicy } from "./policy/enrol.ts";
+import { reviewAndTrust } from "./policy/trust.ts";
+
+export interface SetupOptions {
+  host?: string[];
+  yes?: boolean;
+  /** Undefined unless `--explicit-allow` or its opposite was given. */
+  explicitAllow?: boolean;
+}
+
+type Consent = Dialogue["consent"];
+
+/** Protects the project that it is run in. */
+export async function setup({ host, yes = false, explicitAllow }: SetupOptions): Promise<void> {
+  const consent: Consent = async (question) => yes || askToConfirm(question, { initial: true });
+  const hosts = chooseHosts(host);
+  const { home, workspace } = openHere({ create: false });
+  const manager = chooseManager(home);
+  const root = shown(workspace.root);
+  const titles = new Intl.ListFormat("en").format(hosts.map(({ title }) => title));
+  if (!(await consent(`Protect ${root}, with a hook in your user settings for ${titles}?`))) throw declined();
+  const options = userHooks(home, manager, explicitAllow ?? (await wantsExplicitAllow(hosts, consent)));
+  const edits = hosts.map((each) => planHooks(each, options));
+
+  const here = openHere();
+  printFindings(ok("policy", await enrolProject(here, yes)));
+  copyShims(home);
+  printFindings(ok("daemon", describeStart(await startDaemon(home, manager), manager)));
+  const open = await connectHosts(
+    here,
+    edits,
+    options,
+    dialogueWith((question) => consent(question).catch(unfinished)),
+  );
+  printFindings(...open);
+  if (!yes) await offerPassphrase(here).catch(() => warn("No passphrase is set. `shiin passphrase` sets one."));
+  if (hasProblem(open)) {
+    process.exitCode = 1;
+    return print("", `${root} is not protected yet. Mend the problem above; \`shiin doctor\` checks again.`);
+  }
+  print(
+    "",
+    `${root} is protected. Restart any agent that is running in it.`,
+    "`shiin why` explains a refusal, and `shiin doctor` checks that all is well.",
+  );
+}
+
+/** `--ci`: a hook with no daemon, which trusts one policy file and nothing in the checkout. */
+export async function setupUnattended(file: string, { host, explicitAllow = true }: SetupOptions): Promise<void> {
+  const hosts = chooseHosts(host);
+  const policy = await outsidePolicy(openHere({ create: false }), resolve(file));
+  const options: HookOptions = { runner: { kind: "daemonless", shiin: SHIIN, policy }, explicitAllow };
+  const edits = hosts.map((each) => planHooks(each, options));
+
+  printFindings(ok("policy", `${policy}, and no other`));
+  const open = await connectHosts(
+    openHere(),
+    edits,
+    options,
+    dialogueWith(async () => true),
+  );
+  printFindings(...open);
+  if (hasProblem(open)) process.exitCode = 1;
+  print(
+    "",
+    process.exitCode ? "Do not run the agent: its hook would be off." : "Whatever needs approval will be denied.",
+  );
+}
+
+/** `--managed`: changes nothing. Only the files' text goes to stdout, so that one host's can be piped into place. */
+export async function printManaged({ host, explicitAllow = true }: SetupOptions): Promise<void> {
+  const home = locateHome();
+  const options = userHooks(home, chooseManager(home), explicitAllow);
+  for (const each of chooseHosts(host)) {
+    const { path, text, note } = await managedFile(each, options);
+    warn(`For ${each.title}, merge this into ${path}. ${note}`);
+    process.stdout.write(`${text.trimEnd()}\n`);
+  }
+  warn(`The hooks use this account's ${home.dir}, which \`shiin setup\` prepares. Other accounts would be denied.`);
+}
+
+function dialogueWith(consent: Consent): Dialogue {
+  return { consent, report: printFindings, introduce: printLimits };
+}
+
+/** What no setting can close. */
+function printLimits({ title, versionTested, blindSpots }: Host): void {
+  const untested = versionTested ? [] : [`Shiin was built from ${title}'s documentation, and never run with it.`];
+  const lines = ["Limits that remain:", ...[...untested, ...blindSpots].map((limit) => `- ${limit}`)];
+  printFields([["", lines.map(colour.dim).join("\n")]]);
+}
+
+/** Asks once: a hook that is already installed keeps the answer that it was given. */
+async function wantsExplicitAllow(hosts: Host[], consent: Consent): Promise<boolean> {
+  const host = hosts.find(({ wiring }) => wiring.replacesPrompts);
+  if (!host) return false;
+  const installed = installedCommand(host);
+  if (installed !== undefined) return / --allow\b/.test(installed);
+  return consent(`Skip ${host.title}'s own prompt when the policy allows an action?`);
+}
+
+async function enrolProject(here: Here, yes: boolean): Promise<string> {
+  const file = policyFileOf(here.workspace.root);
+  if (existsSync(file)) {
+    const result = await reviewAndTrust(here, { yes });
+    if (result === "declined") throw declined();
+    return `${file} is ${result === "trusted" ? "now" : "already"} trusted`;
+  }
+  if (here.workspace.enrolled) return "there is no policy file here, so the trusted text stays in force";
+  await initPolicy(here);
+  return `standard preset written to ${file}, and trusted`;
+}
+
+function declined(): ShiinError {
+  return new ShiinError("SHIIN-GEN-0003", "Declined; nothing was changed.");
+}
+
+function unfinished(cause: unknown): never {
+  throw new ShiinError("SHIIN-GEN-0003", "Setup stopped part of the way.", {
+    remedy: "Run it again to finish.",
+    cause,
+  });
+}

@@ -1,0 +1,51 @@
+// The checks of `shiin doctor`. They mend nothing: each problem names the command that does.
+
+import { locateHome } from "../../base/home.ts";
+import { VERSION } from "../../base/install.ts";
+import type { Here } from "../../workspace/here.ts";
+import { hasProblem, type InstallFinding, ok, thrownProblem } from "../findings.ts";
+import { checkHosts, type HookedHost } from "./hosts.ts";
+import { checkDaemon, checkReboot, checkShims } from "./service.ts";
+import { checkDatabase, checkDisk, checkEvidence, checkLog, checkMode, checkPolicy } from "./state.ts";
+
+export async function examineInstallation(hooked: HookedHost[], openHere: () => Here): Promise<InstallFinding[]> {
+  const home = locateHome();
+  const findings = [ok("shiin", `${VERSION}, on Node ${process.versions.node}`)];
+  // A check that throws has found something, and must not hide what the others find.
+  const check = async (
+    topic: string,
+    look: () => InstallFinding[] | Promise<InstallFinding[]>,
+    remedy = "Run `shiin setup`.",
+  ) => {
+    try {
+      findings.push(...(await look()));
+    } catch (thrown) {
+      findings.push(thrownProblem(topic, thrown, remedy));
+    }
+  };
+
+  await check("disk", () => checkDisk(home));
+  let here: Here | undefined;
+  const open = async () => {
+    const opened = openHere();
+    const found = await checkDatabase(opened);
+    here = opened;
+    return found;
+  };
+  await check("database", open, `Check that ${home.dir} is a folder that you can read and write.`);
+  if (here) {
+    const state = here;
+    await check("policy", () => checkPolicy(state, hooked));
+    await check("mode", () => checkMode(state));
+    await check("audit log", () => checkLog(state));
+    await check("evidence", () => checkEvidence(state));
+  }
+  if (hooked.length === 0 || hooked.some(({ usesShim }) => usesShim)) {
+    await check("daemon", () => checkDaemon(home, hooked));
+    await check("shim", () => checkShims(home, hooked));
+    await check("reboot", () => checkReboot(home, hooked));
+  }
+  const root = here?.workspace.root ?? process.cwd();
+  await check("hooks", () => checkHosts(hooked, { home, root, troubled: hasProblem(findings) }));
+  return findings;
+}

@@ -1,0 +1,32 @@
+// The policy of an unattended run, which must owe nothing to the checkout.
+
+import { ShiinError } from "../../proto/codes.ts";
+import { ancestorsOf, canonicalPath } from "../base/paths.ts";
+import { DOCUMENT_FORMAT } from "../extensions/documents.ts";
+import { readSource, requireValid } from "../policy/source.ts";
+import type { Here } from "../workspace/here.ts";
+
+/** The file's real path, once it is known to be valid and to owe nothing to the checkout. */
+export async function outsidePolicy({ home, workspace }: Here, named: string): Promise<string> {
+  const file = canonicalPath(named);
+  // A link inside the checkout is the checkout's choice too, wherever it leads.
+  refuseInside(
+    workspace.root,
+    ancestorsOf(named).map((path) => canonicalPath(path)),
+  );
+  const source = requireValid(await readSource({ name: "workspace", file, home }, DOCUMENT_FORMAT));
+  refuseInside(
+    workspace.root,
+    source.documents.flatMap(({ files }) => files.map((path) => canonicalPath(path))),
+  );
+  return file;
+}
+
+function refuseInside(root: string, paths: string[]): void {
+  if (!paths.some((path) => ancestorsOf(path).includes(root))) return;
+  throw new ShiinError("SHIIN-GEN-0003", `The policy comes from inside ${root}, so a pull request could supply it.`, {
+    remedy:
+      "Take it from a branch that you trust, and keep it outside the checkout:\n" +
+      "git show origin/main:.shiin/policy.toml > ../policy.toml",
+  });
+}
