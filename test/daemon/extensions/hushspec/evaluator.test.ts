@@ -1,7 +1,7 @@
 import { describe, expect, test } from "vitest";
 import { modesOf } from "../../../../daemon/extensions/hushspec/evaluator/modes.ts";
+import { afterSignal, afterSpending, postureAt } from "../../../../daemon/extensions/hushspec/evaluator/posture.ts";
 import { compileRegex, regexFault } from "../../../../daemon/extensions/hushspec/evaluator/regex.ts";
-import { afterSignal, afterSpending, standingAt } from "../../../../daemon/extensions/hushspec/evaluator/standing.ts";
 import { AWS_KEY, documentOf, evaluated, ruling } from "../../../support/hushspec.ts";
 
 describe("the regex profile", () => {
@@ -207,12 +207,12 @@ test("a session's standing follows signals, budgets and timeouts in the order th
   ];
   const states = { open: { budgets: { patches: 2 } }, resting: {}, locked: {} };
   const document = documentOf({ extensions: { posture: { initial: "open", states, transitions } } });
-  const once = afterSpending(document, standingAt(document, undefined, 0), { patches: 1 }, 0);
+  const once = afterSpending(document, postureAt(document, undefined, 0), { patches: 1 }, 0);
   expect(afterSignal(document, once, ["any_violation"], 0)).toMatchObject({ state: "open", spent: { patches: 1 } });
   const resting = afterSpending(document, once, { patches: 1 }, 0);
-  expect(standingAt(document, resting, 59_999).state).toBe("resting");
-  expect(standingAt(document, resting, 60_000)).toEqual({ ...resting, state: "open", since: 60_000, spent: {} });
-  const deniedAt = (at) => standingAt(document, { ...resting, heard: [{ signal: "user_denial", at }] }, 90_000).state;
+  expect(postureAt(document, resting, 59_999).state).toBe("resting");
+  expect(postureAt(document, resting, 60_000)).toEqual({ ...resting, state: "open", since: 60_000, spent: {} });
+  const deniedAt = (at) => postureAt(document, { ...resting, heard: [{ signal: "user_denial", at }] }, 90_000).state;
   expect([deniedAt(30_000), deniedAt(70_000)]).toEqual(["locked", "open"]);
 });
 
