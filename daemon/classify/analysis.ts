@@ -3,6 +3,7 @@ import type { Places } from "../engine/action.ts";
 import { Budget } from "./budget.ts";
 import { Collector } from "./collector.ts";
 import { View } from "./files/view.ts";
+import type { GitReader } from "./git/reader.ts";
 
 /** The state of one classification: the disk as the action may change it, what was found, and the time left. */
 export class Analysis {
@@ -11,11 +12,13 @@ export class Analysis {
   readonly sweptWords = new Set<string>();
   readonly places: Places;
   readonly view: View;
+  readonly git: GitReader;
   readonly budget: Budget;
 
-  constructor(places: Places, disk: Disk, budgetMs: number) {
+  constructor(places: Places, disk: Disk, git: GitReader, budgetMs: number) {
     this.places = places;
     this.view = new View(disk);
+    this.git = git;
     this.budget = new Budget(this.collector, budgetMs);
   }
 }

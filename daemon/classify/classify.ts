@@ -6,6 +6,7 @@ import { inSlices } from "../base/slices.ts";
 import type { Classification, Places } from "../engine/action.ts";
 import { Analysis } from "./analysis.ts";
 import { tooLargeToExamine } from "./budget.ts";
+import { type GitReader, realGit } from "./git/reader.ts";
 import { complete } from "./given.ts";
 import { signalHostFiles } from "./host-files.ts";
 import type { Operation } from "./operation.ts";
@@ -19,6 +20,7 @@ export interface ClassifyOptions {
   /** Where relative paths start. */
   cwd: string;
   disk?: Disk;
+  git?: GitReader;
   /** The time for one command. */
   budgetMs?: number;
 }
@@ -34,12 +36,13 @@ export async function classify(operations: Operation[], options: ClassifyOptions
   const lines = operations.flatMap(linesOf);
   for (const line of lines) checkSize(line);
   if (lines.length > 0) shellModule ??= await import("./shell/line.ts");
-  const analysis = new Analysis(options.places, options.disk ?? realDisk, options.budgetMs ?? BUDGET_MS);
+  const { places, disk = realDisk, git = realGit(places.home, disk), budgetMs = BUDGET_MS } = options;
+  const analysis = new Analysis(places, disk, git, budgetMs);
   const isFinished = await runUntil(analysis.budget.deadline, examine(analysis, operations, options.cwd));
   if (!isFinished) throw tooLargeToExamine("not all of its commands could be reached in time");
   for (const line of lines) shellModule?.flagMentionsOfShiin(analysis, line);
-  await inSlices(signalSecrets(analysis.collector, options.places, analysis.view.disk));
-  await inSlices(signalHostFiles(analysis.collector.effects, options.places, analysis.view.disk));
+  await inSlices(signalSecrets(analysis.collector, places, disk));
+  await inSlices(signalHostFiles(analysis.collector.effects, places, disk));
   return analysis.collector.result(lines.length > 0 ? lines.join("\n") : undefined);
 }
 

@@ -5,6 +5,7 @@ import type { Effect, Places } from "../engine/action.ts";
 import type { Transfer } from "./files/transfer.ts";
 import type { View } from "./files/view.ts";
 import type { Sweep, WalkEntry } from "./files/walk.ts";
+import type { GitReader } from "./git/reader.ts";
 import type { Args, Grammar } from "./options.ts";
 import type { ShellDialect } from "./shell/syntax.ts";
 import type { Output } from "./words.ts";
@@ -80,6 +81,8 @@ export interface Call {
   readonly places: Places;
   /** The disk as it is before the line runs. */
   readonly disk: Disk;
+  /** Repositories as they are before the line runs. */
+  readonly git: GitReader;
   /** The disk as earlier commands of the line may have left it. */
   readonly view: View;
   /** When asynchronous work must have ended, on the `performance.now()` clock. */

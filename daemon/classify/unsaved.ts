@@ -3,7 +3,6 @@ import { plural } from "../base/text.ts";
 import type { Effect } from "../engine/action.ts";
 import { addSignal } from "./collector.ts";
 import type { Files } from "./files/files.ts";
-import { realGit } from "./git/reader.ts";
 import type { Steps } from "./steps.ts";
 
 /** Raises `uncommitted_work` on the deletes that would take files which git does not hold. */
@@ -11,9 +10,7 @@ export function* signalUnsaved({ deleted, analysis }: Pick<Files, "deleted" | "a
   if (deleted.size === 0) return;
   const lost = new Map<Effect | undefined, string[]>();
   yield import("./git/losses.ts").then(async ({ unsavedAmong }) => {
-    for (const file of await unsavedAmong(realGit(analysis.places.home, analysis.view.disk), analysis.view.disk, [
-      ...deleted.keys(),
-    ])) {
+    for (const file of await unsavedAmong(analysis.git, analysis.view.disk, [...deleted.keys()])) {
       if (!lost.get(deleted.get(file))?.push(file)) lost.set(deleted.get(file), [file]);
     }
   });

@@ -7,6 +7,7 @@ import type { Files } from "../files/files.ts";
 import { COPY, MOVE, symlink, type Transfer, transfer } from "../files/transfer.ts";
 import type { View } from "../files/view.ts";
 import type { Sweep, WalkEntry } from "../files/walk.ts";
+import type { GitReader } from "../git/reader.ts";
 import { connectEffect, fetchEffect, pathOfFileUrl } from "../network.ts";
 import { type Args, type Grammar, parseOptions } from "../options.ts";
 import { applyPatch } from "../patch.ts";
@@ -99,6 +100,9 @@ export class ProgramCall implements Call {
   }
   get view(): View {
     return this.#report.line.analysis.view;
+  }
+  get git(): GitReader {
+    return this.#report.line.analysis.git;
   }
   get disk(): Disk {
     return this.view.disk;

@@ -98,6 +98,13 @@ describe("settings that switch hooks off", () => {
   ])("do not come with `%s`", async (line) => expect(await has(line, "disable_hooks")).toBe(false));
 });
 
+test("where git gives no answer, nothing is taken to be safe", async () => {
+  const git = { config: () => new Map(), output: async () => undefined };
+  expect((await look("git merge plain", { git })).does).toEqual(["x-shiin.disable_hooks ."]);
+  expect((await look("git add -f src/a.ts", { git })).unknown).toBe(true);
+  expect((await look("git reset --hard", { git })).signals).toEqual(["uncommitted_work"]);
+});
+
 describe("an ignored file", () => {
   test.each([
     "git add -f debug.log",

@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { type GitConfig, isTrue } from "../../../git/config.ts";
 import { type Change, changesIn } from "../../../git/losses.ts";
-import { fieldsOf, type GitReader, realGit } from "../../../git/reader.ts";
+import { fieldsOf, type GitReader } from "../../../git/reader.ts";
 import { findRepository, type Repository } from "../../../git/repository.ts";
 import { allKnown, submodulesOf } from "../../../git/submodules.ts";
 import type { Args, Grammar } from "../../../options.ts";
@@ -28,7 +28,7 @@ export class Git {
 
   constructor(call: Call) {
     this.call = call;
-    this.reader = realGit(call.places.home, call.disk);
+    this.reader = call.git;
     this.repository = isKnown(call.cwd) ? findRepository(call.cwd, call.disk) : undefined;
   }
 
