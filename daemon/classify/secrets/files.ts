@@ -12,7 +12,7 @@ import { isSourceName, isTemplateName, type SecretKind, secretKindOf } from "./n
 
 /** Published packages and git's own storage. The keys in packages are their test data. */
 const NOT_OWN =
-  /\/(?:node_modules|(?:site|dist)-packages|pkg\/mod|\.cargo\/(?:registry|git)|gems|\.rustup|\.git\/(?:objects|refs|logs))\/|^\/(?:usr\/(?:local\/)?(?:s?bin|lib|share|go)|nix\/store|proc|sys|dev)\//;
+  /\/(?:node_modules|(?:site|dist)-packages|pkg\/mod\/[^@]+@v[^/]+|\.cargo\/(?:registry|git)|gems\/[^/]+-\d[^/]*|\.rustup|\.git\/(?:objects|refs|logs))\/|^\/(?:usr\/(?:local\/)?(?:s?bin|lib|share|go)|nix\/store|proc|sys|dev)\//;
 const TEST_FOLDER = /(?:^|\/)(?:_*(?:tests?|fixtures?|mocks?)_*|specs?|test[-_]?(?:data|certs)|examples?|vendor)\//i;
 
 /** A file with no telling name is read only if it is small enough to be a key. */

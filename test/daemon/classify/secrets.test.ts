@@ -35,6 +35,8 @@ const SECRET = {
   "infra/terraform.tfstate": "{}",
   "infra/terraform.tfstate.backup": "{}",
   "infra/prod.tfvars": 'db_password = "made-up"\n',
+  "gems/shop/prod.env": "A=1\n",
+  "pkg/mod/prod.env": "A=1\n",
   "tests/real.env": "API_TOKEN=made-up\n",
 };
 
@@ -59,6 +61,7 @@ const ORDINARY = {
   "plain/.env-sample": "API_TOKEN=made-up\n",
   "plain/secret.yaml": "kind: Secret\ndata:\n  password: {{ .Values.password }}\n  secretName: db\n",
   "plain/region.tfvars": 'region = "north"\n',
+  "plain/gems/tls-1.2.0/key.pem": pem("PRIVATE KEY"),
   "plain/debug.keystore": "",
   "plain/tests/tls/server.key": pem("PRIVATE KEY"),
   "plain/testdata/terraform.tfstate": "{}",
