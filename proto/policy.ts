@@ -129,6 +129,10 @@ export interface PolicySnapshot {
   identity?: IdentityPolicy;
   mcp?: Record<string, McpMapping>;
   hushspec?: PolicyDocument[];
+  /** No layer grants a capability, so what no restriction objects to passes. The gate never answers that with allow. */
+  restricts_only?: true;
+  /** The root of a project other than the agent's. Only effects inside it are decided, and `./` means it. */
+  within?: string;
 }
 
 export interface Diagnostic {

@@ -12,6 +12,7 @@ import { intentStage } from "./stages/intent.ts";
 import { policyStage } from "./stages/policy.ts";
 import { riskStage } from "./stages/risk.ts";
 import type { Finding, Situation, Verdict } from "./verdict.ts";
+import { decideWithin } from "./within.ts";
 
 const STRICTNESS = { allow: 0, pending: 1, deny: 2 };
 
@@ -27,7 +28,12 @@ export function decide(policies: readonly Policy[], situation: Situation): Verdi
 /** `decide`, in steps, for a caller that has others to serve meanwhile. */
 export function* deciding(policies: readonly Policy[], situation: Situation): Work<Verdict> {
   const verdicts: Verdict[] = [];
-  for (const policy of policies) verdicts.push(yield* runStages(policy, situation));
+  for (const policy of policies) {
+    const { within } = policy.snapshot;
+    const stages = (part: Situation) => runStages(policy, part);
+    const verdict = yield* within === undefined ? stages(situation) : decideWithin(within, situation, stages);
+    if (verdict) verdicts.push(verdict);
+  }
   const strictest = verdicts.reduce((a, b) => (STRICTNESS[b.decision] > STRICTNESS[a.decision] ? b : a));
   const verdict = { ...strictest, postures: verdicts[0]?.postures };
   if (verdict.decision !== "pending") return verdict;
@@ -45,10 +51,12 @@ function* runStages(policy: Policy, situation: Situation): Work<Verdict> {
   const taskEnded = situation.task !== null && task === undefined;
 
   const identity = identityStage(action, snapshot.identity);
-  const capability = capabilityStage(action, snapshot.capabilities);
+  const counts = ({ result, cause }: Finding) =>
+    !snapshot.restricts_only || (result !== "uncovered" && cause !== "capability.missing");
+  const capability = capabilityStage(action, snapshot.capabilities).filter(counts);
   const ruling = yield* policyStage(taskEnded ? { ...action, task: null } : action, policy);
   const { findings: objections, ...postures } = documents ? yield* documents.check(situation) : { findings: [] };
-  const rules = [...ruling.findings, ...objections];
+  const rules = [...ruling.findings, ...objections].filter(counts);
   const intent = task ? yield* intentStage(action, task, usage) : [];
   const risk = yield* riskStage(action, snapshot.risk, ruling);
 

@@ -1,11 +1,11 @@
 import type { Work } from "../base/slices.ts";
-import type { Action, Effect } from "./action.ts";
+import type { Action, Classification, Effect } from "./action.ts";
 import type { Finding } from "./verdict.ts";
 
 const EFFECTS_PER_STEP = 256;
 
 /** Visits every effect, pausing now and then: a tree can have hundreds of thousands. */
-export function* eachEffect(action: Action, visit: (effect: Effect, index: number) => void): Work<void> {
+export function* eachEffect(action: Classification, visit: (effect: Effect, index: number) => void): Work<void> {
   for (let index = 0; index < action.effects.length; index++) {
     if (index % EFFECTS_PER_STEP === EFFECTS_PER_STEP - 1) yield;
     visit(action.effects[index] as Effect, index);

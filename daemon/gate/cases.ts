@@ -8,7 +8,7 @@ import { type Previewed, preview } from "./preview.ts";
 export function decideCase(vector: TestVector, context: Context): Promise<Previewed> {
   const { action_request: request, task, usage, now, mode = "attended" } = vector;
   const supposed = { task, taskId: request.task ?? task?.id ?? null, usage, now, assurance: request.agent.assurance };
-  return preview(proposalOf(request, mode), context, supposed);
+  return preview(proposalOf(request, mode), { ...context, loader: undefined }, supposed);
 }
 
 /** A case's own policy. Like any other, it stands on the built-in protections. */

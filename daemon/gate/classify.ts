@@ -10,7 +10,14 @@ import { listOf } from "../policy/load.ts";
 import { guardedFiles } from "../store/trust.ts";
 import type { Context } from "./context.ts";
 import { linkedProtections } from "./places.ts";
+import { type OtherProject, otherProjects } from "./projects.ts";
 import type { NumberedProposal, Proposal } from "./proposal.ts";
+
+const UNFINISHED: Objection = {
+  decision: "pending",
+  cause: "classify.unfinished",
+  detail: "It is too large to examine whole, so it may do something that is never allowed.",
+};
 
 const guardedByContext = new WeakMap<Context, string[]>();
 
@@ -19,6 +26,8 @@ export interface Classified {
   action: Action;
   /** Each decides the action, and the strictest verdict stands. */
   policies: Policy[];
+  /** The other projects that the action reaches into. Their policies are among `policies`. */
+  others: OtherProject[];
   /** Every operation is an MCP call that is certain to reach the proxy, which decides it. */
   leftToProxy: boolean;
 }
@@ -29,8 +38,12 @@ export async function classifyProposal(proposal: NumberedProposal, context: Cont
   const cwd = proposal.cwd === undefined ? places.root : resolve(places.root, proposal.cwd);
   const classification = await classify(operations, { places, cwd, disk: context.disk });
   const { id, session, host, actionType } = proposal;
-  const policies = listOf(context.policies);
   const assurance = assuranceOf(proposal.agent, proposal.pid, context.policies.trusted.snapshot.identity, places);
+  const others = await otherProjects(classification, context);
+  const policies = [...listOf(context.policies), ...others.flatMap((other) => other.restricting)];
+  // What was not examined could be something that a built-in protection denies.
+  const isUnfinished = classification.effects.some(({ kind }) => kind === "unfinished");
+  if (isUnfinished && !context.policies.governs) objections.push(UNFINISHED);
   // Restrictions are matched on effects, so an action with none would escape them.
   if (classification.effects.length === 0) {
     classification.effects.push({ kind: "none", value: "", confidence: "exact", action_type: actionType });
@@ -49,7 +62,7 @@ export async function classifyProposal(proposal: NumberedProposal, context: Cont
     call: policies.some(({ documents }) => documents) ? callOf(proposal) : undefined,
     ...classification,
   };
-  return { action, policies, leftToProxy };
+  return { action, policies, others, leftToProxy };
 }
 
 function callOf({ operations, native }: Proposal): Action["call"] {

@@ -1,5 +1,5 @@
 import type { Disk } from "../base/disk.ts";
-import type { PolicySet } from "../policy/load.ts";
+import type { Policies, PolicySet } from "../policy/load.ts";
 import type { Store } from "../store/store.ts";
 import type { Workspace } from "../workspace/workspace.ts";
 import type { Machine } from "./places.ts";
@@ -10,6 +10,8 @@ export interface Context {
   machine: Machine;
   workspace: Workspace;
   policies: PolicySet;
+  /** Loads the policies of other projects that an action reaches into. Without it, only `policies` decide. */
+  loader?: Policies;
   /** Further files to protect. */
   guarded?: string[];
   /** The real disk, unless one is given. */

@@ -23,7 +23,7 @@ export interface Judged {
   /** The trusted policy's snapshot. */
   snapshot: PolicySnapshot;
   verdict: Verdict;
-  /** Monitor mode or a pause: the verdict is recorded, and not enforced. */
+  /** Monitor mode or a pause: the verdict is recorded, and not enforced. Built-in protections still hold. */
   monitored: boolean;
 }
 

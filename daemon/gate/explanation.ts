@@ -40,9 +40,10 @@ export function describeRule({ id, layer, line }: RuleRef): string {
   return `rule ${printable(id)}, ${file}${line ? `:${line}` : ""}`;
 }
 
-export function describeFinding({ detail, rule, cause, result }: Finding): string {
+export function describeFinding({ detail, rule, cause, result, project }: Finding): string {
   const origin = rule ? describeRule(rule) : printable(cause);
-  return result === "uncovered" ? detail : `${printable(detail, 400)} [${origin}]`;
+  const sentence = result === "uncovered" ? detail : `${printable(detail, 400)} [${origin}]`;
+  return project === undefined ? sentence : `${sentence} (the policy of ${printable(project, 200)})`;
 }
 
 /** The findings that made a verdict what it is. */

@@ -2,19 +2,18 @@
 import { randomUUID } from "node:crypto";
 import { ZERO_DIGEST } from "../../proto/canonical.ts";
 import { Code, ShiinError } from "../../proto/codes.ts";
-import type { Transition } from "../audit/entry.ts";
 import { Recorder } from "../audit/recorder.ts";
-import { type Home, locateHome, type Project } from "../base/home.ts";
+import { type Home, locateHome } from "../base/home.ts";
 import { snapshotDigestOf } from "../engine/request.ts";
 import { DOCUMENT_FORMAT } from "../extensions/documents.ts";
 import { listOf, Policies } from "../policy/load.ts";
 import { readSession } from "../state/session.ts";
 import { explainStoreError, Store } from "../store/store.ts";
-import { isFirstSight } from "../store/trust.ts";
 import type { Workspace } from "../workspace/workspace.ts";
 import { batched } from "./batch.ts";
 import { classifyProposal } from "./classify.ts";
 import { commit } from "./commit.ts";
+import { requireNoConflict } from "./conflict.ts";
 import type { Context } from "./context.ts";
 import { decide } from "./decide.ts";
 import { type Found, type Located, locate } from "./locate.ts";
@@ -24,6 +23,7 @@ import { type ObligationSource, Preparer } from "./prepare.ts";
 import type { NumberedProposal, Proposal } from "./proposal.ts";
 import { record, recordRefusal } from "./record.ts";
 import { ungovernedFault, unrecordedOutcome } from "./ungoverned.ts";
+import { withTrustNotices } from "./untrusted.ts";
 
 export interface GateOptions {
   /** The only policy to trust, whatever the user or the workspace has. */
@@ -34,9 +34,6 @@ export interface GateOptions {
 
 /** Each race that is lost means that another caller was served, so this is reached only under a flood. */
 const MAX_ATTEMPTS = 100;
-
-const UNTRUSTED_NOTICE =
-  "Shiin: .shiin/policy.toml is not the trusted text, so its changes can only restrict. Review them with `shiin trust`.";
 
 export class Gate {
   readonly home: Home;
@@ -65,7 +62,7 @@ export class Gate {
       workspace = located.workspace;
       if (located.kind === "failure") throw located.cause;
       if (located.kind === "panic") return await this.#refuse(proposal, workspace, panicked(proposal.id));
-      return withTrustNotice(await this.#pass(proposal, located), located.context);
+      return await this.#pass(proposal, located);
     } catch (thrown) {
       return this.#refuse(proposal, workspace, failed(proposal.id, this.#report(thrown)));
     }
@@ -79,21 +76,22 @@ export class Gate {
 
     const classified = await classifyProposal(proposal, context);
     if (classified.leftToProxy) return { kind: "abstain", cause: "proxy" };
+    requireNoConflict(classified, context);
 
     let session = sessionState(proposal.session);
     for (let attempt = 0; attempt < MAX_ATTEMPTS; attempt++) {
       const judged = await decide(proposal, classified, session, context);
       const unrecorded = unrecordedOutcome(judged, context);
-      if (unrecorded) return unrecorded;
+      if (unrecorded) return withTrustNotices(unrecorded, classified, context);
 
       const committed = commit(proposal, judged, context);
       if (committed.kind === "stale") {
         session = readSession(context.store, context.workspace.root, proposal.session);
         continue;
       }
-      await record(judged, committed, context, recorder);
+      await record(judged, classified, committed, context, recorder);
       const obligations = await this.#preparer.prepare(proposal, judged, committed, context);
-      return outcomeOf(judged, committed.decision, obligations);
+      return withTrustNotices(outcomeOf(judged, committed.decision, obligations, context), classified, context);
     }
     throw new ShiinError(Code.timedOut, "Other actions kept changing the task or its grants.", {
       remedy: "Try again.",
@@ -112,10 +110,6 @@ export class Gate {
 
   recorder(): Recorder {
     return this.#opened().recorder;
-  }
-
-  record(project: Project, transitions: Transition[]): Promise<void> {
-    return this.recorder().transitions(project, transitions);
   }
 
   async close(): Promise<void> {
@@ -154,10 +148,4 @@ function requireCurrentSnapshot({ snapshot }: Proposal, { policies }: Context): 
   throw new ShiinError(Code.staleSnapshot, "The request names a policy snapshot that is not the current one.", {
     remedy: "Send the all-zero digest, which means whichever is current.",
   });
-}
-
-/** The person is told once of each text that is not trusted. */
-function withTrustNotice(outcome: Outcome, { store, workspace, policies }: Context): Outcome {
-  if (!policies.untrusted || !isFirstSight(store, workspace.root, policies.untrusted)) return outcome;
-  return { ...outcome, notice: outcome.notice ? `${outcome.notice}\n${UNTRUSTED_NOTICE}` : UNTRUSTED_NOTICE };
 }

@@ -42,14 +42,14 @@ export async function locate(start: string, disk: Disk, parts: GateParts): Promi
     if (isPanicked(store.home, enrolled ? root : undefined)) return { kind: "panic", workspace };
     const policies =
       policyFile === undefined
-        ? await loader.inForce(store, workspace)
+        ? await loader.inForce(store, workspace, { despiteConflict: true })
         : setOf(await loader.fromFile(store, policyFile, { alone: true }));
     // The user's own documents bring their panic file to a folder that is not enrolled.
     if (!enrolled && policies.trusted.documents && disk.kind(root) === "folder" && isPanicked(store.home, root)) {
       return { kind: "panic", workspace };
     }
     const guarded = policyFile ? [resolve(policyFile)] : [];
-    const context = { store, workspace, policies, machine, guarded, disk };
+    const context = { store, workspace, policies, machine, guarded, disk, loader: policyFile ? undefined : loader };
     const sessionState = remembering((session) => readSession(store, root, session));
     return { kind: "found", workspace, context, recorder, sessionState };
   } catch (cause) {

@@ -17,6 +17,8 @@ export const MESSAGES = {
   held: `Shiin is holding this action because it needs a person's approval. ${NO_DETOUR} Ask the person.`,
   panic: "Shiin is denying every action until the person lifts that. Stop, and tell them.",
   failed: "Shiin could not decide this action, so it was denied. Stop, and ask the person to run `shiin doctor`.",
+  conflict:
+    "Shiin denied this action because its policy file has a merge conflict, which only the person may resolve. Until then you may run only `git status`, `git diff`, `git log` and the `--abort` of the merge, rebase or cherry-pick.",
   oversized: "Shiin denied this action because it is too large to check. Split it into smaller steps.",
 };
 

@@ -2,6 +2,8 @@
 import type { Decision } from "../../proto/action.ts";
 import { Code, ShiinError } from "../../proto/codes.ts";
 import { printable } from "../base/text.ts";
+import { PolicyConflict } from "../policy/conflict.ts";
+import type { Context } from "./context.ts";
 import type { Judged } from "./decide.ts";
 import { noticeOf } from "./explanation.ts";
 import { decisionOf, MESSAGES } from "./messages.ts";
@@ -54,9 +56,16 @@ export interface Abstained extends Answered {
 }
 
 /** The outcome of a decision that has been recorded and prepared. */
-export function outcomeOf(judged: Judged, decision: Decision, obligations: Obligation[]): Outcome {
+export function outcomeOf(
+  judged: Judged,
+  decision: Decision,
+  obligations: Obligation[],
+  { policies }: Context,
+): Outcome {
   const { verdict, action, monitored } = judged;
   if (monitored) return { kind: "abstain", cause: "monitor", decision, judged };
+  if (decision.decision === "allow" && !policies.governs)
+    return { kind: "abstain", cause: "ungoverned", decision, judged };
   if (decision.decision === "allow") return { kind: "allow", decision, judged, obligations };
   const notice = verdict.decision === "allow" ? undefined : noticeOf(verdict, action);
   return decision.decision === "deny"
@@ -71,7 +80,8 @@ export function decisionIn({ decision }: Outcome): Decision {
 }
 
 export function failed(requestId: string, failure: ShiinError): Denied {
-  const message = failure.code === Code.tooLarge ? MESSAGES.oversized : MESSAGES.failed;
+  const usual = failure.code === Code.tooLarge ? MESSAGES.oversized : MESSAGES.failed;
+  const message = failure instanceof PolicyConflict ? MESSAGES.conflict : usual;
   const lines = failure
     .describe()
     .split("\n")

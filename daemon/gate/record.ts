@@ -3,6 +3,7 @@ import { ACTION_REQUEST_SCHEMA, type ActionRequest } from "../../proto/action.ts
 import { ZERO_DIGEST } from "../../proto/canonical.ts";
 import type { Recorder } from "../audit/recorder.ts";
 import type { Workspace } from "../workspace/workspace.ts";
+import type { Classified } from "./classify.ts";
 import type { Committed } from "./commit.ts";
 import type { Context } from "./context.ts";
 import type { Judged } from "./decide.ts";
@@ -10,12 +11,27 @@ import type { Denied } from "./outcome.ts";
 import type { NumberedProposal } from "./proposal.ts";
 
 /** When the log cannot take the decision, the commit is undone and this rejects, which denies the action. */
-export async function record(judged: Judged, committed: Committed, { workspace }: Context, recorder: Recorder) {
+export async function record(
+  judged: Judged,
+  { others }: Classified,
+  committed: Committed,
+  { workspace }: Context,
+  recorder: Recorder,
+) {
   const { request, situation, policies, verdict, monitored } = judged;
   const { decision, transitions } = committed;
   const entry = { request, decision, evaluation: { situation, policies, verdict }, monitored, transitions };
   try {
     await recorder.decision(workspace.project, entry);
+    // A project whose policy stopped an agent from elsewhere shows that in its own log too.
+    const objecting = others.filter(
+      (other) => verdict.decision !== "allow" && verdict.findings[0]?.project === other.workspace.root,
+    );
+    for (const {
+      workspace: { project },
+    } of objecting) {
+      if (project.log !== workspace.project.log) await recorder.decision(project, { ...entry, transitions: [] });
+    }
   } catch (error) {
     committed.undo();
     throw error;

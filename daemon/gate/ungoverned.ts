@@ -25,10 +25,22 @@ export function ungovernedFault({ ambient }: Proposal, { policies, workspace, di
   });
 }
 
-/** The outcome, if it needs neither a commit nor a record: a folder that was never set up keeps no log of those. */
-export function unrecordedOutcome({ verdict, action }: Judged, { policies }: Context): Outcome | undefined {
-  if (policies.governs) return undefined;
-  if (verdict.reason !== "deny.builtin") return { kind: "abstain", cause: "ungoverned" };
-  const notice = noticeOf({ ...verdict, findings: verdict.findings.filter(({ rule }) => rule) }, action);
-  return { kind: "deny", decision: decisionOf(action.id, verdict.reason, MESSAGES.denied), notice };
+/**
+ * The outcome, if it needs neither a commit nor a record. Such a folder's log gets only what a policy file refused or
+ * held, and what a grant, task or posture bears on.
+ */
+export function unrecordedOutcome(
+  { verdict, action, situation, policies }: Judged,
+  context: Context,
+): Outcome | undefined {
+  if (context.policies.governs) return undefined;
+  if (verdict.reason === "allow.policy" && !situation.task && !verdict.postures)
+    return { kind: "abstain", cause: "ungoverned" };
+  const hasOnlyBuiltIns = policies.every(({ snapshot }) => snapshot.layers.every(({ name }) => name === "built-in"));
+  if (!hasOnlyBuiltIns || verdict.reason !== "deny.builtin") return undefined;
+  return {
+    kind: "deny",
+    decision: decisionOf(action.id, verdict.reason, MESSAGES.denied),
+    notice: noticeOf(verdict, action),
+  };
 }

@@ -119,8 +119,10 @@ export function withLinks(
   const effects = action.effects.filter(({ kind }) => kind === "path");
   if (effects.length === 0) return action;
   const links = new Map<string, Link>();
-  for (const trees of [...policies.map(policyTrees), scopeTrees(task?.scope?.paths ?? [])]) {
-    for (const { branch, path, target, followed } of symlinksOf(trees, action.places)) {
+  const anchored = policies.map((policy) => ({ trees: policyTrees(policy), root: policy.snapshot.within }));
+  anchored.push({ trees: scopeTrees(task?.scope?.paths ?? []), root: undefined });
+  for (const { trees, root = action.places.root } of anchored) {
+    for (const { branch, path, target, followed } of symlinksOf(trees, { ...action.places, root })) {
       let isSystem: boolean | undefined;
       for (const { value } of effects) {
         if (!isWithin(value, target)) continue;

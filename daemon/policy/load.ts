@@ -2,16 +2,19 @@
 
 import { lstatSync, statSync } from "node:fs";
 import { join } from "node:path";
-import type { Digest } from "../../proto/canonical.ts";
+import { type Digest, digestOf } from "../../proto/canonical.ts";
+import type { PolicySnapshot } from "../../proto/policy.ts";
 import { stampOf } from "../base/files.ts";
 import { Recent } from "../base/recent.ts";
 import type { Policy } from "../engine/policy.ts";
 import type { Store } from "../store/store.ts";
 import { trustedDigest, trustedPolicy } from "../store/trust.ts";
+import type { Workspace } from "../workspace/workspace.ts";
 import { compileWithDocuments } from "./compile.ts";
+import { PolicyConflict, sidesOf } from "./conflict.ts";
 import type { DocumentFormat } from "./format.ts";
 import { snapshotOf } from "./snapshot.ts";
-import { type Origin, readSource, requireValid, type Source, sourceFrom } from "./source.ts";
+import { type Origin, readSource, requireValid, type Source, sourceFrom, sourceOf } from "./source.ts";
 
 const CACHED = 256;
 /** File times are coarse: a file this new could change again and keep its stamp. */
@@ -27,6 +30,8 @@ export interface PolicySet {
   governs: boolean;
   /** The working file's digest, when it is not the trusted one. */
   untrusted?: Digest;
+  /** The working file has a merge conflict, so both of its sides restrict, and this denies all but the way out. */
+  conflict?: PolicyConflict;
 }
 
 export function setOf(trusted: Policy): PolicySet {
@@ -38,12 +43,6 @@ export function listOf({ trusted, restricting }: PolicySet): Policy[] {
   return [trusted, ...restricting];
 }
 
-/** The folders whose policies count: where the working file is, and what was enrolled. They differ in a worktree. */
-interface Folders {
-  root: string;
-  project: { root: string };
-}
-
 export function policyFileOf(root: string): string {
   return join(root, ".shiin", "policy.toml");
 }
@@ -52,30 +51,46 @@ export class Policies {
   readonly #files = new Recent<{ stamps: string; source: Source }>(CACHED);
   readonly #trusted = new Recent<Source>(CACHED);
   readonly #compiled = new Recent<Promise<Policy>>(CACHED);
+  readonly #variants = new WeakMap<Policy, Recent<Policy>>();
 
   constructor(readonly format: DocumentFormat) {}
 
-  /** Throws on a policy that is not valid. */
-  async inForce(store: Store, { root, project }: Folders): Promise<PolicySet> {
+  /** Throws on a policy that is not valid, unless `despiteConflict` is set and the fault is a merge conflict. */
+  async inForce(store: Store, workspace: Workspace, { despiteConflict = false } = {}): Promise<PolicySet> {
+    const { root, project, enrolled, related, switchedOff } = workspace;
     const user = await this.user(store);
-    const digest = trustedDigest(store, project.root);
-    if (!user && digest === undefined) return { ...setOf(await this.merged()), governs: false };
-    const working = await this.#working(store, root);
-    // The same text need not be parsed twice. Its documents, though, could be other files.
-    const isSame = working?.digest === digest && working?.documents.length === 0;
-    const trusted = isSame ? working : this.#trustedSource(store, project.root);
-    if (!user && !trusted) return { ...setOf(await this.merged()), governs: false };
-    const policy = await this.merged(user, trusted);
-    if (!working || working.digest === trusted?.digest) return setOf(policy);
-    return { ...setOf(policy), restricting: [await this.merged(user, working)], untrusted: working.digest };
+    const working = switchedOff && !grantsCapability(user) ? undefined : await this.#working(store, root);
+    const own = enrolled ? this.#trustedSource(store, project.root, working) : undefined;
+    const layers = [user, own];
+    const governs = own !== undefined || grantsCapability(user);
+    const trusted = await (governs ? this.merged(...layers) : this.#restricting(layers));
+
+    const inherited = related && (this.#trustedSource(store, related) ?? (await this.#working(store, related)));
+    const versions: Source[] = [];
+    let conflict: PolicyConflict | undefined;
+    for (const source of [working, inherited || undefined]) {
+      if (!source) continue;
+      const sides = despiteConflict && !isValid(source) ? await this.#sidesOf(store, root, source) : [];
+      if (sides.length > 0) conflict ??= new PolicyConflict(source);
+      versions.push(...(sides.length > 0 ? sides : [requireValid(source)]));
+    }
+    const untrusted = [...new Map(versions.map((each) => [each.digest, each])).values()].filter(
+      ({ digest }) => digest !== own?.digest,
+    );
+    // A text that is not trusted stands in for the project's layer, in a policy of its own.
+    const restricting = untrusted.map((source) =>
+      own ? this.merged(user, source) : this.#restricting([user, source]),
+    );
+    return { trusted, restricting: await Promise.all(restricting), governs, untrusted: untrusted[0]?.digest, conflict };
   }
 
   /** For commands that authorize nothing: the working file is read as if it were trusted. */
-  async asWritten(store: Store, { root, project }: Folders): Promise<PolicySet> {
+  async asWritten(store: Store, { root, project }: Workspace): Promise<PolicySet> {
     const user = await this.user(store);
     const trusted = this.#trustedSource(store, project.root);
-    const workspace = (await this.#working(store, root)) ?? trusted;
-    if (!user && !workspace) return { ...setOf(await this.merged()), governs: false };
+    const working = await this.#working(store, root);
+    const workspace = working ? requireValid(working) : trusted;
+    if (!workspace && !grantsCapability(user)) return { ...setOf(await this.#restricting([user])), governs: false };
     const untrusted = workspace?.digest === trusted?.digest ? undefined : workspace?.digest;
     return { ...setOf(await this.merged(user, workspace)), untrusted };
   }
@@ -95,10 +110,37 @@ export class Policies {
     return this.#compiled.get(key) ?? this.#compiled.set(key, compileWithDocuments(snapshotOf(present), this.format));
   }
 
-  user({ home }: Store): Promise<Source | undefined> {
-    return this.#read({ name: "user", file: home.userPolicy, home });
+  async user({ home }: Store): Promise<Source | undefined> {
+    const source = await this.#read({ name: "user", file: home.userPolicy, home });
+    return source && requireValid(source);
   }
 
+  /** A project's policy as it applies to an agent that was started elsewhere. */
+  within(root: string, policy: Policy): Policy {
+    return this.#variant(policy, { within: root });
+  }
+
+  /** Layers that grant no capability would deny everything, so only what they object to counts. */
+  async #restricting(layers: (Source | undefined)[]): Promise<Policy> {
+    const policy = await this.merged(...layers);
+    return layers.some(grantsCapability) ? policy : this.#variant(policy, { restricts_only: true });
+  }
+
+  #variant(policy: Policy, change: Pick<PolicySnapshot, "within" | "restricts_only">): Policy {
+    const variants = this.#variants.get(policy) ?? new Recent<Policy>(CACHED);
+    this.#variants.set(policy, variants);
+    const key = JSON.stringify(change);
+    const snapshot = { ...policy.snapshot, ...change };
+    return variants.get(key) ?? variants.set(key, { ...policy, snapshot, digest: digestOf(snapshot) });
+  }
+
+  /** The sides of a merge conflict that are valid policies. */
+  async #sidesOf({ home }: Store, root: string, { text }: Source): Promise<Source[]> {
+    const origin: Origin = { name: "workspace", file: policyFileOf(root), home };
+    return (await Promise.all(sidesOf(text).map((side) => sourceOf(side, origin, this.format)))).filter(isValid);
+  }
+
+  /** Valid or not. */
   async #working({ home }: Store, root: string): Promise<Source | undefined> {
     const file = policyFileOf(root);
     // In the home folder itself, that file is the user layer.
@@ -113,7 +155,7 @@ export class Policies {
     const documentsOf = (source: Source) => source.documents.flatMap(({ files }) => files);
     const stampsOf = (source: Source) => [stamp, ...documentsOf(source).map(stampOf)].join();
     const cached = this.#files.get(origin.file);
-    if (cached && cached.stamps === stampsOf(cached.source)) return requireValid(cached.source);
+    if (cached && cached.stamps === stampsOf(cached.source)) return cached.source;
 
     const started = Date.now();
     const source = await readSource(origin, this.format);
@@ -126,16 +168,26 @@ export class Policies {
     if (complete && [origin.file, ...documentsOf(source)].every(isSettled)) {
       this.#files.set(origin.file, { stamps: stampsOf(source), source });
     }
-    return requireValid(source);
+    return source;
   }
 
-  #trustedSource(store: Store, root: string): Source | undefined {
+  #trustedSource(store: Store, root: string, working?: Source): Source | undefined {
     const current = trustedDigest(store, root);
     if (current === undefined) return undefined;
+    // The same text need not be parsed twice. Its documents, though, could be other files.
+    if (working?.digest === current && working.documents.length === 0) return working;
     const cached = this.#trusted.get(root);
     if (cached?.digest === current) return cached;
     const trusted = trustedPolicy(store, root);
     if (!trusted) return undefined;
     return this.#trusted.set(root, requireValid(sourceFrom(trusted.text, policyFileOf(root), trusted.documents)));
   }
+}
+
+function grantsCapability(source: Source | undefined): boolean {
+  return Object.values(source?.policy.capabilities ?? {}).some(({ allow }) => allow);
+}
+
+function isValid({ diagnostics }: Source): boolean {
+  return diagnostics.every(({ severity }) => severity !== "error");
 }

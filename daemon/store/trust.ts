@@ -1,6 +1,8 @@
 // Which folders are enrolled, and the policy text that the operator trusted for each.
 import type { Digest } from "../../proto/canonical.ts";
 import type { PolicyDocument } from "../../proto/policy.ts";
+import { folderId } from "../base/repository.ts";
+import { saveIds } from "./folders.ts";
 import type { Store } from "./store.ts";
 
 export interface Trusted {
@@ -24,14 +26,28 @@ export function trustedPolicy(store: Store, root: string): Trusted | undefined {
 export function enrol(store: Store, root: string, { digest, text, documents }: Trusted): void {
   const row = [root, digest, new Date().toISOString(), text, JSON.stringify(documents)];
   store.durably(() => {
-    store.run("INSERT OR REPLACE INTO enrolments VALUES (?, ?, ?, ?, ?)", ...row);
+    store.run(
+      "INSERT OR REPLACE INTO enrolments (root, digest, trusted_at, policy, documents) VALUES (?, ?, ?, ?, ?)",
+      ...row,
+    );
+    saveIds(store, root);
+    store.run("DELETE FROM switched_off WHERE root = ? OR folder_id = ?", root, folderId(root) ?? null);
     store.run("DELETE FROM untrusted_notices WHERE root = ?", root);
   });
 }
 
-/** False when the folder was not enrolled. */
+/** Also switches off the folder's policy file, which would otherwise still restrict. False when it was not enrolled. */
 export function unenrol(store: Store, root: string): boolean {
-  return store.durably(() => store.run("DELETE FROM enrolments WHERE root = ?", root)) > 0;
+  return store.durably(() => {
+    store.run("INSERT OR REPLACE INTO switched_off VALUES (?, ?)", root, folderId(root) ?? null);
+    return store.run("DELETE FROM enrolments WHERE root = ?", root) > 0;
+  });
+}
+
+/** Whether the person has taken this very folder out of Shiin's care. Another folder at its path is not affected. */
+export function isSwitchedOff(store: Store, root: string): boolean {
+  const sql = "SELECT 1 FROM switched_off WHERE folder_id = ? OR (root = ? AND folder_id IS NULL)";
+  return store.get(sql, folderId(root) ?? null, root) !== undefined;
 }
 
 export function enrolledRoots(store: Store): string[] {

@@ -1,73 +1,221 @@
-// From where a host was started to the workspace that it works in.
+// From a folder to the workspace that it lies in, and to the project that the workspace belongs to.
 import { statSync } from "node:fs";
-import { basename, dirname, join, relative, resolve } from "node:path";
-import { sha256 } from "../../proto/canonical.ts";
+import { basename, dirname, join, relative } from "node:path";
 import { type Disk, realDisk } from "../base/disk.ts";
-import { readText } from "../base/files.ts";
-import type { Home, Project } from "../base/home.ts";
+import type { Project } from "../base/home.ts";
 import { ancestorsOf, canonicalPath } from "../base/paths.ts";
+import {
+  type Checkout,
+  checkoutAt,
+  checkoutsOf,
+  folderId,
+  isUnchangedSince,
+  relinked,
+  repositoryId,
+} from "../base/repository.ts";
+import { allEnrolments, type Enrolment, findEnrolment, saveIds } from "../store/folders.ts";
 import type { Store } from "../store/store.ts";
-import { trustedDigest } from "../store/trust.ts";
+import { enrolledRoots, isSwitchedOff } from "../store/trust.ts";
+import { followWorkspace, moveProject, moveWorkspace, projectOf, relink, replacedName } from "./moves.ts";
+
+export { projectOf };
 
 export interface Workspace {
   /** What `./` means, and what a task belongs to. */
   root: string;
-  /** Whose trusted policy and log it uses: its own, or in a worktree the repository's. */
+  /** Whose trusted policy and log it uses: its own, or that of the repository's checkout that was enrolled. */
   project: Project;
   enrolled: boolean;
   /** In a worktree, the files that tie it to the repository. */
   ties?: string[];
+  /**
+   * For one that is not enrolled, a folder whose policy restricts it all the same: the project whose path it took, or
+   * another checkout of the repository that it names.
+   */
+  related?: string;
+  /** After `shiin uninstall` here, a policy file that is left behind does not restrict. */
+  switchedOff?: boolean;
 }
 
-export function projectOf(home: Home, root: string): Project {
-  const name = basename(root)
-    .replace(/[^\w.-]/g, "_")
-    .slice(0, 40);
-  const dir = join(home.projects, `${name}-${sha256(root).slice(-16)}`);
-  return { root, dir, log: join(dir, "audit.jsonl"), evidence: join(dir, "evidence") };
-}
-
-/** The nearest enrolled ancestor of `start`, else its git top level, else `start` itself. */
+/**
+ * The nearest enrolled ancestor of `start`. Without one, the nearest that has a policy file or is a git top level, else
+ * `start` itself. A project that has been renamed is recognised here, and its state is moved to the new path.
+ */
 export function findWorkspace(store: Store, start: string, disk: Disk = realDisk): Workspace {
-  const isEnrolled = (folder: string) => trustedDigest(store, folder) !== undefined;
+  const finder = new WorkspaceFinder(store, disk);
   const folders = ancestorsOf(canonicalPath(start, disk));
-  let topLevel: string | undefined;
-
-  for (const [depth, folder] of folders.entries()) {
-    if (isEnrolled(folder)) return { root: folder, project: projectOf(store.home, folder), enrolled: true };
-    const git = disk.kind(join(folder, ".git"));
-    if (git) topLevel ??= folder;
-    const worktree = git === "file" ? worktreeAt(folder) : undefined;
-    if (!worktree) continue;
-    // What was enrolled may be a subfolder of the repository, which the worktree has too.
-    for (const root of folders.slice(0, depth + 1)) {
-      const twin = join(worktree.repository, relative(folder, root));
-      if (isEnrolled(twin)) return { root, project: projectOf(store.home, twin), enrolled: true, ties: worktree.ties };
-    }
+  let nearest: Workspace | undefined;
+  for (const folder of folders) {
+    const workspace = finder.rootedAt(folder);
+    if (workspace?.enrolled) return workspace;
+    nearest ??= workspace ?? (disk.kind(join(folder, ".git")) && unenrolled(store, folder));
   }
-  const root = topLevel ?? (folders[0] as string);
-  return { root, project: projectOf(store.home, root), enrolled: false };
+  return nearest ?? unenrolled(store, folders[0] as string);
 }
 
-/** Any folder can claim a repository in its `.git` file, so the repository must also list the folder. */
-function worktreeAt(folder: string): { repository: string; ties: string[] } | undefined {
-  const claim = join(folder, ".git");
-  const entry = pointerIn(claim, "gitdir: ");
-  if (entry === undefined || basename(dirname(entry)) !== "worktrees") return undefined;
-  const listing = join(entry, "gitdir");
-  if (pointerIn(listing, "") !== claim) return undefined;
-  const gitFolder = dirname(dirname(entry));
-  return basename(gitFolder) === ".git" ? { repository: dirname(gitFolder), ties: [claim, listing] } : undefined;
+function unenrolled(store: Store, root: string, related?: string): Workspace {
+  return { root, project: projectOf(store.home, root), enrolled: false, related };
 }
 
-function pointerIn(file: string, prefix: string): string | undefined {
-  try {
-    const stats = statSync(file);
-    const text = stats.isFile() && stats.size < 8192 ? readText(file).trimEnd() : "";
-    return text.length > 0 && text.startsWith(prefix)
-      ? canonicalPath(resolve(dirname(file), text.slice(prefix.length)))
-      : undefined;
-  } catch {
-    return undefined;
+/** Remembers what it learns of repositories, so it must not outlive one action. */
+export class WorkspaceFinder {
+  readonly #checkouts = new Map<string, Checkout | undefined>();
+  readonly #siblings = new Map<Checkout, string[]>();
+  #names: Set<string> | undefined;
+
+  constructor(
+    readonly store: Store,
+    readonly disk: Disk,
+  ) {}
+
+  /** The workspace whose root is exactly this canonical folder, if it has a policy, trusted or not. */
+  rootedAt(folder: string): Workspace | undefined {
+    const { store, disk } = this;
+    const named = findEnrolment(store, "root", folder);
+    const hasShiinFolder = !named && disk.kind(join(folder, ".shiin")) !== undefined;
+    const id = named || hasShiinFolder ? folderId(folder) : undefined;
+    if (named && (id === undefined || id === named.folder_id)) return this.#enrolled(folder, folder, id);
+
+    const checkout = this.#checkoutOf(folder);
+    const moved = findEnrolment(store, "folder_id", id);
+    if (moved) return this.#adopt(folder, moved, checkout);
+    if (named && !this.#isReplaced(named, id, checkout)) {
+      saveIds(store, folder);
+      return this.#enrolled(folder, folder, id);
+    }
+    if (named) this.#move(named, replacedName(folder));
+
+    const counterpart = checkout && this.#counterpartOf(folder, checkout);
+    if (counterpart && checkout.isGenuine) return this.#adopt(folder, counterpart, checkout);
+    const linked = hasShiinFolder ? this.#linkedFrom(folder) : undefined;
+    if (linked) {
+      store.durably(() => moveWorkspace(store, linked.root, folder));
+      return this.#adopt(folder, linked, checkout);
+    }
+
+    const related =
+      (counterpart ?? findEnrolment(store, "root", replacedName(folder)))?.root ??
+      (checkout?.ties && this.#counterparts(folder, checkout).find((other) => this.#hasPolicyFile(other)));
+    const hasPolicy = related !== undefined || ((named || hasShiinFolder) && this.#hasPolicyFile(folder));
+    if (!hasPolicy) return undefined;
+    const isOff = [folder, ...(checkout?.isGenuine ? this.#counterparts(folder, checkout) : [])].some((each) =>
+      isSwitchedOff(store, each),
+    );
+    return isOff ? { ...unenrolled(store, folder), switchedOff: true } : unenrolled(store, folder, related);
+  }
+
+  /** A quick test for the many folders of a sweep. Where it is false, `rootedAt` would find nothing. */
+  mayBeRoot(folder: string): boolean {
+    this.#names ??= new Set(enrolledRoots(this.store).map((root) => basename(root)));
+    const name = basename(folder);
+    if (this.#names.has(name) || this.#names.has(replacedName(name))) return true;
+    return this.disk.kind(`${folder}/.shiin`) !== undefined || this.disk.kind(`${folder}/.git`) !== undefined;
+  }
+
+  #enrolled(root: string, projectRoot: string, id = folderId(root)): Workspace {
+    followWorkspace(this.store, root, id);
+    const ties = this.disk.kind(join(root, ".git")) === "folder" ? undefined : this.#checkoutOf(root)?.ties;
+    return { root, project: projectOf(this.store.home, projectRoot), enrolled: true, ties };
+  }
+
+  /** Shares the enrolment while the enrolled folder is still in its place, and otherwise takes it over. */
+  #adopt(folder: string, enrolment: Enrolment, checkout: Checkout | undefined): Workspace {
+    const { root, folder_id, repository_id } = enrolment;
+    const isInPlace =
+      this.disk.kind(root) === "folder" &&
+      (folder_id === null ||
+        folder_id === folderId(root) ||
+        repository_id === repositoryId(root, this.#checkoutOf(root)));
+    if (isInPlace) return this.#enrolled(folder, root);
+    // A linked worktree is often short-lived, so the main checkout takes the enrolment if there is one.
+    const isMain = (top: string) => checkout?.gitFolder === join(top, ".git");
+    const main = checkout?.isGenuine ? this.#siblingsOf(checkout).find(isMain) : undefined;
+    const twin = checkout && main !== undefined ? join(main, relative(checkout.top, folder)) : folder;
+    const to = this.disk.kind(twin) === "folder" && !findEnrolment(this.store, "root", twin) ? twin : folder;
+    if (this.#move(enrolment, to)) {
+      saveIds(this.store, to);
+      relink(projectOf(this.store.home, to));
+    }
+    return this.#enrolled(folder, to);
+  }
+
+  /** False when another process has moved it first. */
+  #move({ root, trusted_at }: Enrolment, to: string): boolean {
+    return this.store.durably(() => {
+      if (findEnrolment(this.store, "root", root)?.trusted_at !== trusted_at) return false;
+      moveProject(this.store, root, to);
+      return true;
+    });
+  }
+
+  /** Whether the folder at an enrolled path is not the one that was trusted, such as a fresh clone. */
+  #isReplaced({ root, trusted_at, folder_id, repository_id }: Enrolment, id = "", checkout?: Checkout): boolean {
+    if (folder_id === null || (checkout?.isGenuine && repository_id === repositoryId(root, checkout))) return false;
+    // Some network volumes number their inodes anew at each mount.
+    if (folder_id.split("@")[1] === id.split("@")[1]) return false;
+    // In a restored backup or a container made from an image, every folder is new, Shiin's own among them.
+    const { birthtimeMs, ctimeMs } = statSync(this.store.home.dir);
+    return Math.floor(birthtimeMs) <= Date.parse(trusted_at) && birthtimeMs < ctimeMs;
+  }
+
+  /** The enrolment of the same folder in any of the repository's checkouts. */
+  #counterpartOf(folder: string, checkout: Checkout): Enrolment | undefined {
+    const byId = findEnrolment(this.store, "repository_id", repositoryId(folder, checkout));
+    if (byId) return byId;
+    // The folder may have been enrolled before it became a repository, or be on a volume without ids.
+    const isItself = (enrolment?: Enrolment) =>
+      enrolment !== undefined && [null, folderId(enrolment.root) ?? enrolment.folder_id].includes(enrolment.folder_id);
+    return this.#counterparts(folder, checkout)
+      .map((other) => findEnrolment(this.store, "root", other))
+      .find(isItself);
+  }
+
+  #counterparts(folder: string, checkout: Checkout): string[] {
+    return this.#siblingsOf(checkout).map((top) => join(top, relative(checkout.top, folder)));
+  }
+
+  /** The top folders of the repository's other checkouts. */
+  #siblingsOf(checkout: Checkout): string[] {
+    const siblings =
+      this.#siblings.get(checkout) ?? checkoutsOf(checkout.gitFolder, this.disk).filter((top) => top !== checkout.top);
+    this.#siblings.set(checkout, siblings);
+    return siblings;
+  }
+
+  /** An enrolment without ids whose folder is gone, if this one holds the very link to its log that trusting it made. */
+  #linkedFrom(folder: string): Enrolment | undefined {
+    const link = join(folder, ".shiin", "audit.jsonl");
+    const target = this.disk.linkTarget(link);
+    if (target === undefined) return undefined;
+    return allEnrolments(this.store).find(
+      ({ root, trusted_at, folder_id }) =>
+        folder_id === null &&
+        basename(projectOf(this.store.home, root).dir) === basename(dirname(target)) &&
+        !this.disk.kind(root) &&
+        isUnchangedSince(link, Date.parse(trusted_at)),
+    );
+  }
+
+  #hasPolicyFile(folder: string): boolean {
+    const file = join(folder, ".shiin", "policy.toml");
+    // In the home folder itself, that file is the user layer.
+    return this.disk.kind(file) !== undefined && canonicalPath(dirname(file)) !== canonicalPath(this.store.home.dir);
+  }
+
+  #checkoutOf(folder: string): Checkout | undefined {
+    if (this.#checkouts.has(folder)) return this.#checkouts.get(folder);
+    const own = checkoutAt(folder, this.disk);
+    const checkout = own ? this.#repaired(own) : folder === "/" ? undefined : this.#checkoutOf(dirname(folder));
+    this.#checkouts.set(folder, checkout);
+    return checkout;
+  }
+
+  /** Once a repository has been renamed, its worktrees name a folder that is gone. */
+  #repaired(checkout: Checkout): Checkout {
+    if (checkout.isGenuine || this.disk.kind(checkout.gitFolder)) return checkout;
+    const gitFolders = allEnrolments(this.store).flatMap(({ root }) =>
+      ancestorsOf(root).map((folder) => join(folder, ".git")),
+    );
+    return gitFolders.map((each) => relinked(checkout, each, this.disk)).find(Boolean) ?? checkout;
   }
 }

@@ -14,11 +14,12 @@ export async function contextAsWritten({ store, workspace }: Here, file?: string
   const base = { store, workspace, machine: machineOf(process.env) };
   if (file !== undefined)
     return { ...base, policies: setOf(await new Policies(DOCUMENT_FORMAT).fromFile(store, file)) };
-  const policies = await new Policies(DOCUMENT_FORMAT).asWritten(store, workspace);
+  const loader = new Policies(DOCUMENT_FORMAT);
+  const policies = await loader.asWritten(store, workspace);
   if (!policies.governs) throw noPolicy(workspace.root);
   if (policies.untrusted)
     warn(".shiin/policy.toml is not trusted as it stands. This shows what it would decide after `shiin trust`.");
-  return { ...base, policies };
+  return { ...base, policies, loader };
 }
 
 /** The same policy, for a request that names its own workspace. */

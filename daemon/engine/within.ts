@@ -1,0 +1,45 @@
+// The part of an action that lies inside another project, for that project's policy to decide.
+import type { Work } from "../base/slices.ts";
+import { type Effect, isChange, isWithin } from "./action.ts";
+import { eachEffect, effectsWhere } from "./findings.ts";
+import type { Situation, Verdict } from "./verdict.ts";
+
+/**
+ * Runs `stages` as if the agent had been started in `root`, on the effects that count as inside it: paths under it, and
+ * all else that a command does when it runs there or changes something there. The agent's own task does not apply.
+ */
+export function* decideWithin(
+  root: string,
+  situation: Situation,
+  stages: (part: Situation) => Work<Verdict>,
+): Work<Verdict | undefined> {
+  const { action } = situation;
+  const isInside = (path: string | undefined) => path !== undefined && isWithin(path, root);
+  const isPathInside = ({ kind, value, spelt }: Effect) => kind === "path" && (isInside(value) || isInside(spelt));
+  const commandsInside = new Set<number | undefined>();
+  action.commands.forEach(({ folders }, index) => {
+    if (folders?.some(isInside)) commandsInside.add(index);
+  });
+  yield* eachEffect(action, (effect) => {
+    if (isChange(effect) && isPathInside(effect)) commandsInside.add(effect.command);
+  });
+  const indexes = yield* effectsWhere(action, (effect) => {
+    const isKnownPath = effect.kind === "path" && effect.confidence !== "opaque";
+    return isPathInside(effect) || (!isKnownPath && commandsInside.has(effect.command));
+  });
+  if (indexes.length === 0) return undefined;
+
+  const part = {
+    ...action,
+    task: null,
+    places: { ...action.places, root },
+    effects: indexes.map((index) => action.effects[index] as Effect),
+    contents: action.contents?.filter(({ path }) => path === undefined || isInside(path)),
+    objections: undefined,
+  };
+  const verdict = yield* stages({ ...situation, action: part, task: null });
+  const findings = verdict.findings.map((finding) => {
+    return { ...finding, project: root, effects: finding.effects.map((index) => indexes[index] as number) };
+  });
+  return { ...verdict, findings };
+}
