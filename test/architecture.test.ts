@@ -63,6 +63,18 @@ test.each(["proto/", "client/", "shims/"])("%s imports nothing of the daemon", (
   expect(importsOutside(part, [])).toEqual([]);
 });
 
+test.each(["daemon/classify/", "daemon/engine/"])("no files of %s import each other in a ring", (part) => {
+  let imports = importsUnder(part).filter(({ target }) => target.startsWith(part));
+  expect(imports).not.toEqual([]);
+  // An import of a file that imports nothing is in no ring. Whatever outlasts taking those away leads to one.
+  for (let before = 0; before !== imports.length; ) {
+    before = imports.length;
+    const importers = new Set(imports.map(({ file }) => file));
+    imports = imports.filter(({ target }) => importers.has(target));
+  }
+  expect(imports.map(({ file, target }) => `${file} > ${target}`)).toEqual([]);
+});
+
 test.each(PURE)("%s does no I/O, and reads no clock or randomness", (part) => {
   expect(sourcesUnder(part)).not.toEqual([]);
   const allowed = ({ target, isType }) =>
