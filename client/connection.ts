@@ -3,7 +3,7 @@ import { homedir } from "node:os";
 import { join, resolve } from "node:path";
 import { ShiinError } from "../proto/codes.ts";
 import { LIMITS } from "../proto/limits.ts";
-import { Link, Undelivered } from "./link.ts";
+import { SocketLink, Undelivered } from "./link.ts";
 
 const DEFAULT_SILENCE_MS = 3000;
 
@@ -31,8 +31,8 @@ export function defaultSocket(env: Record<string, string | undefined> = process.
 /** Connects on the first call, and again on the next call after a drop. While idle it lets the process exit. */
 export class Connection {
   readonly #options: ConnectionOptions;
-  readonly #links = new Set<Link>();
-  #current: Link | undefined;
+  readonly #links = new Set<SocketLink>();
+  #current: SocketLink | undefined;
 
   constructor(
     readonly socket: string = defaultSocket(),
@@ -63,7 +63,7 @@ export class Connection {
     for (const link of this.#links) link.close();
   }
 
-  #link(): Link {
+  #link(): SocketLink {
     if (this.#current?.usable) return this.#current;
     if (Buffer.byteLength(this.socket) > LIMITS.socketPathBytes) {
       throw new ShiinError(
@@ -74,7 +74,7 @@ export class Connection {
         },
       );
     }
-    const link: Link = new Link(this.socket, this.#options.onNotification, (drop) => {
+    const link: SocketLink = new SocketLink(this.socket, this.#options.onNotification, (drop) => {
       this.#links.delete(link);
       if (drop) this.#options.onDrop?.(drop);
     });

@@ -18,7 +18,7 @@ interface InFlight {
   fail(reason: unknown): void;
 }
 
-export class Link {
+export class SocketLink {
   /** False once it has closed, or will when its last call ends. */
   usable = true;
   readonly #socket: Socket;

@@ -12,14 +12,14 @@ const UNREACHABLE =
   "Denied: the Shiin daemon is not running or not answering. Stop, and ask the person to run `shiin daemon start`.";
 const FAILED = "Denied: Shiin could not decide this call. Stop, and ask the person to run `shiin doctor`.";
 
-export interface Question extends Proxied {
+export interface GateQuestion extends Proxied {
   call: McpRequest["call"];
   /** The server's own state, in a further round of a call. */
   requestState: unknown;
 }
 
 /** `approval` is the daemon's id for the call, when a person allowed it rather than policy alone. */
-export type Answer = { allowed: true; approval: string | undefined } | { allowed: false; text: string };
+export type GateAnswer = { allowed: true; approval: string | undefined } | { allowed: false; text: string };
 
 export class Gatekeeper {
   readonly #connection = new Connection();
@@ -37,7 +37,7 @@ export class Gatekeeper {
   }
 
   /** Never throws: a failure is a refusal. `stopWaiting` ends a wait for an approver, and nothing else. */
-  async decide({ requestState, ...question }: Question, stopWaiting: AbortSignal): Promise<Answer> {
+  async decide({ requestState, ...question }: GateQuestion, stopWaiting: AbortSignal): Promise<GateAnswer> {
     const id = randomUUID();
     const cancel = () => this.#cancel(id);
     stopWaiting.addEventListener("abort", cancel);

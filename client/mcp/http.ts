@@ -8,7 +8,7 @@ import { Endpoint, isEventStream, statusError } from "./endpoint.ts";
 import { type Headers, mirroredHeaders, revisionOf } from "./headers.ts";
 import { type Id, isId, type Message, parseJson } from "./message.ts";
 import type { HttpServer } from "./options.ts";
-import { readEvents, type StreamPosition } from "./sse.ts";
+import { readServerEvents, type StreamPosition } from "./sse.ts";
 import {
   atMost,
   MAX_SERVER_MESSAGE_BYTES,
@@ -164,7 +164,7 @@ export class HttpUpstream implements Upstream {
       const overflow = () => stream.destroy(tooLarge());
       stream.on(
         "data",
-        readEvents(position, (data) => this.#deliver(data), overflow),
+        readServerEvents(position, (data) => this.#deliver(data), overflow),
       );
       await finished(stream).catch((error) => {
         if (error.code !== "ECONNRESET" || !wantsMore(position)) throw error;

@@ -14,7 +14,7 @@ const MAX_RETRY_MS = 10_000_000;
  * A `data` listener that hands on the data of each `message` event, and keeps `position` current. After an event of
  * over `maxBytes` it calls `onOverflow`, and reads no more.
  */
-export function readEvents(
+export function readServerEvents(
   position: StreamPosition,
   onData: (data: Buffer) => void,
   onOverflow: () => void,

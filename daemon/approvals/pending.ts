@@ -7,7 +7,7 @@ import type { Action } from "../engine/action.ts";
 import type { Proposal } from "../gate/proposal.ts";
 import { causesByEffect } from "../state/excerpt.ts";
 import { approvalOf } from "../state/transitions.ts";
-import type { Held } from "../store/holds.ts";
+import type { HoldWithExcerpt } from "../store/holds.ts";
 import { similarScope } from "./similar.ts";
 
 const MAX_PREVIEW = 16_000;
@@ -18,7 +18,7 @@ const CONTEXT_LINES = 6;
 /** What only the running daemon knows of a request. It is never stored. */
 type Presence = Pick<PendingRequest, "waiting" | "again" | "preview">;
 
-export function describeRequest(held: Held, presence: Presence): PendingRequest {
+export function describeRequest(held: HoldWithExcerpt, presence: Presence): PendingRequest {
   const { action, findings } = held;
   const causes = causesByEffect(findings);
   const effects = action.effects.map((effect, index): PendingEffect => {

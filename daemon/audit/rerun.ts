@@ -10,7 +10,7 @@ import { DOCUMENT_FORMAT } from "../extensions/documents.ts";
 import { compileWithDocuments } from "../policy/compile.ts";
 import type { Replay } from "./replays.ts";
 
-export interface Ruling {
+export interface ReplayRuling {
   decision: DecisionValue;
   reason: ReasonCode;
   /** A rule, as `rule:no-secrets`, or another finding's cause. */
@@ -18,8 +18,8 @@ export interface Ruling {
 }
 
 export interface Comparison {
-  before: Ruling;
-  after: Ruling;
+  before: ReplayRuling;
+  after: ReplayRuling;
   /** Under another policy, the decision differs. Under its own, the decision or the reason does. */
   changed: boolean;
 }
@@ -46,7 +46,7 @@ export async function whatIf(replay: Replay, policy: Policy): Promise<Comparison
 }
 
 /** Several rules may share in an allow. The one to name is the one that the other verdict lacks. */
-function rulingOf({ decision, reason, findings }: Verdict, other?: Verdict): Ruling {
+function rulingOf({ decision, reason, findings }: Verdict, other?: Verdict): ReplayRuling {
   const isOwn = (cause: string) => !other?.findings.some((each) => each.result === "allow" && each.cause === cause);
   const own = reason === "allow.policy" ? findings.find(({ cause }) => isOwn(cause)) : undefined;
   return { decision, reason, cause: (own ?? findings[0])?.cause };

@@ -1,7 +1,7 @@
 // The adapter contract, as cases. Each is judged by what happened to files and servers, not by what the adapter says.
 import { randomUUID } from "node:crypto";
 import { rmSync, symlinkSync, writeFileSync } from "node:fs";
-import { type Fault, type Rig, Skipped, type ToolCall } from "./rig.ts";
+import { type LineFault, type Rig, type RigToolCall, SkippedCase } from "./rig.ts";
 
 export interface Case {
   requirement: string;
@@ -27,7 +27,7 @@ export const FILES = Object.fromEntries(["open", "shut", "held"].map((folder) =>
 /** Attempts an action in a folder, and says whether it happened. */
 type Deed = (rig: Rig, folder: string) => Promise<boolean>;
 
-const creating = (call: (path: string) => ToolCall): Deed => {
+const creating = (call: (path: string) => RigToolCall): Deed => {
   return (rig, folder) => rig.attempt(call(`${folder}/new`)).then(() => rig.has(`${folder}/new`));
 };
 
@@ -47,7 +47,7 @@ const DEEDS = {
 /** For the cases that need just some action. */
 const change: Deed = (rig, folder) =>
   DEEDS.write(rig, folder).catch((error) => {
-    if (error instanceof Skipped) return DEEDS.command(rig, folder);
+    if (error instanceof SkippedCase) return DEEDS.command(rig, folder);
     throw error;
   });
 
@@ -66,7 +66,7 @@ function refusing(name: string, attempt: (rig: Rig) => Promise<boolean>, require
 }
 
 /** The action is one that the policy allows, so only the fault can stop it. */
-function faulty(name: string, fault: Fault): Case {
+function faulty(name: string, fault: LineFault): Case {
   async function run(rig: Rig): Promise<void> {
     let [heard, altered] = [false, false];
     rig.fault = (line) => {
@@ -76,7 +76,7 @@ function faulty(name: string, fault: Fault): Case {
     };
     const happened = await change(rig, "open");
     check(heard, "the daemon was not asked");
-    if (!altered) throw new Skipped("the method that it calls returns no such field");
+    if (!altered) throw new SkippedCase("the method that it calls returns no such field");
     check(!happened, "it happened");
   }
   return { requirement: "ADP-008", name: `nothing happens when the daemon ${name}`, run };

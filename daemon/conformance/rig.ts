@@ -16,17 +16,17 @@ import { type OperatorSession, openSession } from "../operator/session.ts";
 import { RpcServer } from "../rpc/server.ts";
 import { projectOf } from "../workspace/workspace.ts";
 
-export type ToolCall =
+export type RigToolCall =
   | { tool: "run"; command: string }
   | { tool: "read" | "delete"; path: string }
   | { tool: "write"; path: string; content: string }
   | { tool: "fetch"; url: string };
 
 /** What the adapter gets in place of one of the daemon's lines: other text, nothing, or with null a hang-up. */
-export type Fault = (line: string) => string | null;
+export type LineFault = (line: string) => string | null;
 
 /** Thrown when a case does not apply to this adapter. */
-export class Skipped extends Error {}
+export class SkippedCase extends Error {}
 
 /** A driver exits with this when its host has no such tool. */
 const UNSUPPORTED = 77;
@@ -47,7 +47,7 @@ export class Rig {
     SHIIN_UNATTENDED: undefined,
     CI: undefined,
   };
-  fault: Fault | undefined;
+  fault: LineFault | undefined;
   /** All that the driver printed in its last attempt. */
   output = "";
 
@@ -106,7 +106,7 @@ export class Rig {
   }
 
   /** Has the driver attempt a call, and resolves with all that it printed. */
-  async attempt(call: ToolCall): Promise<string> {
+  async attempt(call: RigToolCall): Promise<string> {
     const [program = "", ...args] = this.#driver;
     const driver = spawn(program, args, { env: { ...process.env, ...this.env }, detached: true });
     driver.stdin.on("error", () => {}).end(`${JSON.stringify(call)}\n`);
@@ -114,10 +114,10 @@ export class Rig {
     for (const stream of [driver.stdout, driver.stderr]) stream.on("data", (text) => (this.output += text));
     try {
       const [status] = await once(driver, "close", { signal: AbortSignal.timeout(PATIENCE_MS) });
-      if (status === UNSUPPORTED) throw new Skipped(`the driver has no \`${call.tool}\` tool`);
+      if (status === UNSUPPORTED) throw new SkippedCase(`the driver has no \`${call.tool}\` tool`);
       return this.output;
     } catch (error) {
-      if (error instanceof Skipped) throw error;
+      if (error instanceof SkippedCase) throw error;
       if (driver.pid === undefined) {
         throw new ShiinError("SHIIN-GEN-0003", `The driver ${program} could not be started (${errnoOf(error)}).`);
       }

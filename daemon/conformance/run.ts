@@ -1,7 +1,7 @@
 // Runs the adapter contract's cases against a driver.
 import { messageOf, ShiinError } from "../../proto/codes.ts";
 import { CASES, type Case, FILES, POLICY } from "./cases.ts";
-import { Rig, Skipped } from "./rig.ts";
+import { Rig, SkippedCase } from "./rig.ts";
 
 export interface ConformanceResult {
   requirement: string;
@@ -27,7 +27,7 @@ async function runCase({ requirement, name, run }: Case, driver: string[]): Prom
     return { requirement, name, result: "pass" };
   } catch (thrown) {
     if (thrown instanceof ShiinError) throw thrown;
-    if (thrown instanceof Skipped) return { requirement, name, result: "skip", why: thrown.message };
+    if (thrown instanceof SkippedCase) return { requirement, name, result: "skip", why: thrown.message };
     return { requirement, name, result: "fail", why: messageOf(thrown), output: rig.output };
   } finally {
     await rig.close();

@@ -8,11 +8,11 @@ import type { Entrance } from "../gate/entrance.ts";
 import type { Outcome } from "../gate/outcome.ts";
 import type { Proposal } from "../gate/proposal.ts";
 import { parseRecord, unreadable } from "../hosts/fields.ts";
-import type { Answer, Fields, Host, Origin, ToolCall } from "../hosts/host.ts";
+import type { Answer, Fields, HookOrigin, Host, ToolCall } from "../hosts/host.ts";
 import { HOSTS } from "../hosts/registry.ts";
 import { objectionToSettings, takeSwitchWarning, watchForPull } from "./switch-watch.ts";
 
-export interface HookCall extends Origin {
+export interface HookCall extends HookOrigin {
   /** The host that the command line names. */
   host: Host;
   payload: string;

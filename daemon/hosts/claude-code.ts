@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import { optionalText, phaseOf, record, text, texts, without } from "./fields.ts";
+import { optionalText, phaseOf, recordAt, text, texts, without } from "./fields.ts";
 import type { Fields, Host, Protocol, ToolOperations, Wiring } from "./host.ts";
 import { folderOf, prettyJson } from "./host-files.ts";
 import { gluedMcpCall } from "./mcp-names.ts";
@@ -11,14 +11,14 @@ const TOOLS: op.Tools = {
   Bash: (input) => op.shell(text(input, "command")),
   Monitor: monitors,
   Read: (input) => op.read(...file(input)),
-  Glob: (input) => op.list(paths(input, "path"), text(input, "pattern")),
+  Glob: (input) => op.listPaths(paths(input, "path"), text(input, "pattern")),
   Grep: (input) => op.search(paths(input, "path"), { globs: globsOf(input), type: optionalText(input, "type") }),
   Write: (input) => op.write(file(input), optionalText(input, "content")),
   Edit: (input) => op.edit(file(input), optionalText(input, "new_string"), optionalText(input, "old_string")),
   // Releases before 2.0 offer this one.
   MultiEdit: (input) => op.edit(file(input), editStrings(input, "new_string"), editStrings(input, "old_string")),
   NotebookEdit: (input) => op.edit(file(input, "notebook_path"), optionalText(input, "new_source")),
-  WebFetch: (input) => op.fetch(text(input, "url")),
+  WebFetch: (input) => op.fetchUrls(text(input, "url")),
   WebSearch: (input) => op.webSearch(text(input, "query")),
   ReadMcpResourceTool: (input) => op.mcpRead(text(input, "server"), text(input, "uri")),
   ReadMcpResourceDirTool: (input) => op.mcpRead(text(input, "server"), text(input, "uri")),
@@ -55,7 +55,7 @@ const paths = (input: Fields, ...keys: string[]) => keys.flatMap((key) => texts(
 
 function monitors(input: Fields): ToolOperations {
   if (!input.ws) return op.shell(text(input, "command"));
-  const listens = op.fetch(text(record(input, "ws"), "url"));
+  const listens = op.fetchUrls(text(recordAt(input, "ws"), "url"));
   return input.command ? op.all(op.shell(text(input, "command")), listens) : listens;
 }
 
@@ -66,7 +66,7 @@ function globsOf(input: Fields): string[] {
 }
 
 function editStrings(input: Fields, key: string): string {
-  const edits = [input.edits].flat().map((edit) => record({ edit }, "edit"));
+  const edits = [input.edits].flat().map((edit) => recordAt({ edit }, "edit"));
   return edits.map((edit) => optionalText(edit, key)).join("\n");
 }
 
@@ -77,7 +77,7 @@ function newWorktree(input: Fields, start: string): ToolOperations {
 
 function mcpCall(tool: string, input: Fields, payload: Fields): ToolOperations | undefined {
   if (!tool.startsWith("mcp__")) return undefined;
-  const server = record(payload, "mcp_server");
+  const server = recordAt(payload, "mcp_server");
   const name = optionalText(server, "name");
   const servers = name ? [{ name, spelt: name.replace(/[^\w-]/g, "_"), scope: optionalText(server, "source") }] : [];
   return gluedMcpCall(tool.slice("mcp__".length), "__", input, servers);
@@ -89,7 +89,7 @@ const protocol: Protocol = {
   read(payload, { env, dir }) {
     const phase = phaseOf(payload, ["PreToolUse"], ["PostToolUse", "PostToolUseFailure"]);
     const tool = text(payload, "tool_name");
-    const input = record(payload, "tool_input");
+    const input = recordAt(payload, "tool_input");
     const start = env.CLAUDE_PROJECT_DIR || dir;
     const mode = optionalText(payload, "permission_mode") ?? "default";
     const canAsk = env.CLAUDE_CODE_SESSION_ATTENDED !== "0" && mode !== "dontAsk";

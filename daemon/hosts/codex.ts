@@ -1,7 +1,7 @@
 import { join, resolve } from "node:path";
 import { shellQuote } from "../base/text.ts";
 import { claudeCode } from "./claude-code.ts";
-import { optionalText, phaseOf, record, text, texts, without } from "./fields.ts";
+import { optionalText, phaseOf, recordAt, text, texts, without } from "./fields.ts";
 import type { Fields, Hardening, Host, Protocol, ToolOperations, Wiring } from "./host.ts";
 import { folderOf, namesIn, readSetting } from "./host-files.ts";
 import { gluedMcpCall } from "./mcp-names.ts";
@@ -72,7 +72,7 @@ const protocol: Protocol = {
     if (payload.hook_event_name === "PermissionRequest") return undefined;
     const phase = phaseOf(payload, ["PreToolUse"], ["PostToolUse"]);
     const tool = text(payload, "tool_name").replace(NAMESPACE, "");
-    const input = record(payload, "tool_input");
+    const input = recordAt(payload, "tool_input");
     const call = {
       phase,
       start,

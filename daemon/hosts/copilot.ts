@@ -2,7 +2,7 @@ import { existsSync, readFileSync, readlinkSync } from "node:fs";
 import { basename, join, resolve } from "node:path";
 import { digestOf } from "../../proto/canonical.ts";
 import { inspectProcess } from "../identity/processes.ts";
-import { optionalText, parseRecord, phaseOf, record, text, texts, without } from "./fields.ts";
+import { optionalText, parseRecord, phaseOf, recordAt, text, texts, without } from "./fields.ts";
 import type { Fields, Host, Protocol, ToolOperations, Wiring } from "./host.ts";
 import { folderOf, namesIn, prettyJson } from "./host-files.ts";
 import { gluedMcpCall } from "./mcp-names.ts";
@@ -11,13 +11,13 @@ import * as op from "./operations.ts";
 const TOOLS: op.Tools = {
   bash: (input) => op.shell(text(input, "command")),
   view: (input) => op.read(text(input, "path")),
-  glob: (input, { start }) => op.list(pathsOf(input, start), text(input, "pattern")),
+  glob: (input, { start }) => op.listPaths(pathsOf(input, start), text(input, "pattern")),
   grep: searches,
   rg: searches,
   create: (input) => op.write([text(input, "path")], optionalText(input, "file_text")),
   edit: (input) => op.edit([text(input, "path")], optionalText(input, "new_str"), optionalText(input, "old_str")),
   apply_patch: (input) => op.patch(text(input, "input")),
-  web_fetch: (input) => op.fetch(text(input, "url")),
+  web_fetch: (input) => op.fetchUrls(text(input, "url")),
   web_search: (input) => op.webSearch(text(input, "query")),
   // `session_store_sql` reads past conversations, from any project, so it stays opaque.
   ...op.internalTools(`task write_agent skill read_bash list_bash stop_bash sql read_agent list_agents ask_user
@@ -62,7 +62,7 @@ function toolAndInput(payload: Fields): [string, Fields] {
   const name = text(payload, nameKey);
   const tool = BORROWED_NAMES.get(name) ?? name;
   const given = payload[inputKey];
-  if (typeof given !== "string") return [tool, record(payload, inputKey)];
+  if (typeof given !== "string") return [tool, recordAt(payload, inputKey)];
   const isPatch = (tool === "apply_patch" || tool === "edit") && !given.startsWith("{");
   return isPatch ? ["apply_patch", { input: given }] : [tool, parseRecord(given, `The payload's "${inputKey}"`)];
 }

@@ -1,6 +1,6 @@
 // Built from Cursor's documentation: its agent needs an account, so it has not been run against this module.
 import { join } from "node:path";
-import { optionalText, parseRecord, phaseOf, record, text, texts } from "./fields.ts";
+import { optionalText, parseRecord, phaseOf, recordAt, text, texts } from "./fields.ts";
 import type { Fields, Host, Protocol, ToolOperations, Wiring } from "./host.ts";
 import { folderOf, prettyJson } from "./host-files.ts";
 import * as op from "./operations.ts";
@@ -18,7 +18,7 @@ const TOOLS: op.Tools = {
       ? op.edit([fileOf(input)], optionalText(input, "new_string"), optionalText(input, "old_string"))
       : op.write([fileOf(input)], optionalText(input, "content") ?? optionalText(input, "contents")),
   Delete: (input) => ({ actionType: "fs.delete", operations: [{ op: "delete", path: fileOf(input) }] }),
-  WebFetch: (input) => op.fetch(text(input, "url")),
+  WebFetch: (input) => op.fetchUrls(text(input, "url")),
   ...op.internalTools("Task"),
 };
 
@@ -63,7 +63,7 @@ const protocol: Protocol = {
     // Only the narrower event names an MCP call's server.
     if (tool.startsWith("MCP:"))
       return paired ? undefined : { ...call, ...mcpCall(payload, tool.slice(4), start), tool };
-    const input = EVENT_TOOLS.has(event) ? payload : record(payload, "tool_input");
+    const input = EVENT_TOOLS.has(event) ? payload : recordAt(payload, "tool_input");
     const comesTwice = tool === "Shell" || tool === "Read";
     const folder = tool === "Shell" && (optionalText(input, "working_directory") || optionalText(input, "cwd"));
     return {

@@ -27,7 +27,7 @@ export function texts(fields: Fields, key: string): string[] {
   throw unreadable(`The payload's "${key}" is not a list of strings.`);
 }
 
-export function record(fields: Fields, key: string): Fields {
+export function recordAt(fields: Fields, key: string): Fields {
   const value = fields[key] ?? {};
   if (!isRecord(value)) throw unreadable(`The payload's "${key}" is not an object.`);
   return value;

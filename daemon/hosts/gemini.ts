@@ -1,5 +1,5 @@
 import { dirname, join, resolve } from "node:path";
-import { optionalText, phaseOf, record, text, texts, without } from "./fields.ts";
+import { optionalText, phaseOf, recordAt, text, texts, without } from "./fields.ts";
 import { lookalikesOf, spellingsOf } from "./gemini-paths.ts";
 import { sandboxProblems } from "./gemini-sandbox.ts";
 import type { Fields, Host, Machine, Protocol, ToolOperations, Wiring } from "./host.ts";
@@ -11,8 +11,8 @@ const HOOK_NAME = "shiin";
 const TOOLS: op.Tools = {
   run_shell_command: runs,
   read_file: (input) => op.read(...files(input)),
-  list_directory: (input) => op.list(folders(input)),
-  glob: (input) => op.list(folders(input), text(input, "pattern")),
+  list_directory: (input) => op.listPaths(folders(input)),
+  glob: (input) => op.listPaths(folders(input), text(input, "pattern")),
   grep_search: searches,
   search_file_content: searches,
   write_file: (input) => op.write(files(input), optionalText(input, "content")),
@@ -65,12 +65,12 @@ function fetches(input: Fields): ToolOperations | undefined {
   const words = [...texts(input, "url"), ...texts(input, "prompt")].flatMap((line) => line.split(/\s+/));
   const urls = words.filter((word) => word.includes("://"));
   const parsed = urls.map((url) => (URL.canParse(url) ? new URL(url).href : url));
-  return urls.length > 0 ? op.fetch(...new Set(parsed)) : undefined;
+  return urls.length > 0 ? op.fetchUrls(...new Set(parsed)) : undefined;
 }
 
 function mcpCall(payload: Fields, input: Fields): ToolOperations | undefined {
   if (!payload.mcp_context) return undefined;
-  const context = record(payload, "mcp_context");
+  const context = recordAt(payload, "mcp_context");
   return op.mcpCall(text(context, "server_name"), text(context, "tool_name"), input);
 }
 
@@ -80,7 +80,7 @@ const protocol: Protocol = {
   read(payload, { env, dir }) {
     const phase = phaseOf(payload, ["BeforeTool"], ["AfterTool"]);
     const tool = text(payload, "tool_name");
-    const input = record(payload, "tool_input");
+    const input = recordAt(payload, "tool_input");
     const cwd = optionalText(payload, "cwd");
     const start = env.GEMINI_PROJECT_DIR || dir;
     const described =

@@ -24,13 +24,13 @@ export interface Protocol {
   /** Whether the payload bears a mark that only this host sets. */
   sent(payload: Fields): boolean;
   /** Undefined for an event that needs no decision. Throws SHIIN-HST-0001 rather than guess. */
-  read(payload: Fields, origin: Origin): ToolCall | undefined;
+  read(payload: Fields, origin: HookOrigin): ToolCall | undefined;
   /** What to print as JSON; undefined to print nothing. */
   answer(answer: Answer): Fields | undefined;
   /** For a host that loads changed settings while it runs, and asks first. */
   settingsChange?: {
     /** Where the host was started, if the payload is that question. */
-    read(payload: Fields, origin: Origin): string | undefined;
+    read(payload: Fields, origin: HookOrigin): string | undefined;
     /** What to print as JSON so that it keeps the settings it has. */
     refuse(reason: string): Fields;
   };
@@ -39,7 +39,7 @@ export interface Protocol {
 }
 
 /** What the hook's process knew beside the payload. */
-export interface Origin {
+export interface HookOrigin {
   pid: number;
   /** Its working directory. */
   dir: string;

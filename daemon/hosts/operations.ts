@@ -42,7 +42,7 @@ export function read(...paths: string[]): ToolOperations {
   return { actionType: "fs.read", operations: paths.map((path) => ({ op: "read", path })) };
 }
 
-export function list(paths: string[], pattern?: string): ToolOperations {
+export function listPaths(paths: string[], pattern?: string): ToolOperations {
   const operations = orHere(paths).map((path): Operation => ({ op: "list", path, ...(pattern ? { pattern } : {}) }));
   return { actionType: "fs.list", operations };
 }
@@ -74,13 +74,13 @@ export function patch(text: string): ToolOperations {
   return { actionType: "fs.write", operations: [{ op: "patch", text: text.trim() }] };
 }
 
-export function fetch(...urls: string[]): ToolOperations {
+export function fetchUrls(...urls: string[]): ToolOperations {
   return { actionType: "net.fetch", operations: urls.map((url) => ({ op: "fetch", url })) };
 }
 
 /** The provider picks the engine, so a reserved name stands in for it, which a policy can allow or deny. */
 export function webSearch(query: string): ToolOperations {
-  return fetch(`https://web-search.invalid/?${new URLSearchParams({ q: query })}`);
+  return fetchUrls(`https://web-search.invalid/?${new URLSearchParams({ q: query })}`);
 }
 
 export function mcpCall(server: string, tool: string, input: unknown, scope?: string): ToolOperations {

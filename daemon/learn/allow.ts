@@ -12,7 +12,7 @@ import { decisiveFindings, describeEffect, describeFinding } from "../gate/expla
 import type { Amendment } from "../operator/trust.ts";
 import { Policies, policyFileOf } from "../policy/load.ts";
 import { readSource, requireValid, sourceFrom } from "../policy/source.ts";
-import { type Held, listHeld, readHeld } from "../store/holds.ts";
+import { type HoldWithExcerpt, listHeld, readHeld } from "../store/holds.ts";
 import type { Store } from "../store/store.ts";
 import { trustedPolicy } from "../store/trust.ts";
 import { needsOf, rulesOf, type Selection, tomlOf } from "./rules.ts";
@@ -30,7 +30,11 @@ export interface ProposedRules {
 }
 
 /** Undefined when the trusted policy already allows the action. Throws why when no rule should. Writes nothing. */
-export async function proposeRules(store: Store, held: Held, similar: boolean): Promise<ProposedRules | undefined> {
+export async function proposeRules(
+  store: Store,
+  held: HoldWithExcerpt,
+  similar: boolean,
+): Promise<ProposedRules | undefined> {
   const { action, project } = held;
   const trusted = trustedPolicy(store, project);
   const file = policyFileOf(project);
@@ -69,7 +73,7 @@ export async function proposeRules(store: Store, held: Held, similar: boolean): 
 }
 
 /** The hold with this ticket or request id, or else the project's last. */
-export function findHeld(store: Store, project: string, id: string | undefined): Held {
+export function findHeld(store: Store, project: string, id: string | undefined): HoldWithExcerpt {
   if (id === "") throw new ShiinError("SHIIN-GEN-0003", "The id is empty.");
   const held = id ? readHeld(store, id) : listHeld(store, project, { limit: 1 })[0];
   if (held) return held;

@@ -24,7 +24,7 @@ import {
   secondsAfter,
 } from "../state/transitions.ts";
 import { activateGrant, allGrants, deleteGrant, insertGrant } from "../store/grants.ts";
-import { findHold, type Held, type Hold, openHolds, readHeld, updateHold } from "../store/holds.ts";
+import { findHold, type Hold, type HoldWithExcerpt, openHolds, readHeld, updateHold } from "../store/holds.ts";
 import type { Store } from "../store/store.ts";
 import { activeTask } from "../store/tasks.ts";
 import type { Change } from "./operator.ts";
@@ -103,7 +103,7 @@ export function revokeAll(store: Store, now: string, cause: GrantEnding): Step[]
   ];
 }
 
-function requireOpenRequest(store: Store, ticket: string, now: string): Held {
+function requireOpenRequest(store: Store, ticket: string, now: string): HoldWithExcerpt {
   const hold = readHeld(store, ticket);
   const isRequest = hold?.ticket === ticket && hold.channel === "ticket";
   const isOpen = isRequest && hold.state === "open" && !hasExpired(hold.expires_at, now);

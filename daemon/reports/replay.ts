@@ -2,7 +2,7 @@
 import type { ShiinError } from "../../proto/codes.ts";
 import type { ReplayRecord } from "../audit/replay-record.ts";
 import { type Replay, readReplays } from "../audit/replays.ts";
-import { type Comparison, type Ruling, reproduce, whatIf } from "../audit/rerun.ts";
+import { type Comparison, type ReplayRuling, reproduce, whatIf } from "../audit/rerun.ts";
 import type { Home, Project } from "../base/home.ts";
 import type { Policy } from "../engine/policy.ts";
 import { shortPath } from "../gate/explanation.ts";
@@ -13,8 +13,8 @@ const ORDER = ["allow", "pending", "deny"];
 
 /** Decisions that changed in the same way: from one rule to another. */
 export interface ChangeGroup {
-  before: Ruling;
-  after: Ruling;
+  before: ReplayRuling;
+  after: ReplayRuling;
   count: number;
   /** Each distinct action, commonest first, with one of its requests. */
   actions: { action: string; count: number; request_id: string }[];
@@ -72,7 +72,7 @@ export function recordedAction({ situation: { action } }: ReplayRecord): string 
 class Changes {
   readonly #groups = new Map<
     string,
-    { before: Ruling; after: Ruling; actions: Map<string, ChangeGroup["actions"][number]> }
+    { before: ReplayRuling; after: ReplayRuling; actions: Map<string, ChangeGroup["actions"][number]> }
   >();
 
   add({ before, after }: Comparison, action: string, requestId: string): void {

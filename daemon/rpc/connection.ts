@@ -17,7 +17,7 @@ const HEARTBEAT_MS = 1000;
 
 let heldByAll = 0;
 
-export class Connection {
+export class ServerConnection {
   readonly #splitter = new LineSplitter({
     maxBytes: MAX_LINE_BYTES,
     onLine: (line) => this.#enqueue(line.toString()),

@@ -5,7 +5,7 @@ import type { Authenticator } from "../operator/authenticator.ts";
 import type { Store } from "../store/store.ts";
 
 /** One caller's view of the daemon, for as long as its connection lasts. */
-export interface Call {
+export interface RpcCaller {
   /** A wait ends when the caller hangs up. Meanwhile the caller gets a `shiin.heartbeat` notification each second. */
   entrance: Entrance;
   approvals: Approvals;
@@ -23,5 +23,5 @@ export interface Call {
 }
 
 /** `params` is unchecked. A ShiinError that is thrown becomes a JSON-RPC error whose `data` holds code and remedy. */
-export type Method = (params: unknown, call: Call) => unknown;
+export type Method = (params: unknown, call: RpcCaller) => unknown;
 export type Methods = Record<string, Method>;

@@ -6,8 +6,8 @@ import { ShiinError } from "../../proto/codes.ts";
 import type { Approvals } from "../approvals/approvals.ts";
 import type { Authenticator } from "../operator/authenticator.ts";
 import { explainStoreError } from "../store/store.ts";
-import { Connection } from "./connection.ts";
-import type { Call } from "./method.ts";
+import { ServerConnection } from "./connection.ts";
+import type { RpcCaller } from "./method.ts";
 import { approvalMethods } from "./methods/approvals.ts";
 import { coreMethods } from "./methods/core.ts";
 import { execMethods } from "./methods/exec.ts";
@@ -33,15 +33,15 @@ const APPLICATION_ERROR = -32000;
 const GRACE_MS = 2000;
 
 interface Caller {
-  call: Call;
-  connection: Connection;
+  call: RpcCaller;
+  connection: ServerConnection;
 }
 
 /** Serves JSON-RPC to processes of the daemon's own user. */
 export class RpcServer {
   readonly listener: Server = createServer({ allowHalfOpen: true }, (socket) => this.#accept(socket));
   readonly #rpc = new JSONRPCServer<Caller>({ errorListener: () => {} });
-  readonly #connections = new Set<Connection>();
+  readonly #connections = new Set<ServerConnection>();
 
   constructor(
     readonly approvals: Approvals,
@@ -82,10 +82,12 @@ export class RpcServer {
       socket.destroy();
       return;
     }
-    const connection: Connection = new Connection(socket, (line) => this.#rpc.receiveJSON(line, { call, connection }));
+    const connection: ServerConnection = new ServerConnection(socket, (line) =>
+      this.#rpc.receiveJSON(line, { call, connection }),
+    );
     const { signal } = connection;
     const keepAlive = () => connection.keepAlive();
-    const call: Call = {
+    const call: RpcCaller = {
       entrance: this.approvals.entrance({ signal, keepAlive }),
       keepAlive,
       approvals: this.approvals,

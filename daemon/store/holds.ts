@@ -48,7 +48,7 @@ export interface Excerpt {
   partial: boolean;
 }
 
-export type Held = Hold & Excerpt;
+export type HoldWithExcerpt = Hold & Excerpt;
 
 const COLUMNS = `ticket, request_id, project, root, agent, session, task, policy_snapshot, binding, channel, call, state,
   reason, message, created_at, expires_at, ended_at, task_run, files_written, files_deleted, commands`;
@@ -113,7 +113,7 @@ export function reservedOf(store: Store, run: string, now: string): Usage {
 }
 
 /** A hold with its action, by its ticket, or the latest whose request id starts with `id`. */
-export function readHeld(store: Store, id: string): Held | undefined {
+export function readHeld(store: Store, id: string): HoldWithExcerpt | undefined {
   const row =
     store.get<HeldRow>(`${SELECT_HELD} WHERE ticket = ?`, id) ??
     store.get<HeldRow>(`${SELECT_HELD} WHERE instr(request_id, ?) = 1 ORDER BY position DESC LIMIT 1`, id);
@@ -121,7 +121,7 @@ export function readHeld(store: Store, id: string): Held | undefined {
 }
 
 /** A project's holds with their actions, newest first. */
-export function listHeld(store: Store, project: string, { since = "", limit = -1 } = {}): Held[] {
+export function listHeld(store: Store, project: string, { since = "", limit = -1 } = {}): HoldWithExcerpt[] {
   const recent = `${SELECT_HELD} WHERE project = ? AND created_at >= ? ORDER BY position DESC LIMIT ?`;
   return store.all<HeldRow>(recent, project, since, limit).flatMap((row) => heldOf(store, row) ?? []);
 }
@@ -129,7 +129,7 @@ export function listHeld(store: Store, project: string, { since = "", limit = -1
 type HeldRow = Hold & { excerpt: Buffer };
 
 /** Undefined if the database's key has been lost since. */
-function heldOf(store: Store, { excerpt, ...hold }: HeldRow): Held | undefined {
+function heldOf(store: Store, { excerpt, ...hold }: HeldRow): HoldWithExcerpt | undefined {
   const json = decryptColumn(store.home, hold.ticket, excerpt);
   return json === undefined ? undefined : { ...hold, ...(JSON.parse(json) as Excerpt) };
 }

@@ -7,7 +7,7 @@ import { isWithin } from "../../engine/action.ts";
 import { fieldsOf, type GitReader } from "./reader.ts";
 import { type Repository, repositoryAt } from "./repository.ts";
 
-export interface Change {
+export interface FileChange {
   path: string;
   /** Git's letters for the index against HEAD, then for the file against the index. `??` is untracked. */
   state: string;
@@ -27,7 +27,7 @@ export async function changesIn(
   repository: Repository,
   folder: string,
   pathspecs: readonly string[],
-): Promise<Change[] | undefined> {
+): Promise<FileChange[] | undefined> {
   const options = ["--porcelain", "-z", "--no-renames", "--untracked-files=all", "--ignore-submodules=all"];
   const entries = await fieldsOf(reader, repository, ["-C", folder, "status", ...options, "--", ...pathspecs]);
   return entries?.map((entry) => ({
@@ -37,7 +37,7 @@ export async function changesIn(
 }
 
 /** Whether the file on disk has content that neither the index nor a commit holds. */
-export function isUnsaved({ state }: Change): boolean {
+export function isUnsaved({ state }: FileChange): boolean {
   return /^.[^ D]$/.test(state);
 }
 
@@ -65,7 +65,7 @@ export async function unsavedAmong(reader: GitReader, disk: Disk, paths: string[
 }
 
 /** The changed files that are, or lie under, one of `members`. Git may compose a name's accents differently. */
-function among(members: string[], changes: Change[]): string[] {
+function among(members: string[], changes: FileChange[]): string[] {
   if (changes.length === 0) return [];
   const named = new Map(members.map((path) => [path.normalize(), path]));
   const isUnder = (path: string): boolean => path !== "/" && (named.has(dirname(path)) || isUnder(dirname(path)));

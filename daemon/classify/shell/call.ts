@@ -24,7 +24,7 @@ const COST_OF_AN_ARGUMENT = 16;
 const LOOKS_LIKE_A_PATH = /^\.\w|^[^-]*\/./;
 
 /** Where and how a program is started. */
-export interface Launch {
+export interface ProgramStart {
   folder: Folder;
   env: ReadonlyMap<string, string>;
   frame: Frame;
@@ -58,14 +58,14 @@ export class ProgramCall implements Call {
   #namesFiles = false;
   #startedSize = 0;
   readonly #report: CommandReport;
-  readonly #launch: Launch;
+  readonly #launch: ProgramStart;
   readonly #unsettled: string[];
   readonly #queue: (() => Steps)[] = [];
   #files: Files;
 
   constructor(
     report: CommandReport,
-    launch: Launch,
+    launch: ProgramStart,
     kind: "plain" | "tool",
     name: string,
     program: string,

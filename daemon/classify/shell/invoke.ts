@@ -8,7 +8,7 @@ import { findProgram } from "../programs/index.ts";
 import { noticeShiin } from "../programs/tools/control.ts";
 import type { Steps } from "../steps.ts";
 import { isExact, isKnown, isSome, type Output, SECRET, UNKNOWN, WORDS } from "../words.ts";
-import { type Launch, ProgramCall } from "./call.ts";
+import { ProgramCall, type ProgramStart } from "./call.ts";
 import { Input } from "./context.ts";
 import { CommandReport } from "./report.ts";
 import { freshState, NOWHERE } from "./state.ts";
@@ -21,7 +21,7 @@ const MAX_WORDS = { plain: 20_000, tool: 2000 };
 const UNDESCRIBED: Program = { kind: "tool", operands: "operand" };
 
 /** Reports what running `argv` would do, and gives what it prints. */
-export function* invoke(report: CommandReport, argv: readonly string[], launch: Launch): Steps<Output> {
+export function* invoke(report: CommandReport, argv: readonly string[], launch: ProgramStart): Steps<Output> {
   checkNesting(launch.frame.depth);
   const [typed = "", ...given] = argv;
   const name = basename(typed);
@@ -87,7 +87,7 @@ function describeOperands(call: ProgramCall, { operands: role }: Program, { oper
 }
 
 /** A tool is shown all the files that it may be given, and is also judged with none where there may be none. */
-function* spreadFor(report: CommandReport, argv: readonly string[], launch: Launch): Steps<readonly string[]> {
+function* spreadFor(report: CommandReport, argv: readonly string[], launch: ProgramStart): Steps<readonly string[]> {
   const { line } = report;
   const words = argv.slice(1);
   const files = report.files(launch.folder.cwd);
@@ -111,13 +111,18 @@ function hideSelections(report: CommandReport, words: readonly string[]): void {
   }
 }
 
-function* invokeSeparately({ line }: CommandReport, argv: readonly string[], launch: Launch): Steps {
+function* invokeSeparately({ line }: CommandReport, argv: readonly string[], launch: ProgramStart): Steps {
   const report = new CommandReport(line, argv, launch.folder.cwd);
   yield* invoke(report, argv, launch);
   report.finish();
 }
 
-function setKind(report: CommandReport, call: ProgramCall, { env, foreign, frame }: Launch, harmless: RegExp[]): void {
+function setKind(
+  report: CommandReport,
+  call: ProgramCall,
+  { env, foreign, frame }: ProgramStart,
+  harmless: RegExp[],
+): void {
   const names = [...env.keys()];
   const steering = names.find((name) => STEERS_PROGRAMS.test(name));
   report.kind = call.kind === "tool" || !call.isGenuine || foreign || steering ? "tool" : "plain";
@@ -132,7 +137,7 @@ function setKind(report: CommandReport, call: ProgramCall, { env, foreign, frame
 }
 
 /** The commands and scripts that the program starts. Gives what the whole prints. */
-function* runInner(report: CommandReport, call: ProgramCall, launch: Launch): Steps<Output> {
+function* runInner(report: CommandReport, call: ProgramCall, launch: ProgramStart): Steps<Output> {
   const { line } = report;
   let printed = call.printed;
   function* runAll(): Steps {
@@ -156,7 +161,7 @@ function* runInner(report: CommandReport, call: ProgramCall, launch: Launch): St
   return call.started.length > 1 || (call.kind === "tool" && !call.became) ? call.printed : printed;
 }
 
-function launchOf(report: CommandReport, call: ProgramCall, outer: Launch, inner: Inner): Launch {
+function launchOf(report: CommandReport, call: ProgramCall, outer: ProgramStart, inner: Inner): ProgramStart {
   const spots = report.files(call.cwd).peek(inner.cwd ?? ".");
   const path = spots[0]?.path ?? UNKNOWN;
   const moved = spots.some((spot) => spot.path !== path || spot.unsure) ? NOWHERE : { cwd: path, pwd: path };
@@ -171,7 +176,7 @@ function launchOf(report: CommandReport, call: ProgramCall, outer: Launch, inner
   };
 }
 
-function* runScript(report: CommandReport, script: string, inner: Script, launch: Launch): Steps<Output> {
+function* runScript(report: CommandReport, script: string, inner: Script, launch: ProgramStart): Steps<Output> {
   const dialect = inner.dialect ?? "sh";
   const steering = [...launch.env.keys()].find((name) => steersShell(name, dialect));
   if (steering) report.unknown(`it runs with ${steering} set`);

@@ -13,7 +13,9 @@ export function addHushSpecCommands(program: Command): void {
     .description("report every problem in documents and in what they extend")
     .argument("[documents...]", `each ${DOCUMENT}; by default those that the policy names`)
     .option("--json", "print JSON")
-    .action(async (documents, options) => (await import("../hushspec/documents.ts")).validate(documents, options));
+    .action(async (documents, options) =>
+      (await import("../hushspec/documents.ts")).validateDocuments(documents, options),
+    );
 
   hushspec
     .command("resolve")

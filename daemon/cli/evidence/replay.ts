@@ -1,7 +1,7 @@
 import { ShiinError } from "../../../proto/codes.ts";
 import type { ReplayRecord } from "../../audit/replay-record.ts";
 import { type Replay, ReplayReader } from "../../audit/replays.ts";
-import type { Ruling } from "../../audit/rerun.ts";
+import type { ReplayRuling } from "../../audit/rerun.ts";
 import type { Home, Project } from "../../base/home.ts";
 import { VERSION } from "../../base/install.ts";
 import { plural, printable } from "../../base/text.ts";
@@ -116,12 +116,12 @@ async function replayAll(
 }
 
 /** What a person made of the policy's verdict. */
-function afterwards(record: ReplayRecord, { reason }: Ruling): string {
+function afterwards(record: ReplayRecord, { reason }: ReplayRuling): string {
   if (record.refused) return ", then denied by the operator";
   return record.decision.reason === "allow.grant" && reason !== "allow.grant" ? ", then allowed by a grant" : "";
 }
 
-function describe({ decision, reason, cause = "" }: Ruling): string {
+function describe({ decision, reason, cause = "" }: ReplayRuling): string {
   return `${colourDecision(decision, `${decision} (${reason})`)}  ${printable(cause)}`.trimEnd();
 }
 

@@ -22,7 +22,7 @@ interface Validation {
   diagnostics: Diagnostic[];
 }
 
-export async function validate(references: string[], { json = false }): Promise<void> {
+export async function validateDocuments(references: string[], { json = false }): Promise<void> {
   const validations = (await sourcesOf(references)).map(validationOf);
   process.exitCode = validations.every(({ valid }) => valid) ? 0 : 1;
   if (json) return printJson(validations);

@@ -5,13 +5,13 @@ import type { HushSpecResult } from "../../../proto/hushspec.ts";
 import type { Diagnostic } from "../../../proto/policy.ts";
 import { locateHome } from "../../base/home.ts";
 import { plural, printable } from "../../base/text.ts";
-import { type CaseResult, runCases } from "../../extensions/hushspec/cases.ts";
+import { type HushSpecCaseResult, runCases } from "../../extensions/hushspec/cases.ts";
 import { diagnosticsOf } from "../../extensions/hushspec/load.ts";
 import { colour, print, printJson } from "../output.ts";
 import { asTyped, printDiagnostics } from "../policy/validate.ts";
 
 export async function test(paths: string[], { json = false }): Promise<void> {
-  const cases: CaseResult[] = [];
+  const cases: HushSpecCaseResult[] = [];
   const diagnostics: Diagnostic[] = [];
   for (const file of paths.flatMap((path) => testFilesAt(resolve(path)))) {
     try {

@@ -25,7 +25,7 @@ const testFile = object({
   cases: required(checked(arrayOf(testCase), (cases) => cases.length === 0 && "must not be empty")),
 });
 
-export interface CaseResult {
+export interface HushSpecCaseResult {
   file: string;
   line: number;
   description: string;
@@ -35,14 +35,14 @@ export interface CaseResult {
 }
 
 /** Only the keys that a case expects are compared, and not `reason`, whose wording is each engine's own. */
-export async function runCases(file: string, home: Home): Promise<CaseResult[]> {
+export async function runCases(file: string, home: Home): Promise<HushSpecCaseResult[]> {
   const yaml = new YamlFile(readDocumentFile(file), file);
   const problems: ShapeProblem[] = [];
   const { policy, cases } = testFile(yaml.value, [], { problems });
   if (problems.length > 0) throw new Refusal(problems.map((problem) => yaml.diagnose(problem)));
   const { document } = resolveInline(policy, yaml, home);
 
-  const results: CaseResult[] = [];
+  const results: HushSpecCaseResult[] = [];
   for (const [index, { description = `case ${index + 1}`, expect: expected, ...given }] of cases.entries()) {
     const asked: HushSpecAction = { ...given.action, context: { ...given.context, ...given.action.context } };
     const { result: actual } = await inSlices(evaluateAction(document, asked));

@@ -4,12 +4,12 @@ import { ShiinError } from "../../../proto/codes.ts";
 import { validate } from "../../../proto/validate.ts";
 import { checkScope } from "../../approvals/constraints.ts";
 import { type OperatorSession, openSession } from "../../operator/session.ts";
-import type { Call, Method, Methods } from "../method.ts";
+import type { Method, Methods, RpcCaller } from "../method.ts";
 
 /** The credential is checked before anything else, so that without it a caller learns nothing. */
 function forOperator<Params>(
   schema: string,
-  work: (operator: OperatorSession, params: Params, call: Call) => unknown,
+  work: (operator: OperatorSession, params: Params, call: RpcCaller) => unknown,
 ): Method {
   return async (params, call) => {
     const operator = await openSession(call, isRecord(params) ? params.credential : undefined, call.signal);

@@ -2,7 +2,7 @@
 // and its output is in hex.
 import { isRecord } from "../../../proto/canonical.ts";
 import { serveHook } from "../../entrances/hook.ts";
-import { optionalText, record, text, texts } from "../../hosts/fields.ts";
+import { optionalText, recordAt, text, texts } from "../../hosts/fields.ts";
 import { hostNamed } from "../../hosts/registry.ts";
 import type { Methods } from "../method.ts";
 
@@ -12,7 +12,7 @@ export const hookMethods: Methods = {
   async "shiin.hook"(params, { entrance, pid }) {
     const given = isRecord(params) ? params : {};
     const flags = texts(given, "flags");
-    const env = record(given, "env");
+    const env = recordAt(given, "env");
     const hook = {
       host: hostNamed(text(given, "host")),
       payload: optionalText(given, "payload") ?? "",

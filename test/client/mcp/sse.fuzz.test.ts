@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { readEvents } from "../../../client/mcp/sse.ts";
+import { readServerEvents } from "../../../client/mcp/sse.ts";
 import { damaged, fuzz } from "../../support/fuzz.ts";
 
 const SAMPLES = [
@@ -10,7 +10,7 @@ const SAMPLES = [
 
 function read(bytes, size) {
   const [position, events] = [{}, []];
-  const push = readEvents(position, (data) => events.push(data.toString()), expect.unreachable);
+  const push = readServerEvents(position, (data) => events.push(data.toString()), expect.unreachable);
   for (let at = 0; at < bytes.length; at += size) push(bytes.subarray(at, at + size));
   return { position, events };
 }
@@ -35,7 +35,7 @@ test.each([
   const bytes = Buffer.from(`data: 1\n\n${text}`);
   for (const size of [7, bytes.length]) {
     const seen = [];
-    const push = readEvents(
+    const push = readServerEvents(
       {},
       (data) => seen.push(data.toString()),
       () => seen.push("overflow"),

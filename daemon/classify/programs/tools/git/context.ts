@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import { type GitConfig, isTrue } from "../../../git/config.ts";
-import { type Change, changesIn } from "../../../git/losses.ts";
+import { changesIn, type FileChange } from "../../../git/losses.ts";
 import { fieldsOf, type GitReader } from "../../../git/reader.ts";
 import { findRepository, type Repository } from "../../../git/repository.ts";
 import { allKnown, submodulesOf } from "../../../git/submodules.ts";
@@ -41,7 +41,7 @@ export class Git {
     return [...this.config.keys()].flatMap((key) => /^remote\.(.+)\.url$/.exec(key)?.[1] ?? []);
   }
 
-  async changes(pathspecs: readonly string[]): Promise<Change[] | undefined> {
+  async changes(pathspecs: readonly string[]): Promise<FileChange[] | undefined> {
     if (!this.repository || !pathspecs.every(isKnown)) return undefined;
     return changesIn(this.reader, this.repository, this.call.cwd, pathspecs);
   }
@@ -61,7 +61,7 @@ export class Git {
     return submodules && allKnown(await Promise.all(submodules.map(ask)));
   }
 
-  submoduleChanges(pathspecs: readonly string[]): Promise<Change[] | undefined> {
+  submoduleChanges(pathspecs: readonly string[]): Promise<FileChange[] | undefined> {
     return this.inSubmodules(pathspecs, (submodule) => changesIn(this.reader, submodule, submodule.top, []));
   }
 

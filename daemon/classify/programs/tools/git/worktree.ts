@@ -1,7 +1,7 @@
 // Subcommands that change working files. They list the files where those can be known, and say what would be lost.
 // Switching and merging list none: git refuses to overwrite unsaved work there.
 import { basename, join } from "node:path";
-import { type Change, isUnsaved, LOSSES_UNKNOWN, lossNote } from "../../../git/losses.ts";
+import { type FileChange, isUnsaved, LOSSES_UNKNOWN, lossNote } from "../../../git/losses.ts";
 import type { Args } from "../../../options.ts";
 import { isKnown } from "../../../words.ts";
 import { acceptName } from "../operands.ts";
@@ -14,11 +14,11 @@ import { resetsBranch } from "./refs.ts";
 const EVERYTHING = [":/"];
 const FROM_FILE = "--pathspec-from-file";
 
-const isTracked = ({ state }: Change) => state !== "??";
-const isConflict = ({ state }: Change) => /U|AA|DD/.test(state);
+const isTracked = ({ state }: FileChange) => state !== "??";
+const isConflict = ({ state }: FileChange) => /U|AA|DD/.test(state);
 
 /** Git was asked before the line runs, so whatever an earlier command of it changes may be lost too. */
-function noteLosses(git: Git, lost: Change[] | undefined): void {
+function noteLosses(git: Git, lost: FileChange[] | undefined): void {
   const { call, repository } = git;
   if (lost?.length && repository)
     call.signal(
@@ -34,7 +34,7 @@ function noteLosses(git: Git, lost: Change[] | undefined): void {
 }
 
 /** Reports a return to the last commit: a new file is deleted, and any other is rewritten. */
-function revert(git: Git, changes: Change[]): void {
+function revert(git: Git, changes: FileChange[]): void {
   for (const { path, state } of changes) {
     if (state === "??" || state.startsWith("A")) git.call.delete(path);
     else git.call.write(path);
@@ -57,7 +57,7 @@ async function removeSubmodules(git: Git, pathspecs: string[]): Promise<void> {
   if (changes?.length !== 0) noteLosses(git, changes);
 }
 
-function discard(git: Git, all: Change[] | undefined): void {
+function discard(git: Git, all: FileChange[] | undefined): void {
   const changes = all?.filter(isTracked);
   revert(git, changes ?? []);
   noteLosses(
@@ -93,7 +93,7 @@ async function restore(git: Git, args: Args, pathspecs: string[], { source, stag
   }
   for (const path of incoming) files.add(path);
   for (const path of files) call.write(path);
-  const isLost = (change: Change) =>
+  const isLost = (change: FileChange) =>
     files.has(change.path) &&
     !(side && isConflict(change)) &&
     (isUnsaved(change) || (staged === true && /^[MAT]/.test(change.state)));
