@@ -1,4 +1,4 @@
-// One socket's life. A Connection replaces its link whenever that is no longer usable.
+// One socket to the daemon, and the calls in flight on it. A Connection opens a new one when this is unusable.
 import { connect, type Socket } from "node:net";
 import { createJSONRPCErrorResponse, JSONRPCClient, type JSONRPCRequest, type JSONRPCResponse } from "json-rpc-2.0";
 import { isRecord } from "../proto/canonical.ts";
@@ -55,7 +55,7 @@ export class SocketLink {
     return new Promise((resolve, reject) => {
       const fail = (reason: unknown) => {
         reject(reason);
-        // The daemon ends a wait only when its caller hangs up, so an abandoned call retires the link.
+        // The daemon ends a wait only when its caller hangs up, so the socket closes after an abandoned call.
         this.usable = false;
         this.#rpc.receive(createJSONRPCErrorResponse(id, 0, "abandoned"));
       };

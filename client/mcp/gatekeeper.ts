@@ -1,4 +1,4 @@
-// The proxy's dealings with the daemon.
+// Asks the daemon about each call that the proxy relays.
 import { randomUUID } from "node:crypto";
 import { digestOf, isRecord } from "../../proto/canonical.ts";
 import { ShiinError } from "../../proto/codes.ts";

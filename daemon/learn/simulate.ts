@@ -12,7 +12,7 @@ import { preview } from "../gate/preview.ts";
 import { hostNamed } from "../hosts/registry.ts";
 import { excerptOf } from "../state/excerpt.ts";
 import { findWorkspace } from "../workspace/workspace.ts";
-import { callsIn, type PastCall, type Reading, transcriptFiles } from "./transcripts.ts";
+import { callsIn, type PastCall, type TranscriptNotes, transcriptFiles } from "./transcripts.ts";
 
 export interface Simulated {
   call: PastCall;
@@ -56,8 +56,8 @@ export async function forEachPastAction(
   { paths, since, show, onUnreadableLines }: Transcripts,
   base: Context,
   visit: (simulated: Simulated) => void,
-): Promise<Reading> {
-  const reading: Reading = { refused: new Set(), unreadableLines: 0 };
+): Promise<TranscriptNotes> {
+  const reading: TranscriptNotes = { refused: new Set(), unreadableLines: 0 };
   const contexts = new Map<string, Context>();
   const seen = new Set<string>();
   for (const file of transcriptFiles(paths, since)) {

@@ -79,7 +79,7 @@ export function suggest(policy: Policy, history: Interruption[], limit: number) 
   return { open: open.length, suggestions };
 }
 
-/** A signal is for a person to accept, and so is a change to a database, since a rule cannot say which one. */
+/** No suggestion accepts a signal, or allows a change to a database, because a rule cannot name the database. */
 function isSafe({ effect, command, exact, similar }: Need, { effects, places }: Action): boolean {
   if ((exact ?? similar)?.accepts || effects.some((each) => isSecret(each, places))) return false;
   if (effect.kind === "path") return isSafePath(effect, places);

@@ -15,8 +15,8 @@ export interface PastCall {
   payload: Fields;
 }
 
-/** What reading has met beside the calls. */
-export interface Reading {
+/** What the transcripts held besides tool calls. */
+export interface TranscriptNotes {
   /** The ids of calls that the person turned down. */
   refused: Set<string>;
   unreadableLines: number;
@@ -52,7 +52,7 @@ export function transcriptFiles(paths: string[], since = new Date(0)): string[] 
   });
 }
 
-export async function* callsIn(file: string, reading: Reading): AsyncGenerator<PastCall> {
+export async function* callsIn(file: string, reading: TranscriptNotes): AsyncGenerator<PastCall> {
   const session: Session = {};
   let number = 0;
   for await (const line of createInterface({ input: createReadStream(file), crlfDelay: Number.POSITIVE_INFINITY })) {
@@ -81,7 +81,7 @@ interface Use {
   input: unknown;
 }
 
-function claudeUses(entry: Fields, session: Session, { refused }: Reading): Use[] {
+function claudeUses(entry: Fields, session: Session, { refused }: TranscriptNotes): Use[] {
   session.id = textOf(entry.sessionId) ?? session.id;
   session.cwd = textOf(entry.cwd) ?? session.cwd;
   const blocks = [fieldsOf(entry.message).content].flat().map(fieldsOf);
@@ -92,7 +92,7 @@ function claudeUses(entry: Fields, session: Session, { refused }: Reading): Use[
   return uses.map(({ id, name, input }) => ({ id: textOf(id), tool: name, input }));
 }
 
-function codexUses(entry: Fields, session: Session, { refused }: Reading): Use[] {
+function codexUses(entry: Fields, session: Session, { refused }: TranscriptNotes): Use[] {
   const item = fieldsOf(entry.payload);
   if (entry.type === "session_meta") session.id = textOf(item.id);
   if (entry.type === "session_meta" || entry.type === "turn_context") session.cwd = textOf(item.cwd) ?? session.cwd;

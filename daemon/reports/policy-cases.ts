@@ -13,7 +13,7 @@ import { compileWithDocuments } from "../policy/compile.ts";
 import { setOf } from "../policy/load.ts";
 import { rootedAt } from "./check.ts";
 
-export interface CaseResult {
+export interface PolicyCaseResult {
   id: string;
   file: string;
   passed: boolean;
@@ -27,7 +27,7 @@ export async function runPolicyCases(
   folder: string,
   { store, workspace }: Pick<Context, "store" | "workspace">,
   ownContext: () => Promise<Context>,
-): Promise<CaseResult[]> {
+): Promise<PolicyCaseResult[]> {
   let own: Promise<Context> | undefined;
   async function contextFor({ policy }: TestVector): Promise<Context> {
     if (policy) {
@@ -38,7 +38,7 @@ export async function runPolicyCases(
     return own;
   }
 
-  const results: CaseResult[] = [];
+  const results: PolicyCaseResult[] = [];
   for (const file of caseFiles(folder)) results.push(await runCase(file, contextFor));
   return results;
 }
@@ -57,7 +57,7 @@ function caseFiles(folder: string): string[] {
   return cases.map((name) => join(folder, name));
 }
 
-async function runCase(file: string, contextFor: (vector: TestVector) => Promise<Context>): Promise<CaseResult> {
+async function runCase(file: string, contextFor: (vector: TestVector) => Promise<Context>): Promise<PolicyCaseResult> {
   try {
     const vector = validate<TestVector>("test-vector", readHandwrittenJson(file), "The case");
     const { verdict } = await decideCase(

@@ -20,11 +20,11 @@ export interface Cause {
 export interface Tally extends Counts {
   since: string;
   decisions: number;
-  /** Of the allowed ones. */
+  /** How many allows came from a grant. */
   granted: number;
-  /** Of the denied ones. */
+  /** How many denials came from a failure. */
   failures: number;
-  /** Of all: recorded, but not enforced. */
+  /** How many decisions were recorded but not enforced. */
   monitored: number;
   period_hours: number;
   periods: Period[];
@@ -47,11 +47,11 @@ function causeAndAction({ request, decision }: LoggedDecision): [string, string]
   return [causeOf(decision), words.filter(Boolean).join(" ") || printable(request.payload.action_type)];
 }
 
-/** `blame` names the cause of an interruption, and the action that it met. */
+/** `describe` names the cause of an interruption, and the action that was interrupted. */
 export function tally(
   decisions: Iterable<LoggedDecision>,
   since: Date,
-  blame: (each: LoggedDecision) => [cause: string, action: string],
+  describe: (each: LoggedDecision) => [cause: string, action: string],
 ): Tally {
   const totals = { ...none(), decisions: 0, granted: 0, failures: 0, monitored: 0 };
   const hours = new Map<number, Counts>();
@@ -67,7 +67,7 @@ export function tally(
     if (reason === "deny.failure") totals.failures++;
     if (payload.monitored) totals.monitored++;
     if (decision === "allow") continue;
-    const [cause, action] = blame(each);
+    const [cause, action] = describe(each);
     const actions = slot(causes, cause, () => new Map<string, number>());
     actions.set(action, (actions.get(action) ?? 0) + 1);
   }

@@ -12,7 +12,7 @@ import { plural } from "../base/text.ts";
 import { existingLog, type ProjectLog } from "./project.ts";
 import { type Verified, type VerifyOptions, verifyChain } from "./verify-log.ts";
 
-/** The named keys, or else the user's own. Never those beside the evidence: whoever can replace a receipt can replace those. */
+/** The named keys, or else the user's own. The keys beside the evidence could be replaced along with it. */
 export function trustedKeys(file: string | undefined): Verifier[] {
   if (file !== undefined) return readVerifiers(file);
   const home = locateHome();

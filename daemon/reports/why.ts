@@ -31,7 +31,7 @@ export function findDecision(log: string, id: string | undefined): FoundDecision
   return undefined;
 }
 
-/** A short number is a position. Eight digits may also be how a request's id starts. */
+/** Up to seven digits are an event's number. A longer number may also be the start of a request's id. */
 function names(id: string, event: AuditEvent): boolean {
   if (/^\d{1,7}$/.test(id)) return event.seq === Number(id);
   if (String(event.seq) === id || ("ticket" in event.payload && event.payload.ticket === id)) return true;
@@ -84,7 +84,7 @@ function reasonsOf(decision: LoggedDecision["decision"], findings: LoggedFinding
   const explained = findings.flatMap((finding) => {
     const { effects, effects_omitted, result } = finding;
     const about = describeEffects(effects, effects.length > 0 ? effects_omitted : 0, workspace);
-    // That no rule allows an effect adds nothing once a weightier reason has named it.
+    // "No rule allows it" is left out for effects that an earlier finding already names.
     if (result === "uncovered" && told.size > 0 && about.every((line) => told.has(line))) return [];
     for (const line of about) told.add(line);
     return [printable(describeFinding({ ...finding, effects: [] })), ...about.map((line) => `  ${line}`)];

@@ -18,7 +18,7 @@ export interface Peer {
   uid: number;
 }
 
-/** The process at the other end of a Unix socket, as the kernel saw it connect. Undefined if it will not say. */
+/** The process at the other end of a Unix socket, as the kernel saw it connect. Undefined if the lookup fails. */
 export function peerOf(socket: Socket): Peer | undefined {
   const fd = (socket as Socket & { _handle?: { fd?: number } })._handle?.fd;
   const option = (level: number, name: number, words: number) => {

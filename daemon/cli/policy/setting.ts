@@ -1,4 +1,3 @@
-import { canonicalPath } from "../../base/paths.ts";
 import { DOCUMENT_FORMAT } from "../../extensions/documents.ts";
 import type { Context } from "../../gate/context.ts";
 import { machineOf } from "../../gate/places.ts";
@@ -20,9 +19,4 @@ export async function contextAsWritten({ store, workspace }: Here, file?: string
   if (policies.untrusted)
     warn(".shiin/policy.toml is not trusted as it stands. This shows what it would decide after `shiin trust`.");
   return { ...base, policies, loader };
-}
-
-/** The same policy, for a request that names its own workspace. */
-export function rootedAt(context: Context, root: string): Context {
-  return { ...context, workspace: { ...context.workspace, root: canonicalPath(root) } };
 }

@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import { printable } from "../../base/text.ts";
-import { type CaseResult, runPolicyCases } from "../../reports/policy-cases.ts";
+import { type PolicyCaseResult, runPolicyCases } from "../../reports/policy-cases.ts";
 import { openHere } from "../here.ts";
 import { colour, print, printJson } from "../output.ts";
 import { contextAsWritten } from "./setting.ts";
@@ -15,7 +15,7 @@ export async function testPolicy(named: string | undefined, { json = false }): P
   else print(...results.map(describe), "", `${results.length} case(s), ${failed} failed`);
 }
 
-function describe({ id, passed, expected, got, error }: CaseResult): string {
+function describe({ id, passed, expected, got, error }: PolicyCaseResult): string {
   if (passed) return `${colour.green("ok")}      ${printable(id)}  ${got?.reason}`;
   const problem = error ?? `expected ${expected?.decision}/${expected?.reason}, got ${got?.decision}/${got?.reason}`;
   return `${colour.red("FAILED")}  ${printable(id)}  ${printable(problem.replaceAll("\n", " "))}`;

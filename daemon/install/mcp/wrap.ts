@@ -85,7 +85,7 @@ function rewrite(store: Store, root: string, names: string[], change: EntryChang
   return { file, wasChanged, done, failed };
 }
 
-/** Under another name in policy, rules for the name that a hook sees would not hold at the proxy. */
+/** Whether the proxy uses the entry's own name. If not, it would miss the rules for the name that a hook sees. */
 function isKnownAs(file: McpFile, name: string): boolean {
   try {
     return usesProxy(file.entry(name)) && policyName(file.entry(name)) === name;

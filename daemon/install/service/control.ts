@@ -46,7 +46,7 @@ export function whyOutdated(status: DaemonStatus): string | undefined {
   return undefined;
 }
 
-/** Leaves a current daemon answering, under the manager. One that is hung, outdated or unmanaged is replaced. */
+/** Starts the daemon under the manager, unless it runs already. A hung, outdated or unmanaged one is replaced. */
 export async function startDaemon(home: Home, manager: Manager): Promise<Started> {
   // Read once, so that a daemon which another session starts meanwhile is not taken for a hung one.
   const pid = daemonPid(home);
@@ -79,10 +79,10 @@ async function stopProcess(manager: Manager, pid: number | undefined): Promise<v
   if (pid !== undefined) await endDaemon(pid);
 }
 
-async function waitForStatus(home: Home, ms: number, isHopeless: () => boolean): Promise<DaemonStatus | undefined> {
+async function waitForStatus(home: Home, ms: number, hasFailed: () => boolean): Promise<DaemonStatus | undefined> {
   const deadline = performance.now() + ms;
   for (;;) {
-    const lastTry = performance.now() > deadline || isHopeless();
+    const lastTry = performance.now() > deadline || hasFailed();
     const status = await askStatus(home, 1000);
     if (status || lastTry) return status;
     await setTimeout(40);

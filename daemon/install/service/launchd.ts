@@ -5,7 +5,7 @@ import { setTimeout } from "node:timers/promises";
 import { messageOf } from "../../../proto/codes.ts";
 import { replaceFile } from "../../base/files.ts";
 import type { Home } from "../../base/home.ts";
-import { fillTemplate, launchFor, type Manager, order, query } from "./manager.ts";
+import { fillTemplate, launchFor, type Manager, runOrThrow, tryToRun } from "./manager.ts";
 
 const DOMAIN = `gui/${process.getuid?.()}`;
 const TARGET = `${DOMAIN}/shiind`;
@@ -16,26 +16,26 @@ const RETRY_MS = 250;
 
 /** False over SSH when the user is not also logged in at the screen. */
 export function hasLaunchd(): boolean {
-  return query("launchctl", ["print", DOMAIN]).ok;
+  return tryToRun("launchctl", ["print", DOMAIN]).ok;
 }
 
 export function launchd(home: Home): Manager {
   const file = join(homedir(), "Library/LaunchAgents/shiind.plist");
-  const describe = () => query("launchctl", ["print", TARGET]);
+  const describe = () => tryToRun("launchctl", ["print", TARGET]);
   return {
     name: "launchd",
     isInstalled: () => existsSync(file),
     async start() {
       replaceFile(file, fillTemplate("launchd/shiind.plist", agentValues(home)));
-      order("launchctl", ["enable", TARGET]);
+      runOrThrow("launchctl", ["enable", TARGET]);
       await bootstrap(file);
       return () => /last exit code = [1-9]/.test(describe().output);
     },
     stop() {
       try {
-        order("launchctl", ["bootout", TARGET]);
+        runOrThrow("launchctl", ["bootout", TARGET]);
       } catch (error) {
-        // Asking first would not do: an agent that is still unloading may be gone by the time of the order.
+        // This is checked afterwards, because an agent that is unloading can go between a check and `bootout`.
         if (describe().ok) throw error;
       }
     },
@@ -47,7 +47,7 @@ async function bootstrap(file: string): Promise<void> {
   const deadline = performance.now() + UNLOAD_MS;
   for (;;) {
     try {
-      return order("launchctl", ["bootstrap", DOMAIN, file]);
+      return runOrThrow("launchctl", ["bootstrap", DOMAIN, file]);
     } catch (error) {
       if (!STILL_UNLOADING.test(messageOf(error)) || performance.now() > deadline) throw error;
     }

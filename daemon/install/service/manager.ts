@@ -19,8 +19,8 @@ export interface Manager {
   remove(): void;
 }
 
-/** How the daemon is run, whoever runs it. */
-export interface Launch {
+/** The daemon's command line and environment, which are the same under every manager. */
+export interface DaemonLaunch {
   command: [node: string, script: string];
   env: Record<string, string>;
   /** Receives the daemon's stderr, which is where it says why it could not start. */
@@ -40,8 +40,8 @@ const INHERITED = [
   ...HOSTS.flatMap(({ launch }) => launch.folderVariables),
 ];
 
-export function launchFor(home: Home): Launch {
-  const env: Launch["env"] = { ...variables(INHERITED), PATH: programFolders().join(delimiter) };
+export function launchFor(home: Home): DaemonLaunch {
+  const env: DaemonLaunch["env"] = { ...variables(INHERITED), PATH: programFolders().join(delimiter) };
   if (env.SHIIN_HOME) env.SHIIN_HOME = home.dir;
   return {
     command: [lastingNode(), installedFile("dist/shiind.js")],
@@ -55,7 +55,7 @@ export function variables(names: string[]): Record<string, string> {
   return Object.fromEntries(names.flatMap((name) => (process.env[name] ? [[name, process.env[name]]] : [])));
 }
 
-/** PATH, less what a project puts there. Neither the daemon's git nor the shim's Perl may be an agent's file. */
+/** PATH without a project's folders, so that an agent cannot supply the daemon's git or the shim's Perl. */
 export function programFolders(): string[] {
   const folders = process.env.PATH?.split(delimiter) ?? [];
   return folders.filter((folder) => isAbsolute(folder) && !folder.includes("/node_modules/"));
@@ -66,15 +66,15 @@ export function fillTemplate(file: string, values: Record<string, string>): stri
   return readText(installedFile("ops", file)).replace(/@([A-Z]+)@/g, (whole, name: string) => values[name] ?? whole);
 }
 
-/** Runs a service manager's command, whose failure is an answer. */
-export function query(program: string, args: string[]): { ok: boolean; output: string } {
+/** Runs a service manager's command, and returns whether it succeeded. */
+export function tryToRun(program: string, args: string[]): { ok: boolean; output: string } {
   const ran = spawnSync(program, args, { encoding: "utf8", timeout: 30_000, stdio: ["ignore", "pipe", "pipe"] });
   return { ok: ran.status === 0, output: ran.error?.message ?? `${ran.stdout}${ran.stderr}`.trim() };
 }
 
 /** Runs a service manager's command, which must succeed. */
-export function order(program: string, args: string[]): void {
-  const { ok, output } = query(program, args);
+export function runOrThrow(program: string, args: string[]): void {
+  const { ok, output } = tryToRun(program, args);
   if (ok) return;
   throw new ShiinError("SHIIN-GEN-0005", `\`${program} ${args.join(" ")}\` failed: ${output}`, {
     remedy: "To do without the service manager, set SHIIN_SERVICE=none and run `shiin setup`.",

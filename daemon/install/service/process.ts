@@ -1,8 +1,8 @@
-// The daemon as a process, for when it does not answer.
+// Finds and ends the daemon's process, which works even when it does not answer.
 import { setTimeout } from "node:timers/promises";
 import { errnoOf, readText } from "../../base/files.ts";
 import type { Home } from "../../base/home.ts";
-import { query } from "./manager.ts";
+import { tryToRun } from "./manager.ts";
 
 const GRACE_MS = 5000;
 
@@ -37,7 +37,7 @@ function isDaemon(pid: number): boolean {
   const commandLine =
     process.platform === "linux"
       ? textOrNothing(`/proc/${pid}/cmdline`)
-      : query("ps", ["-ww", "-o", "args=", "-p", String(pid)]).output;
+      : tryToRun("ps", ["-ww", "-o", "args=", "-p", String(pid)]).output;
   return /(^|\/)shiind(\.js)?([\0 ]|$)/.test(commandLine);
 }
 

@@ -3,7 +3,7 @@ import { homedir } from "node:os";
 import { join } from "node:path";
 import { replaceFile } from "../../base/files.ts";
 import type { Home } from "../../base/home.ts";
-import { fillTemplate, launchFor, type Manager, order, query } from "./manager.ts";
+import { fillTemplate, launchFor, type Manager, runOrThrow, tryToRun } from "./manager.ts";
 
 const SOCKET = "shiind.socket";
 const SERVICE = "shiind.service";
@@ -64,9 +64,9 @@ function quoted(word: string): string {
 }
 
 function systemctl(...args: string[]): void {
-  order("systemctl", ["--user", ...args]);
+  runOrThrow("systemctl", ["--user", ...args]);
 }
 
 function succeeds(...args: string[]): boolean {
-  return query("systemctl", ["--user", ...args]).ok;
+  return tryToRun("systemctl", ["--user", ...args]).ok;
 }
