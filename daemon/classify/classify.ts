@@ -41,6 +41,8 @@ export async function classify(operations: Operation[], options: ClassifyOptions
   const isFinished = await runUntil(analysis.budget.deadline, examine(analysis, operations, options.cwd));
   if (!isFinished) throw tooLargeToExamine("not all of its commands could be reached in time");
   for (const line of lines) shellModule?.flagMentionsOfShiin(analysis, line);
+  const { withheld } = analysis.view;
+  if (withheld !== undefined) analysis.collector.markUnfinished(`Shiin may not list ${withheld}`);
   await inSlices(signalSecrets(analysis.collector, places, disk));
   await inSlices(signalHostFiles(analysis.collector.effects, places, disk));
   return analysis.collector.result(lines.length > 0 ? lines.join("\n") : undefined);

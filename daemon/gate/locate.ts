@@ -6,6 +6,7 @@ import { type Policies, setOf } from "../policy/load.ts";
 import { isPanicked } from "../state/panic.ts";
 import { readSession, type SessionState } from "../state/session.ts";
 import type { Store } from "../store/store.ts";
+import { requireReadable } from "../workspace/readable.ts";
 import { findWorkspace, type Workspace } from "../workspace/workspace.ts";
 import { remembering } from "./batch.ts";
 import type { Context } from "./context.ts";
@@ -40,6 +41,7 @@ export async function locate(start: string, disk: Disk, parts: GateParts): Promi
   const { root, enrolled } = workspace;
   try {
     if (isPanicked(store.home, enrolled ? root : undefined)) return { kind: "panic", workspace };
+    requireReadable(workspace, disk);
     const policies =
       policyFile === undefined
         ? await loader.inForce(store, workspace, { despiteConflict: true })

@@ -6,9 +6,9 @@ import type { Host, Machine } from "../hosts/host.ts";
 import { findProblems } from "../hosts/inspect.ts";
 import { guardFile } from "../store/trust.ts";
 import type { Here } from "../workspace/here.ts";
-import { hostFinding, type InstallFinding, ok, thrownProblem } from "./findings.ts";
+import { hostFinding, type InstallFinding, ok, problem, thrownProblem } from "./findings.ts";
 import { applyEdit, installedCommand, type SettingsEdit } from "./hooks.ts";
-import { faultInDenying } from "./probe.ts";
+import { faultInDeciding, faultInDenying } from "./probe.ts";
 
 /** How connecting asks and tells the person. */
 export interface Dialogue {
@@ -39,7 +39,15 @@ export async function connectHosts(
     open.push(...(await harden(host, machine, dialogue)));
     open.push(...(await findProblems(host, machine)).map((found) => hostFinding(host.name, found)));
   }
-  return open;
+  return [...open, ...projectProblems(here, edits, options)];
+}
+
+/** The daemon may be refused a project that this process can read, so the hook is tried there too. */
+function projectProblems({ workspace }: Here, [first]: SettingsEdit[], options: HookOptions): InstallFinding[] {
+  // A daemonless hook has been tried in the project already.
+  if (!first || !options.ambient) return [];
+  const fault = faultInDeciding(first.host, hookCommand(first.host, options) ?? "", workspace.root);
+  return fault ? [problem("project", fault.detail, "Until then, every action here is denied.")] : [];
 }
 
 function prove({ home, workspace }: Here, host: Host, options: HookOptions): void {

@@ -4,6 +4,7 @@ import { parse } from "jsonc-parser";
 import type { Home } from "../base/home.ts";
 import { MESSAGES } from "../gate/messages.ts";
 import type { Host } from "../hosts/host.ts";
+import { HOSTS } from "../hosts/registry.ts";
 
 /** Built-in protections deny this whatever the policy and the mode. */
 const FORBIDDEN = "rm .shiin/policy.toml";
@@ -36,7 +37,12 @@ export function faultInDenying(host: Host, hook: string, home: Home, root: strin
 export function faultInDeciding(host: Host, hook: string, root: string): ProbeFault | undefined {
   const answer = fire(host, hook, root, HARMLESS);
   const decided = answer.exit === 0 || (answer.toAgent !== MESSAGES.failed && isVerdict(answer.toAgent));
-  return decided ? undefined : describeFailure(answer);
+  if (decided) return undefined;
+  // Some hosts' answers have no place for the cause. A hook answers any host's payload in that host's way.
+  const telling = HOSTS.find(
+    ({ protocol }) => protocol.answer({ kind: "deny", message: "", notice: "-" })?.systemMessage,
+  );
+  return describeFailure(answer.toPerson || !telling ? answer : fire(telling, hook, root, HARMLESS));
 }
 
 function isVerdict(message: string): boolean {
