@@ -4,20 +4,26 @@ const PASSWORD_OPTION =
   /^--?(?:[a-z\d]+[-_]){0,3}(?:pass(?:word|wd|phrase|in|out)?|(?:store|key)pass|pwd|token|secret|(?:api|access|secret)[-_]?key)$/i;
 const SWITCH = /^--?(?:no|ask|with|show|prompt)-/;
 
-/** By program, the letters of the short options that take a password. */
-const SHORT_OPTIONS = new Map(
-  Object.entries({
-    "zip unzip zipcloak sqlcmd bcp mosquitto_pub mosquitto_sub ipmitool": "P",
-    "7z 7za 7zr 7zz rar unrar sshpass mysql mysqldump mysqladmin mariadb mongo mongosh mongodump mongorestore": "p",
-    "docker podman helm oc az skopeo cqlsh": "p",
-    "redis-cli valkey-cli": "a",
-    "ldapsearch ldapadd ldapmodify ldapdelete": "w",
-    openssl: "kK",
-    "ssh-keygen": "NP",
-  }).flatMap(([names, letters]) => {
-    const option = new RegExp(`^-[a-zA-Z]{0,4}?[${letters}](.*)`, "s");
-    return names.split(" ").map((name) => [name, option] as const);
-  }),
+/** Matches any one of these patterns, whole and in any case. */
+export const anyOf = (words: string) => new RegExp(`^(${words.trim().split(/\s+/).join("|")})$`, "i");
+
+/** The short options that carry a password, by program. */
+export const PASSWORD_OPTIONS: [programs: RegExp, letters: string][] = [
+  [anyOf("curl"), "uUbE"],
+  [anyOf("mysql\\w* mariadb[\\w-]* mongo\\w* 7z[ar]? rar unrar useradd usermod"), "p"],
+  [anyOf("redis-\\w+ valkey-\\w+ keydb-\\w+ https? xh"), "a"],
+  [anyOf("zip unzip sqlcmd bcp isql mosquitto_\\w+ ipmitool"), "P"],
+  [anyOf("ldap\\w+"), "wsa"],
+  [anyOf("smbclient rpcclient net"), "U"],
+  [anyOf("snmp\\w+"), "cAX"],
+  [anyOf("ssh-keygen"), "NP"],
+  [anyOf("openssl"), "kK"],
+  [anyOf("lftp"), "u"],
+];
+
+/** With the programs whose `-p` is a password in only some of their uses. */
+const SHORT_OPTIONS = [...PASSWORD_OPTIONS, [anyOf("sshpass docker podman helm oc az skopeo cqlsh"), "p"] as const].map(
+  ([programs, letters]) => ({ programs, option: new RegExp(`^-[a-zA-Z]{0,4}?[${letters}](.*)`, "s") }),
 );
 
 const WORD_OR_SEPARATOR = /(?:"[^"]*"|'[^']*'|\\.|[^\s;|&<>()"'\\]+)+|[;|&\n]/gs;
@@ -38,7 +44,8 @@ function passwordsAmong(typed: string[]): string[] {
   let shortOption: RegExp | undefined;
   return words.flatMap((word, at) => {
     if (/^[;|&\n]$/.test(word)) shortOption = undefined;
-    shortOption = SHORT_OPTIONS.get(word.slice(word.lastIndexOf("/") + 1)) ?? shortOption;
+    const program = word.slice(word.lastIndexOf("/") + 1);
+    shortOption = SHORT_OPTIONS.find(({ programs }) => programs.test(program))?.option ?? shortOption;
     const [name = ""] = word.split("=", 1);
     const attached = takesPassword(name) ? word.slice(name.length + 1) : shortOption?.exec(word)?.[1];
     return attached === undefined ? [] : attached || words[at + 1] || [];

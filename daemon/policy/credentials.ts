@@ -1,8 +1,7 @@
 // Whether a command's arguments may hold a credential. Policies are committed and grants are listed, so Shiin puts no
 // such command in either. A wrong "yes" costs one rule written by hand, so doubt counts as yes.
 import { basename } from "node:path";
-
-const anyOf = (words: string) => new RegExp(`^(${words.trim().split(/\s+/).join("|")})$`, "i");
+import { anyOf, PASSWORD_OPTIONS } from "../base/passwords.ts";
 
 /** An option, variable, header or field whose name says what its value is. */
 const LABEL =
@@ -20,19 +19,6 @@ const ORDINARY_VERB = anyOf("status list ls login logout whoami token refresh sw
 const TAKES_PASSWORD = anyOf(`sshpass htpasswd htdigest mkpasswd chpasswd smbpasswd sqlplus impdp expdp wpa_passphrase
   mosquitto_passwd oathtool`);
 
-/** The short options that carry a password, by program. */
-const PASSWORD_OPTIONS: [programs: RegExp, letters: string][] = [
-  [anyOf("curl"), "uUbE"],
-  [anyOf("mysql\\w* mariadb[\\w-]* mongo\\w* 7z[ar]? rar unrar useradd usermod"), "p"],
-  [anyOf("redis-\\w+ valkey-\\w+ keydb-\\w+ https? xh"), "a"],
-  [anyOf("zip unzip sqlcmd bcp isql mosquitto_\\w+ ipmitool"), "P"],
-  [anyOf("ldap\\w+"), "wsa"],
-  [anyOf("smbclient rpcclient net"), "U"],
-  [anyOf("snmp\\w+"), "cAX"],
-  [anyOf("ssh-keygen"), "NP"],
-  [anyOf("openssl"), "kK"],
-  [anyOf("lftp"), "u"],
-];
 /** Any other program is assumed to use these letters so. */
 const USUAL_LETTERS = "pPawkt";
 /** Common tools whose short options are known to carry none, except when they sign in. */
