@@ -90,6 +90,8 @@ export const TRANSITION_KINDS = [
   "policy.trusted",
   "policy.amended",
   "policy.untrusted",
+  "tool.accepted",
+  "posture.changed",
   "passphrase.set",
   "database.reset",
   "change.failed",

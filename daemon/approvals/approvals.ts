@@ -1,4 +1,4 @@
-// Has a pending action wait for an approver, outside the gate, and then decides it again from the start.
+// Keeps a pending action waiting for an approver, outside the gate, and then decides it again from the start.
 import type { Recorder } from "../audit/recorder.ts";
 import { readConfig } from "../base/config.ts";
 import type { Entrance } from "../gate/entrance.ts";
@@ -16,7 +16,7 @@ import { ApprovalQueue } from "./queue.ts";
 /** Past this many, the oldest that no agent waits for are withdrawn. */
 const MAX_OPEN_REQUESTS = 200;
 
-/** No host waits longer, and a timer cannot count much further. */
+/** Longer than any host waits, and well within what a timer can count. */
 const MAX_WAIT_MS = 24 * 60 * 60 * 1000;
 
 export interface Caller {

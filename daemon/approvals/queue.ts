@@ -6,7 +6,7 @@ import { findHold, type Hold, openHolds, readHeld } from "../store/holds.ts";
 import type { Store } from "../store/store.ts";
 import { describeRequest } from "./pending.ts";
 
-/** While a request is on an approver's screen: `shiin task` and `shiin panic` end requests, and do not tell the daemon. */
+/** How often open requests are read again, because `shiin task` and `shiin panic` end them without telling the daemon. */
 const POLL_MS = 500;
 
 /** news: the request ended, or a new grant may cover it. unanswered: time ran out, or the last approver left. */
@@ -25,7 +25,7 @@ export class ApprovalQueue {
   /** What each approver has been told: its open tickets, and what was then known of each. */
   readonly #approvers = new Map<Approver, Map<string, string>>();
   readonly #waiters = new Set<Waiter>();
-  /** Answered, but the grant is not live until the audit log holds it. */
+  /** Tickets that have been answered, but whose grant is not live until the audit log holds it. */
   readonly #settling: string[] = [];
   /** By ticket. A preview may hold secrets, so it is kept here and not in the database. */
   readonly #previews = new Map<string, string>();
@@ -96,7 +96,7 @@ export class ApprovalQueue {
     }
   }
 
-  /** Has a session's waiting actions decided again. */
+  /** Wakes a session's waiting actions, so that they are decided again. */
   wakeSession(session: string): void {
     for (const waiter of this.#waiters) if (waiter.session === session) waiter.wake("news");
   }
@@ -111,7 +111,7 @@ export class ApprovalQueue {
       for (const waiter of this.#waiters) if (!open.has(waiter.ticket)) waiter.wake("news");
       for (const [approver, told] of this.#approvers) this.#inform(approver, told, open);
     } catch {
-      // The database is in trouble. Deciding again denies each action, and says why.
+      // The database cannot be read. Each woken action is then denied with the cause.
       for (const waiter of this.#waiters) waiter.wake("news");
     }
   }

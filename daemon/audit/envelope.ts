@@ -1,4 +1,4 @@
-// Signs DSSE envelopes. node:crypto, because this is on the way to every answer.
+// Signs DSSE envelopes. It uses node:crypto for speed, because every answer waits for a signature.
 import { sign } from "node:crypto";
 import { canonicalJson } from "../../proto/canonical.ts";
 import { type Envelope, PAYLOAD_TYPES, type SignedPayloads } from "../../proto/evidence.ts";

@@ -21,10 +21,10 @@ export interface Inspection extends ChainReport {
 export async function inspectLog(store: Store, project: Project, onProgress?: OnProgress): Promise<Inspection> {
   const checkpoint = await checkpointOf(store.home, project);
   const anchors = anchorsOf(readHead(store, project.log), checkpoint);
-  return { ...(await checkLog(project.log, anchors, onProgress)), checkpoint: checkpoint?.seq };
+  return { ...(await checkLogFile(project.log, anchors, onProgress)), checkpoint: checkpoint?.seq };
 }
 
-export async function checkLog(log: string, anchors: Anchor[], onProgress?: OnProgress): Promise<ChainReport> {
+export async function checkLogFile(log: string, anchors: Anchor[], onProgress?: OnProgress): Promise<ChainReport> {
   try {
     return await inSlices(checkChain(log, anchors, onProgress));
   } catch (cause) {

@@ -58,7 +58,7 @@ export function* linesFromEnd(path: string): Generator<Line> {
   }
 }
 
-/** A pipe or device in the log's place must neither block a reader nor pass for an empty log. */
+/** Refuses a pipe or device in the log's place, which could block a reader or look like an empty log. */
 function openRegular(path: string): { fd: number; size: number } {
   const fd = openSync(path, constants.O_RDONLY | constants.O_NONBLOCK);
   const stats = fstatSync(fd);

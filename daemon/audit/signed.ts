@@ -82,7 +82,7 @@ export function openSigned(file: string, trusted: Verifier[]): Signed & { signer
   return { ...signed, signer: keyid };
 }
 
-/** A genuine file must not pass for another by taking its name. */
+/** Refuses a signed file that has been renamed to stand for another request or kind. */
 function checkName(file: string, { kind, payload }: Signed): void {
   const named = parseDecisionFile(file);
   const expected = named?.kind ?? (normalize(file) === checkpointFile(dirname(file)) ? "checkpoint" : kind);

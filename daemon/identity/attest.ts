@@ -31,7 +31,7 @@ export function assuranceOf(
   return "asserted";
 }
 
-/** People list what `which` prints, and that is usually a link. */
+/** Also matches the targets of listed links, because people list what `which` prints. */
 function matcherOf(globs: string[], places: Places): (file: string) => boolean {
   const matches = anyPath(globs);
   const targets = globs.flatMap((glob) => {

@@ -92,6 +92,10 @@ export function describeChange({ kind, payload }: AuditEvent): string {
       return `added ${text("rules")}, for ${text("ticket")}`;
     case "policy.untrusted":
       return "the project is no longer enrolled";
+    case "tool.accepted":
+      return `${text("tool")} of ${text("server")}, as it is now defined`;
+    case "posture.changed":
+      return `session ${text("session")} ${fields.signal ? `was sent ${text("signal")}` : "starts afresh"}`;
     case "passphrase.set":
       return fields.forgotten ? "the passphrase was replaced without the old one" : "the passphrase was set";
     case "database.reset":

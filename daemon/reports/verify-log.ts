@@ -2,7 +2,7 @@
 import { existsSync, realpathSync } from "node:fs";
 import { ShiinError } from "../../proto/codes.ts";
 import { type Anchor, brokenLog, type ChainReport } from "../audit/chain.ts";
-import { checkLog, inspectLog } from "../audit/inspect.ts";
+import { checkLogFile, inspectLog } from "../audit/inspect.ts";
 import type { ShowStatus } from "../base/status.ts";
 import { existingLog, type ProjectLog, progressThrough, STRAY_REMEDY, strayNotice } from "./project.ts";
 
@@ -50,7 +50,7 @@ export async function verifyProject({ store, project, stray }: ProjectLog, show:
 
 /** People read the log through the link, so "intact" must not be said while something else is there. */
 async function strayLogError(stray: string, log: string, { head }: ChainReport): Promise<BrokenLog> {
-  const { fault } = await checkLog(stray, [{ ...head, source: "Shiin's own log" }]);
+  const { fault } = await checkLogFile(stray, [{ ...head, source: "Shiin's own log" }]);
   const difference = fault ? `\nIn that file, event ${fault.seq} ${fault.problem}.` : "";
   return new BrokenLog(
     fault?.seq,
@@ -80,7 +80,7 @@ function ownerOf(log: string, openProject: () => ProjectLog): ProjectLog | undef
 
 /** Throws at the first fault. An unfinished last line is one, since only a saved head can show that it is harmless. */
 export async function verifyChain(log: string, anchors: Anchor[], show: ShowStatus): Promise<ChainReport> {
-  const report = await checkLog(log, anchors, progressThrough(log, show));
+  const report = await checkLogFile(log, anchors, progressThrough(log, show));
   const fault = report.fault ?? (report.torn && { seq: report.head.seq + 1, problem: "is incomplete" });
   if (fault) throw new BrokenLog(fault.seq, brokenLog(log, fault).message);
   return report;

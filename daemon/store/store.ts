@@ -121,18 +121,20 @@ export class Store {
       if (this.#isUnlocked()) return true;
     }
     this.#gaveUpAt = performance.now();
+    this.#db.pragma("busy_timeout = 0");
     return false;
   }
 
-  /** Takes the write lock and gives it back. While it is held elsewhere, SQLite's own wait stays off. */
+  /** Takes the write lock and gives it back. After a wait has failed, SQLite's own wait stays off until this succeeds. */
   #isUnlocked(): boolean {
     const restoreWait = `PRAGMA busy_timeout = ${BUSY_TIMEOUT_MS}`;
     try {
       this.#db.exec(`PRAGMA busy_timeout = 0; BEGIN IMMEDIATE; ROLLBACK; ${restoreWait}`);
     } catch (error) {
-      if (isLocked(error)) return false;
+      const hasGivenUp = isLocked(error) && this.#gaveUpAt !== undefined;
+      if (this.#db.open && !hasGivenUp) this.#db.exec(restoreWait);
       // Any other fault is reported by the write that follows.
-      if (this.#db.open) this.#db.exec(restoreWait);
+      if (isLocked(error)) return false;
     }
     this.#gaveUpAt = undefined;
     return true;

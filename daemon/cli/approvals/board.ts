@@ -5,7 +5,7 @@ import { printable } from "../../base/text.ts";
 import type { Answer } from "../../operator/answers.ts";
 import { colour } from "../output.ts";
 import { cardOf, type Size, summaryOf } from "./card.ts";
-import { fit, wrap } from "./columns.ts";
+import { fit, wrapText } from "./columns.ts";
 import { describeScope, duration } from "./wording.ts";
 
 /**
@@ -108,7 +108,7 @@ export class Board {
     const title = colour.inverse(fit(` Shiin approvals   ${status}`, columns).padEnd(columns));
     const filled = (lines: string[], length: number) => Array.from({ length }, (_, row) => lines[row] ?? "");
     if (request && this.#isTooSmall()) {
-      return filled([title, ...wrap("A request is open. Enlarge this window to see it.", columns)], rows);
+      return filled([title, ...wrapText("A request is open. Enlarge this window to see it.", columns)], rows);
     }
 
     const foot = [this.#statusLine(request !== undefined), ...this.#keyLines(request, now)];
@@ -179,7 +179,7 @@ export class Board {
   #offer({ similar, wider }: PendingRequest): { scope: GrantScope; lines: string[] } | undefined {
     const scope = (this.#isWide && wider) || similar;
     if (!scope) return undefined;
-    const lines = wrap(`Similar: ${describeScope(scope)}`, this.size().columns);
+    const lines = wrapText(`Similar: ${describeScope(scope)}`, this.size().columns);
     return lines.length <= MAX_SCOPE_ROWS ? { scope, lines } : undefined;
   }
 
@@ -212,7 +212,7 @@ export class Board {
   }
 
   #idle(): string[] {
-    const waiting = wrap(
+    const waiting = wrapText(
       "Nothing is held. Requests from every agent and project will appear here.",
       this.size().columns,
     );

@@ -4,7 +4,7 @@ import type { PendingEffect, PendingRequest } from "../../../proto/approvals.ts"
 import { plural, printable } from "../../base/text.ts";
 import { describeRule, shortPath } from "../../gate/explanation.ts";
 import { colour } from "../output.ts";
-import { fit, wrap } from "./columns.ts";
+import { fit, wrapText } from "./columns.ts";
 import { homeRelative } from "./wording.ts";
 
 export interface Size {
@@ -65,11 +65,11 @@ function headingOf({ agent, workspace, cwd, task, again, effects }: PendingReque
 
 function sourceLines({ command, preview, action_type }: PendingRequest, width: number): string[] {
   if ((command ?? preview) === undefined && action_type.startsWith("mcp.tool.")) {
-    return wrap("None, or not kept since the daemon restarted.", width).map((line) => colour.yellow(line));
+    return wrapText("None, or not kept since the daemon restarted.", width).map((line) => colour.yellow(line));
   }
   const behind = (margin: string, text: string | undefined) =>
     (text?.replace(/\n$/, "").split("\n") ?? [])
-      .flatMap((line) => wrap(printable(line), width - 2))
+      .flatMap((line) => wrapText(printable(line), width - 2))
       .map((line) => `${colour.dim(margin)} ${colour.cyan(line)}`);
   // A shell tool's other arguments get a margin of their own, so that they are not read as part of the command.
   return command === undefined ? behind("│", preview) : [...behind("│", command), ...behind("·", preview)];
@@ -83,7 +83,7 @@ function reasonLines({ reasons }: PendingRequest, size: Size): string[] {
 }
 
 function wrapWithin(text: string, { columns, rows }: Size): string[] {
-  const lines = wrap(text, columns);
+  const lines = wrapText(text, columns);
   return lines.length <= rows ? lines : [...lines.slice(0, rows - 1), fit(lines.slice(rows - 1).join(""), columns)];
 }
 
@@ -151,7 +151,7 @@ function blockOf(effect: PendingEffect, request: PendingRequest, { columns, rows
   const paint = effect.held ? colour.bold : colour.dim;
   // A command is in the line itself, which the whole view has in full.
   const [first, ...more] =
-    rows === Infinity && effect.kind !== "command" ? wrap(line, columns - 4) : [fit(line, columns - 2)];
+    rows === Infinity && effect.kind !== "command" ? wrapText(line, columns - 4) : [fit(line, columns - 2)];
   const noteSize = { columns: columns - indent.length, rows: rows === Infinity ? rows : 3 };
   const noted = effect.note === undefined ? [] : wrapWithin(printable(effect.note), noteSize);
   const paintNote = isRisky(effect) ? colour.red : colour.dim;

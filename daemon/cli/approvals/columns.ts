@@ -1,12 +1,12 @@
 // Fitting text that is already printable into a terminal's columns.
 
-/** Never less than the truth: what may be wide counts as wide, so a line can come out short but cannot overflow. */
+/** A character that may be wide counts as wide, so a line can come out short but cannot overflow. */
 function widthOf(char: string): number {
   return char < "\u1100" || char === "…" ? 1 : 2;
 }
 
 /** Lines of at most `columns`, broken after a space where one is near. No character is lost. */
-export function wrap(text: string, columns: number): string[] {
+export function wrapText(text: string, columns: number): string[] {
   const lines: string[] = [];
   let rest = text;
   do {

@@ -1,7 +1,7 @@
 // `shiin approvals`: ties the board to the terminal and the daemon.
 import { emitKeypressEvents, type Key } from "node:readline";
 import { setTimeout as sleep } from "node:timers/promises";
-import type { ApprovalUpdate } from "../../../proto/approvals.ts";
+import type { ApprovalUpdate, ResolveResult, RevokeResult } from "../../../proto/approvals.ts";
 import { ShiinError } from "../../../proto/codes.ts";
 import { Board, SETTLE_MS } from "./board.ts";
 import { connectAsOperator, type OperatorLine, requireTerminal } from "./operator.ts";
@@ -94,17 +94,23 @@ class Screen {
     const key = ctrl || (meta && name !== "escape") || shift ? "" : name;
     const meant = ctrl && ["c", "d"].includes(name) ? "quit" : this.#board.press(key, performance.now());
     if (meant === "quit") this.#session?.end();
-    else if (meant) {
-      this.#session?.operator.call("id" in meant ? "shiin.revoke" : "shiin.approve.resolve", meant).catch((error) => {
-        this.#endIfRefused(error);
-        this.#board.failed(ShiinError.from(error).message);
-        this.#draw();
-      });
-    }
+    else if (meant) void this.#send("id" in meant ? "shiin.revoke" : "shiin.approve.resolve", meant);
     this.#drawNowAndOnceSettled();
   }
 
-  /** What is on screen has only now become readable. */
+  async #send(method: string, params: object): Promise<void> {
+    try {
+      const result = await this.#session?.operator.call<ResolveResult | RevokeResult>(method, params);
+      if (result?.unrecorded)
+        this.#board.notice = "That stands, but the audit log could not take it. Run `shiin doctor`.";
+    } catch (error) {
+      this.#endIfRefused(error);
+      this.#board.failed(ShiinError.from(error).message);
+    }
+    this.#draw();
+  }
+
+  /** Restarts the time that a request must be on screen before a key answers it. */
   #show(): void {
     this.#board.reveal(performance.now());
     this.#drawNowAndOnceSettled();
@@ -115,7 +121,7 @@ class Screen {
     setTimeout(() => this.#draw(), SETTLE_MS + 5).unref();
   }
 
-  /** Once for any number of changes that arrive together. */
+  /** Draws once for all the changes that arrive together. */
   #draw(): void {
     if (this.#isDue) return;
     this.#isDue = true;

@@ -36,7 +36,7 @@ export async function connectAsOperator(options?: ConnectionOptions): Promise<Op
   }
 }
 
-/** A slip gets another try, until the daemon starts to slow guesses down. */
+/** Asks again after a wrong passphrase, until the daemon starts to slow guesses down. */
 async function unlock(connection: Connection, here: Here): Promise<string> {
   const { store } = here;
   const { operator } = await connection.call<{ operator?: boolean }>("shiin.status");

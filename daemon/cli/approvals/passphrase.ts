@@ -25,7 +25,7 @@ async function askToReplace({ store }: Here, forgot: boolean): Promise<Replacing
   throw new ShiinError("SHIIN-GEN-0003", "Declined; nothing was changed.");
 }
 
-/** For `setup`. Does nothing without a terminal or when one is set, and a slip does not stop the setup. */
+/** For `setup`. Does nothing without a terminal or when one is set, and a mistyped one does not stop the setup. */
 export async function offerPassphrase(here: Here): Promise<void> {
   if (!isInteractive() || hasPassphrase(here.store)) return;
   const question = "Set a passphrase now? You need one to answer held actions with `shiin approvals`.";

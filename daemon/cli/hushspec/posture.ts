@@ -3,8 +3,10 @@ import { printable } from "../../base/text.ts";
 import { DOCUMENT_FORMAT } from "../../extensions/documents.ts";
 import { judgeFor, savedPosture } from "../../extensions/hushspec/evaluator/judge.ts";
 import { postureAt } from "../../extensions/hushspec/evaluator/posture.ts";
+import { changePosture } from "../../operator/extensions.ts";
 import { Policies } from "../../policy/load.ts";
-import { forgetPosture, listSessions, readPosture, signalPosture } from "../../store/posture.ts";
+import { listSessions, readPosture } from "../../store/posture.ts";
+import { makeChange } from "../change.ts";
 import { openHere } from "../here.ts";
 import { print, printFields, printJson } from "../output.ts";
 
@@ -23,8 +25,8 @@ export async function posture(named: string | undefined, { signal, reset, json }
   }
   const policies = await new Policies(DOCUMENT_FORMAT).inForce(store, workspace);
   const judges = (policies.trusted.snapshot.hushspec ?? []).map(judgeFor).filter(({ key }) => key);
-  if (named !== undefined && signal) signalPosture(store, root, named, { signal, at: Date.now() });
-  if (named !== undefined && reset) forgetPosture(store, root, named);
+  if (named !== undefined && signal) await makeChange(store, changePosture(workspace, named, signal));
+  if (named !== undefined && reset) await makeChange(store, changePosture(workspace, named, null));
 
   const rows = (named === undefined ? listSessions(store, root) : [named]).flatMap((session) =>
     judges.map((judge) => {

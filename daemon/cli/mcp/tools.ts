@@ -4,8 +4,9 @@ import { toolActionType } from "../../../proto/mcp.ts";
 import { printable } from "../../base/text.ts";
 import { MCP_FILE } from "../../extensions/mcp/one-gate.ts";
 import { changedTools, listServers, type ServerState } from "../../install/mcp/servers.ts";
-import { acceptPin } from "../../store/mcp-tools.ts";
+import { acceptTool } from "../../operator/extensions.ts";
 import { askToConfirm } from "../ask.ts";
+import { makeChange } from "../change.ts";
 import { openHere } from "../here.ts";
 import { colour, print, printJson } from "../output.ts";
 
@@ -42,9 +43,9 @@ export async function accept(server: string | undefined, tool: string | undefine
     print(colour.bold(name) + (hasReverted ? " was changed like this, and has been changed back:" : ""));
     printChange(pin.accepted, pin.changed ?? "");
     const isAgreed = yes || (await askToConfirm(`Accept ${name} as it is now?`));
-    const isAccepted = isAgreed && acceptPin(store, pin);
-    print(isAccepted ? "Accepted." : isAgreed ? "It changed again meanwhile, so it is still held." : "Still held.");
-    if (!isAccepted) process.exitCode = 1;
+    if (isAgreed) await makeChange(store, acceptTool(pin));
+    else process.exitCode = 1;
+    print(isAgreed ? "Accepted." : "Still held.");
   }
 }
 
