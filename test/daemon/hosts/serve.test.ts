@@ -70,7 +70,7 @@ describe("an allow", () => {
       silence,
     );
     const elsewhere = { explicitAllow: true, dir: machine.dir };
-    expect(await write("claude-code", ".env", { ...elsewhere, ambient: true })).toMatchObject(silence);
+    expect(await write("claude-code", "a", { ...elsewhere, ambient: true })).toMatchObject(silence);
     expect((await write("claude-code", "a", elsewhere)).output.systemMessage).toContain("No trusted policy");
   });
 });
