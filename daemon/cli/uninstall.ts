@@ -4,6 +4,7 @@ import { locateHome } from "../base/home.ts";
 import { hasProblem } from "../install/findings.ts";
 import { removeAllHooks, removeDaemon, stillWrapped, unenrolAll } from "../install/uninstall.ts";
 import { untrustProjects } from "../operator/trust.ts";
+import { policyFileOf } from "../policy/load.ts";
 import { makeChange } from "./change.ts";
 import { printFindings, shown } from "./findings.ts";
 import { openHere } from "./here.ts";
@@ -14,6 +15,7 @@ export async function uninstallProject(): Promise<void> {
   const { root, dir } = workspace.project;
   const freed = await makeChange(store, untrustProjects([root]));
   if (freed.length > 0) print(shown(`${root} is no longer protected. Its evidence stays in ${dir}.`));
+  else if (existsSync(policyFileOf(root))) print(shown(`${root} was not set up. Its policy file no longer restricts.`));
   else print(shown(`${root} was not set up.`));
   if (existsSync(home.userPolicy)) print(shown(`Your own policy in ${home.userPolicy} still governs it.`));
   else printFindings(...stillWrapped(store, root));

@@ -2,11 +2,12 @@
 import type { Work } from "../base/slices.ts";
 import { type Effect, isChange, isWithin } from "./action.ts";
 import { eachEffect, effectsWhere } from "./findings.ts";
-import type { Situation, Verdict } from "./verdict.ts";
+import type { Finding, Situation, Verdict } from "./verdict.ts";
 
 /**
  * Runs `stages` as if the agent had been started in `root`, on the effects that count as inside it: paths under it, and
  * all else that a command does when it runs there or changes something there. The agent's own task does not apply.
+ * Undefined when the policy has no objection.
  */
 export function* decideWithin(
   root: string,
@@ -38,6 +39,10 @@ export function* decideWithin(
     objections: undefined,
   };
   const verdict = yield* stages({ ...situation, action: part, task: null });
+  // Where no effect needs a rule, as with a tool's operand alone, the lack of one is no objection.
+  const objects = ({ result, effects }: Finding) =>
+    result !== "allow" && (result !== "uncovered" || effects.length > 0);
+  if (!verdict.findings.some(objects)) return undefined;
   const findings = verdict.findings.map((finding) => {
     return { ...finding, project: root, effects: finding.effects.map((index) => indexes[index] as number) };
   });

@@ -3,7 +3,7 @@
 import { setImmediate } from "node:timers/promises";
 import { type Disk, realDisk } from "../base/disk.ts";
 
-/** Few facts are shared between actions, and a walk meets a great many. */
+/** Bounds the memory of a batch: a sweep asks about very many paths, and other actions share few of them. */
 const MAX_FACTS = 2048;
 
 /** Wraps `work`, so that it runs in the next batch, and once there for each folder. */

@@ -10,14 +10,14 @@ import { requireReadable } from "../workspace/readable.ts";
 import { findWorkspace, type Workspace } from "../workspace/workspace.ts";
 import { remembering } from "./batch.ts";
 import type { Context } from "./context.ts";
-import type { Machine } from "./places.ts";
+import type { MachinePlaces } from "./places.ts";
 
 /** The parts of the gate that outlive an action. */
 export interface GateParts {
   store: Store;
   recorder: Recorder;
   loader: Policies;
-  machine: Machine;
+  machine: MachinePlaces;
   /** The only policy to trust, whatever the user or the workspace has. */
   policyFile: string | undefined;
 }

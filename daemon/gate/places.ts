@@ -8,9 +8,9 @@ import { linkedTargets } from "../classify/host-files.ts";
 import type { Places } from "../engine/action.ts";
 
 /** The places that are the same for every workspace. */
-export type Machine = Omit<Places, "root" | "guarded">;
+export type MachinePlaces = Omit<Places, "root" | "guarded">;
 
-export function machineOf(env: NodeJS.ProcessEnv): Machine {
+export function machineOf(env: NodeJS.ProcessEnv): MachinePlaces {
   return {
     home: canonicalPath(env.HOME || homedir()),
     temp: [...new Set([env.TMPDIR || tmpdir(), "/tmp"].map((folder) => canonicalPath(folder)))],

@@ -47,7 +47,15 @@ export async function proposeRules(
   // Neither the task nor the written text is kept with a hold, so deciding it again would miss these.
   const beyondRules = held.findings.find((finding) => finding.stage === "intent" || isFromDocument(finding, action));
   if (beyondRules) throw noRule(`No rule overrides this. ${describeFinding(beyondRules)}`);
+  const other = held.findings.find((finding) => finding.project !== undefined)?.project;
+  if (other !== undefined) {
+    const remedy = `Add a rule to ${printable(policyFileOf(other), 300)}, and run \`shiin trust\` there. ${ONCE}`;
+    throw noRule("Another project's policy held this.", remedy);
+  }
   const before = await verdictWith("");
+  if (!trusted && before.reason === "deny.capability") {
+    throw noRule("No policy is trusted here, so no rule can allow anything.", "Run `shiin setup` first.");
+  }
   if (before.decision === "allow") return undefined;
   if (before.decision === "deny" && before.reason !== "deny.default") throw stillRefused(before);
   if (held.partial) throw noRule("The action is too large for a rule to describe.");

@@ -5,6 +5,7 @@ import { readText } from "../../../daemon/base/files.ts";
 import { installedFile } from "../../../daemon/base/install.ts";
 import { MESSAGES } from "../../../daemon/gate/messages.ts";
 import { Store } from "../../../daemon/store/store.ts";
+import { openOffice, running } from "../../support/desk.ts";
 import { policyText } from "../../support/engine.ts";
 import { enrolInProcess } from "../../support/enrol.ts";
 import { gateOf } from "../../support/requests.ts";
@@ -56,6 +57,8 @@ describe("an agent started elsewhere", () => {
       "cd project && npm test": "abstain",
       "cat project/src/a.ts && python3 -c 'print(1)'": "abstain",
       "cp project/src/a.ts loose/": "abstain",
+      "node loose/tool.js project/src/a.ts": "abstain",
+      "node loose/tool.js project/.env": "deny",
       "cat loose/.env": "abstain",
       "ls . project": "abstain",
     };
@@ -76,6 +79,20 @@ describe("an agent started elsewhere", () => {
     ]);
     for (const folder of ["other", "project"]) expect(shiin(folder, "log").stdout).toContain("plan.md");
     expect(shiin("project", "replay", "--since", "1h")).toMatchObject({ status: 0, stderr: "" });
+  });
+
+  test("can be approved once, which leaves the action to the host, and `shiin allow` names the policy", async () => {
+    const office = await openOffice(FILES, POLICY);
+    const { machine } = office;
+    const push = () =>
+      office.submit(running("git -C project push origin main", { start: machine.home, ambient: true }));
+    const { ticket } = (await push()).decision.approval;
+    expect(machine.shiin(["allow", "--yes"], { cwd: machine.home }).stderr).toContain(
+      machine.path(".shiin/policy.toml"),
+    );
+    await office.answer(ticket);
+    expect(await push()).toMatchObject({ kind: "abstain", decision: { reason: "allow.grant" } });
+    expect((await push()).kind).toBe("hold");
   });
 
   test("in a project that allows everything meets them too, even through a link", async () => {
@@ -230,6 +247,7 @@ describe("a policy file that is not trusted", () => {
     });
     expect((await run("second", "ls")).notice).toBeUndefined();
     expect(await kinds("second", "cat .env", "npm test", "git push origin main")).toBe("deny abstain hold");
+    expect(shiin("second", "allow", "--yes").stderr).toContain("shiin setup");
     expect(await kinds(".", "cat second/private/plan.md")).toBe("deny");
     expect((await run("second", "ls", { ambient: false })).kind).toBe("deny");
     expect(await standing("project")).toBe("allow deny");
