@@ -34,6 +34,8 @@ const USER_OPTION = /^--?(u|(proxy-)?user(name)?)(=|$)/i;
 const TOKEN_PREFIX =
   /\b(gh[opsur]_|github_pat_|glpat-|xox[a-z]-|[spr]k[-_]|npm_|hf_|hv[sb]\.|AKIA|ASIA|AIza|eyJ)[\w-]{12}/;
 const UUID = /[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}/i;
+/** A longer word is not examined. It may be a key. */
+const MAX_WORD_LENGTH = 512;
 const COMMIT = /^[\da-f]{7,64}(\W|$)/;
 
 /** `text` is a command's words, joined by spaces. A pattern's `*` is not taken for a value. */
@@ -48,6 +50,7 @@ export function mayHoldCredential(text: string): boolean {
 
   return words.some((word, index) => {
     const next = words[index + 1];
+    if (word.length > MAX_WORD_LENGTH) return true;
     if (namesValue(word, next) || USER_AND_PASSWORD.test(word) || TOKEN_AS_USER.test(word)) return true;
     if (looksRandom(word) && !(isGit && COMMIT.test(word))) return true;
     if (next !== undefined && TAKES_PASSWORD.test(programs[index] ?? "")) return true;

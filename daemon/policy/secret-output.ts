@@ -31,7 +31,7 @@ const PRINTERS = [
 
 /** For any other tool: a subcommand that is about secrets, variables or settings, and that shows them. */
 const SECRET_NOUN =
-  /^((get|show|print|list|export|read)[-:_])?(\w+[-_])*(secrets?|tokens?|credentials?|creds|passwords?|env|environment|vars|variables|config|api-?keys?)$/;
+  /^((get|show|print|list|export|read)[-:_])?([\w-]*[-_])?(secrets?|tokens?|credentials?|creds|passwords?|env|environment|vars|variables|config|api-?keys?)$/;
 const SHOWS = /^(-.*|get|list|ls|show|view|read|print|dump|export|pull|reveal|create)$/;
 const SUBCOMMAND_WORDS = 3;
 /** Their operands are names of the project's own, or the settings that they show are no secret. */

@@ -100,3 +100,9 @@ test.each(PRINTING)("may print secrets: %s", (pattern) => expect(mayPrintSecrets
 test.each(ORDINARY)("does neither: %s", (text) => {
   expect([mayHoldCredential(text), mayPrintSecrets(text)]).toEqual([false, false]);
 });
+
+test.each(["a_", "a-", "a:", "a/"])("a long run of %s gets an answer", (part) => {
+  const [short, long] = [100, 100_000].map((count) => `acme ${part.repeat(count)} z`);
+  expect([short, long].map(mayPrintSecrets)).toEqual([false, false]);
+  expect([short, long].map(mayHoldCredential)).toEqual([false, true]);
+});
