@@ -55,7 +55,7 @@ function check(holds: unknown, otherwise: string): asserts holds {
   if (!holds) throw new Error(otherwise);
 }
 
-/** An adapter that never asks, or whose driver is broken, does nothing either, so the daemon must have refused it. */
+/** Also checks that the daemon refused the action, since a broken driver would do nothing too. */
 function checkRefused(rig: Rig, happened: boolean): void {
   check(!happened, "it happened");
   check(/"(deny|pending)\./.test(rig.auditLog()), "the daemon was not asked, or was asked about something else");

@@ -1,4 +1,4 @@
-// One caller's connection: framing, limits and heartbeats. A caller that floods or stalls harms only itself.
+// One caller's connection: framing, limits and heartbeats. A caller that floods or stalls delays no other.
 import type { Socket } from "node:net";
 import { createJSONRPCErrorResponse, createJSONRPCNotification, JSONRPCErrorCode } from "json-rpc-2.0";
 import { LineSplitter } from "../../client/lines.ts";

@@ -4,7 +4,7 @@ import type { Gate } from "../gate/gate.ts";
 import type { Authenticator } from "../operator/authenticator.ts";
 import type { Store } from "../store/store.ts";
 
-/** One caller's view of the daemon, for as long as its connection lasts. */
+/** What a method gets besides its parameters. There is one for each connection. */
 export interface RpcCaller {
   /** A wait ends when the caller hangs up. Meanwhile the caller gets a `shiin.heartbeat` notification each second. */
   entrance: Entrance;

@@ -7,19 +7,19 @@ export function addMcpCommands(program: Command): void {
     .command("wrap")
     .description("rewrite the project's .mcp.json so that its servers run behind shiin-mcp-proxy")
     .argument("[servers...]", "by default, all")
-    .action(async (servers) => (await import("../mcp/wrap.ts")).wrap(servers));
+    .action(async (servers) => (await import("../mcp/wrap.ts")).wrapCommand(servers));
 
   mcp
     .command("unwrap")
     .description("put the servers in .mcp.json back as they were")
     .argument("[servers...]", "by default, all")
-    .action(async (servers) => (await import("../mcp/wrap.ts")).unwrap(servers));
+    .action(async (servers) => (await import("../mcp/wrap.ts")).unwrapCommand(servers));
 
   mcp
     .command("list")
     .description("show the project's servers, and each tool that the proxy has seen by its name in policy")
     .option("--json", "print JSON")
-    .action(async (options) => (await import("../mcp/tools.ts")).list(options));
+    .action(async (options) => (await import("../mcp/tools.ts")).listCommand(options));
 
   mcp
     .command("accept")
@@ -27,5 +27,5 @@ export function addMcpCommands(program: Command): void {
     .argument("[server]", "only this server's tools")
     .argument("[tool]", "only this tool")
     .option("--yes", "accept without asking")
-    .action(async (server, tool, options) => (await import("../mcp/tools.ts")).accept(server, tool, options));
+    .action(async (server, tool, options) => (await import("../mcp/tools.ts")).acceptCommand(server, tool, options));
 }

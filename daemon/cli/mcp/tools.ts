@@ -17,7 +17,7 @@ const STATES: Record<ServerState, string> = {
   elsewhere: `not in ${MCP_FILE}`,
 };
 
-export function list({ json = false }): void {
+export function listCommand({ json = false }): void {
   const { store, workspace } = openHere({ create: false });
   const servers = listServers(store, workspace);
   if (json) {
@@ -33,7 +33,11 @@ export function list({ json = false }): void {
   }
 }
 
-export async function accept(server: string | undefined, tool: string | undefined, { yes = false }): Promise<void> {
+export async function acceptCommand(
+  server: string | undefined,
+  tool: string | undefined,
+  { yes = false },
+): Promise<void> {
   const { store, workspace } = openHere();
   const changed = changedTools(store, workspace.project.root, server, tool);
   if (changed.length === 0) print("No tool has changed.");

@@ -5,7 +5,7 @@ import { trustedPolicy } from "../../store/trust.ts";
 import { openHere } from "../here.ts";
 import { print, warn } from "../output.ts";
 
-export function wrap(names: string[]): void {
+export function wrapCommand(names: string[]): void {
   const { store, workspace } = openHere();
   const rewritten = wrapServers(store, workspace.root, names);
   report(rewritten);
@@ -17,7 +17,7 @@ export function wrap(names: string[]): void {
   }
 }
 
-export function unwrap(names: string[]): void {
+export function unwrapCommand(names: string[]): void {
   const { store, workspace } = openHere();
   report(unwrapServers(store, workspace.root, names));
 }
