@@ -57,7 +57,13 @@ test("options after operands do only what is listed under POSIXLY_CORRECT", PATI
 });
 
 test.each([
-  ...["head a.txt -n .env", "tail a.txt -n .env", "cut -c1 a.txt -d .env", "paste a.txt -d .env", "nl a.txt -s .env"],
+  ...[
+    "head a.txt -n .env",
+    "tail a.txt -n .env",
+    "cut -c1 a.txt -d .env",
+    "paste -s a.txt -d .env",
+    "nl a.txt -s .env",
+  ],
   ...["fold a.txt -w .env", "grep e a.txt -e .env", "touch a.txt -t new", "mkdir empty/a -m new"],
 ])("`%s` reaches its last word under POSIXLY_CORRECT, which is listed", async (line) => {
   const { seen, faults } = await judge(sandbox, line, "posix");
