@@ -39,7 +39,7 @@ export async function serveHook(hook: HookCall, entrance: Entrance): Promise<Rep
     if (reloading !== undefined) return await answerSettingsChange(host, reloading);
     const call = host.protocol.read(payload, hook);
     if (!call) return replyOf(host, { kind: "pass" });
-    // Some hosts run each other's hooks. What is safe to tell one may not be safe to tell the other.
+    // Some hosts run each other's hooks. Through another host's hook, a host is never told to ask or to skip its prompt.
     const native = host === hook.host;
     if (!native && hook.tickets && (await hasOwnHook(host, hook.host))) return replyOf(host, { kind: "pass" });
     const proposal = proposalOf(host, { ...call, canAsk: native && call.canAsk }, hook);
@@ -131,7 +131,7 @@ function answerOf({ kind, decision, notice }: Outcome, proposal: Proposal, expli
   return { kind: asks ? "ask" : "deny", message: decision.message, notice };
 }
 
-/** A denial is said three ways, because each host misses one of them in some state. */
+/** A denial is JSON, a line on stderr and exit code 2, because each host ignores one of those in some state. */
 function replyOf(host: Host, answer: Answer): Reply {
   const output = host.protocol.answer(answer);
   const stdout = output ? `${JSON.stringify(output)}\n` : "";

@@ -1,4 +1,4 @@
-// The command lines that hosts run, and how to know them again.
+// The command lines that hosts run, and how to recognise them in a settings file.
 import { shellQuote } from "../base/text.ts";
 import type { HookRole, Host } from "./host.ts";
 
@@ -19,7 +19,7 @@ export interface HookOptions {
   sessionStart?: string[];
 }
 
-/** The gate's is long enough for a person to answer. The shim gives up, and denies, before it runs out. */
+/** The `gate` timeout leaves a person time to answer. The shim denies shortly before a timeout runs out. */
 export const TIMEOUT_SECONDS: Record<HookRole, number> = { gate: 900, after: 10, session: 30, settings: 10 };
 
 // Most hosts run the tool when a hook crashes or is missing, and some when it exits 2 in silence.

@@ -21,7 +21,7 @@ export type Fields = Record<string, unknown>;
 
 /** How a host describes a tool call, and how it wants to be answered. */
 export interface Protocol {
-  /** Whether the payload bears a mark that only this host sets. */
+  /** Whether the payload has a field that only this host sends. */
   sent(payload: Fields): boolean;
   /** Undefined for an event that needs no decision. Throws SHIIN-HST-0001 rather than guess. */
   read(payload: Fields, origin: HookOrigin): ToolCall | undefined;
@@ -69,7 +69,7 @@ export interface ToolCall extends ToolOperations {
   canAsk?: boolean;
   /** An allow would only spare a person the host's question. Where it would overrule a refusal, this is false. */
   mayWaivePrompt?: boolean;
-  /** A later event carries the same action, and is the one that counts. */
+  /** A later event carries the same action, and only that one spends a grant or a task's limits. */
   preliminary?: boolean;
 }
 
@@ -87,7 +87,7 @@ export interface Machine {
 /** `gate` runs before a tool, `after` once it has run, `session` at the start, and `settings` before new ones apply. */
 export type HookRole = "gate" | "after" | "session" | "settings";
 
-/** Where a host keeps its hooks, and what can take them away. */
+/** Where a host keeps its hooks, and which settings disable them. */
 export interface Wiring {
   /** Its folder of user-level settings. */
   folder(env: NodeJS.ProcessEnv): string;
@@ -95,7 +95,7 @@ export interface Wiring {
   file: string;
   /** Top-level keys that the file must have. */
   required?: Fields;
-  /** What the host accepts in that file beyond plain JSON. Anything else costs the whole file. */
+  /** What the host accepts in that file beyond plain JSON. With anything else, it ignores the whole file. */
   tolerates?: ("comments" | "byte-order mark")[];
   events: { name: string; role: HookRole; paired?: boolean }[];
   /** An event lists `{matcher, hooks}` groups rather than the hooks themselves. */
@@ -137,6 +137,6 @@ export interface Hardening {
 export interface ManagedFile {
   path: string;
   text: string;
-  /** What the file does and does not withstand. */
+  /** Which ways of switching hooks off still work against this file, and which do not. */
   note: string;
 }

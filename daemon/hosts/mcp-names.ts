@@ -13,8 +13,8 @@ export interface KnownServer {
 }
 
 /**
- * The call that `server<separator>tool` stands for. A name that the known servers do not settle is every call
- * that it could be, so that any deny holds, and no rule allows it.
+ * The call that `server<separator>tool` stands for. If the known servers leave the split ambiguous, the result has
+ * every possible call and an unknown operation, so that any deny applies and no rule allows it.
  */
 export function gluedMcpCall(
   name: string,

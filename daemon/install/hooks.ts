@@ -32,7 +32,7 @@ export function planHooks(host: Host, options: HookOptions): SettingsEdit {
 }
 
 export function planRemoval(host: Host, file: string): SettingsEdit {
-  // A file that never held our hook may be as broken as it likes.
+  // A file that does not mention Shiin is not parsed, so a syntax error in it does not block removal.
   return plan(host, file, (text) => (/shiin|shim\./.test(text) ? removeHooks(host, text) : text));
 }
 

@@ -26,7 +26,7 @@ interface ProbeAnswer {
 
 /** Undefined if the hook denies a forbidden command because Shiin decided so. Otherwise, what it did instead. */
 export function faultInDenying(host: Host, hook: string, home: Home, root: string): ProbeFault | undefined {
-  // Where it can be, it is asked outside the project, so that `shiin why` still explains the agent's last refusal.
+  // A user-level hook is called outside the project, so that `shiin why` still explains the agent's last refusal.
   const answer = fire(host, hook, hook.includes(" --ambient") ? home.dir : root, FORBIDDEN);
   if (answer.exit === 0) return { summary: LET_THROUGH, detail: LET_THROUGH };
   const decided = answer.exit === 2 && [MESSAGES.denied, MESSAGES.panic].includes(answer.toAgent);

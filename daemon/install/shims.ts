@@ -18,7 +18,7 @@ export function chooseRunner(home: Home): Runner {
   const found = programFolders()
     .map((folder) => join(folder, "perl"))
     .filter(existsSync);
-  // The system's own outlasts a version manager's, which may also be a slow wrapper script.
+  // The system's Perl is preferred: a version manager's can be removed, and may be a slow wrapper script.
   const perl = found.find((path) => path === "/usr/bin/perl") ?? found[0];
   const kind = perl ? "perl" : "node";
   return { kind, interpreter: perl ?? lastingNode(), script: copyOf(home, SHIMS[kind]), socket: home.socket };

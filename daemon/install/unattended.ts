@@ -1,4 +1,4 @@
-// The policy of an unattended run, which must owe nothing to the checkout.
+// The policy of an unattended run, no part of which may come from the checkout.
 
 import { ShiinError } from "../../proto/codes.ts";
 import { ancestorsOf, canonicalPath } from "../base/paths.ts";
@@ -6,10 +6,10 @@ import { DOCUMENT_FORMAT } from "../extensions/documents.ts";
 import { readSource, requireValid } from "../policy/source.ts";
 import type { Here } from "../workspace/here.ts";
 
-/** The file's real path, once it is known to be valid and to owe nothing to the checkout. */
+/** The file's real path, once it is known to be valid, and it and its documents to lie outside the checkout. */
 export async function outsidePolicy({ home, workspace }: Here, named: string): Promise<string> {
   const file = canonicalPath(named);
-  // A link inside the checkout is the checkout's choice too, wherever it leads.
+  // A link inside the checkout is refused wherever it leads, because a pull request can change it.
   refuseInside(
     workspace.root,
     ancestorsOf(named).map((path) => canonicalPath(path)),
