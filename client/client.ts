@@ -3,7 +3,7 @@ import { realpathSync } from "node:fs";
 import { isAbsolute, resolve } from "node:path";
 import { ACTION_REQUEST_SCHEMA, type ActionRequest, type Decision, type RequestEffect } from "../proto/action.ts";
 import { ZERO_DIGEST } from "../proto/canonical.ts";
-import { messageOf, ShiinError } from "../proto/codes.ts";
+import { Code, messageOf, ShiinError } from "../proto/codes.ts";
 import type { HushSpecAction, HushSpecResponse } from "../proto/hushspec.ts";
 import type { PolicyValidation } from "../proto/policy.ts";
 import { type CallOptions, Connection } from "./connection.ts";
@@ -138,7 +138,7 @@ function realFolder(path: string): string {
   try {
     return realpathSync(path);
   } catch (cause) {
-    throw new ShiinError("SHIIN-GEN-0003", `The workspace cannot be found: ${messageOf(cause)}`, { cause });
+    throw new ShiinError(Code.invalidInput, `The workspace cannot be found: ${messageOf(cause)}`, { cause });
   }
 }
 

@@ -1,7 +1,7 @@
 // Newline-delimited JSON-RPC 2.0 to the daemon, over its Unix socket.
 import { homedir } from "node:os";
 import { join, resolve } from "node:path";
-import { ShiinError } from "../proto/codes.ts";
+import { Code, ShiinError } from "../proto/codes.ts";
 import { LIMITS } from "../proto/limits.ts";
 import { SocketLink, Undelivered } from "./link.ts";
 
@@ -67,7 +67,7 @@ export class Connection {
     if (this.#current?.usable) return this.#current;
     if (Buffer.byteLength(this.socket) > LIMITS.socketPathBytes) {
       throw new ShiinError(
-        "SHIIN-GEN-0005",
+        Code.daemonUnavailable,
         `The socket path ${this.socket} is over ${LIMITS.socketPathBytes} bytes.`,
         {
           remedy: "Set SHIIN_HOME or SHIIN_SOCKET to a shorter path.",

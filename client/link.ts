@@ -2,7 +2,7 @@
 import { connect, type Socket } from "node:net";
 import { createJSONRPCErrorResponse, JSONRPCClient, type JSONRPCRequest, type JSONRPCResponse } from "json-rpc-2.0";
 import { isRecord } from "../proto/canonical.ts";
-import { ERROR_CODES, type ErrorCode, ShiinError } from "../proto/codes.ts";
+import { Code, ERROR_CODES, type ErrorCode, ShiinError } from "../proto/codes.ts";
 import { LIMITS } from "../proto/limits.ts";
 import { LineSplitter } from "./lines.ts";
 
@@ -45,7 +45,9 @@ export class SocketLink {
     this.#socket = connect({ path })
       .on("data", lines.push)
       .on("error", (cause: NodeJS.ErrnoException) => this.#drop(unreachable(path, cause), cause.code === "EPIPE"))
-      .on("end", () => this.#drop(new ShiinError("SHIIN-GEN-0005", "The Shiin daemon hung up.", { remedy: START })));
+      .on("end", () =>
+        this.#drop(new ShiinError(Code.daemonUnavailable, "The Shiin daemon hung up.", { remedy: START })),
+      );
     // A call in flight keeps the process alive through its deadline.
     if (!onNotification) this.#socket.unref();
   }
@@ -75,7 +77,7 @@ export class SocketLink {
   }
 
   close(): void {
-    if (this.#end(() => new ShiinError("SHIIN-GEN-0005", "The connection was closed."))) this.#onEnd();
+    if (this.#end(() => new ShiinError(Code.daemonUnavailable, "The connection was closed."))) this.#onEnd();
   }
 
   /** If this process was busy, the answer may be waiting unread, so the socket is polled once before giving up. */
@@ -141,20 +143,20 @@ function errorOf(error: unknown): ShiinError {
   if (typeof code === "string" && Object.hasOwn(ERROR_CODES, code)) {
     return new ShiinError(code as ErrorCode, error.message, typeof remedy === "string" ? { remedy } : {});
   }
-  return new ShiinError("SHIIN-GEN-0001", `The Shiin daemon refused the call: ${error.message}`, {
+  return new ShiinError(Code.internal, `The Shiin daemon refused the call: ${error.message}`, {
     remedy: `It may be an older version. ${RESTART}`,
   });
 }
 
 function malformed(): ShiinError {
-  return new ShiinError("SHIIN-GEN-0001", "The Shiin daemon's answer is not JSON-RPC.", { remedy: RESTART });
+  return new ShiinError(Code.internal, "The Shiin daemon's answer is not JSON-RPC.", { remedy: RESTART });
 }
 
 function silent(silenceMs: number): ShiinError {
-  return new ShiinError("SHIIN-GEN-0002", `The Shiin daemon said nothing for ${silenceMs} ms.`, { remedy: RESTART });
+  return new ShiinError(Code.timedOut, `The Shiin daemon said nothing for ${silenceMs} ms.`, { remedy: RESTART });
 }
 
 function unreachable(path: string, cause: NodeJS.ErrnoException): ShiinError {
   const message = `The Shiin daemon is not reachable at ${path} (${cause.code}).`;
-  return new ShiinError("SHIIN-GEN-0005", message, { remedy: START, cause });
+  return new ShiinError(Code.daemonUnavailable, message, { remedy: START, cause });
 }

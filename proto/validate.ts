@@ -2,7 +2,7 @@ import { readFileSync } from "node:fs";
 import { createRequire } from "node:module";
 import { dirname, join } from "node:path";
 import type { Ajv2020, ErrorObject, ValidateFunction } from "ajv/dist/2020.js";
-import { ShiinError } from "./codes.ts";
+import { Code, ShiinError } from "./codes.ts";
 
 const require = createRequire(import.meta.url);
 const REFERENCE = /"urn:shiin:([\w-]+)/g;
@@ -17,7 +17,7 @@ const added = new Set<string>();
 export function validate<T>(name: string, value: unknown, what = `The ${name.replaceAll("-", " ")}`): T {
   const check = validatorFor(name);
   if (check(value)) return value as T;
-  throw new ShiinError("SHIIN-GEN-0003", `${what} is not valid: ${describe(check.errors?.[0])}.`);
+  throw new ShiinError(Code.invalidInput, `${what} is not valid: ${describe(check.errors?.[0])}.`);
 }
 
 function validatorFor(name: string): ValidateFunction {

@@ -2,7 +2,7 @@
 import http, { type IncomingMessage } from "node:http";
 import https from "node:https";
 import { createSecureContext, rootCertificates } from "node:tls";
-import { ShiinError } from "../../proto/codes.ts";
+import { Code, ShiinError } from "../../proto/codes.ts";
 import type { Headers } from "./headers.ts";
 import type { HttpServer } from "./options.ts";
 import { serverError } from "./upstream.ts";
@@ -43,7 +43,7 @@ export class Endpoint {
       let response: IncomingMessage | undefined;
       const giveUp = (what: string, ms: number) => {
         const message = `The MCP server at ${url.host} did not ${what} within ${ms / 1000} s.`;
-        (response ?? request).destroy(new ShiinError("SHIIN-GEN-0002", message));
+        (response ?? request).destroy(new ShiinError(Code.timedOut, message));
       };
       request.setTimeout(timeoutMs, () => giveUp("answer", timeoutMs));
       request.on("socket", (socket) => {

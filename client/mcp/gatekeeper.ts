@@ -1,7 +1,7 @@
 // Asks the daemon about each call that the proxy relays.
 import { randomUUID } from "node:crypto";
 import { digestOf, isRecord } from "../../proto/canonical.ts";
-import { ShiinError } from "../../proto/codes.ts";
+import { Code, ShiinError } from "../../proto/codes.ts";
 import type { McpCaller, McpRequest, Proxied, ToolDefinition } from "../../proto/mcp.ts";
 import { Connection } from "../connection.ts";
 import { checkEnforcement, refusalText } from "../decision.ts";
@@ -53,7 +53,10 @@ export class Gatekeeper {
     } catch (thrown) {
       const error = ShiinError.from(thrown);
       log(error.describe());
-      return { allowed: false, text: ["SHIIN-GEN-0002", "SHIIN-GEN-0005"].includes(error.code) ? UNREACHABLE : FAILED };
+      return {
+        allowed: false,
+        text: error.code === Code.timedOut || error.code === Code.daemonUnavailable ? UNREACHABLE : FAILED,
+      };
     } finally {
       stopWaiting.removeEventListener("abort", cancel);
     }

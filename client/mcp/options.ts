@@ -3,7 +3,7 @@ import { existsSync, readFileSync, realpathSync, statSync } from "node:fs";
 import { basename } from "node:path";
 import { parseArgs } from "node:util";
 import { digestOf } from "../../proto/canonical.ts";
-import { messageOf, ShiinError } from "../../proto/codes.ts";
+import { Code, messageOf, ShiinError } from "../../proto/codes.ts";
 
 export const HELP = `Usage: shiin-mcp-proxy [options] -- SERVER [ARG...]
        shiin-mcp-proxy [options] --http URL
@@ -158,5 +158,5 @@ function milliseconds(flag: string, text: string, least: number): number {
 }
 
 function usage(message: string): ShiinError {
-  return new ShiinError("SHIIN-GEN-0003", message, { remedy: "See `shiin-mcp-proxy --help`." });
+  return new ShiinError(Code.invalidInput, message, { remedy: "See `shiin-mcp-proxy --help`." });
 }

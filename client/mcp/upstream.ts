@@ -1,4 +1,4 @@
-import { ShiinError } from "../../proto/codes.ts";
+import { Code, ShiinError } from "../../proto/codes.ts";
 import { LIMITS } from "../../proto/limits.ts";
 import type { ToolDefinition } from "../../proto/mcp.ts";
 import type { Id, Message } from "./message.ts";
@@ -26,14 +26,11 @@ export interface UpstreamListener {
 }
 
 export function serverError(message: string, remedy?: string): ShiinError {
-  return new ShiinError("SHIIN-MCP-0001", message, remedy ? { remedy } : {});
+  return new ShiinError(Code.mcpServer, message, remedy ? { remedy } : {});
 }
 
 export function tooLarge(): ShiinError {
-  return new ShiinError(
-    "SHIIN-GEN-0004",
-    `The MCP server sent a message of over ${MAX_SERVER_MESSAGE_BYTES >> 20} MiB.`,
-  );
+  return new ShiinError(Code.tooLarge, `The MCP server sent a message of over ${MAX_SERVER_MESSAGE_BYTES >> 20} MiB.`);
 }
 
 /** Waits for `work`, but for no longer than `ms`. */

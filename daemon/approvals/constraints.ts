@@ -1,6 +1,6 @@
 // A task's constraints and a grant's scope are patterns like a policy's, and a mistake in them is caught the same way.
 import type { GrantScope, Task } from "../../proto/action.ts";
-import { ShiinError } from "../../proto/codes.ts";
+import { Code, ShiinError } from "../../proto/codes.ts";
 import { RISK_SIGNALS } from "../../proto/policy.ts";
 import { didYouMean } from "../base/suggest.ts";
 import { checkActionType, checkCommand, checkHost, checkResource } from "../policy/lint.ts";
@@ -33,6 +33,6 @@ const checkSignal: Check = (signal) =>
 function checkAll(field: string, patterns: string[] | undefined, check: Check): void {
   for (const pattern of patterns ?? []) {
     const problem = pattern.trim() === "" ? { message: "It is empty." } : check(pattern);
-    if (problem) throw new ShiinError("SHIIN-GEN-0003", `${field}: ${problem.message}`, { remedy: problem.fix });
+    if (problem) throw new ShiinError(Code.invalidInput, `${field}: ${problem.message}`, { remedy: problem.fix });
   }
 }

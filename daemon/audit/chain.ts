@@ -3,7 +3,7 @@ import { isUtf8 } from "node:buffer";
 import { randomUUID } from "node:crypto";
 import { existsSync } from "node:fs";
 import { canonicalJson, type Digest, digestOf, isRecord, sha256, ZERO_DIGEST } from "../../proto/canonical.ts";
-import { ShiinError } from "../../proto/codes.ts";
+import { Code, ShiinError } from "../../proto/codes.ts";
 import { AUDIT_EVENT_SCHEMA, type AuditEvent, type EventBody } from "../../proto/evidence.ts";
 import type { Work } from "../base/slices.ts";
 import type { Head } from "../store/log-heads.ts";
@@ -120,7 +120,7 @@ function hashesToSelf(event: Record<string, unknown>, line: string): boolean {
 }
 
 export function brokenLog(path: string, fault: { seq: number; problem: string }): ShiinError {
-  return new ShiinError("SHIIN-AUD-0002", `The audit log ${path} is broken: event ${fault.seq} ${fault.problem}.`, {
+  return new ShiinError(Code.logBroken, `The audit log ${path} is broken: event ${fault.seq} ${fault.problem}.`, {
     remedy: "Run `shiin audit repair` in the project. It keeps this file whole and starts a new log.",
   });
 }

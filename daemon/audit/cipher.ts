@@ -3,7 +3,7 @@ import { randomBytes } from "node:crypto";
 import { promisify } from "node:util";
 import { constants, gunzipSync, gzip, gzipSync } from "node:zlib";
 import { xchacha20poly1305 } from "@noble/ciphers/chacha.js";
-import { ShiinError } from "../../proto/codes.ts";
+import { Code, ShiinError } from "../../proto/codes.ts";
 import type { EncryptedReplay } from "../../proto/evidence.ts";
 import type { Keys } from "./keys.ts";
 
@@ -31,7 +31,7 @@ export function decrypt(
   const key = held.find(({ replay }) => replay.id === key_id)?.replay;
   if (!key) {
     throw new ShiinError(
-      "SHIIN-EVD-0001",
+      Code.keysUnavailable,
       `${file} was encrypted with the replay key ${key_id}, which is not in the key store.`,
       {
         remedy: "Replay it as the user, and on the machine, that recorded it.",
@@ -43,7 +43,7 @@ export function decrypt(
     return JSON.parse(gunzipSync(cipher.decrypt(Buffer.from(ciphertext, "base64"))).toString());
   } catch (cause) {
     throw new ShiinError(
-      "SHIIN-EVD-0002",
+      Code.evidenceInvalid,
       `${file} does not decrypt: it was altered, or does not belong to ${subject}.`,
       { cause },
     );

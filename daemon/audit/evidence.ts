@@ -3,7 +3,7 @@ import { randomUUID } from "node:crypto";
 import { existsSync, mkdirSync, rmSync, utimesSync, writeFileSync } from "node:fs";
 import { rename, writeFile } from "node:fs/promises";
 import type { Digest } from "../../proto/canonical.ts";
-import { messageOf, ShiinError } from "../../proto/codes.ts";
+import { Code, messageOf, ShiinError } from "../../proto/codes.ts";
 import { CHECKPOINT_SCHEMA, ENCRYPTED_REPLAY_SCHEMA, RECEIPT_SCHEMA } from "../../proto/evidence.ts";
 import { readConfig } from "../base/config.ts";
 import { errnoOf, replaceFile, stampOf } from "../base/files.ts";
@@ -57,7 +57,7 @@ export class Evidence {
       return files;
     } catch (cause) {
       for (const file of files) rmSync(file, { force: true });
-      throw new ShiinError("SHIIN-AUD-0001", `Evidence could not be written to ${folder}: ${messageOf(cause)}.`, {
+      throw new ShiinError(Code.logUnwritable, `Evidence could not be written to ${folder}: ${messageOf(cause)}.`, {
         remedy: "Make it a writable folder, with room on the disk, or turn evidence off.",
         cause,
       });

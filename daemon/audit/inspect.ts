@@ -1,6 +1,6 @@
 // Checks a project's log against everything that Shiin knows of it.
 import { accessSync, constants, existsSync } from "node:fs";
-import { messageOf, ShiinError } from "../../proto/codes.ts";
+import { Code, messageOf, ShiinError } from "../../proto/codes.ts";
 import { stampOf } from "../base/files.ts";
 import type { Home, Project } from "../base/home.ts";
 import { inSlices } from "../base/slices.ts";
@@ -28,7 +28,7 @@ export async function checkLogFile(log: string, anchors: Anchor[], onProgress?: 
   try {
     return await inSlices(checkChain(log, anchors, onProgress));
   } catch (cause) {
-    throw new ShiinError("SHIIN-AUD-0001", `The audit log ${log} could not be read: ${messageOf(cause)}.`, {
+    throw new ShiinError(Code.logUnwritable, `The audit log ${log} could not be read: ${messageOf(cause)}.`, {
       remedy: "Make it a readable file. Or run `shiin audit repair` in its project to start a new log.",
       cause,
     });
@@ -70,7 +70,7 @@ export async function checkpointOf(home: Home, project: Project): Promise<Anchor
     if (kind !== "checkpoint") throw unverified(file, `it is a ${kind}`);
     return { seq: payload.seq, digest: payload.head, source: "the signed checkpoint" };
   } catch (cause) {
-    throw new ShiinError("SHIIN-EVD-0002", `The log's signed checkpoint cannot be trusted. ${messageOf(cause)}`, {
+    throw new ShiinError(Code.evidenceInvalid, `The log's signed checkpoint cannot be trusted. ${messageOf(cause)}`, {
       remedy:
         "Restore it, or run `shiin audit repair` in the project. That keeps it and the log, and starts a new log.",
       cause,

@@ -1,7 +1,7 @@
 // The only code that makes keys. It adds to the key store, and never removes or overwrites what is there.
 import { randomBytes } from "node:crypto";
 import { existsSync } from "node:fs";
-import { ShiinError } from "../../proto/codes.ts";
+import { Code, ShiinError } from "../../proto/codes.ts";
 import type { PublicKey } from "../../proto/evidence.ts";
 import { replaceFile } from "../base/files.ts";
 import type { Store } from "../store/store.ts";
@@ -24,9 +24,13 @@ export function initKeys(store: Store, { replaceLost = false } = {}): Promise<Ke
     const isLost = !held.some((keys) => keys.public.key_id === list.keys.at(-1)?.key_id);
     if (isLost && replaceLost) return { listed: list.keys, adopt: false };
     const { key_id } = currentKeys(list, held, keyStore).public;
-    throw new ShiinError("SHIIN-EVD-0001", `The key ${key_id} is already in ${keyStore.name}; nothing was changed.`, {
-      remedy: "To sign with a new key from now on, run `shiin key rotate`.",
-    });
+    throw new ShiinError(
+      Code.keysUnavailable,
+      `The key ${key_id} is already in ${keyStore.name}; nothing was changed.`,
+      {
+        remedy: "To sign with a new key from now on, run `shiin key rotate`.",
+      },
+    );
   });
 }
 

@@ -1,7 +1,7 @@
 // Where the secret keys are kept: the one place that the settings name, and never another.
 import { statSync } from "node:fs";
 import { join } from "node:path";
-import { messageOf, ShiinError } from "../../proto/codes.ts";
+import { Code, messageOf, ShiinError } from "../../proto/codes.ts";
 import { readConfig } from "../base/config.ts";
 import { readText, replaceFile } from "../base/files.ts";
 import type { Home } from "../base/home.ts";
@@ -28,7 +28,7 @@ function keyFile(home: Home): KeyStore {
     read() {
       const stats = statSync(path, { throwIfNoEntry: false });
       if (stats && stats.mode & 0o077) {
-        throw new ShiinError("SHIIN-EVD-0001", `Other users can reach the key file ${path}.`, {
+        throw new ShiinError(Code.keysUnavailable, `Other users can reach the key file ${path}.`, {
           remedy: `Run \`chmod 600 ${shellQuote(path)}\`, and \`shiin key rotate\` if anyone may have read it.`,
         });
       }
@@ -45,7 +45,7 @@ async function keyring(home: Home): Promise<KeyStore> {
       // Unpinned, Linux falls back to the kernel's keyring, which forgets at reboot and hides that the service is down.
       return use(new Entry("shiin", "evidence-keys", { linux: { store: "secret-service" } }));
     } catch (cause) {
-      throw new ShiinError("SHIIN-EVD-0001", `The OS keyring is locked or cannot be reached: ${messageOf(cause)}`, {
+      throw new ShiinError(Code.keysUnavailable, `The OS keyring is locked or cannot be reached: ${messageOf(cause)}`, {
         remedy: `Unlock the keyring. On a machine that has none, set key_store = "file" under [evidence] in ${home.config} and run \`shiin key init\`.`,
         cause,
       });

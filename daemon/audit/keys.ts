@@ -4,7 +4,7 @@ import { createPrivateKey, createPublicKey, type KeyObject } from "node:crypto";
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { type Digest, sha256 } from "../../proto/canonical.ts";
-import { ShiinError } from "../../proto/codes.ts";
+import { Code, ShiinError } from "../../proto/codes.ts";
 import { PUBLIC_KEY_SCHEMA, type PublicKey } from "../../proto/evidence.ts";
 import { readText } from "../base/files.ts";
 import type { Home } from "../base/home.ts";
@@ -40,7 +40,7 @@ export function keyListPath(home: Home): string {
 export function readKeyList(home: Home): KeyList {
   const path = keyListPath(home);
   if (!existsSync(path)) {
-    throw new ShiinError("SHIIN-EVD-0001", "No evidence keys have been made.", { remedy: "Run `shiin key init`." });
+    throw new ShiinError(Code.keysUnavailable, "No evidence keys have been made.", { remedy: "Run `shiin key init`." });
   }
   try {
     const list: KeyList = JSON.parse(readText(path));
@@ -48,7 +48,7 @@ export function readKeyList(home: Home): KeyList {
   } catch {
     // Whatever is wrong with it, the remedy is the same.
   }
-  throw new ShiinError("SHIIN-EVD-0001", `The list of public keys, ${path}, is damaged.`, {
+  throw new ShiinError(Code.keysUnavailable, `The list of public keys, ${path}, is damaged.`, {
     remedy: "Remove it and run `shiin key init`, which lists the keys in the key store again.",
   });
 }
@@ -66,7 +66,7 @@ export function currentKeys(list: KeyList, held: Keys[], store: KeyStore): Keys 
   const current = held.find((keys) => keys.public.key_id === id);
   if (current) return current;
   const restore = list.store === store.kind ? "Restore it" : `Set key_store back to "${list.store}", where it was made`;
-  throw new ShiinError("SHIIN-EVD-0001", `The signing key ${id} is not in ${store.name}.`, {
+  throw new ShiinError(Code.keysUnavailable, `The signing key ${id} is not in ${store.name}.`, {
     remedy: `${restore}. Or run \`shiin key init --replace-lost\`: earlier receipts will still verify, but earlier decisions cannot be replayed.`,
   });
 }
@@ -80,7 +80,7 @@ export function readSecrets(store: KeyStore): Secret[] {
   } catch {
     // The parser's message would quote the keys.
   }
-  throw new ShiinError("SHIIN-EVD-0001", `Shiin's keys in ${store.name} are damaged, and were left as they are.`, {
+  throw new ShiinError(Code.keysUnavailable, `Shiin's keys in ${store.name} are damaged, and were left as they are.`, {
     remedy: "Restore them from a backup. Or remove them yourself, and run `shiin key init --replace-lost`.",
   });
 }

@@ -2,7 +2,7 @@
 import { appendFileSync, closeSync, fdatasync, fstatSync, ftruncateSync, openSync, truncateSync } from "node:fs";
 import { dirname } from "node:path";
 import { promisify } from "node:util";
-import { messageOf, ShiinError } from "../../proto/codes.ts";
+import { Code, messageOf, ShiinError } from "../../proto/codes.ts";
 import { stampOf, syncFolder } from "../base/files.ts";
 import { type Head, saveHead } from "../store/log-heads.ts";
 import { explainStoreError, type Store } from "../store/store.ts";
@@ -58,7 +58,7 @@ export async function syncLog(path: string): Promise<void> {
 export function explainWriteError(store: Store, path: string, error: unknown): ShiinError {
   const explained = explainStoreError(store.home, error);
   if (explained instanceof ShiinError) return explained;
-  return new ShiinError("SHIIN-AUD-0001", `The audit log ${path} could not be written: ${messageOf(error)}.`, {
+  return new ShiinError(Code.logUnwritable, `The audit log ${path} could not be written: ${messageOf(error)}.`, {
     remedy:
       "Make the file and its folder writable, with room on the disk. Or run `shiin audit repair` in the project to start a new log.",
     cause: error,

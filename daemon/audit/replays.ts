@@ -2,7 +2,7 @@
 import { existsSync, statSync } from "node:fs";
 import { dirname } from "node:path";
 import type { Digest } from "../../proto/canonical.ts";
-import { ShiinError } from "../../proto/codes.ts";
+import { Code, ShiinError } from "../../proto/codes.ts";
 import type { PolicySnapshot } from "../../proto/policy.ts";
 import { readJson } from "../base/files.ts";
 import type { Home, Project } from "../base/home.ts";
@@ -40,7 +40,7 @@ export class ReplayReader {
   read(file: string): Replay {
     const { kind, payload } = openSigned(file, this.verifiers);
     if (kind !== "encrypted-replay") {
-      throw new ShiinError("SHIIN-GEN-0003", `${file} is a ${kind}, which holds nothing to replay.`, {
+      throw new ShiinError(Code.invalidInput, `${file} is a ${kind}, which holds nothing to replay.`, {
         remedy: "Name a .replay.json file. `shiin verify` checks this one.",
       });
     }
@@ -57,9 +57,13 @@ export class ReplayReader {
     const places = [dirname(file), ...this.folders].map((folder) => snapshotFile(folder, digest, replayKey));
     const path = places.find((place) => existsSync(place));
     if (!path) {
-      throw new ShiinError("SHIIN-EVD-0002", `The policy that decided ${file} is missing: there is no ${places[0]}.`, {
-        remedy: "Copy that file from the evidence folder too.",
-      });
+      throw new ShiinError(
+        Code.evidenceInvalid,
+        `The policy that decided ${file} is missing: there is no ${places[0]}.`,
+        {
+          remedy: "Copy that file from the evidence folder too.",
+        },
+      );
     }
     const snapshot = decrypt(readJson(path) as Encrypted, digest, this.keys, path) as PolicySnapshot;
     this.#snapshots.set(digest, snapshot);

@@ -5,7 +5,7 @@ import { dirname, normalize } from "node:path";
 import { hashes, verify as verifyStrictly } from "@noble/ed25519";
 import { sha512 } from "@noble/hashes/sha2.js";
 import { isRecord, sha256 } from "../../proto/canonical.ts";
-import { messageOf, ShiinError } from "../../proto/codes.ts";
+import { Code, messageOf, ShiinError } from "../../proto/codes.ts";
 import { type Envelope, PAYLOAD_TYPES, type PublicKey, type SignedPayloads } from "../../proto/evidence.ts";
 import { LIMITS } from "../../proto/limits.ts";
 import { validate } from "../../proto/validate.ts";
@@ -94,14 +94,14 @@ function checkName(file: string, { kind, payload }: Signed): void {
 }
 
 export function unverified(file: string, why: string, remedy?: string): ShiinError {
-  return new ShiinError("SHIIN-EVD-0002", `${file} does not verify: ${why}.`, { remedy });
+  return new ShiinError(Code.evidenceInvalid, `${file} does not verify: ${why}.`, { remedy });
 }
 
 function readDocument(file: string): unknown {
   const stats = statSync(file, { throwIfNoEntry: false });
-  if (!stats) throw new ShiinError("SHIIN-GEN-0003", `There is no file ${file}.`);
+  if (!stats) throw new ShiinError(Code.invalidInput, `There is no file ${file}.`);
   if (stats.size > LIMITS.payloadBytes) {
-    throw new ShiinError("SHIIN-GEN-0004", `${file} is over 16 MiB, and so larger than any signed file.`);
+    throw new ShiinError(Code.tooLarge, `${file} is over 16 MiB, and so larger than any signed file.`);
   }
   try {
     return JSON.parse(readText(file));

@@ -11,7 +11,7 @@ import {
   writeFileSync,
 } from "node:fs";
 import { dirname } from "node:path";
-import { messageOf, ShiinError } from "../../proto/codes.ts";
+import { Code, messageOf, ShiinError } from "../../proto/codes.ts";
 
 /** A file's text, without a byte-order mark. */
 export function readText(path: string): string {
@@ -23,7 +23,7 @@ export function readJson(path: string): unknown {
   try {
     return JSON.parse(readText(path));
   } catch (cause) {
-    throw new ShiinError("SHIIN-GEN-0003", `${path} could not be read as JSON: ${messageOf(cause)}`, { cause });
+    throw new ShiinError(Code.invalidInput, `${path} could not be read as JSON: ${messageOf(cause)}`, { cause });
   }
 }
 

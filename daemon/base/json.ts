@@ -1,5 +1,5 @@
 import { getNodeValue, type ParseError, parseTree, printParseErrorCode } from "jsonc-parser";
-import { messageOf, ShiinError } from "../../proto/codes.ts";
+import { Code, messageOf, ShiinError } from "../../proto/codes.ts";
 import { readText } from "./files.ts";
 
 /** A JSON file that a person wrote, which may have comments and trailing commas. */
@@ -13,6 +13,6 @@ export function readHandwrittenJson(path: string): unknown {
     const line = text.slice(0, first.offset).split("\n").length;
     throw new Error(`${printParseErrorCode(first.error)} at line ${line}.`);
   } catch (cause) {
-    throw new ShiinError("SHIIN-GEN-0003", `${path} could not be read as JSON: ${messageOf(cause)}`, { cause });
+    throw new ShiinError(Code.invalidInput, `${path} could not be read as JSON: ${messageOf(cause)}`, { cause });
   }
 }

@@ -1,5 +1,5 @@
 import { dirname, join } from "node:path";
-import { ShiinError } from "../../proto/codes.ts";
+import { Code, ShiinError } from "../../proto/codes.ts";
 import { type Disk, realDisk } from "./disk.ts";
 import { printable } from "./text.ts";
 
@@ -22,7 +22,7 @@ export function isUnreachable(path: string): boolean {
  */
 export function canonicalPath(absolutePath: string, disk: Disk = realDisk): string {
   const unresolved = (why: string) =>
-    new ShiinError("SHIIN-CLS-0001", `${printable(absolutePath, 200)} cannot be resolved: ${why}.`, {
+    new ShiinError(Code.unresolvablePath, `${printable(absolutePath, 200)} cannot be resolved: ${why}.`, {
       remedy: "Name the file or folder by its real path.",
     });
   const rest = absolutePath.split("/").reverse();

@@ -1,5 +1,5 @@
 import { confirm, isCancel, password } from "@clack/prompts";
-import { ShiinError } from "../../proto/codes.ts";
+import { Code, ShiinError } from "../../proto/codes.ts";
 
 export function isInteractive(): boolean {
   return Boolean(process.stdin.isTTY && process.stdout.isTTY);
@@ -10,14 +10,14 @@ export async function askToConfirm(
   message: string,
   { initial = false, remedy = "Pass --yes." } = {},
 ): Promise<boolean> {
-  if (!isInteractive()) throw new ShiinError("SHIIN-GEN-0003", `No terminal to ask: ${message}`, { remedy });
+  if (!isInteractive()) throw new ShiinError(Code.invalidInput, `No terminal to ask: ${message}`, { remedy });
   return answered<boolean>(await confirm({ message, initialValue: initial }));
 }
 
 /** Reads a secret from the terminal, without echo. Standard output may be a pipe. */
 export async function askForSecret(message: string): Promise<string> {
   if (!process.stdin.isTTY || !process.stderr.isTTY) {
-    throw new ShiinError("SHIIN-APR-0001", "A passphrase is only read from a terminal.", {
+    throw new ShiinError(Code.wrongCredential, "A passphrase is only read from a terminal.", {
       remedy: "Run this command yourself, in your own terminal.",
     });
   }
@@ -25,6 +25,6 @@ export async function askForSecret(message: string): Promise<string> {
 }
 
 function answered<T>(answer: T | symbol): T {
-  if (isCancel(answer)) throw new ShiinError("SHIIN-GEN-0003", "Cancelled; nothing was changed.");
+  if (isCancel(answer)) throw new ShiinError(Code.invalidInput, "Cancelled; nothing was changed.");
   return answer as T;
 }

@@ -7,7 +7,7 @@ import { type AddressInfo, connect, createServer, type Socket } from "node:net";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
 import { pino } from "pino";
-import { ShiinError } from "../../proto/codes.ts";
+import { Code, ShiinError } from "../../proto/codes.ts";
 import { Approvals } from "../approvals/approvals.ts";
 import { errnoOf, replaceFile } from "../base/files.ts";
 import { Gate } from "../gate/gate.ts";
@@ -119,7 +119,7 @@ export class Rig {
     } catch (error) {
       if (error instanceof SkippedCase) throw error;
       if (driver.pid === undefined) {
-        throw new ShiinError("SHIIN-GEN-0003", `The driver ${program} could not be started (${errnoOf(error)}).`);
+        throw new ShiinError(Code.invalidInput, `The driver ${program} could not be started (${errnoOf(error)}).`);
       }
       process.kill(-driver.pid, "SIGKILL");
       throw new Error(`the driver had not finished after ${PATIENCE_MS / 1000} s`);

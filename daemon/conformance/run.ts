@@ -1,5 +1,5 @@
 // Runs the adapter contract's cases against a driver.
-import { messageOf, ShiinError } from "../../proto/codes.ts";
+import { Code, messageOf, ShiinError } from "../../proto/codes.ts";
 import { CASES, type Case, FILES, POLICY } from "./cases.ts";
 import { Rig, SkippedCase } from "./rig.ts";
 
@@ -15,7 +15,7 @@ export interface ConformanceResult {
 /** Runs the cases whose requirement or name contains `only`, one at a time. */
 export async function* runConformance(driver: string[], only: string): AsyncGenerator<ConformanceResult> {
   const cases = CASES.filter(({ requirement, name }) => `${requirement} ${name}`.includes(only));
-  if (cases.length === 0) throw new ShiinError("SHIIN-GEN-0003", `No case's requirement or name contains "${only}".`);
+  if (cases.length === 0) throw new ShiinError(Code.invalidInput, `No case's requirement or name contains "${only}".`);
   for (const each of cases) yield runCase(each, driver);
 }
 

@@ -3,7 +3,7 @@ import { createRequire } from "node:module";
 import { resolve } from "node:path";
 import { parseArgs } from "node:util";
 import { setFlagsFromString } from "node:v8";
-import { messageOf, ShiinError } from "../../proto/codes.ts";
+import { Code, messageOf, ShiinError } from "../../proto/codes.ts";
 import { forward, HookProcess } from "../../shims/forward.ts";
 import { locateHome, requiresDaemon } from "../base/home.ts";
 import { denialFlag } from "../hosts/command.ts";
@@ -43,7 +43,7 @@ async function answerCall(args: string[]): Promise<void> {
   const [name] = positionals;
   if (name === undefined || positionals.length > 1) throw new Error("Name one host.");
   const host = hostNamed(name);
-  if (!/^\d+$/.test(timeout)) throw new ShiinError("SHIIN-GEN-0003", "--timeout takes a whole number of seconds.");
+  if (!/^\d+$/.test(timeout)) throw new ShiinError(Code.invalidInput, "--timeout takes a whole number of seconds.");
   const flags = [`--timeout=${timeout}`, denialFlag(host), ...Object.keys(switches).map((flag) => `--${flag}`)];
   const start = process.env.SHIIN_WORKSPACE ? resolve(process.env.SHIIN_WORKSPACE) : undefined;
   if (policy === undefined && requiresDaemon())

@@ -1,5 +1,5 @@
 // Putting a planned hook in place, for a person's machine and for an unattended run alike.
-import { ShiinError } from "../../proto/codes.ts";
+import { Code, ShiinError } from "../../proto/codes.ts";
 import { canonicalPath } from "../base/paths.ts";
 import { type HookOptions, hookCommand } from "../hosts/command.ts";
 import type { Host, Machine } from "../hosts/host.ts";
@@ -53,7 +53,7 @@ function projectProblems({ workspace }: Here, [first]: SettingsEdit[], options: 
 function prove({ home, workspace }: Here, host: Host, options: HookOptions): void {
   const fault = faultInDenying(host, hookCommand(host, options) ?? "", home, workspace.root);
   if (!fault) return;
-  throw new ShiinError("SHIIN-HST-0002", `The hook for ${host.title} failed its test, so none was written.`, {
+  throw new ShiinError(Code.hostSettings, `The hook for ${host.title} failed its test, so none was written.`, {
     remedy: `${fault.detail}\n\`shiin doctor\` looks for the cause.`,
   });
 }
@@ -74,7 +74,7 @@ async function harden(host: Host, machine: Machine, { consent, report }: Dialogu
       await step.apply(machine);
       report(ok(host.name, step.done));
     } catch (thrown) {
-      if (!(thrown instanceof ShiinError && thrown.code === "SHIIN-HST-0002")) throw thrown;
+      if (!(thrown instanceof ShiinError && thrown.code === Code.hostSettings)) throw thrown;
       const { remedy, severity } = step.problem;
       if (severity === "off") return [thrownProblem(host.name, thrown, remedy)];
     }

@@ -1,7 +1,7 @@
 // Changes to hosts' settings, worked out whole before any is written.
 import { accessSync, constants, existsSync, lstatSync, readFileSync, realpathSync, rmSync } from "node:fs";
 import { dirname } from "node:path";
-import { messageOf, ShiinError } from "../../proto/codes.ts";
+import { Code, messageOf, ShiinError } from "../../proto/codes.ts";
 import { replaceFile } from "../base/files.ts";
 import type { HookOptions } from "../hosts/command.ts";
 import type { HookRole, Host } from "../hosts/host.ts";
@@ -22,7 +22,7 @@ export function chooseHosts(names: string[] = []): Host[] {
     ? [...new Set(names)].map(hostNamed)
     : HOSTS.filter((host) => isPresent(host, process.env));
   if (hosts.length) return hosts;
-  throw new ShiinError("SHIIN-GEN-0003", "No coding agent was found on this machine.", {
+  throw new ShiinError(Code.invalidInput, "No coding agent was found on this machine.", {
     remedy: `Install one, or name it with --host: ${HOSTS.map(({ name }) => name).join(", ")}.`,
   });
 }
@@ -68,7 +68,7 @@ function inFile<T>(file: string, work: () => T): T {
   try {
     return work();
   } catch (cause) {
-    throw new ShiinError("SHIIN-HST-0002", `${file}, ${messageOf(cause)}`, {
+    throw new ShiinError(Code.hostSettings, `${file}, ${messageOf(cause)}`, {
       remedy: cause instanceof ShiinError ? cause.remedy : "Make it a file that you can read and write, and try again.",
       cause,
     });

@@ -1,6 +1,6 @@
 // The policy of an unattended run, no part of which may come from the checkout.
 
-import { ShiinError } from "../../proto/codes.ts";
+import { Code, ShiinError } from "../../proto/codes.ts";
 import { ancestorsOf, canonicalPath } from "../base/paths.ts";
 import { DOCUMENT_FORMAT } from "../extensions/documents.ts";
 import { readSource, requireValid } from "../policy/source.ts";
@@ -24,7 +24,7 @@ export async function outsidePolicy({ home, workspace }: Here, named: string): P
 
 function refuseInside(root: string, paths: string[]): void {
   if (!paths.some((path) => ancestorsOf(path).includes(root))) return;
-  throw new ShiinError("SHIIN-GEN-0003", `The policy comes from inside ${root}, so a pull request could supply it.`, {
+  throw new ShiinError(Code.invalidInput, `The policy comes from inside ${root}, so a pull request could supply it.`, {
     remedy:
       "Take it from a branch that you trust, and keep it outside the checkout:\n" +
       "git show origin/main:.shiin/policy.toml > ../policy.toml",

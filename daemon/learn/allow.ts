@@ -1,6 +1,6 @@
 // The narrowest rules that would have let one held action through, for `shiin allow`.
 import { existsSync } from "node:fs";
-import { ShiinError } from "../../proto/codes.ts";
+import { Code, ShiinError } from "../../proto/codes.ts";
 import { readText } from "../base/files.ts";
 import { printable } from "../base/text.ts";
 import type { Action } from "../engine/action.ts";
@@ -82,11 +82,11 @@ export async function proposeRules(
 
 /** The hold with this ticket or request id, or else the project's last. */
 export function findHeld(store: Store, project: string, id: string | undefined): HoldWithExcerpt {
-  if (id === "") throw new ShiinError("SHIIN-GEN-0003", "The id is empty.");
+  if (id === "") throw new ShiinError(Code.invalidInput, "The id is empty.");
   const held = id ? readHeld(store, id) : listHeld(store, project, { limit: 1 })[0];
   if (held) return held;
   const message = id ? `No held action has the id ${printable(id, 80)}.` : "Nothing has been held in this project.";
-  throw new ShiinError("SHIIN-APR-0002", message, { remedy: "`shiin log --decision pending` lists the holds." });
+  throw new ShiinError(Code.noSuchApproval, message, { remedy: "`shiin log --decision pending` lists the holds." });
 }
 
 function selectionsFor(action: Action, { findings }: Verdict, similar: boolean): Selection[] {
@@ -116,5 +116,5 @@ function stillRefused(verdict: Verdict): ShiinError {
 }
 
 function noRule(message: string, remedy = ONCE): ShiinError {
-  return new ShiinError("SHIIN-GEN-0003", message, { remedy });
+  return new ShiinError(Code.invalidInput, message, { remedy });
 }

@@ -3,7 +3,7 @@ import { existsSync } from "node:fs";
 import { homedir } from "node:os";
 import { dirname, join, resolve } from "node:path";
 import { isRecord } from "../../proto/canonical.ts";
-import { ShiinError } from "../../proto/codes.ts";
+import { Code, ShiinError } from "../../proto/codes.ts";
 import { readHandwrittenJson } from "../base/json.ts";
 import { shortPath } from "../gate/explanation.ts";
 import { hostNamed } from "../hosts/registry.ts";
@@ -25,7 +25,7 @@ export function importSettings(named: string[], root: string, env: NodeJS.Proces
     }),
   );
   if (imported + skipped.length === 0) {
-    throw new ShiinError("SHIIN-GEN-0003", `No permissions were found in ${(files[0] ? files : usual).join(", ")}.`);
+    throw new ShiinError(Code.invalidInput, `No permissions were found in ${(files[0] ? files : usual).join(", ")}.`);
   }
   return { files, imported, rules, skipped };
 }

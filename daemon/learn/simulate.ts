@@ -1,7 +1,7 @@
 // Decides past tool calls as the gate would today, with nothing spent or recorded.
 
 import type { DecisionValue } from "../../proto/action.ts";
-import { ShiinError } from "../../proto/codes.ts";
+import { Code, ShiinError } from "../../proto/codes.ts";
 import type { ShowStatus } from "../base/status.ts";
 import { plural, printable } from "../base/text.ts";
 import type { Action } from "../engine/action.ts";
@@ -71,7 +71,7 @@ export async function forEachPastAction(
   }
   if (reading.unreadableLines > 0) onUnreadableLines(reading.unreadableLines);
   if (seen.size > 0) return reading;
-  throw new ShiinError("SHIIN-GEN-0003", `No tool calls were found there${since ? " in that time" : ""}.`, {
+  throw new ShiinError(Code.invalidInput, `No tool calls were found there${since ? " in that time" : ""}.`, {
     remedy: "Claude Code keeps its transcripts in ~/.claude/projects, and Codex in ~/.codex/sessions.",
   });
 }

@@ -3,7 +3,7 @@ import { createReadStream, readdirSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
 import { isRecord } from "../../proto/canonical.ts";
-import { messageOf, ShiinError } from "../../proto/codes.ts";
+import { Code, messageOf, ShiinError } from "../../proto/codes.ts";
 import type { Fields } from "../hosts/host.ts";
 
 export interface PastCall {
@@ -47,7 +47,7 @@ export function transcriptFiles(paths: string[], since = new Date(0)): string[] 
         return stats?.isFile() && stats.mtime >= since;
       });
     } catch (cause) {
-      throw new ShiinError("SHIIN-GEN-0003", `${path} could not be read: ${messageOf(cause)}`, { cause });
+      throw new ShiinError(Code.invalidInput, `${path} could not be read: ${messageOf(cause)}`, { cause });
     }
   });
 }

@@ -1,5 +1,5 @@
 import { hash, randomBytes, timingSafeEqual } from "node:crypto";
-import { ShiinError } from "../../proto/codes.ts";
+import { Code, ShiinError } from "../../proto/codes.ts";
 import { readPassphrase } from "../store/passphrase.ts";
 import type { Store } from "../store/store.ts";
 import { type Actor, thisUser } from "./operator.ts";
@@ -27,7 +27,7 @@ export class Authenticator {
   /** Throws unless `given` is one of them. `connection` is any object that lasts as long as the caller does. */
   async authenticate(store: Store, given: unknown, connection: object): Promise<Actor> {
     if (typeof given !== "string" || given === "" || given.length > MAX_LENGTH) {
-      throw new ShiinError("SHIIN-APR-0001", "This needs the operator's passphrase or credential.");
+      throw new ShiinError(Code.wrongCredential, "This needs the operator's passphrase or credential.");
     }
     const digest = digestOfSecret(given);
     if (this.#credential && timingSafeEqual(digest, this.#credential)) return thisUser("credential");

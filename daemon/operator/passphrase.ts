@@ -1,6 +1,6 @@
 // The operator's passphrase. Only its scrypt hash is kept, and hashing runs off the main thread.
 import { randomBytes, scrypt, timingSafeEqual } from "node:crypto";
-import { ShiinError } from "../../proto/codes.ts";
+import { Code, ShiinError } from "../../proto/codes.ts";
 import { plural } from "../base/text.ts";
 import { readPassphrase, type StoredPassphrase, savePassphrase } from "../store/passphrase.ts";
 import type { Store } from "../store/store.ts";
@@ -21,7 +21,7 @@ export function hasPassphrase(store: Store): boolean {
 
 export function checkLength(passphrase: string): void {
   if (passphrase.length < MIN_LENGTH || passphrase.length > MAX_LENGTH) {
-    throw new ShiinError("SHIIN-GEN-0003", `A passphrase has from ${MIN_LENGTH} to ${MAX_LENGTH} characters.`);
+    throw new ShiinError(Code.invalidInput, `A passphrase has from ${MIN_LENGTH} to ${MAX_LENGTH} characters.`);
   }
 }
 
@@ -43,7 +43,7 @@ export async function setPassphrase(
   return (store) => {
     const requireEntitled = () => {
       if (forgotten || readPassphrase(store)?.hash === current) return;
-      throw new ShiinError("SHIIN-APR-0001", "Changing the passphrase needs the current one.");
+      throw new ShiinError(Code.wrongCredential, "Changing the passphrase needs the current one.");
     };
     requireEntitled();
     return {
@@ -63,7 +63,7 @@ export async function checkPassphrase(store: Store, guess: string): Promise<stri
   const { hash } = store.durably(() => chargeGuess(store));
   const [, salt = "", expected = ""] = hash.split(":");
   if (!timingSafeEqual(await derive(guess, salt), Buffer.from(expected, "hex"))) {
-    throw new ShiinError("SHIIN-APR-0001", "That is not the operator's passphrase.", {
+    throw new ShiinError(Code.wrongCredential, "That is not the operator's passphrase.", {
       remedy: "If it is forgotten, `shiin passphrase --forgot` replaces it.",
     });
   }
@@ -77,7 +77,7 @@ export async function checkPassphrase(store: Store, guess: string): Promise<stri
 function chargeGuess(store: Store): StoredPassphrase {
   const stored = readPassphrase(store);
   if (!stored) {
-    throw new ShiinError("SHIIN-APR-0001", "The credential is wrong, or no passphrase has been set.", {
+    throw new ShiinError(Code.wrongCredential, "The credential is wrong, or no passphrase has been set.", {
       remedy: "Set one with `shiin passphrase`, or use the credential that `shiind --operator` printed.",
     });
   }
@@ -86,9 +86,13 @@ function chargeGuess(store: Store): StoredPassphrase {
   // A clock that was set back must not lock the operator out for longer than the delay.
   const left = Math.ceil(delay - Math.abs(Date.now() - failed_at) / 1000);
   if (left > 0) {
-    throw new ShiinError("SHIIN-APR-0001", `The last ${failures} passphrases were wrong, so this one was not tried.`, {
-      remedy: `Try again in ${plural(left, "second")}.`,
-    });
+    throw new ShiinError(
+      Code.wrongCredential,
+      `The last ${failures} passphrases were wrong, so this one was not tried.`,
+      {
+        remedy: `Try again in ${plural(left, "second")}.`,
+      },
+    );
   }
   savePassphrase(store, { ...stored, failures: failures + 1, failed_at: Date.now() });
   return stored;

@@ -1,6 +1,6 @@
 // Starting and ending a task. Both can loosen: a rule may allow more under a task's id, and its limits end with it.
 import type { Task } from "../../proto/action.ts";
-import { ShiinError } from "../../proto/codes.ts";
+import { Code, ShiinError } from "../../proto/codes.ts";
 import { checkTask } from "../approvals/constraints.ts";
 import { endGrants, endHold, type Step } from "../state/transitions.ts";
 import { openHolds } from "../store/holds.ts";
@@ -44,7 +44,7 @@ export function closeTask({ root, project }: Workspace): Change<TaskRun | undefi
 function requireNoTask(store: Store, root: string, now: string): void {
   const active = activeTask(store, root, now);
   if (!active) return;
-  throw new ShiinError("SHIIN-GEN-0003", `Task ${active.task.id} is still active in ${root}.`, {
+  throw new ShiinError(Code.invalidInput, `Task ${active.task.id} is still active in ${root}.`, {
     remedy: "See it with `shiin task show`, and end it with `shiin task end`.",
   });
 }

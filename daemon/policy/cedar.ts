@@ -2,7 +2,7 @@
 import { createRequire } from "node:module";
 import { setFlagsFromString } from "node:v8";
 import type * as Cedar from "@cedar-policy/cedar-wasm/nodejs";
-import { messageOf, ShiinError } from "../../proto/codes.ts";
+import { Code, messageOf, ShiinError } from "../../proto/codes.ts";
 
 const MODULE = "@cedar-policy/cedar-wasm/nodejs";
 
@@ -50,5 +50,5 @@ function load(): typeof Cedar {
 
 function failed(message = "no reason given", cause?: unknown): ShiinError {
   const remedy = "Try again. If it repeats, run `shiin policy compile` to find the rule.";
-  return new ShiinError("SHIIN-POL-0006", `Cedar could not evaluate the policy: ${message}`, { remedy, cause });
+  return new ShiinError(Code.ruleNotCompiled, `Cedar could not evaluate the policy: ${message}`, { remedy, cause });
 }

@@ -1,5 +1,7 @@
 // Patterns and rules that are well formed, and still cannot do what their author meant.
+
 import { ACTION_TYPES } from "../../proto/action.ts";
+import { Code } from "../../proto/codes.ts";
 import { ACCEPTABLE_SIGNALS, type Rule } from "../../proto/policy.ts";
 import { hostFacts } from "../base/host-facts.ts";
 import { didYouMean, nearest } from "../base/suggest.ts";
@@ -18,12 +20,12 @@ const HOST_TOOLS: Record<string, string> = {
   webfetch: "net.fetch",
 };
 
-const neverMatches = (message: string, fix?: string): Problem => ({ code: "SHIIN-POL-0008", message, fix });
+const neverMatches = (message: string, fix?: string): Problem => ({ code: Code.ruleNeverMatches, message, fix });
 const mayNotMatch = (message: string, fix?: string): Problem => ({
   ...neverMatches(message, fix),
   severity: "warning",
 });
-const badGlob = (message: string, fix?: string): Problem => ({ code: "SHIIN-POL-0005", message, fix });
+const badGlob = (message: string, fix?: string): Problem => ({ code: Code.invalidGlob, message, fix });
 
 export function checkActionType(pattern: string): Problem | undefined {
   if (pattern.slice(0, -1).includes("*"))
@@ -133,7 +135,7 @@ export function checkAgent(id: string): Problem | undefined {
 export function checkAccepted(signal: string): Problem | undefined {
   if (ACCEPTABLE_SIGNALS.some((name) => name === signal)) return undefined;
   const message = `\`${signal}\` is not a signal that a rule can accept.`;
-  return { code: "SHIIN-POL-0007", message, fix: didYouMean(signal, ACCEPTABLE_SIGNALS) };
+  return { code: Code.policyValue, message, fix: didYouMean(signal, ACCEPTABLE_SIGNALS) };
 }
 
 /** Problems with how a rule's selectors combine, each with the key that it is about. */
@@ -150,12 +152,12 @@ export function checkRule(rule: Rule): [key: string, problem: Problem][] {
     const message = "`except` carves paths out of `resources`, which this rule does not have.";
     problems.push([
       "except",
-      { code: "SHIIN-POL-0007", message, fix: 'Add resources = ["/**"] to start from every path.' },
+      { code: Code.policyValue, message, fix: 'Add resources = ["/**"] to start from every path.' },
     ]);
   }
   if (rule.accepts && rule.effect !== "allow") {
     const message = "Only an allow rule can accept a signal.";
-    problems.push(["accepts", { code: "SHIIN-POL-0007", message, fix: "Remove `accepts`." }]);
+    problems.push(["accepts", { code: Code.policyValue, message, fix: "Remove `accepts`." }]);
   }
   if (has("resources") && has("hosts")) {
     problems.push(["hosts", never("no effect has both a path and a host", "Split it into two rules.")]);
@@ -175,7 +177,7 @@ export function checkRule(rule: Rule): [key: string, problem: Problem][] {
     const warning = `An empty \`${key}\` is no constraint: rule \`${rule.id}\` matches as if it were left out.`;
     problems.push([
       key,
-      { code: "SHIIN-POL-0007", severity: "warning", message: warning, fix: "Fill it, or remove it." },
+      { code: Code.policyValue, severity: "warning", message: warning, fix: "Fill it, or remove it." },
     ]);
   }
   return problems;

@@ -2,7 +2,7 @@
 
 import { statSync } from "node:fs";
 import { type Digest, digestOf } from "../../proto/canonical.ts";
-import { messageOf, ShiinError } from "../../proto/codes.ts";
+import { Code, messageOf, ShiinError } from "../../proto/codes.ts";
 import { LIMITS } from "../../proto/limits.ts";
 import type { Diagnostic, PolicyDocument, PolicyValidation } from "../../proto/policy.ts";
 import { readText } from "../base/files.ts";
@@ -35,7 +35,7 @@ export function readSource(origin: Origin, format: DocumentFormat): Promise<Sour
     if (stats.size <= LIMITS.policyBytes) return sourceOf(readText(file), origin, format);
   } catch (cause) {
     const remedy = "Make it a readable file. `shiin init` writes a new policy.";
-    throw new ShiinError("SHIIN-POL-0001", `The policy ${file} could not be read: ${messageOf(cause)}`, {
+    throw new ShiinError(Code.policyUnreadable, `The policy ${file} could not be read: ${messageOf(cause)}`, {
       remedy,
       cause,
     });

@@ -1,7 +1,7 @@
 // Runs a folder of policy cases, for `shiin policy test`.
 import { readdirSync } from "node:fs";
 import { basename, join } from "node:path";
-import { messageOf, ShiinError } from "../../proto/codes.ts";
+import { Code, messageOf, ShiinError } from "../../proto/codes.ts";
 import type { TestVector } from "../../proto/policy.ts";
 import { validate } from "../../proto/validate.ts";
 import { readHandwrittenJson } from "../base/json.ts";
@@ -50,10 +50,10 @@ function caseFiles(folder: string): string[] {
   try {
     names = readdirSync(folder, { recursive: true, encoding: "utf8" });
   } catch (cause) {
-    throw new ShiinError("SHIIN-GEN-0003", `The cases could not be listed: ${messageOf(cause)}`, { remedy, cause });
+    throw new ShiinError(Code.invalidInput, `The cases could not be listed: ${messageOf(cause)}`, { remedy, cause });
   }
   const cases = names.filter((name) => /^[^.].*(?<!\.schema)\.json$/.test(basename(name))).sort();
-  if (cases.length === 0) throw new ShiinError("SHIIN-GEN-0003", `${folder} has no policy cases.`, { remedy });
+  if (cases.length === 0) throw new ShiinError(Code.invalidInput, `${folder} has no policy cases.`, { remedy });
   return cases.map((name) => join(folder, name));
 }
 

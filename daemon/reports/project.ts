@@ -1,7 +1,7 @@
 // Finds the log and the evidence files that a report reads.
 import { existsSync, lstatSync, statSync } from "node:fs";
 import { basename, join } from "node:path";
-import { ShiinError } from "../../proto/codes.ts";
+import { Code, ShiinError } from "../../proto/codes.ts";
 import { decisionFiles, parseDecisionFile } from "../audit/evidence-files.ts";
 import type { OnProgress } from "../audit/inspect.ts";
 import type { Project } from "../base/home.ts";
@@ -20,7 +20,7 @@ export interface ProjectLog {
 export function projectLogOf(store: Store, workspace: Workspace): ProjectLog {
   const { project, enrolled, root } = workspace;
   if (!enrolled && !existsSync(project.dir) && !existsSync(store.home.userPolicy)) {
-    throw new ShiinError("SHIIN-POL-0009", `Shiin does not govern ${root}, so it has no audit log.`, {
+    throw new ShiinError(Code.noPolicy, `Shiin does not govern ${root}, so it has no audit log.`, {
       remedy: "Run this inside a project that is set up, or run `shiin setup` here.",
     });
   }
@@ -36,7 +36,7 @@ export function strayNotice(stray: string): string {
 
 export function existingLog(log: string): string {
   if (existsSync(log) && statSync(log).isFile()) return log;
-  throw new ShiinError("SHIIN-GEN-0003", `There is no audit log at ${log}.`);
+  throw new ShiinError(Code.invalidInput, `There is no audit log at ${log}.`);
 }
 
 /** A file as named, or else the last one recorded here for the request whose id starts with `name`. */
@@ -48,7 +48,7 @@ export function evidenceFile(name: string, kind: "receipt" | "replay", openProje
   const [last] = files.sort((a, b) => statSync(b).mtimeMs - statSync(a).mtimeMs);
   if (last && requests.size === 1) return last;
   throw new ShiinError(
-    "SHIIN-GEN-0003",
+    Code.invalidInput,
     last
       ? `The ids of ${requests.size} requests start with ${name}.`
       : `${evidence} holds no ${kind} file for a request ${name}.`,

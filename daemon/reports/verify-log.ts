@@ -1,6 +1,6 @@
 // Verifies an audit log.
 import { existsSync, realpathSync } from "node:fs";
-import { ShiinError } from "../../proto/codes.ts";
+import { Code, ShiinError } from "../../proto/codes.ts";
 import { type Anchor, brokenLog, type ChainReport } from "../audit/chain.ts";
 import { checkLogFile, inspectLog } from "../audit/inspect.ts";
 import type { ShowStatus } from "../base/status.ts";
@@ -29,7 +29,7 @@ export class BrokenLog extends ShiinError {
     message: string,
     remedy?: string,
   ) {
-    super("SHIIN-AUD-0002", message, { remedy });
+    super(Code.logBroken, message, { remedy });
   }
 }
 

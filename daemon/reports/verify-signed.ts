@@ -1,6 +1,6 @@
 // Verifies receipts, checkpoints and replay files.
 import { existsSync } from "node:fs";
-import { ShiinError } from "../../proto/codes.ts";
+import { Code, ShiinError } from "../../proto/codes.ts";
 import type { Checkpoint, Receipt } from "../../proto/evidence.ts";
 import { checkpointFile, decisionFiles } from "../audit/evidence-files.ts";
 import { keyListPath } from "../audit/keys.ts";
@@ -17,7 +17,7 @@ export function trustedKeys(file: string | undefined): Verifier[] {
   if (file !== undefined) return readVerifiers(file);
   const home = locateHome();
   if (existsSync(keyListPath(home))) return ownVerifiers(home);
-  throw new ShiinError("SHIIN-EVD-0001", "You have no evidence keys, so there is no key to check it against.", {
+  throw new ShiinError(Code.keysUnavailable, "You have no evidence keys, so there is no key to check it against.", {
     remedy: "Name the signer's public key after it. `shiin key public` prints that, on the signer's machine.",
   });
 }
@@ -42,7 +42,7 @@ export async function verifyFolder(folder: string, trusted: Verifier[], options:
   const [receipts, replays] = [decisionFiles(folder, "receipt"), decisionFiles(folder, "replay")];
   const hasCheckpoint = existsSync(checkpointFile(folder));
   if (receipts.length + replays.length === 0 && !hasCheckpoint) {
-    throw new ShiinError("SHIIN-GEN-0003", `${folder} holds no receipts, replay files or checkpoint.`);
+    throw new ShiinError(Code.invalidInput, `${folder} holds no receipts, replay files or checkpoint.`);
   }
   const unmatched = new Map<string, string>();
   const files = [...receipts, ...replays];
@@ -83,7 +83,7 @@ async function findInLog(receipt: Receipt, log: string, show: ShowStatus): Promi
   await verifyChain(log, [], show);
   for (const logged of readDecisions(log)) if (loggedClaim(logged) === claimOf(receipt)) return logged.decision.seq;
   throw new ShiinError(
-    "SHIIN-EVD-0002",
+    Code.evidenceInvalid,
     `The receipt is genuine, but ${log} does not hold the decision that it attests.`,
   );
 }
@@ -123,7 +123,7 @@ function ownLog(openProject: () => ProjectLog): string {
     const { project, stray } = openProject();
     return stray ?? project.log;
   } catch (cause) {
-    throw new ShiinError("SHIIN-GEN-0003", "A checkpoint is checked against its log, and this folder has none.", {
+    throw new ShiinError(Code.invalidInput, "A checkpoint is checked against its log, and this folder has none.", {
       remedy: "Name the log with --log FILE.",
       cause,
     });

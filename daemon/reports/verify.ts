@@ -1,6 +1,6 @@
 // Chooses what to verify from what the person named.
 import { statSync } from "node:fs";
-import { ShiinError } from "../../proto/codes.ts";
+import { Code, ShiinError } from "../../proto/codes.ts";
 import { evidenceFile } from "./project.ts";
 import { type Verified, type VerifyOptions, verifyLogFile, verifyProject } from "./verify-log.ts";
 
@@ -14,7 +14,7 @@ export async function verifyEvidence(
   if (file === undefined) return log === undefined ? verifyProject(openProject(), show) : verifyLogFile(log, options);
   if (file.endsWith(".jsonl")) {
     if (publicKey === undefined && log === undefined) return verifyLogFile(file, options);
-    throw new ShiinError("SHIIN-GEN-0003", "A log is not signed itself: its checkpoint is.", {
+    throw new ShiinError(Code.invalidInput, "A log is not signed itself: its checkpoint is.", {
       remedy: "Run `shiin verify checkpoint.json KEY.public.json --log audit.jsonl`.",
     });
   }

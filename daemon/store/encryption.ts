@@ -2,7 +2,7 @@
 // database, so that it needs no keyring and a copy of the database alone reveals nothing.
 import { createCipheriv, createDecipheriv, randomBytes } from "node:crypto";
 import { existsSync, readFileSync } from "node:fs";
-import { ShiinError } from "../../proto/codes.ts";
+import { Code, ShiinError } from "../../proto/codes.ts";
 import { replaceFile, syncFolder } from "../base/files.ts";
 import type { Home } from "../base/home.ts";
 
@@ -39,7 +39,7 @@ function readKey({ databaseKey }: Home): Buffer | undefined {
   if (!existsSync(databaseKey)) return undefined;
   const key = Buffer.from(readFileSync(databaseKey, "latin1"), "base64");
   if (key.length === KEY_BYTES) return key;
-  throw new ShiinError("SHIIN-STO-0001", `The database's key ${databaseKey} is damaged.`, {
+  throw new ShiinError(Code.databaseDamaged, `The database's key ${databaseKey} is damaged.`, {
     remedy: "Restore it, or remove it. Without it Shiin forgets earlier held actions and scoped grants, but no trust.",
   });
 }

@@ -2,7 +2,7 @@
 import { existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import type Database from "better-sqlite3";
-import { ShiinError } from "../../proto/codes.ts";
+import { Code, ShiinError } from "../../proto/codes.ts";
 import type { Home } from "../base/home.ts";
 import { encryptColumn } from "./encryption.ts";
 import { MIGRATIONS } from "./migrations/index.ts";
@@ -32,7 +32,7 @@ function upgrade(db: Database.Database, home: Home): void {
   const version = () => db.pragma("user_version", { simple: true }) as number;
   if (version() === MIGRATIONS.length) return;
   if (version() > MIGRATIONS.length) {
-    throw new ShiinError("SHIIN-STO-0001", `${db.name} was written by a newer Shiin.`, {
+    throw new ShiinError(Code.databaseDamaged, `${db.name} was written by a newer Shiin.`, {
       remedy: "Upgrade Shiin, then run `shiin daemon stop` and `shiin daemon start`.",
     });
   }

@@ -1,7 +1,7 @@
 // SQLite's native binding, which is the one part of an installation that belongs to a version of Node.
 import { createRequire } from "node:module";
 import type Database from "better-sqlite3";
-import { ShiinError } from "../../proto/codes.ts";
+import { Code, ShiinError } from "../../proto/codes.ts";
 import { errnoOf } from "../base/files.ts";
 
 const require = createRequire(import.meta.url);
@@ -29,9 +29,13 @@ export function isDamage(error: unknown): boolean {
 }
 
 function unfit(cause?: unknown): ShiinError {
-  return new ShiinError("SHIIN-STO-0001", `Shiin's SQLite binding was not built for Node ${process.versions.node}.`, {
-    remedy:
-      "Run `npm uninstall --global shiin` and install it again (in a clone, run `npm ci`). Then run `shiin setup`.",
-    cause,
-  });
+  return new ShiinError(
+    Code.databaseDamaged,
+    `Shiin's SQLite binding was not built for Node ${process.versions.node}.`,
+    {
+      remedy:
+        "Run `npm uninstall --global shiin` and install it again (in a clone, run `npm ci`). Then run `shiin setup`.",
+      cause,
+    },
+  );
 }

@@ -1,7 +1,7 @@
 import { existsSync, mkdirSync, statSync } from "node:fs";
 import { setTimeout } from "node:timers/promises";
 import type Database from "better-sqlite3";
-import { messageOf, ShiinError } from "../../proto/codes.ts";
+import { Code, messageOf, ShiinError } from "../../proto/codes.ts";
 import type { Home } from "../base/home.ts";
 import { shellQuote } from "../base/text.ts";
 import { migrate } from "./migrate.ts";
@@ -155,21 +155,21 @@ export function explainStoreError(home: Home, error: unknown): unknown {
   if (!(error instanceof Sqlite.SqliteError)) return error;
   if (isDamage(error)) return damaged(home, `is damaged (${error.message})`, error);
   if (isLocked(error)) return lockedDatabase(home, error);
-  return new ShiinError("SHIIN-STO-0001", `${home.database} could not be used: ${messageOf(error)}.`, {
+  return new ShiinError(Code.databaseDamaged, `${home.database} could not be used: ${messageOf(error)}.`, {
     remedy: `Check that ${home.dir} is writable and that its disk is not full.`,
     cause: error,
   });
 }
 
 export function lockedDatabase(home: Home, cause?: unknown): ShiinError {
-  return new ShiinError("SHIIN-STO-0001", `Shiin's database ${home.database} is locked by another process.`, {
+  return new ShiinError(Code.databaseDamaged, `Shiin's database ${home.database} is locked by another process.`, {
     remedy: `Let that process finish, or end it. \`lsof ${shellQuote(home.database)}\` lists those that have it open.`,
     cause,
   });
 }
 
 function damaged(home: Home, how: string, cause?: unknown): ShiinError {
-  return new ShiinError("SHIIN-STO-0001", `Shiin's database ${home.database} ${how}.`, {
+  return new ShiinError(Code.databaseDamaged, `Shiin's database ${home.database} ${how}.`, {
     remedy: "Run `shiin reset`, then `shiin trust` in each project. Audit logs are kept.",
     cause,
   });

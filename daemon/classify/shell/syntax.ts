@@ -1,6 +1,6 @@
 // Parses a script, and finds whatever makes its tree untrustworthy.
 import { forEachChild, type ParsedScript, parse, type SyntaxNode } from "unbash";
-import { ShiinError } from "../../../proto/codes.ts";
+import { Code, ShiinError } from "../../../proto/codes.ts";
 import { LIMITS } from "../../../proto/limits.ts";
 import type { Steps } from "../steps.ts";
 
@@ -16,7 +16,7 @@ const NODES_PER_STEP = 512;
 
 export function checkNesting(depth: number): void {
   if (depth <= LIMITS.shellNesting) return;
-  throw new ShiinError("SHIIN-GEN-0004", `The command nests deeper than the limit of ${LIMITS.shellNesting}.`, {
+  throw new ShiinError(Code.tooLarge, `The command nests deeper than the limit of ${LIMITS.shellNesting}.`, {
     remedy: "Split it into simpler commands.",
   });
 }

@@ -8,7 +8,7 @@ import {
   type ResolveResult,
   type RevokeResult,
 } from "../../../proto/approvals.ts";
-import { ShiinError } from "../../../proto/codes.ts";
+import { Code, ShiinError } from "../../../proto/codes.ts";
 import { validate } from "../../../proto/validate.ts";
 import { checkScope } from "../../approvals/constraints.ts";
 import { readHandwrittenJson } from "../../base/json.ts";
@@ -39,7 +39,7 @@ export async function approve({ ticket, resolution, seconds = DEFAULT_SECONDS[re
   const operator = await connectAsOperator();
   const request = (await operator.call<PendingRequest[]>("shiin.pending")).find((r) => r.approval.ticket === ticket);
   if (!request) {
-    throw new ShiinError("SHIIN-APR-0002", `There is no open request ${ticket}.`, {
+    throw new ShiinError(Code.noSuchApproval, `There is no open request ${ticket}.`, {
       remedy: "`shiin pending` lists the open ones. When the agent retries, it gets a new ticket.",
     });
   }
@@ -90,7 +90,7 @@ function printRequest(request: PendingRequest, rows: number): void {
 
 function readScope(file: string, resolution: Resolution): GrantScope {
   if (resolution !== "allow_always")
-    throw new ShiinError("SHIIN-GEN-0003", "A scope file goes with allow_always only.");
+    throw new ShiinError(Code.invalidInput, "A scope file goes with allow_always only.");
   const scope = validate<GrantScope>("grant-scope", readHandwrittenJson(file), file);
   checkScope(scope);
   return scope;
@@ -98,7 +98,7 @@ function readScope(file: string, resolution: Resolution): GrantScope {
 
 function narrowestScope({ similar }: PendingRequest): GrantScope {
   if (similar) return similar;
-  throw new ShiinError("SHIIN-GEN-0003", "No narrow scope covers this action.", {
+  throw new ShiinError(Code.invalidInput, "No narrow scope covers this action.", {
     remedy: "Use allow_once, or name a scope file: `shiin approve --help` shows how.",
   });
 }
@@ -106,6 +106,6 @@ function narrowestScope({ similar }: PendingRequest): GrantScope {
 async function confirmByTyping(act: string): Promise<void> {
   const typed = await text({ message: `Type yes to ${act}` });
   if (isCancel(typed) || typed?.trim().toLowerCase() !== "yes") {
-    throw new ShiinError("SHIIN-GEN-0003", "Not confirmed; the request is still open.");
+    throw new ShiinError(Code.invalidInput, "Not confirmed; the request is still open.");
   }
 }

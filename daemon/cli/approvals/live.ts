@@ -2,7 +2,7 @@
 import { emitKeypressEvents, type Key } from "node:readline";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { ApprovalUpdate, ResolveResult, RevokeResult } from "../../../proto/approvals.ts";
-import { ShiinError } from "../../../proto/codes.ts";
+import { Code, ShiinError } from "../../../proto/codes.ts";
 import { Board, SETTLE_MS } from "./board.ts";
 import { connectAsOperator, type OperatorLine, requireTerminal } from "./operator.ts";
 
@@ -87,7 +87,7 @@ class Screen {
   }
 
   #endIfRefused(error: unknown): void {
-    if (ShiinError.from(error).code === "SHIIN-APR-0001") this.#session?.end(error);
+    if (ShiinError.from(error).code === Code.wrongCredential) this.#session?.end(error);
   }
 
   #press({ name = "", ctrl, meta, shift }: Key): void {

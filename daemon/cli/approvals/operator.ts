@@ -1,5 +1,5 @@
 import { Connection, type ConnectionOptions } from "../../../client/connection.ts";
-import { ShiinError } from "../../../proto/codes.ts";
+import { Code, ShiinError } from "../../../proto/codes.ts";
 import { FREE_GUESSES, hasPassphrase } from "../../operator/passphrase.ts";
 import { readPassphrase } from "../../store/passphrase.ts";
 import { askForSecret, isInteractive } from "../ask.ts";
@@ -15,7 +15,7 @@ export interface OperatorLine {
 
 export function requireTerminal(command: string): void {
   if (isInteractive()) return;
-  throw new ShiinError("SHIIN-APR-0001", `\`shiin ${command}\` needs a terminal.`, {
+  throw new ShiinError(Code.wrongCredential, `\`shiin ${command}\` needs a terminal.`, {
     remedy: "Run it yourself, in your own terminal.",
   });
 }
@@ -54,7 +54,7 @@ async function unlock(connection: Connection, here: Here): Promise<string> {
       return credential;
     } catch (thrown) {
       const isSlowed = (readPassphrase(store)?.failures ?? 0) >= FREE_GUESSES;
-      if (ShiinError.from(thrown).code !== "SHIIN-APR-0001" || isSlowed || tries === FREE_GUESSES) throw thrown;
+      if (ShiinError.from(thrown).code !== Code.wrongCredential || isSlowed || tries === FREE_GUESSES) throw thrown;
     }
   }
 }

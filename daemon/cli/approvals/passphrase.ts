@@ -1,4 +1,4 @@
-import { ShiinError } from "../../../proto/codes.ts";
+import { Code, ShiinError } from "../../../proto/codes.ts";
 import {
   checkLength,
   checkPassphrase,
@@ -22,7 +22,7 @@ async function askToReplace({ store }: Here, forgot: boolean): Promise<Replacing
   if (!forgot) return { current: await checkPassphrase(store, await askForSecret("Current passphrase")) };
   const question = "Replace the passphrase? Every open request and grant ends, and each project's log records it.";
   if (await askToConfirm(question, { remedy: "Run it yourself, in your own terminal." })) return { forgotten: true };
-  throw new ShiinError("SHIIN-GEN-0003", "Declined; nothing was changed.");
+  throw new ShiinError(Code.invalidInput, "Declined; nothing was changed.");
 }
 
 /** For `setup`. Does nothing without a terminal or when one is set, and a mistyped one does not stop the setup. */
@@ -42,7 +42,7 @@ export async function choosePassphrase({ store, workspace }: Here, replacing?: R
   const chosen = await askForSecret(`New passphrase (at least ${MIN_LENGTH} characters)`);
   checkLength(chosen);
   if ((await askForSecret("The same again")) !== chosen) {
-    throw new ShiinError("SHIIN-GEN-0003", "The two passphrases differ; nothing was changed.");
+    throw new ShiinError(Code.invalidInput, "The two passphrases differ; nothing was changed.");
   }
   await makeChange(store, await setPassphrase(workspace.project.root, chosen, replacing));
   return chosen;

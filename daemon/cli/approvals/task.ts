@@ -2,7 +2,7 @@ import { randomUUID } from "node:crypto";
 import { existsSync, statSync } from "node:fs";
 import { resolve } from "node:path";
 import type { Task, Usage } from "../../../proto/action.ts";
-import { ShiinError } from "../../../proto/codes.ts";
+import { Code, ShiinError } from "../../../proto/codes.ts";
 import { plural, printable } from "../../base/text.ts";
 import { closeTask, openTask } from "../../operator/tasks.ts";
 import { secondsAfter } from "../../state/transitions.ts";
@@ -53,9 +53,9 @@ export async function endTask(): Promise<void> {
 
 function declare(description: string, options: StartOptions, root: string, now: string): Task {
   const { id = randomUUID(), scope, forbid, allowHost, askFor, minutes } = options;
-  if (description.trim() === "") throw new ShiinError("SHIIN-GEN-0003", "A task needs a description.");
+  if (description.trim() === "") throw new ShiinError(Code.invalidInput, "A task needs a description.");
   if (!/^[\p{L}\p{N}][\p{L}\p{N}_.:/#-]{0,127}$/u.test(id)) {
-    throw new ShiinError("SHIIN-GEN-0003", "--id takes up to 128 letters, digits and _ . : / # -, as in fix-login.");
+    throw new ShiinError(Code.invalidInput, "--id takes up to 128 letters, digits and _ . : / # -, as in fix-login.");
   }
   const limits = { files_written: options.maxWrites, files_deleted: options.maxDeletes, commands: options.maxCommands };
   return {

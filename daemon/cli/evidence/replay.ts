@@ -1,4 +1,4 @@
-import { ShiinError } from "../../../proto/codes.ts";
+import { Code, ShiinError } from "../../../proto/codes.ts";
 import type { ReplayRecord } from "../../audit/replay-record.ts";
 import { type Replay, ReplayReader } from "../../audit/replays.ts";
 import type { ReplayRuling } from "../../audit/rerun.ts";
@@ -32,7 +32,7 @@ export async function replay(
   { since, policy: policyFile, json }: ReplayOptions,
 ): Promise<void> {
   if (file === undefined ? !since && !policyFile : since) {
-    throw new ShiinError("SHIIN-GEN-0003", "Name either one replay file or a time to replay from.", {
+    throw new ShiinError(Code.invalidInput, "Name either one replay file or a time to replay from.", {
       remedy: "For example: shiin replay --since 7d --policy draft.toml",
     });
   }
@@ -95,7 +95,7 @@ async function replayAll(
   );
   if (report.replayed + report.unreadable === 0) {
     throw new ShiinError(
-      "SHIIN-GEN-0003",
+      Code.invalidInput,
       `${project.evidence} holds no replay files${since ? ` since ${toSeconds(since.toISOString())}` : ""}.`,
       {
         remedy: `They are recorded only with evidence on: run \`shiin key init\`, and set enabled = true under [evidence] in ${home.config}.`,

@@ -1,5 +1,5 @@
 import { existsSync } from "node:fs";
-import { ShiinError } from "../../../proto/codes.ts";
+import { Code, ShiinError } from "../../../proto/codes.ts";
 import { decisionFile } from "../../audit/evidence-files.ts";
 import { problemOf, wasTouched } from "../../audit/inspect.ts";
 import type { Project } from "../../base/home.ts";
@@ -20,7 +20,7 @@ export async function why(id: string | undefined, { json }: { json?: boolean }):
     wasTouched(store, project) &&
     (await withStatus((show) => problemOf(store, project, progressThrough(project.log, show))));
   if (problem) {
-    const broken = new ShiinError("SHIIN-AUD-0002", `Actions are denied because of the audit log. ${problem}`, {
+    const broken = new ShiinError(Code.logBroken, `Actions are denied because of the audit log. ${problem}`, {
       remedy: "Run `shiin audit repair`. It keeps the file whole and starts a new log.",
     });
     if (id === undefined) throw broken;
@@ -28,7 +28,7 @@ export async function why(id: string | undefined, { json }: { json?: boolean }):
   }
   const found = findDecision(project.log, id);
   if (!found && id !== undefined) {
-    throw new ShiinError("SHIIN-GEN-0003", `No decision in this project's log matches ${id}.`, {
+    throw new ShiinError(Code.invalidInput, `No decision in this project's log matches ${id}.`, {
       remedy: "Give an event's number from `shiin log`, a ticket, or the start of a request's id.",
     });
   }

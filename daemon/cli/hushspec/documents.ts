@@ -1,7 +1,7 @@
 // `shiin hushspec validate`, `resolve` and `fetch`.
 import { existsSync } from "node:fs";
 import { stringify } from "yaml";
-import { ShiinError } from "../../../proto/codes.ts";
+import { Code, ShiinError } from "../../../proto/codes.ts";
 import type { Diagnostic } from "../../../proto/policy.ts";
 import { readText } from "../../base/files.ts";
 import { locateHome } from "../../base/home.ts";
@@ -85,7 +85,7 @@ async function sourcesOf(references: string[]): Promise<DocumentSource[]> {
     return named.map((reference) => locateInLayer(reference, layer, file));
   });
   if (sources.length > 0) return sources;
-  throw new ShiinError("SHIIN-GEN-0003", "No policy here names a HushSpec document.", {
+  throw new ShiinError(Code.invalidInput, "No policy here names a HushSpec document.", {
     remedy: 'Name one on the command line, or put `hushspec = ["builtin:default"]` at the top of .shiin/policy.toml.',
   });
 }

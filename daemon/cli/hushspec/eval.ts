@@ -1,5 +1,5 @@
 import { json as readJsonStream } from "node:stream/consumers";
-import { messageOf, ShiinError } from "../../../proto/codes.ts";
+import { Code, messageOf, ShiinError } from "../../../proto/codes.ts";
 import type { HushSpecAction, HushSpecReceipt } from "../../../proto/hushspec.ts";
 import { validate } from "../../../proto/validate.ts";
 import { readHandwrittenJson } from "../../base/json.ts";
@@ -22,7 +22,7 @@ const EXIT_CODES = { allow: 0, deny: 1, warn: 2 };
 export async function evaluateOne(reference: string, { json, action: file, ...flags }: Options): Promise<void> {
   const { document, chain } = resolveNamed(reference);
   if (file === undefined && flags.type === undefined) {
-    throw new ShiinError("SHIIN-GEN-0003", "No action was given.", {
+    throw new ShiinError(Code.invalidInput, "No action was given.", {
       remedy: "Pass --type and --target, or --action.",
     });
   }
@@ -46,7 +46,7 @@ export async function evaluateOne(reference: string, { json, action: file, ...fl
 async function readAction(file: string): Promise<unknown> {
   if (file !== "-") return readHandwrittenJson(file);
   return readJsonStream(process.stdin).catch((cause) => {
-    throw new ShiinError("SHIIN-GEN-0003", `Standard input could not be read as JSON: ${messageOf(cause)}`, { cause });
+    throw new ShiinError(Code.invalidInput, `Standard input could not be read as JSON: ${messageOf(cause)}`, { cause });
   });
 }
 

@@ -1,4 +1,4 @@
-import { ShiinError } from "../../../proto/codes.ts";
+import { Code, ShiinError } from "../../../proto/codes.ts";
 import { printable } from "../../base/text.ts";
 import { DOCUMENT_FORMAT } from "../../extensions/documents.ts";
 import { judgeFor, savedPosture } from "../../extensions/hushspec/evaluator/judge.ts";
@@ -21,7 +21,7 @@ export async function posture(named: string | undefined, { signal, reset, json }
   const { root } = workspace;
   if (named === undefined ? signal || reset : !readPosture(store, root, named)) {
     const problem = named === undefined ? "No session was named." : `Session ${printable(named)} has no posture here.`;
-    throw new ShiinError("SHIIN-GEN-0003", problem, { remedy: "`shiin hushspec posture` lists those that have one." });
+    throw new ShiinError(Code.invalidInput, problem, { remedy: "`shiin hushspec posture` lists those that have one." });
   }
   const policies = await new Policies(DOCUMENT_FORMAT).inForce(store, workspace);
   const judges = (policies.trusted.snapshot.hushspec ?? []).map(judgeFor).filter(({ key }) => key);

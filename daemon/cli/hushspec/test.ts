@@ -1,6 +1,6 @@
 import { readdirSync, statSync } from "node:fs";
 import { join, resolve } from "node:path";
-import { ShiinError } from "../../../proto/codes.ts";
+import { Code, ShiinError } from "../../../proto/codes.ts";
 import type { HushSpecResult } from "../../../proto/hushspec.ts";
 import type { Diagnostic } from "../../../proto/policy.ts";
 import { locateHome } from "../../base/home.ts";
@@ -37,7 +37,7 @@ export async function test(paths: string[], { json = false }): Promise<void> {
 function testFilesAt(path: string): string[] {
   if (!statSync(path, { throwIfNoEntry: false })?.isDirectory()) return [path];
   const names = readdirSync(path, { recursive: true, encoding: "utf8" }).filter((name) => /\.test\.ya?ml$/.test(name));
-  if (names.length === 0) throw new ShiinError("SHIIN-GEN-0003", `${path} holds no *.test.yaml file.`);
+  if (names.length === 0) throw new ShiinError(Code.invalidInput, `${path} holds no *.test.yaml file.`);
   return names.sort().map((name) => join(path, name));
 }
 

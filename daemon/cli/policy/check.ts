@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs";
 import type { ActionRequest } from "../../../proto/action.ts";
-import { ShiinError } from "../../../proto/codes.ts";
+import { Code, ShiinError } from "../../../proto/codes.ts";
 import { validate } from "../../../proto/validate.ts";
 import { isUnattended } from "../../base/home.ts";
 import { readHandwrittenJson } from "../../base/json.ts";
@@ -29,7 +29,7 @@ export async function check(file: string | undefined, options: CheckOptions): Pr
   const flagged = flaggedOperations(options);
   const [first] = flagged;
   if (flagged.length + Number(file !== undefined) !== 1) {
-    throw new ShiinError("SHIIN-GEN-0003", "Name exactly one action to decide.", {
+    throw new ShiinError(Code.invalidInput, "Name exactly one action to decide.", {
       remedy: "Give a request file, or one of --command, --read, --write and --fetch.",
     });
   }

@@ -1,7 +1,7 @@
 // The HushSpec documents that a policy layer names, as entries of its snapshot.
 import { existsSync } from "node:fs";
 import { basename, dirname } from "node:path";
-import { ShiinError } from "../../../proto/codes.ts";
+import { Code, ShiinError } from "../../../proto/codes.ts";
 import type { Diagnostic, LayerName, PolicyDocument } from "../../../proto/policy.ts";
 import type { LoadedDocuments, NamedDocuments, NamingLayer } from "../../policy/format.ts";
 import { settingProblems } from "./evaluator/modes.ts";
@@ -14,7 +14,7 @@ export function loadDocuments(named: NamedDocuments, { layer, file, home, place 
   const diagnostics = settingProblems(named.enforcement).map(
     ({ path, ...problem }): Diagnostic => ({
       severity: "error",
-      code: "SHIIN-HSP-0001",
+      code: Code.hushSpecInvalid,
       ...problem,
       file,
       ...place(path),

@@ -3,7 +3,7 @@
 import { existsSync, statSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import { type Digest, sha256 } from "../../../proto/canonical.ts";
-import { ShiinError } from "../../../proto/codes.ts";
+import { Code, ShiinError } from "../../../proto/codes.ts";
 import { errnoOf, readText } from "../../base/files.ts";
 import type { Home } from "../../base/home.ts";
 import { installedFile } from "../../base/install.ts";
@@ -97,9 +97,9 @@ export function readDocumentFile(file: string): string {
 }
 
 export function documentTooLarge(name: string): ShiinError {
-  return new ShiinError("SHIIN-GEN-0004", `${name} is larger than the limit of 1 MiB for a HushSpec document.`);
+  return new ShiinError(Code.tooLarge, `${name} is larger than the limit of 1 MiB for a HushSpec document.`);
 }
 
 export function unresolved(message: string, remedy?: string): ShiinError {
-  return new ShiinError("SHIIN-HSP-0002", message, { remedy });
+  return new ShiinError(Code.hushSpecUnresolved, message, { remedy });
 }

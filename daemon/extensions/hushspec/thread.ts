@@ -1,7 +1,7 @@
 // A regex match cannot be paused, so long texts are scanned in a worker thread, where they stall no other caller.
 import { once } from "node:events";
 import { Worker } from "node:worker_threads";
-import { ShiinError } from "../../../proto/codes.ts";
+import { Code, ShiinError } from "../../../proto/codes.ts";
 import { installedFile } from "../../base/install.ts";
 import type { Action } from "../../engine/action.ts";
 import type { Jobs } from "./worker.ts";
@@ -30,7 +30,7 @@ export async function inThread<Name extends keyof Jobs>(
   } catch (cause) {
     if (!signal.aborted) throw cause;
     const problem = `The HushSpec documents could not scan its text within the limit of ${SCAN_SECONDS} s.`;
-    throw new ShiinError("SHIIN-GEN-0004", problem, { remedy: "Split it into smaller parts.", cause });
+    throw new ShiinError(Code.tooLarge, problem, { remedy: "Split it into smaller parts.", cause });
   } finally {
     await worker.terminate();
   }

@@ -10,7 +10,7 @@ import {
   parseAllDocuments,
   type YAMLError,
 } from "yaml";
-import type { ErrorCode } from "../../../proto/codes.ts";
+import { Code, type ErrorCode } from "../../../proto/codes.ts";
 import type { Diagnostic } from "../../../proto/policy.ts";
 import { withPlainLineEnds } from "../../base/text.ts";
 import type { Path, ShapeProblem } from "./evaluator/shape.ts";
@@ -60,7 +60,7 @@ export class YamlFile {
   diagnose(
     { path, message, fix }: ShapeProblem,
     severity: Diagnostic["severity"] = "error",
-    code: ErrorCode = "SHIIN-HSP-0001",
+    code: ErrorCode = Code.hushSpecInvalid,
   ): Diagnostic {
     return { severity, code, message, ...this.#place(this.#offsetOf(path)), fix };
   }
@@ -117,7 +117,7 @@ export class YamlFile {
   }
 
   #refusal(offset: number, message: string, fix?: string): Refusal {
-    return new Refusal([{ severity: "error", code: "SHIIN-HSP-0001", message, ...this.#place(offset), fix }]);
+    return new Refusal([{ severity: "error", code: Code.hushSpecInvalid, message, ...this.#place(offset), fix }]);
   }
 }
 

@@ -1,5 +1,5 @@
 // A project's MCP servers, and the tools that the proxy has seen on them.
-import { ShiinError } from "../../../proto/codes.ts";
+import { Code, ShiinError } from "../../../proto/codes.ts";
 import { toolActionType } from "../../../proto/mcp.ts";
 import { isWrapped } from "../../extensions/mcp/one-gate.ts";
 import { listPins, type Pin } from "../../store/mcp-tools.ts";
@@ -40,7 +40,7 @@ export function changedTools(store: Store, project: string, server?: string, too
   const pins = listPins(store, project).filter(isNamed);
   if (server !== undefined && pins.length === 0) {
     const what = tool === undefined ? `server ${server}` : `tool ${tool} of ${server}`;
-    throw new ShiinError("SHIIN-GEN-0003", `The proxy has seen no ${what} in this project.`, {
+    throw new ShiinError(Code.invalidInput, `The proxy has seen no ${what} in this project.`, {
       remedy: "`shiin mcp list` shows what it has seen.",
     });
   }

@@ -1,7 +1,7 @@
 // Puts the servers of a project's `.mcp.json` behind the proxy, and takes them out again.
 import { stringify } from "smol-toml";
 import { canonicalJson } from "../../../proto/canonical.ts";
-import { messageOf, ShiinError } from "../../../proto/codes.ts";
+import { Code, messageOf, ShiinError } from "../../../proto/codes.ts";
 import { stampOf } from "../../base/files.ts";
 import { MCP_FILE } from "../../extensions/mcp/one-gate.ts";
 import { listWraps, replaceWraps, type Wrap } from "../../store/mcp-wraps.ts";
@@ -97,13 +97,13 @@ function isKnownAs(file: McpFile, name: string): boolean {
 function checkNames(file: McpFile, names: string[], all: string[]): void {
   if (all.length === 0) {
     const problem = file.exists ? "has no server under `mcpServers`" : "does not exist";
-    throw new ShiinError("SHIIN-GEN-0003", `${file.path} ${problem}.`, {
+    throw new ShiinError(Code.invalidInput, `${file.path} ${problem}.`, {
       remedy: "For a server that is set up elsewhere, see `shiin-mcp-proxy --help`.",
     });
   }
   const missing = names.find((name) => !all.includes(name));
   if (missing === undefined) return;
-  throw new ShiinError("SHIIN-GEN-0003", `${MCP_FILE} has no server ${missing}.`, {
+  throw new ShiinError(Code.invalidInput, `${MCP_FILE} has no server ${missing}.`, {
     remedy: `It has: ${all.join(", ")}.`,
   });
 }

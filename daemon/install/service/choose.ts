@@ -1,5 +1,5 @@
 import { userInfo } from "node:os";
-import { ShiinError } from "../../../proto/codes.ts";
+import { Code, ShiinError } from "../../../proto/codes.ts";
 import { type Home, locateHome } from "../../base/home.ts";
 import { didYouMean } from "../../base/suggest.ts";
 import { detached } from "./detached.ts";
@@ -18,7 +18,7 @@ export function chooseManager(home: Home): Manager {
   const name = process.env.SHIIN_SERVICE || detectManager(home);
   const manager = MANAGERS.get(name);
   if (manager) return manager(home);
-  throw new ShiinError("SHIIN-CFG-0001", `SHIIN_SERVICE is \`${name}\`, which is no service manager.`, {
+  throw new ShiinError(Code.invalidConfig, `SHIIN_SERVICE is \`${name}\`, which is no service manager.`, {
     remedy: didYouMean(name, [...MANAGERS.keys()]),
   });
 }

@@ -1,7 +1,7 @@
 import { existsSync, mkdirSync, writeFileSync } from "node:fs";
 import { setTimeout } from "node:timers/promises";
 import { Connection } from "../../../client/connection.ts";
-import { ShiinError } from "../../../proto/codes.ts";
+import { Code, ShiinError } from "../../../proto/codes.ts";
 import { readText } from "../../base/files.ts";
 import type { Home } from "../../base/home.ts";
 import { INSTALL_DIR } from "../../base/install.ts";
@@ -64,7 +64,7 @@ export async function startDaemon(home: Home, manager: Manager): Promise<Started
   const status = await waitForStatus(home, START_MS, await manager.start());
   if (status) return { status, change: replaced ? "restarted" : "started" };
   const said = readText(errors).trim();
-  throw new ShiinError("SHIIN-GEN-0005", "The daemon did not start.", {
+  throw new ShiinError(Code.daemonUnavailable, "The daemon did not start.", {
     remedy: `${said ? `It said:\n${said}` : `See ${home.daemonLog}.`}\nOnce that is fixed, run \`shiin daemon start\`.`,
   });
 }

@@ -1,7 +1,7 @@
 // What every way of running the daemon has in common.
 import { spawnSync } from "node:child_process";
 import { delimiter, isAbsolute, join } from "node:path";
-import { ShiinError } from "../../../proto/codes.ts";
+import { Code, ShiinError } from "../../../proto/codes.ts";
 import { readText } from "../../base/files.ts";
 import type { Home } from "../../base/home.ts";
 import { installedFile } from "../../base/install.ts";
@@ -76,7 +76,7 @@ export function tryToRun(program: string, args: string[]): { ok: boolean; output
 export function runOrThrow(program: string, args: string[]): void {
   const { ok, output } = tryToRun(program, args);
   if (ok) return;
-  throw new ShiinError("SHIIN-GEN-0005", `\`${program} ${args.join(" ")}\` failed: ${output}`, {
+  throw new ShiinError(Code.daemonUnavailable, `\`${program} ${args.join(" ")}\` failed: ${output}`, {
     remedy: "To do without the service manager, set SHIIN_SERVICE=none and run `shiin setup`.",
   });
 }

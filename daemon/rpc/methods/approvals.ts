@@ -1,6 +1,6 @@
 import type { OperatorParams, ResolveParams, RevokeParams } from "../../../proto/approvals.ts";
 import { isRecord } from "../../../proto/canonical.ts";
-import { ShiinError } from "../../../proto/codes.ts";
+import { Code, ShiinError } from "../../../proto/codes.ts";
 import { validate } from "../../../proto/validate.ts";
 import { checkScope } from "../../approvals/constraints.ts";
 import { type OperatorSession, openSession } from "../../operator/session.ts";
@@ -26,7 +26,7 @@ export const approvalMethods: Methods = {
   ),
   "shiin.approve.resolve": forOperator<ResolveParams>("resolve", (operator, { credential, ...answer }) => {
     if ((answer.resolution === "allow_always") !== (answer.scope !== undefined)) {
-      throw new ShiinError("SHIIN-GEN-0003", "A `scope` goes with allow_always, and only with that.");
+      throw new ShiinError(Code.invalidInput, "A `scope` goes with allow_always, and only with that.");
     }
     if (answer.scope) checkScope(answer.scope);
     return operator.resolve(answer);

@@ -1,5 +1,5 @@
 import { digestOf } from "../../../proto/canonical.ts";
-import { ShiinError } from "../../../proto/codes.ts";
+import { Code, ShiinError } from "../../../proto/codes.ts";
 import type { HushSpecRequest, HushSpecResponse } from "../../../proto/hushspec.ts";
 import { validate } from "../../../proto/validate.ts";
 import type { Operation } from "../../classify/operation.ts";
@@ -12,7 +12,7 @@ export const hushSpecMethods: Methods = {
     const request = validate<HushSpecRequest>("hushspec-request", params);
     // Whoever can reach the socket could otherwise lift a lockdown by claiming a person's approval.
     if (![undefined, "pattern_match"].includes(request.action.posture?.signal)) {
-      throw new ShiinError("SHIIN-GEN-0003", "A caller may raise only the posture signal `pattern_match`.", {
+      throw new ShiinError(Code.invalidInput, "A caller may raise only the posture signal `pattern_match`.", {
         remedy: "The daemon raises the others itself.",
       });
     }

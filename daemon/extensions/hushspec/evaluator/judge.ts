@@ -1,5 +1,5 @@
 // Evaluates the steps of one action against one document, and works out the posture and budgets that follow.
-import { ShiinError } from "../../../../proto/codes.ts";
+import { Code, ShiinError } from "../../../../proto/codes.ts";
 import type { HushSpecAction, HushSpecContext, HushSpecMode } from "../../../../proto/hushspec.ts";
 import type { PolicyDocument } from "../../../../proto/policy.ts";
 import type { Work } from "../../../base/slices.ts";
@@ -46,7 +46,7 @@ export const judgeFor = memoized((entry: PolicyDocument): Judge => {
   const { document, problems } = readDocument(entry.document);
   const unresolved = document.extends === undefined ? [] : [{ message: "Its `extends` is not resolved." }];
   const [fault] = [...problems, ...unresolved, ...settingProblems(entry.enforcement)];
-  if (fault) throw new ShiinError("SHIIN-HSP-0001", `${entry.reference}: ${fault.message}`);
+  if (fault) throw new ShiinError(Code.hushSpecInvalid, `${entry.reference}: ${fault.message}`);
   const key = isStateful(document) ? `${entry.layer}/${entry.reference}` : undefined;
   return { entry, document, key, modeOf: modesOf(entry.enforcement) };
 });
