@@ -23,11 +23,12 @@ export function checkDecision(answer: unknown, requestId: string): Decision {
 
 /** The same check, on an answer that also says whether to enforce it. */
 export function checkEnforcement(answer: unknown, requestId: string): Enforcement {
-  const { decision, monitored, notice } = isRecord(answer) ? answer : ({} as Record<string, unknown>);
+  const { decision, monitored, notice, launcher } = isRecord(answer) ? answer : ({} as Record<string, unknown>);
   return {
     decision: checkDecision(decision, requestId),
     monitored: monitored === true,
     ...(typeof notice === "string" && { notice }),
+    ...(Array.isArray(launcher) && { launcher: launcher.map(String) }),
   };
 }
 

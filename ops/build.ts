@@ -53,6 +53,7 @@ await Promise.all([
   }),
   build({ ...shared, entryPoints: ["client/index.ts"], outfile: "dist/client.js" }),
   build({ ...shared, entryPoints: ["daemon/extensions/hushspec/worker.ts"], outfile: "dist/hushspec-worker.js" }),
+  build({ ...shared, entryPoints: ["daemon/confine/network/helper.ts"], outfile: "dist/network-helper.js" }),
   // The shim is copied to the user's Shiin folder, so it must stand alone.
   build({ ...shared, entryPoints: ["shims/shim.ts"], outfile: "dist/shim.mjs" }),
 ]);

@@ -2,6 +2,7 @@
 export const REASON_CODES = [
   "allow.policy",
   "allow.grant",
+  "allow.confined",
   "deny.identity",
   "deny.capability",
   "deny.policy",

@@ -8,6 +8,8 @@ export interface Enforcement {
   monitored: boolean;
   /** For the person only: why it was refused or held. */
   notice?: string;
+  /** The program and arguments to start in the command's place, which run it inside the sandbox. Good for one start. */
+  launcher?: string[];
 }
 
 /** Params of `shiin.exec`. */
@@ -20,6 +22,8 @@ export interface ExecRequest {
   workspace: string;
   cwd: string;
   argv: string[];
+  /** The caller will start `launcher` if the answer has one. */
+  confine?: boolean;
   /** How long a pending command may wait for an attached approver. */
   wait_ms?: number;
 }

@@ -120,6 +120,14 @@ export interface DocumentEnforcement {
   origin?: HushSpecOrigin;
 }
 
+/** What the policy says of commands that run inside the sandbox. */
+export interface ConfinePolicy {
+  /** `allow`: what cannot be read needs no rule there. `rules`: it needs one, as it does outside. */
+  opaque?: "allow" | "rules";
+  /** Variables that are let in although they look like secrets. A trailing `*` matches any ending. */
+  variables?: string[];
+}
+
 export interface PolicySnapshot {
   schema: typeof POLICY_SCHEMA;
   layers: Layer[];
@@ -127,6 +135,7 @@ export interface PolicySnapshot {
   capabilities?: Record<string, Capability>;
   risk?: Partial<Record<RiskSignal, RiskSetting>>;
   identity?: IdentityPolicy;
+  confine?: ConfinePolicy;
   mcp?: Record<string, McpMapping>;
   hushspec?: PolicyDocument[];
   /** No layer grants a capability, so what no restriction objects to passes. The gate never answers that with allow. */

@@ -5,7 +5,8 @@ import { expect, test } from "vitest";
 import { readText } from "../daemon/base/files.ts";
 
 /** The folders of daemon/. Each may import proto/, itself and those before it. */
-const ORDER = `base engine store workspace identity policy classify extensions audit state gate approvals operator
+const ORDER =
+  `base engine store workspace identity policy classify extensions audit state confine gate approvals operator
   hosts entrances install learn reports rpc conformance cli`.split(/\s+/);
 
 /** The folders that also use what lies outside daemon/. */

@@ -11,12 +11,14 @@ export interface Config {
   mode: "enforce" | "monitor";
   evidence: { enabled: boolean; key_store: "keyring" | "file"; retention_days: number; max_megabytes: number };
   approvals: { wait_seconds: number };
+  confine: { enabled: boolean; idle_seconds: number };
 }
 
 const DEFAULTS: Config = {
   mode: "enforce",
   evidence: { enabled: false, key_store: "keyring", retention_days: 90, max_megabytes: 500 },
   approvals: { wait_seconds: 300 },
+  confine: { enabled: true, idle_seconds: 300 },
 };
 
 const CHOICES: Record<string, string[]> = { mode: ["enforce", "monitor"], "evidence.key_store": ["keyring", "file"] };

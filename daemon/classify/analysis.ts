@@ -10,6 +10,8 @@ export class Analysis {
   readonly collector = new Collector();
   /** Words that a search printed, so that their effects are marked `swept` rather than named. */
   readonly sweptWords = new Set<string>();
+  /** The action is to run in the sandbox. What a sweep reads there is not listed, because it meets the masks. */
+  isConfined = false;
   readonly places: Places;
   readonly view: View;
   readonly git: GitReader;

@@ -23,6 +23,8 @@ export interface ClassifyOptions {
   git?: GitReader;
   /** The time for one command. */
   budgetMs?: number;
+  /** The action is to run inside the sandbox. */
+  confined?: boolean;
 }
 
 type ShellModule = typeof import("./shell/line.ts");
@@ -38,6 +40,7 @@ export async function classify(operations: Operation[], options: ClassifyOptions
   if (lines.length > 0) shellModule ??= await import("./shell/line.ts");
   const { places, disk = realDisk, git = realGit(places.home, disk), budgetMs = BUDGET_MS } = options;
   const analysis = new Analysis(places, disk, git, budgetMs);
+  analysis.isConfined = options.confined ?? false;
   const isFinished = await runUntil(analysis.budget.deadline, examine(analysis, operations, options.cwd));
   if (!isFinished) throw tooLargeToExamine("not all of its commands could be reached in time");
   for (const line of lines) shellModule?.flagMentionsOfShiin(analysis, line);

@@ -26,7 +26,8 @@ export type Operation =
   /** The `*** Begin Patch` format of `apply_patch`. */
   | { op: "patch"; text: string }
   | { op: "fetch"; url: string; method?: string }
-  | { op: "connect"; host: string }
+  /** `host` may name a port. The two facts are the daemon's own, about a connection from the sandbox. */
+  | { op: "connect"; host: string; registry?: boolean; ownServer?: boolean }
   | { op: "sql"; text: string }
   /** A host's to-do lists, questions and subagents: `agent.internal`. */
   | { op: "internal"; name: string }

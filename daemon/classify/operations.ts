@@ -58,7 +58,11 @@ export function* perform(analysis: Analysis, cwd: string, operation: DirectOpera
       break;
     }
     case "connect":
-      add(connectEffect(operation.host));
+      add({
+        ...connectEffect(operation.host),
+        ...(operation.registry && { registry: true }),
+        ...(operation.ownServer && { ownServer: true }),
+      });
       break;
     case "sql":
       classifySql(operation.text).forEach(add);

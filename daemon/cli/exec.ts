@@ -1,16 +1,13 @@
-import { spawn } from "node:child_process";
 import { randomUUID } from "node:crypto";
-import { once } from "node:events";
 import { isAbsolute, resolve } from "node:path";
-import { isatty } from "node:tty";
 import { Connection } from "../../client/connection.ts";
 import { checkEnforcement } from "../../client/decision.ts";
 import { ShiinError } from "../../proto/codes.ts";
 import type { Enforcement, ExecRequest } from "../../proto/enforcement.ts";
-import { errnoOf } from "../base/files.ts";
 import { isUnattended, requiresDaemon } from "../base/home.ts";
 import { enforcementOf, execProposal } from "../entrances/wrappers.ts";
 import { warn } from "./output.ts";
+import { runProgram } from "./run-program.ts";
 
 interface ExecOptions {
   session: string;
@@ -18,7 +15,6 @@ interface ExecOptions {
   wait?: boolean;
 }
 
-const FORWARDED = ["SIGHUP", "SIGINT", "SIGQUIT", "SIGTERM", "SIGUSR1", "SIGUSR2"] as const;
 /** The daemon bounds it by the user's setting. */
 const LONGEST_WAIT_MS = 24 * 60 * 60 * 1000;
 
@@ -29,7 +25,7 @@ export async function exec(program: string, args: string[], { session, agent, wa
     });
   }
   if (!session || !agent) throw new ShiinError("SHIIN-GEN-0003", `--${session ? "agent" : "session"} is empty.`);
-  const { decision, monitored, notice } = await decide({
+  const { decision, monitored, notice, launcher } = await decide({
     id: randomUUID(),
     agent,
     session,
@@ -37,9 +33,13 @@ export async function exec(program: string, args: string[], { session, agent, wa
     workspace: resolve(process.env.SHIIN_WORKSPACE || "."),
     cwd: process.cwd(),
     argv: [program, ...args],
+    confine: true,
     wait_ms: wait ? LONGEST_WAIT_MS : 0,
   });
-  if (decision.decision === "allow" || monitored) return run(program, args);
+  if (decision.decision === "allow" || monitored) {
+    const [first = program, ...rest] = launcher ?? [program, ...args];
+    return runProgram(first, rest);
+  }
 
   warn(decision.message);
   // An agent reads a pipe, and is told no rule. A failure names none, and is useless without its cause.
@@ -58,20 +58,4 @@ async function decide(request: ExecRequest): Promise<Enforcement> {
   const outcome = await gate.submit({ ...execProposal(request), hold: "none", pid: process.pid });
   await gate.close();
   return enforcementOf(outcome);
-}
-
-async function run(program: string, args: string[]): Promise<void> {
-  // A terminal sends its keys' signals to the program too, and many programs take a second one as "quit now".
-  const fromKeyboard: string[] = [0, 1, 2].some(isatty) ? ["SIGINT", "SIGQUIT"] : [];
-  // Listening comes first, so that no signal can end this process alone. None is delivered before `child` is set.
-  for (const signal of FORWARDED) process.on(signal, () => fromKeyboard.includes(signal) || child.kill(signal));
-  const child = spawn(program, args, { stdio: "inherit" });
-  const [status, signal] = await once(child, "exit").catch((cause) => {
-    throw new ShiinError("SHIIN-GEN-0003", `${program} was allowed, but could not be started (${errnoOf(cause)}).`);
-  });
-  // A shell stops its script on Ctrl-C only if the command that it was waiting for died of it.
-  if (signal === "SIGINT" && fromKeyboard.includes(signal))
-    process.removeAllListeners(signal).kill(process.pid, signal);
-  if (signal && signal !== "SIGINT" && signal !== "SIGPIPE") warn(`The program was ended by ${signal}.`);
-  process.exitCode = status ?? 1;
 }

@@ -71,6 +71,8 @@ export interface Effect {
   swept?: true;
   /** The path is a folder (or link) changed as a whole: recursive delete or chmod, move, link destination. */
   tree?: true;
+  /** In a confined action: the effect reaches all under the folder. The sandbox bounds that, so it is not listed. */
+  deep?: true;
   /** A tool's operand, which it may read. Only deny rules and `secret_path` see it; it needs no rule or capability. */
   operand?: true;
   /** The path is on a volume that ignores case. */
@@ -81,6 +83,10 @@ export interface Effect {
   port?: number;
   /** The network effect goes to a remote that the repository configures. Matched by the host pattern `$REMOTES`. */
   remote?: true;
+  /** One of the person's package tools reports the host. Matched by the host pattern `$REGISTRIES`. */
+  registry?: true;
+  /** The connection is to a server on this machine that runs from the workspace. */
+  ownServer?: true;
   /** Signals that take a program's knowledge to see. The engine finds those that follow from paths and counts. */
   signals?: RiskSignal[];
   /** For the person: why it is opaque, or what would be lost. */
@@ -125,6 +131,8 @@ export interface Action extends Classification {
   /** A digest of whatever else an outside caller sent, so that a grant binds it too. */
   context?: string;
   objections?: Objection[];
+  /** It is to run inside the sandbox, or was made from there. */
+  confined?: true;
   /** Only for the policy's documents, and never logged: an MCP call's arguments, or an action in their language. */
   call?: { arguments?: unknown; native?: unknown };
 }

@@ -1,7 +1,9 @@
 // The engine. It is pure: the same policies and situation always give the same verdict.
+
 import type { Stage, TraceEntry } from "../../proto/action.ts";
 import type { ReasonCode } from "../../proto/codes.ts";
 import type { Work } from "../base/slices.ts";
+import { LEFT_TO_SANDBOX, leaveToSandbox } from "./confined.ts";
 import { strictestOf } from "./findings.ts";
 import { findGrant, hasExpired } from "./grants.ts";
 import type { Policy } from "./policy.ts";
@@ -54,7 +56,8 @@ function* runStages(policy: Policy, situation: Situation): Work<Verdict> {
   const counts = ({ result, cause }: Finding) =>
     !snapshot.restricts_only || (result !== "uncovered" && cause !== "capability.missing");
   const capability = capabilityStage(action, snapshot.capabilities).filter(counts);
-  const ruling = yield* policyStage(taskEnded ? { ...action, task: null } : action, policy);
+  const byRules = yield* policyStage(taskEnded ? { ...action, task: null } : action, policy);
+  const ruling = leaveToSandbox(byRules, action, snapshot);
   const { findings: objections, ...postures } = documents ? yield* documents.check(situation) : { findings: [] };
   const rules = [...ruling.findings, ...objections].filter(counts);
   const intent = task ? yield* intentStage(action, task, usage) : [];
@@ -74,9 +77,11 @@ function* runStages(policy: Policy, situation: Situation): Work<Verdict> {
   const decisive = all.find(isBuiltInDenial) ?? strictestOf(all);
   const decision = (decisive?.result ?? (allowed ? "allow" : snapshot.default)) as Verdict["decision"];
   const rank = (finding: Finding) => (finding === decisive ? 0 : RANKS[finding.result]);
+  const fallback =
+    decision === "allow" && allowing.includes(LEFT_TO_SANDBOX) ? "allow.confined" : FALLBACK_REASONS[decision];
   return {
     decision,
-    reason: decisive ? reasonFor(decisive) : FALLBACK_REASONS[decision],
+    reason: decisive ? reasonFor(decisive) : fallback,
     stage: decisive?.stage ?? "policy",
     trace,
     findings: all.sort((a, b) => rank(a) - rank(b)),

@@ -17,7 +17,7 @@ export function requestOf(action: Action, snapshot: Digest): ActionRequest {
     const value = `${paths.length} ${sha256(paths.join("\0"))}`;
     effects.push({ kind: "swept", value, confidence: "exact", action_type });
   }
-  const { id, session, agent, action_type, task, cwd, line, context } = action;
+  const { id, session, agent, action_type, task, cwd, line, context, confined } = action;
   const contents = action.contents?.map(({ text }) => sha256(text));
   // An approval to lose one file's changes is no approval to lose forty.
   const stakes = action.effects.flatMap(({ signals, note }) => (signals ? [[signals, note]] : []));
@@ -40,6 +40,7 @@ export function requestOf(action: Action, snapshot: Digest): ActionRequest {
         line,
         contents,
         context,
+        confined,
         ports: ports.length > 0 ? ports : undefined,
         stakes: stakes.length > 0 ? digestOf(stakes) : undefined,
       },

@@ -2,7 +2,7 @@
 import { digestOf } from "../../proto/canonical.ts";
 import type { Enforcement, ExecRequest } from "../../proto/enforcement.ts";
 import { type McpRequest, resourceActionType, toolActionType } from "../../proto/mcp.ts";
-import { decisionIn, type Outcome } from "../gate/outcome.ts";
+import { admissionIn, decisionIn, type Outcome } from "../gate/outcome.ts";
 import type { Proposal } from "../gate/proposal.ts";
 
 export function execProposal(request: ExecRequest): Proposal {
@@ -14,6 +14,7 @@ export function execProposal(request: ExecRequest): Proposal {
     operations,
     // The action's line joins the words, and an approval must tell `a b` from "a b".
     context: digestOf(request.argv),
+    ...(request.confine && { launch: { argvFor: () => request.argv } }),
   };
 }
 
@@ -35,7 +36,9 @@ export function mcpProposal(request: McpRequest): Proposal {
 
 /** Neither wrapper is ambient or leaves a call to another gate, so only monitor mode makes it abstain. */
 export function enforcementOf(outcome: Outcome): Enforcement {
-  return { decision: decisionIn(outcome), monitored: outcome.kind === "abstain", notice: outcome.notice };
+  const admission = admissionIn(outcome);
+  const launcher = admission && [admission.program, admission.token];
+  return { decision: decisionIn(outcome), monitored: outcome.kind === "abstain", notice: outcome.notice, launcher };
 }
 
 function basisOf({ id, agent, session, mode, workspace, cwd }: ExecRequest | McpRequest) {

@@ -1,8 +1,11 @@
 // Step 2: from a proposal's operations to the action that the engine decides.
+
 import { resolve } from "node:path";
 import { canonicalPath } from "../base/paths.ts";
 import { classify } from "../classify/classify.ts";
 import type { Operation } from "../classify/operation.ts";
+import type { Opening } from "../confine/openings.ts";
+import type { Profile } from "../confine/profile.ts";
 import { type Action, isChange, type Objection, type Places } from "../engine/action.ts";
 import type { Policy } from "../engine/policy.ts";
 import { assuranceOf } from "../identity/attest.ts";
@@ -19,6 +22,17 @@ const UNFINISHED: Objection = {
   detail: "It is too large to examine whole, so it may do something that is never allowed.",
 };
 
+const ASKS_FOR_OUTSIDE: Objection = {
+  decision: "pending",
+  cause: "confine.outside",
+  detail: "The agent asks to run this outside the sandbox.",
+};
+
+export type Containment =
+  | { kind: "inside"; profile: Profile; openings: Opening[] }
+  /** `why` is for the person. */
+  | { kind: "outside"; why: string };
+
 const guardedByContext = new WeakMap<Context, string[]>();
 
 export interface Classified {
@@ -30,13 +44,20 @@ export interface Classified {
   others: OtherProject[];
   /** Every operation is an MCP call that is certain to reach the proxy, which decides it. */
   leftToProxy: boolean;
+  /** Where it will run. Absent when nothing would be confined here anyway. */
+  containment?: Containment;
 }
 
-export async function classifyProposal(proposal: NumberedProposal, context: Context): Promise<Classified> {
+/** `confined`: the action is to run inside the sandbox. */
+export async function classifyProposal(
+  proposal: NumberedProposal,
+  context: Context,
+  confined = proposal.parent !== undefined,
+): Promise<Classified> {
   const { operations, objections, leftToProxy } = await resolveOperations(proposal, context);
   const places: Places = { root: context.workspace.root, ...context.machine };
   const cwd = proposal.cwd === undefined ? places.root : resolve(places.root, proposal.cwd);
-  const classification = await classify(operations, { places, cwd, disk: context.disk });
+  const classification = await classify(operations, { places, cwd, confined, disk: context.disk });
   const { id, session, host, actionType } = proposal;
   const assurance = assuranceOf(proposal.agent, proposal.pid, context.policies.trusted.snapshot.identity, places);
   const others = await otherProjects(classification, context);
@@ -44,6 +65,7 @@ export async function classifyProposal(proposal: NumberedProposal, context: Cont
   // What was not examined could be something that a built-in protection denies.
   const isUnfinished = classification.effects.some(({ kind }) => kind === "unfinished");
   if (isUnfinished && !context.policies.governs) objections.push(UNFINISHED);
+  if (classification.effects.some(({ kind }) => kind === "outside")) objections.push(ASKS_FOR_OUTSIDE);
   // Restrictions are matched on effects, so an action with none would escape them.
   if (classification.effects.length === 0) {
     classification.effects.push({ kind: "none", value: "", confidence: "exact", action_type: actionType });
@@ -59,6 +81,7 @@ export async function classifyProposal(proposal: NumberedProposal, context: Cont
     cwd,
     context: proposal.context,
     objections,
+    confined: confined || undefined,
     call: policies.some(({ documents }) => documents) ? callOf(proposal) : undefined,
     ...classification,
   };
@@ -94,7 +117,7 @@ async function resolveOperations(proposal: Proposal, { store, workspace, policie
   return { operations, objections, leftToProxy: proxied > 0 && proxied === proposal.operations.length };
 }
 
-function guardedIn(places: Places, context: Context): string[] {
+export function guardedIn(places: Places, context: Context): string[] {
   const known = guardedByContext.get(context);
   if (known) return known;
   const { store, workspace, policies, guarded = [], disk } = context;

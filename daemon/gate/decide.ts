@@ -9,7 +9,7 @@ import { decideInSlices } from "../policy/decide.ts";
 import { withLinks } from "../policy/links.ts";
 import type { SessionState } from "../state/session.ts";
 import { readPosture } from "../store/posture.ts";
-import type { Classified } from "./classify.ts";
+import type { Classified, Containment } from "./classify.ts";
 import type { Context } from "./context.ts";
 import type { Proposal } from "./proposal.ts";
 
@@ -25,6 +25,7 @@ export interface Judged {
   verdict: Verdict;
   /** Monitor mode or a pause: the verdict is recorded, and not enforced. Built-in protections still hold. */
   monitored: boolean;
+  containment: Containment | undefined;
 }
 
 export async function decide(
@@ -40,5 +41,14 @@ export async function decide(
   const verdict = await decideInSlices(policies, situation);
   const request = requestOf(action, snapshotDigestOf(policies));
   const monitored = isMonitored && verdict.reason !== "deny.builtin";
-  return { action, request, situation, policies, snapshot: trusted.snapshot, verdict, monitored };
+  return {
+    action,
+    request,
+    situation,
+    policies,
+    snapshot: trusted.snapshot,
+    verdict,
+    monitored,
+    containment: classified.containment,
+  };
 }

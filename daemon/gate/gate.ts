@@ -1,4 +1,5 @@
 // The one path that every action takes, and the one place where a failure becomes a deny.
+
 import { randomUUID } from "node:crypto";
 import { ZERO_DIGEST } from "../../proto/canonical.ts";
 import { Code, ShiinError } from "../../proto/codes.ts";
@@ -22,6 +23,7 @@ import { machineOf } from "./places.ts";
 import { type ObligationSource, Preparer } from "./prepare.ts";
 import type { NumberedProposal, Proposal } from "./proposal.ts";
 import { record, recordRefusal } from "./record.ts";
+import type { Sandbox } from "./sandbox.ts";
 import { ungovernedFault, unrecordedOutcome } from "./ungoverned.ts";
 import { withTrustNotices } from "./untrusted.ts";
 
@@ -29,6 +31,8 @@ export interface GateOptions {
   /** The only policy to trust, whatever the user or the workspace has. */
   policyFile?: string;
   obligations?: ObligationSource[];
+  /** Only the daemon has one, because confined commands need it for as long as they run. */
+  sandbox?(gate: Gate): Sandbox;
   onFailure?(error: ShiinError): void;
 }
 
@@ -38,7 +42,8 @@ const MAX_ATTEMPTS = 100;
 export class Gate {
   readonly home: Home;
   readonly policies = new Policies(DOCUMENT_FORMAT);
-  readonly #locate: (start: string) => Promise<Located>;
+  readonly sandbox: Sandbox | undefined;
+  readonly locate: (start: string) => Promise<Located>;
   readonly #preparer: Preparer;
   #open: { store: Store; recorder: Recorder } | undefined;
 
@@ -48,8 +53,10 @@ export class Gate {
   ) {
     this.home = locateHome(env);
     const fixed = { loader: this.policies, machine: machineOf(env), policyFile: options.policyFile };
-    this.#locate = batched((start, disk) => locate(start, disk, { ...this.#opened(), ...fixed }));
-    this.#preparer = new Preparer(options.obligations ?? []);
+    this.locate = batched((start, disk) => locate(start, disk, { ...this.#opened(), ...fixed }));
+    this.sandbox = options.sandbox?.(this);
+    const confining = this.sandbox ? [this.sandbox.obligationsOf] : [];
+    this.#preparer = new Preparer([...(options.obligations ?? []), ...confining]);
   }
 
   /** Never throws, and never waits for a person. */
@@ -58,11 +65,12 @@ export class Gate {
     const proposal = Object.assign({}, given, { id: given.id ?? randomUUID() });
     let workspace: Workspace | undefined;
     try {
-      const located = await this.#locate(proposal.start);
+      const located = await this.locate(proposal.start);
       workspace = located.workspace;
       if (located.kind === "failure") throw located.cause;
       if (located.kind === "panic") return await this.#refuse(proposal, workspace, panicked(proposal.id));
-      return await this.#pass(proposal, located);
+      const outcome = await this.#pass(proposal, located);
+      return this.sandbox?.withNotices(outcome, proposal, workspace.root) ?? outcome;
     } catch (thrown) {
       return this.#refuse(proposal, workspace, failed(proposal.id, this.#report(thrown)));
     }
@@ -74,7 +82,8 @@ export class Gate {
     if (fault) return failed(proposal.id, fault);
     requireCurrentSnapshot(proposal, context);
 
-    const classified = await classifyProposal(proposal, context);
+    const classified = await (this.sandbox?.classify(proposal, context, sessionState) ??
+      classifyProposal(proposal, context));
     if (classified.leftToProxy) return { kind: "abstain", cause: "proxy" };
     requireNoConflict(classified, context);
 
@@ -113,6 +122,11 @@ export class Gate {
   }
 
   async close(): Promise<void> {
+    await this.sandbox?.confinement.close();
+    await this.#closeStore();
+  }
+
+  async #closeStore(): Promise<void> {
     const open = this.#open;
     this.#open = undefined;
     await open?.recorder.close().finally(() => open.store.close());
@@ -120,7 +134,7 @@ export class Gate {
 
   #opened(): { store: Store; recorder: Recorder } {
     if (this.#open?.store.isCurrent()) return this.#open;
-    this.close().catch(() => {});
+    this.#closeStore().catch(() => {});
     const store = new Store(this.home);
     this.#open = { store, recorder: new Recorder(store, this.env) };
     return this.#open;

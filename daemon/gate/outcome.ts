@@ -1,7 +1,9 @@
 // What the gate answers.
+
 import type { Decision } from "../../proto/action.ts";
 import { Code, ShiinError } from "../../proto/codes.ts";
 import { printable } from "../base/text.ts";
+import type { Admission } from "../confine/confinement.ts";
 import { PolicyConflict } from "../policy/conflict.ts";
 import type { Context } from "./context.ts";
 import type { Judged } from "./decide.ts";
@@ -71,6 +73,11 @@ export function outcomeOf(
   return decision.decision === "deny"
     ? { kind: "deny", decision, judged, notice }
     : { kind: "hold", decision, judged, notice, obligations };
+}
+
+/** How to launch the action, if it is to run inside the sandbox. */
+export function admissionIn(outcome: Outcome): Admission | undefined {
+  return "obligations" in outcome ? outcome.obligations.find(({ admission }) => admission)?.admission : undefined;
 }
 
 /** For the API and the wrappers. The gate abstains without a decision only for a host's hook. */

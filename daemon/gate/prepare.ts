@@ -1,5 +1,7 @@
 // Step 6: meets the obligations of an action that may now run, and closes them when the host says that it has run.
+
 import { Recent } from "../base/recent.ts";
+import type { Admission } from "../confine/confinement.ts";
 import { callOf } from "../state/ledger.ts";
 import type { Committed } from "./commit.ts";
 import type { Context } from "./context.ts";
@@ -12,10 +14,12 @@ export interface Obligation {
   meet(): Promise<void>;
   /** Runs at the action's after-event. Not every host sends one, so nothing that is enforced may depend on it. */
   after?(): Promise<void>;
+  /** Set by `meet` when the action may run only through the launcher, with this token. */
+  admission?: Admission;
 }
 
 /** Says which obligations an action has. */
-export type ObligationSource = (judged: Judged, context: Context) => Obligation[];
+export type ObligationSource = (judged: Judged, context: Context, proposal: Proposal) => Obligation[];
 
 /** A host may never send the after-event, so only the newest calls are remembered. */
 const MAX_RUNNING = 1024;
@@ -30,7 +34,7 @@ export class Preparer {
     if (!mayRunNext(proposal, judged, committed)) return [];
     let obligations: Obligation[];
     try {
-      obligations = this.sources.flatMap((source) => source(judged, context));
+      obligations = this.sources.flatMap((source) => source(judged, context, proposal));
       for (const obligation of obligations) await obligation.meet();
     } catch (error) {
       committed.undo();

@@ -1,8 +1,10 @@
 // What an entrance hands to the gate.
+
 import type { Mode } from "../../proto/action.ts";
 import type { Digest } from "../../proto/canonical.ts";
 import type { Proxied } from "../../proto/mcp.ts";
 import type { McpOperation, Operation } from "../classify/operation.ts";
+import type { Launchable } from "../confine/terms.ts";
 import type { CallTerms } from "../state/ledger.ts";
 
 export interface Proposal extends CallTerms {
@@ -26,6 +28,10 @@ export interface Proposal extends CallTerms {
   context?: Digest;
   /** The arguments of a host's tool that `context` covers, for the approver to read. Never stored. */
   input?: Record<string, unknown>;
+  /** The entrance can start this command through the launcher, and so have it confined. */
+  launch?: Launchable;
+  /** The id of the confined command from which this action comes. */
+  parent?: string;
   /** The MCP proxy is asking, with the tool's definition as the server last listed it. */
   proxied?: Proxied;
   /** What the operations stand for in the language of the policy's documents, where a caller sent that. */

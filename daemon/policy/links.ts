@@ -142,6 +142,18 @@ export function withLinks(
   return { ...action, places: { ...action.places, links: [...links.values()] } };
 }
 
+/** Every symlink on the patterns' ways, for a sandbox, which must judge paths that no action names. */
+export function allLinks(policies: readonly Policy[], task: Task | null, places: Places): Link[] {
+  const trees = [...policies.map(policyTrees), scopeTrees(task?.scope?.paths ?? [])];
+  const links = trees
+    .flatMap((each) => symlinksOf(each, places))
+    .map(({ path, target, followed }): [string, Link] => {
+      const isSystem = followed.every((link) => isSystemFolder(dirname(link)));
+      return [path, { path, target, system: isSystem || undefined }];
+    });
+  return [...new Map(links).values()];
+}
+
 /** The built-in protections are left out: `places.guarded` has where their files really are. */
 function policyTrees(policy: Policy): Trees {
   let trees = treesByPolicy.get(policy);

@@ -7,6 +7,7 @@ import { VERSION } from "../base/install.ts";
 import { Gate } from "../gate/gate.ts";
 import { machineOf } from "../gate/places.ts";
 import { preview } from "../gate/preview.ts";
+import { Sandbox } from "../gate/sandbox.ts";
 import { Authenticator, newCredential } from "../operator/authenticator.ts";
 import { setOf } from "../policy/load.ts";
 import { findWorkspace } from "../workspace/workspace.ts";
@@ -23,7 +24,10 @@ export async function serve(env: NodeJS.ProcessEnv, { operator = false }): Promi
 
   const log = openLog(home.daemonLog, env.SHIIN_LOG);
   const onFailure = failureLogger(log);
-  const gate = new Gate(env, { onFailure });
+  const gate = new Gate(env, {
+    sandbox: (gate) => new Sandbox(gate, (thrown) => onFailure(ShiinError.from(thrown))),
+    onFailure,
+  });
   const credential = operator ? newCredential() : undefined;
   const approvals = new Approvals(gate);
   const server = new RpcServer(approvals, new Authenticator(credential), log, onFailure);

@@ -13,12 +13,14 @@ import { coreMethods } from "./methods/core.ts";
 import { execMethods } from "./methods/exec.ts";
 import { hookMethods } from "./methods/hook.ts";
 import { hushSpecMethods } from "./methods/hushspec.ts";
+import { launchMethods } from "./methods/launch.ts";
 import { mcpMethods } from "./methods/mcp.ts";
 import { peerOf } from "./os.ts";
 
 const METHODS = {
   ...coreMethods,
   ...hookMethods,
+  ...launchMethods,
   ...approvalMethods,
   ...execMethods,
   ...mcpMethods,

@@ -19,7 +19,7 @@ const HARMLESS_TO_WRITE = new Set([...HARMLESS, "/dev/tty", "/dev/stdout", "/dev
 const DESCRIPTOR = /^\/dev\/(?:fd\/|std)/;
 const PROCESS_SECRETS = /^\/proc\/.+\/(?:environ|mem)$/;
 
-export type Marks = Pick<Effect, "swept" | "tree" | "operand">;
+export type Marks = Pick<Effect, "swept" | "deep" | "tree" | "operand">;
 
 /** The file effects of one command or operation. Paths are words, relative to `cwd`. */
 export class Files {
@@ -62,7 +62,8 @@ export class Files {
 
   *read(word: string, sweep?: Sweep, visit?: (found: WalkEntry) => void): Steps {
     for (const spot of yield* this.locate(word, true)) {
-      if (!HARMLESS_TO_READ.has(spot.path)) this.report("fs.read", spot, this.#marksOf(word));
+      if (!HARMLESS_TO_READ.has(spot.path)) this.report("fs.read", spot, this.#marksOf(word, spot, sweep));
+      if (this.analysis.isConfined && !visit) continue;
       yield* this.below(spot, sweep, (found, inner) => {
         if (found.kind === "folder" || found.kind === "link") return;
         this.report("fs.read", inner, { swept: true });
@@ -74,7 +75,8 @@ export class Files {
   *list(word: string, sweep?: Sweep, visit?: (found: WalkEntry) => void, follow = true): Steps {
     for (const spot of yield* this.locate(word, follow)) {
       if (HARMLESS_TO_READ.has(spot.path)) continue;
-      this.report("fs.list", spot, this.#marksOf(word));
+      this.report("fs.list", spot, this.#marksOf(word, spot, sweep));
+      if (this.analysis.isConfined && !visit) continue;
       if (spot.kind) visit?.({ name: "", relative: "", path: spot.path, kind: spot.kind, depth: 0 });
       yield* this.below(spot, sweep, (found, inner) => {
         if (found.kind === "folder" && found.depth !== sweep?.maxDepth) this.report("fs.list", inner, { swept: true });
@@ -182,8 +184,9 @@ export class Files {
     yield;
   }
 
-  #marksOf(word: string): Marks {
-    return this.analysis.sweptWords.has(word) ? { swept: true } : {};
+  #marksOf(word: string, spot?: ResolvedPath, sweep?: Sweep): Marks {
+    if (this.analysis.sweptWords.has(word)) return { swept: true };
+    return this.analysis.isConfined && sweep && spot?.kind === "folder" ? { deep: true } : {};
   }
 
   /** Visits what is under `spot`, if it is a folder and there is a sweep. */
@@ -222,7 +225,8 @@ export class Files {
     if (actionType === "fs.read" && PROCESS_SECRETS.test(value)) effect.signals = ["secret_path"];
     const unsure = spot.unsure ?? (DESCRIPTOR.test(value) ? "it depends on the process that opens it" : undefined);
     if (unsure) Object.assign(effect, { confidence: "opaque", note: `The path cannot be resolved: ${unsure}.` });
-    return this.#effects.add(Object.assign(effect, marks));
+    const isMasked = this.analysis.isConfined && marks?.swept && (actionType === "fs.read" || actionType === "fs.list");
+    return isMasked ? effect : this.#effects.add(Object.assign(effect, marks));
   }
 }
 

@@ -34,6 +34,11 @@ export function* transfer(files: Files, from: string, to: string, options: Trans
     yield* files.read(from);
     return yield* files.write(to);
   }
+  if (options.how === "copy" && options.deep && files.analysis.isConfined) {
+    const sources = yield* files.locate(from, options.follow !== "none");
+    if (sources.length > 0 && sources.every(({ kind }) => kind === "folder"))
+      return yield* copyInSandbox(files, sources, to);
+  }
   const loads: Load[] = [];
   for (const source of yield* files.locate(from, options.follow !== "none")) {
     loads.push({ relative: "", source });
@@ -49,6 +54,15 @@ export function* transfer(files: Files, from: string, to: string, options: Trans
   for (const { relative, source } of loads) {
     if ((source.kind === "folder" && !options.deep) || isSkipped(relative)) continue;
     yield* land(files, relative ? `${to}/${relative}` : to, source, options, relative ? { swept: true } : {});
+  }
+}
+
+/** The copy meets masks, and read-only mounts where it may not write, so the folder is not walked. */
+function* copyInSandbox(files: Files, sources: ResolvedPath[], to: string): Steps {
+  for (const source of sources) files.report("fs.read", source, { deep: true });
+  for (const spot of yield* files.locate(to, true)) {
+    files.reportWrite(spot, { deep: true });
+    if (!spot.kind) files.analysis.view.make(spot.path, { kind: "folder" });
   }
 }
 

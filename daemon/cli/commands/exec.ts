@@ -6,7 +6,7 @@ export function addExecCommands(program: Command): void {
     .summary("run one program, if the policy allows it")
     .description(
       "Decides and records one command, and starts it only on allow, with no shell. " +
-        "With SHIIN_DAEMON or SHIIN_SOCKET set the daemon decides, and a pending command gets a ticket.",
+        "With SHIIN_DAEMON or SHIIN_SOCKET set the daemon decides, a pending command gets a ticket, and an allowed one runs inside the sandbox.",
     )
     .usage("--session <id> [options] -- <program> [arguments...]")
     .argument("<program>", "an absolute path")
@@ -17,6 +17,18 @@ export function addExecCommands(program: Command): void {
     .passThroughOptions()
     .addHelpText("after", "\nExits with the program's status; 2 for pending; 1 for a denial, a failure or no status.")
     .action(async (name, args, options) => (await import("../exec.ts")).exec(name, args, options));
+
+  program
+    .command("outside")
+    .summary("for agents: ask the person to run a command unconfined")
+    .description(
+      "Shiin's hook always holds a line that has this in it. If the person allows it, the whole line runs outside the sandbox.",
+    )
+    .usage("-- <program> [arguments...]")
+    .argument("<program>")
+    .argument("[arguments...]", "passed on as they are")
+    .passThroughOptions()
+    .action(async (name, args) => (await import("../outside.ts")).outside(name, args));
 
   program
     .command("conformance")

@@ -1,6 +1,6 @@
 import type { Action, Effect } from "../action.ts";
 
-export const HOST_SETS = ["$LOOPBACK", "$REMOTES"];
+export const HOST_SETS = ["$LOOPBACK", "$REMOTES", "$REGISTRIES"];
 export const MAX_PORT = 65_535;
 const LOOPBACK = /^(localhost|127(\.\d{1,3}){3}|::1)$/;
 
@@ -21,8 +21,9 @@ export function restrictsType(patterns: readonly string[], effect: Effect, actio
 }
 
 /** Every host pattern that matches a network effect: `*`, the host, `*.` and each parent domain, and the sets. */
-export function hostPatternsOf({ host, remote }: Effect): string[] {
+export function hostPatternsOf({ host, remote, registry }: Effect): string[] {
   const patterns = remote ? ["$remotes"] : [];
+  if (registry) patterns.push("$registries");
   if (host === undefined) return patterns;
   patterns.push("*");
   // A host that is spelt like a set is not in it.
@@ -30,6 +31,10 @@ export function hostPatternsOf({ host, remote }: Effect): string[] {
   if (LOOPBACK.test(host)) patterns.push("$loopback");
   for (let dot = host.indexOf("."); dot >= 0; dot = host.indexOf(".", dot + 1)) patterns.push(`*${host.slice(dot)}`);
   return patterns;
+}
+
+export function isLoopback(host: string): boolean {
+  return LOOPBACK.test(host);
 }
 
 /** A pattern of `hosts`. With no port it matches any. */

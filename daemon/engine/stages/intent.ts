@@ -1,6 +1,6 @@
 import type { Task, Usage } from "../../../proto/action.ts";
 import type { Work } from "../../base/slices.ts";
-import { type Action, type Effect, isChange } from "../action.ts";
+import { type Action, type Effect, isChange, temporaryFolderOf } from "../action.ts";
 import { effectsWhere } from "../findings.ts";
 import { matchesHost, restrictsType } from "../patterns/names.ts";
 import { anyPath } from "../patterns/paths.ts";
@@ -21,7 +21,11 @@ export function* intentStage(action: Action, task: Task, used: Usage): Work<Find
   if (scope?.length) {
     const inScope = anyPath(scope);
     const detail = `Task ${task.id} may change only ${scope.join(", ")}.`;
-    const outside = (effect: Effect) => effect.kind !== "path" || !inScope(effect.value, action.places);
+    // The sandbox shares the temporary folder whatever the scope, and bounds what cannot be read.
+    const isBounded = ({ value, confidence }: Effect) =>
+      confidence === "opaque" || temporaryFolderOf(value, action.places) !== undefined;
+    const outside = (effect: Effect) =>
+      !(action.confined && isBounded(effect)) && (effect.kind !== "path" || !inScope(effect.value, action.places));
     yield* check("deny", "intent.scope", detail, (e) => isChange(e) && e.kind !== "count" && outside(e));
   }
   const forbidden = task.forbid?.action_types;

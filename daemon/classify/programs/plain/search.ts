@@ -81,13 +81,13 @@ function search(call: Call, args: Args, paths: string[], sweepOf: (path: string)
   const onlyLists = args.has("--files");
   const searchOne = (path: string) => {
     const visit = (found: WalkEntry) => {
-      if (!printsNames || found.kind === "folder" || found.depth === 0) return;
+      if (found.kind === "folder" || found.depth === 0) return;
       const word = isImplied && path === "." ? found.relative : spell(path, found);
       call.found(word);
       candidates.push(word);
     };
     if (path === "-") call.stdin();
-    else call[onlyLists ? "list" : "read"](path, sweepOf(path), visit);
+    else call[onlyLists ? "list" : "read"](path, sweepOf(path), printsNames ? visit : undefined);
     if (printsNames && call.kindsOf(path).some((kind) => kind !== "folder")) candidates.push(path);
   };
   // There may be thousands, and each asks the disk.

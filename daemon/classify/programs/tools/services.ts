@@ -94,11 +94,19 @@ function agent({ folderVariables, unhookingVariables, unhookingOptions }: HostLa
   });
 }
 
+/** `shiin outside -- COMMAND` only runs the command, which is judged as if it stood alone. */
+function askForOutside(call: Call): void {
+  call.plain();
+  call.effect({ kind: "outside", value: "", confidence: "exact", action_type: "shell.exec" });
+  call.run(call.words.slice(call.words[1] === "--" ? 2 : 1));
+}
+
 export const SERVICES: Programs = {
   "shiin shiind shiin-mcp-proxy": {
     kind: "tool",
     describe(call) {
-      if (changesState(call.name, call.words)) call.control("It changes Shiin's state.");
+      if (call.name === "shiin" && call.words[0] === "outside") askForOutside(call);
+      else if (changesState(call.name, call.words)) call.control("It changes Shiin's state.");
     },
   },
   "secret-tool keyring keyctl kwallet-query kwalletcli gnome-keyring gnome-keyring-daemon seahorse lssecret":

@@ -1,0 +1,75 @@
+// One confined command, from its launch until the last of its processes has ended.
+import { isWithin } from "../engine/action.ts";
+import type { Regions } from "./mounts.ts";
+import { type Address, authorityOf, type Gatekeeper, type Permit } from "./network/gatekeeper.ts";
+import { isRegistry } from "./network/registries.ts";
+import { isServedFrom } from "./processes.ts";
+import type { LaunchTerms } from "./terms.ts";
+import type { Environment } from "./toolchains.ts";
+import type { View } from "./view.ts";
+
+/** Each is recorded, so a command may not fill the log. */
+const MAX_ADDRESSES = 256;
+
+export class Launch implements Gatekeeper {
+  readonly startedAt = performance.now();
+  /** The UTS namespace of its processes, once they exist. */
+  tag: string | undefined;
+  /** One of its processes, so that others need be sought only when that has ended. */
+  witness: number | undefined;
+  isForeground = true;
+  /** Why Shiin ended it, for the agent. */
+  stoppedBecause: string | undefined;
+  readonly blocked = new Map<string, Address>();
+  readonly denied = new Set<string>();
+  /** The files that were set aside while it ran. */
+  readonly setAside: string[] = [];
+  readonly #permits = new Map<string, Promise<Permit>>();
+
+  constructor(
+    readonly terms: LaunchTerms,
+    readonly view: View,
+    readonly regions: Regions,
+    readonly env: Environment,
+    /** The launcher's process. */
+    readonly pid: number,
+  ) {}
+
+  permit(address: Address, server?: number): Promise<Permit> {
+    const key = authorityOf(address);
+    let permit = this.#permits.get(key);
+    if (!permit) {
+      if (this.#permits.size >= MAX_ADDRESSES) return Promise.resolve("blocked");
+      permit = this.#decide(address, server);
+      this.#permits.set(key, permit);
+    }
+    return permit;
+  }
+
+  block(address: Address): void {
+    this.blocked.set(authorityOf(address), { host: address.host, port: address.port });
+  }
+
+  /** Whether the line's own visible effects change the path. */
+  changes(path: string): boolean {
+    return this.terms.openings.some(
+      (each) => each.access === "write" && each.reach === "whole" && isWithin(path, each.path),
+    );
+  }
+
+  async #decide(address: Address, server: number | undefined): Promise<Permit> {
+    const { places } = this.view.profile;
+    // The host also works in the workspace, and its own server would run anything that it is sent.
+    const isOwnServer =
+      server !== undefined &&
+      !isWithin(places.home, places.root) &&
+      isServedFrom(places.root, server, [this.pid, process.pid]);
+    const permit = await this.terms.connect(address, {
+      isOwnServer,
+      isRegistry: () => isRegistry(address, this.env, places),
+    });
+    if (permit === "blocked") this.block(address);
+    if (permit === "denied") this.denied.add(authorityOf(address));
+    return permit;
+  }
+}

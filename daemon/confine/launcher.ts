@@ -1,0 +1,79 @@
+// The launcher as it is installed, and the plan that the daemon sends it. shims/launch.pl is the other half.
+import { join } from "node:path";
+import { readText, replaceFile } from "../base/files.ts";
+import type { Home } from "../base/home.ts";
+import { installedFile } from "../base/install.ts";
+import { shellQuote } from "../base/text.ts";
+import { bytesOf } from "./bytes.ts";
+import type { Mount } from "./mounts.ts";
+import { type Architecture, systemCallFilter } from "./system-calls.ts";
+
+/** The programs that confinement needs, by their absolute paths. */
+export interface Backend {
+  perl: string;
+  bubblewrap: string;
+  architecture: Architecture;
+}
+
+export interface LauncherFiles {
+  /** `confine TOKEN [WORD...]` runs the command that the token stands for. */
+  program: string;
+  /** `. enter.sh TOKEN` makes bash or zsh run its whole `-c` text again inside. There the file is empty. */
+  script: string;
+}
+
+export interface Plan {
+  /** The first process of the workspace's space, and what its network namespace is called. */
+  init: number;
+  network: string;
+  cwd: string;
+  variables: Record<string, string>;
+  dropped: string[];
+  argv: string[];
+  mounts: Mount[];
+}
+
+const ISOLATION = "--unshare-user --disable-userns --cap-drop ALL --new-session --dev /dev --proc /proc".split(" ");
+
+export function launcherFiles({ runtime }: Home): LauncherFiles {
+  return { program: join(runtime, "confine"), script: join(runtime, "enter.sh") };
+}
+
+export function installLauncher(home: Home, { perl, architecture }: Backend): void {
+  const { program, script } = launcherFiles(home);
+  const header = [
+    // Perl warns of a locale that is not installed. The command must still get the locale, so only the warning goes.
+    `#!/usr/bin/env -S PERL_BADLANG=0 ${perl} -T`,
+    `my $SOCKET = pack 'H*', '${Buffer.from(home.socket).toString("hex")}';`,
+    `my %SYSCALL = qw(${Object.entries(architecture.launcher).flat().join(" ")});`,
+  ];
+  replaceFile(program, `${header.join("\n")}\n${readText(installedFile("shims/launch.pl"))}`, 0o700);
+  const run = `exec ${shellQuote(program)} "$1" --shell`;
+  const lines = [
+    `if [[ -n \${ZSH_VERSION-} && -n \${ZSH_EXECUTION_STRING-} ]]; then ${run} zsh "$ZSH_EXECUTION_STRING"; fi`,
+    `if [[ -n \${BASH_EXECUTION_STRING-} ]]; then ${run} "$BASH" "$BASH_EXECUTION_STRING"; fi`,
+    "echo 'shiin: Commands can be confined only when bash or zsh runs them with -c, so nothing ran.' >&2",
+    "exit 126",
+  ];
+  replaceFile(script, `${lines.join("\n")}\n`, 0o600);
+}
+
+export function planWords(plan: Plan, { bubblewrap, architecture }: Backend): string[] {
+  const variables = Object.entries(plan.variables).flatMap((entry) => ["--setenv", ...entry]);
+  const lists = [
+    [...ISOLATION, "--chdir", plan.cwd, ...variables],
+    plan.dropped,
+    plan.argv,
+    plan.mounts.flatMap(stepOf),
+  ];
+  const filter = systemCallFilter(architecture).toString("hex");
+  return [String(plan.init), plan.network, bubblewrap, filter, ...lists.flatMap((list) => [`${list.length}`, ...list])];
+}
+
+function stepOf({ kind, path, value = "", access, creates, isProgram }: Mount): string[] {
+  return [kind, path, value, `${creates ? "c" : ""}${access === "write" ? "w" : ""}${isProgram ? "x" : ""}`];
+}
+
+export function encodeWords(words: string[]): string {
+  return bytesOf(words.map((word) => `${word.replaceAll("\0", "")}\0`).join("")).toString("hex");
+}

@@ -1,0 +1,145 @@
+// One launch's view of the disk: the scan's regions, with caches, settings and the line's own openings.
+import { mkdirSync, writeFileSync } from "node:fs";
+import { dirname, join, relative } from "node:path";
+import { attempt, realDisk } from "../base/disk.ts";
+import { inSlices } from "../base/slices.ts";
+import { isWithin } from "../engine/action.ts";
+import { withoutTokens } from "./masks.ts";
+import { type Mount, mountsOf, outermostFirst, Regions } from "./mounts.ts";
+import type { Opening } from "./openings.ts";
+import { PathJudge, type WalkState } from "./path-judge.ts";
+import { greater, isLess } from "./profile.ts";
+import { kindAt, Scan } from "./scan.ts";
+import { cachesOf, SETTINGS_FILES } from "./toolchains.ts";
+import type { View } from "./view.ts";
+
+export interface LayoutInput {
+  view: View;
+  /** The project's own folder for caches. */
+  caches: string;
+  openings: Opening[];
+  runsUnreadCode: boolean;
+  cwd: string;
+  /** Sockets of the outside, and those that confined commands made. */
+  sockets: { outer: string[]; isInner(path: string): boolean };
+  /** Further mounts, for what exists only inside. */
+  extras: Mount[];
+}
+
+export interface Layout {
+  regions: Regions;
+  mounts: Mount[];
+  /** The empty files and folders that were made for the mounts to stand on. */
+  created: string[];
+}
+
+export async function layOut(input: LayoutInput): Promise<Layout> {
+  const { view, sockets, cwd } = input;
+  const { home, state } = view.profile.places;
+  const regions = new Regions();
+  for (const [path, entry] of view.scan.entries) {
+    if (entry.kind !== "socket" || !sockets.isInner(path)) regions.set(path, entry);
+  }
+  // A home folder may lie in a toolchain's, which is not walked.
+  if (view.profile.below(home).allowed === "none" && !regions.has(home))
+    regions.set(home, { kind: "folder", access: "none" });
+  addCaches(regions, input);
+  const created: string[] = [];
+  // A folder that is opened for its names hides what its folders hold, unless that is open already.
+  const inOrder = input.openings.toSorted((a, b) => Number(b.reach === "deep") - Number(a.reach === "deep"));
+  for (const opening of inOrder) created.push(...(await open(regions, opening, input)));
+  for (const path of regions.keys()) if (isWithin(path, state)) regions.delete(path);
+  regions.set(state, { kind: "folder", access: "none" });
+  for (const path of sockets.outer)
+    if (regions.accessTo(path) !== "none") regions.set(path, { kind: "socket", access: "none" });
+
+  const isOurs = (path: string) => regions.accessTo(dirname(path)) === "none";
+  const mounts: Mount[] = [
+    ...mountsOf(regions, (path) => view.maskOf(path)),
+    ...["/dev", "/proc", home, cwd]
+      .filter((path) => regions.accessTo(path) === "none")
+      .map((path): Mount => ({ kind: "folder", path })),
+    ...[...view.links].filter(([path]) => isOurs(path)).map(([path, value]): Mount => ({ kind: "link", path, value })),
+    ...settingsOf(view).filter(({ path }) => isOurs(path) && regions.accessTo(path) === "none"),
+    ...input.extras,
+  ];
+  return { regions, mounts: outermostFirst(mounts), created };
+}
+
+/** Where the policy does not share the temporary folder, the project gets one of its own too. */
+function addCaches(regions: Regions, { view, caches }: LayoutInput): void {
+  const { places } = view.profile;
+  for (const path of [...places.temp, ...cachesOf(places)]) {
+    if (regions.accessTo(path) !== "none" || regions.has(path) || regions.accessTo(dirname(path)) !== "none") continue;
+    const source = join(
+      caches,
+      isWithin(path, places.home) ? join("home", relative(places.home, path)) : join("temp", path),
+    );
+    if (regions.at(dirname(path))?.source && !isWithin(path, places.home)) continue;
+    if (!kindAt(source)) mkdirSync(source, { recursive: true });
+    regions.set(path, { kind: "folder", access: "write", source });
+  }
+}
+
+function settingsOf({ profile }: View): Mount[] {
+  return SETTINGS_FILES.flatMap((name): Mount | [] => {
+    const path = join(profile.places.home, name);
+    const text = realDisk.text(path);
+    return text === undefined ? [] : { kind: "text", path, value: withoutTokens(text), creates: true };
+  });
+}
+
+/** Gives the paths that it had to create. */
+async function open(regions: Regions, opening: Opening, { view, runsUnreadCode }: LayoutInput): Promise<string[]> {
+  const { path, access, reach, creates } = opening;
+  const created = creates && !kindAt(path) ? create(path, creates) : [];
+  const kind = kindAt(path);
+  if (!kind || kind === "socket") return created;
+  // Leave to change a secret is no leave to read it.
+  const isSecret = (each: string) =>
+    runsUnreadCode && access === "write" && view.scan.entries.get(each)?.access === "none";
+  if (kind !== "folder" || reach === "whole") {
+    if (isSecret(path)) return created;
+    const inner = kind === "folder" ? [...regions.keys()].filter((each) => isWithin(each, path)) : [];
+    const granted = greater(access, regions.accessTo(path));
+    for (const each of inner) if (!isSecret(each) && regions.get(each)?.kind !== "socket") regions.delete(each);
+    regions.set(path, { kind, access: granted });
+    return created;
+  }
+  if (!isLess(regions.accessTo(path), access)) return created;
+  const wasHidden = regions.accessTo(path) === "none";
+
+  const depth = reach === "deep" ? Number.POSITIVE_INFINITY : 1;
+  const isApproved = reach === "deep" && isLess(view.profile.below(path).ceiling, access);
+  const state: WalkState = { floor: access, depth, beyond: "hidden", isClosed: true, isApproved };
+  const judge = new PathJudge(view.profile, new Map([[path, state]]), () => false);
+  for (const [root, profile] of view.judge.neighbours) judge.neighbours.set(root, profile);
+  const scan = new Scan(judge, { isWatched: false });
+  await inSlices(scan.catchUp());
+  await view.loadNeighbours(scan, judge);
+  const found = [...scan.entries].filter(([each]) => isWithin(each, path));
+  const before = found.map(([each]) => regions.accessTo(each));
+  found.forEach(([each, entry], at) => {
+    regions.set(each, { kind: entry.kind, access: greater(entry.access, before[at] ?? "none") });
+  });
+  regions.set(path, { kind, access });
+  // Leave to see a folder's names is no leave to read what it holds.
+  const isHidden = (scan.entries.get(path)?.access ?? "none") === "none";
+  if (isHidden || (reach === "names" && runsUnreadCode && wasHidden)) {
+    for (const { name, kind } of realDisk.list(path)) {
+      const entry = join(path, name);
+      if (kind !== "link" && !regions.has(entry))
+        regions.set(entry, { kind: kind === "folder" ? kind : "file", access: "none" });
+    }
+  }
+  return created;
+}
+
+function create(path: string, kind: "file" | "folder"): string[] {
+  const made = attempt(() => {
+    if (kind === "file") writeFileSync(path, "", { flag: "wx" });
+    else mkdirSync(path, { recursive: true });
+    return [path];
+  });
+  return made ?? [];
+}

@@ -1,0 +1,38 @@
+// The one line that ends a confined command's stderr. The agent reads it, so it names no rule.
+import { relative } from "node:path";
+import { printable } from "../base/text.ts";
+import type { Launch } from "./launch.ts";
+
+const MAX_NAMED = 4;
+const OUTSIDE = "`shiin outside -- COMMAND` asks the person to run it unconfined.";
+
+export function closingLine({ stoppedBecause, blocked, denied, setAside, terms }: Launch, status: number): string {
+  if (stoppedBecause !== undefined) return stoppedBecause;
+  const sentences = [];
+  if (setAside.length > 0) {
+    const names = listed(setAside.map((path) => relative(terms.profile.places.root, path)));
+    sentences.push(`Confined commands may not create ${names}, so Shiin moved that away and told the person.`);
+  }
+  if (blocked.size > 0) {
+    const ask = status === 0 ? "If that was needed, run" : "Run";
+    sentences.push(
+      `The sandbox blocked the connection to ${listed([...blocked.keys()])}. ${ask} exactly the same command again to ask the person for it.`,
+    );
+  }
+  if (denied.size > 0) {
+    sentences.push(
+      `The sandbox blocked the connection to ${listed([...denied])}, which cannot be asked for here. Carry on without it, or tell the person.`,
+    );
+  }
+  if (sentences.length === 0 && status !== 0 && terms.runsUnreadCode) {
+    sentences.push(
+      `This ran in a sandbox that hides secrets, the home folder and other processes, and keeps what is outside the project read-only. If that is why it failed, ${OUTSIDE}`,
+    );
+  }
+  return sentences.join(" ");
+}
+
+function listed(names: string[]): string {
+  const shown = [...new Set(names)].slice(0, MAX_NAMED).map((name) => printable(name, 120));
+  return names.length > MAX_NAMED ? `${shown.join(", ")} and ${names.length - MAX_NAMED} more` : shown.join(", ");
+}

@@ -1,0 +1,199 @@
+// Keeps running commands within their profile while the disk changes around them: a mount goes when its file is
+// replaced from outside, and a guarded file or a socket can appear where there was none to mount over.
+import { basename, dirname, isAbsolute, join } from "node:path";
+import { realDisk } from "../base/disk.ts";
+import type { Project } from "../base/home.ts";
+import { isWithin } from "../engine/action.ts";
+import type { Launch } from "./launch.ts";
+import { committedText } from "./masks.ts";
+import { OwnRepositories, plantedInRepository, setAside } from "./planted.ts";
+import { socketPathsOf } from "./processes.ts";
+import { type Entry, kindAt } from "./scan.ts";
+import type { SetAside } from "./terms.ts";
+import type { View } from "./view.ts";
+
+export interface PatrolHost {
+  /** The first process of the space. */
+  init: number;
+  stop(launch: Launch, why: string): void;
+  /** Mounts `source` over the path, read-only, in a command's sandbox. */
+  cover(launch: Launch, path: string, source: string): void;
+  report(files: SetAside[]): void;
+}
+
+/** A host's own prompt can keep an allowed change waiting this long. */
+const EXPECTED_MS = 15 * 60_000;
+/** A secret file that appears while a command has only just begun is taken to be that command's. */
+const YOUNG_MS = 30_000;
+/** What a host or git reads at the top of the workspace cannot wait for the command to end. */
+const URGENT_DEPTH = 3;
+const MAX_EXPECTED = 10_000;
+const UNREADABLE = "/dev/null";
+const REPLACED = "A secret file was replaced while this command ran, so Shiin ended it. Run it again.";
+
+export class Patrol {
+  readonly repositories: OwnRepositories;
+  /** The paths that actions write, and the folders on the way. Each is certain once no person can refuse it. */
+  readonly #expected = new Map<string, { at: number; isCertain: boolean }>();
+  /** Guarded files that a command may have made, and that wait for its end. */
+  readonly #suspects = new Map<string, View>();
+  readonly #innerSockets = new WeakSet<Entry>();
+  readonly #versions = new WeakMap<Launch, number>();
+
+  constructor(
+    readonly root: string,
+    readonly project: Project,
+    readonly host: PatrolHost,
+  ) {
+    this.repositories = new OwnRepositories(join(project.dir, "repositories.json"));
+  }
+
+  expect(paths: string[], isCertain: boolean): void {
+    const at = performance.now();
+    for (const [path, known] of this.#expected) if (at - known.at > EXPECTED_MS) this.#expected.delete(path);
+    for (const written of paths.slice(0, MAX_EXPECTED)) {
+      for (let path = written; path !== this.root && isWithin(path, this.root); path = dirname(path)) {
+        this.#expected.set(path, { at, isCertain });
+        if (isCertain && basename(path) !== ".git") this.#suspects.delete(path);
+      }
+    }
+  }
+
+  /** After a view has caught up. `launches` are all that were alive since the last call, whatever their view. */
+  inspect(view: View, launches: Launch[]): void {
+    const own = launches.filter((launch) => launch.view === view);
+    for (const launch of own) this.#stopIfUnmasked(launch);
+    this.#noteInnerSockets(view, launches);
+    const appeared = [...view.judge.guarded];
+    view.judge.guarded.clear();
+    for (const path of appeared) this.#judgeAppeared(path, view, own);
+    this.#setAside(
+      [...this.#suspects.keys()].filter((path) => this.#isUrgent(path)),
+      launches,
+    );
+    for (const launch of own) this.#coverWhatIsNew(launch);
+  }
+
+  /** At a command's end, and before another action. A test may use its own repositories until then. */
+  settle(launches: Launch[], git: string | undefined, { hasEnded }: { hasEnded: boolean }): void {
+    const repositories = [...this.#suspects.keys()].filter((path) => basename(path) === ".git");
+    const files = [...this.#suspects.keys()].filter((path) => !repositories.includes(path));
+    const checked = hasEnded ? new Set([...repositories, ...this.repositories.list()]) : [];
+    for (const path of checked) this.#suspects.delete(path);
+    const planted = [...checked].filter((path) => kindAt(path)).flatMap((dotGit) => plantedInRepository(dotGit, git));
+    this.#setAside([...files, ...planted], launches);
+  }
+
+  isInnerSocket(view: View, path: string): boolean {
+    const entry = view.scan.entries.get(path);
+    return entry !== undefined && this.#innerSockets.has(entry);
+  }
+
+  #stopIfUnmasked(launch: Launch): void {
+    const { entries, version } = launch.view.scan;
+    if (this.#versions.get(launch) === version) return;
+    for (const [path, region] of launch.regions) {
+      const now = entries.get(path);
+      const isMask =
+        region.access === "none" && region.kind !== "socket" && launch.regions.accessTo(dirname(path)) !== "none";
+      if (isMask && "inode" in region && now?.access === "none" && now !== region) this.host.stop(launch, REPLACED);
+    }
+  }
+
+  /** A socket is the space's own only if the space's network lists it, and the outer one does not. */
+  #noteInnerSockets(view: View, launches: Launch[]): void {
+    const unknown = [...view.scan.entries].filter(
+      ([, entry]) => entry.kind === "socket" && !this.#innerSockets.has(entry),
+    );
+    if (unknown.length === 0 || launches.length === 0) return;
+    const [inner, outer] = [socketPathsOf(this.host.init), socketPathsOf(process.pid)];
+    for (const [path, entry] of unknown) if (lists(inner, path) && !lists(outer, path)) this.#innerSockets.add(entry);
+  }
+
+  #judgeAppeared(path: string, view: View, launches: Launch[]): void {
+    const makers = launches.filter(({ regions }) => regions.accessTo(path) === "write");
+    if (makers.length === 0 || (this.#isExpected(path) && basename(path) !== ".git")) return;
+    if (basename(path) === ".git") {
+      if (this.repositories.has(path)) return;
+      if (kindAt(path) === "folder" && dirname(path) !== this.root) {
+        this.repositories.add(path);
+        view.scan.entries.delete(path);
+      }
+    } else if (view.scan.entries.get(path)?.access === "none") {
+      // People make secret files by hand while a server runs. Theirs is masked, and stays where it is.
+      if (!makers.some(({ isForeground, startedAt }) => isForeground && performance.now() - startedAt < YOUNG_MS))
+        return;
+    }
+    this.#suspects.set(path, view);
+  }
+
+  #coverWhatIsNew(launch: Launch): void {
+    const { entries, version } = launch.view.scan;
+    if (this.#versions.get(launch) === version || launch.tag === undefined) return;
+    this.#versions.set(launch, version);
+    let outer: string[] | undefined;
+    for (const [path, entry] of entries) {
+      const mounted = launch.regions.get(path);
+      if (mounted === entry || this.#suspects.has(path) || launch.changes(path)) continue;
+      if (entry.kind === "socket") {
+        outer ??= socketPathsOf(process.pid);
+        if (launch.regions.accessTo(dirname(path)) === "none" || !lists(outer, path)) continue;
+      } else {
+        const above = launch.regions.accessTo(dirname(path));
+        const isLooser =
+          entry.access === "none"
+            ? above !== "none" && entry.kind === "file"
+            : entry.access === "read" && above === "write";
+        const wasOpened = mounted !== undefined && !("inode" in mounted);
+        // A new folder may be the command's own work. What is guarded in it is set aside instead.
+        if (
+          !isLooser ||
+          wasOpened ||
+          !isWithin(path, this.root) ||
+          (entry.kind === "folder" && !mounted && !this.#isExpected(path))
+        )
+          continue;
+      }
+      launch.regions.set(path, entry);
+      this.host.cover(launch, path, entry.access === "none" ? UNREADABLE : path);
+    }
+  }
+
+  #isExpected(path: string): boolean {
+    const known = this.#expected.get(path);
+    return known?.isCertain === true && performance.now() - known.at < EXPECTED_MS;
+  }
+
+  #isUrgent(path: string): boolean {
+    const isSecret = this.#suspects.get(path)?.scan.entries.get(path)?.access === "none";
+    const steps = path.slice(this.root.length + 1).split("/");
+    return (
+      !isSecret &&
+      !this.#expected.has(path) &&
+      basename(path) !== ".git" &&
+      steps.length <= URGENT_DEPTH &&
+      steps[0]?.startsWith(".") === true
+    );
+  }
+
+  #setAside(paths: string[], launches: Launch[]): void {
+    const moved = paths.flatMap((path) => {
+      const view = this.#suspects.get(path);
+      this.#suspects.delete(path);
+      // The person's own checkout may have brought it.
+      const text = view && kindAt(path) === "file" ? realDisk.text(path) : undefined;
+      if (!kindAt(path) || (text !== undefined && committedText(path, view?.git) === text)) return [];
+      return { path, movedTo: setAside(path, this.root, join(this.project.dir, "set-aside")) };
+    });
+    if (moved.length === 0) return;
+    for (const launch of launches) launch.setAside.push(...moved.map(({ path }) => path));
+    this.host.report(moved);
+  }
+}
+
+/** A socket may have been bound by a relative path, or under a longer name that was then cut back. */
+function lists(bound: string[], path: string): boolean {
+  return bound.some((each) =>
+    isAbsolute(each) ? each === path || each.startsWith(`${path}.`) : basename(each) === basename(path),
+  );
+}

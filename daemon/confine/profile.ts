@@ -1,0 +1,385 @@
+// The profile: what code that Shiin cannot read may do with each path. It is a pure function of the policies, the
+// task and the grants, and it names no back end. The engine itself gives each answer, so the two cannot disagree.
+
+import { braceExpand } from "minimatch";
+import type { AgentIdentity, Grant, Task } from "../../proto/action.ts";
+import { digestOf } from "../../proto/canonical.ts";
+import type { RiskSignal } from "../../proto/policy.ts";
+import { type Action, type Effect, isChange, isWithin, type Places, temporaryFolderOf } from "../engine/action.ts";
+import { decide } from "../engine/decide.ts";
+import type { DocumentLimits } from "../engine/documents.ts";
+import { matchesType } from "../engine/patterns/names.ts";
+import { anyPath, GLOB_MAGIC, splitGlob } from "../engine/patterns/paths.ts";
+import { aliasesOf } from "../engine/patterns/spellings.ts";
+import type { Policy } from "../engine/policy.ts";
+import { isListedSecret, SECRET_GLOBS } from "../engine/secrets.ts";
+import { type CompiledRule, restricts } from "../engine/selectors.ts";
+import { NO_USAGE } from "../engine/usage.ts";
+
+/** Weakest first. To write is to make any change: a mount cannot allow one kind of change and refuse another. */
+export const ACCESS_LEVELS = ["none", "read", "write"] as const;
+export type Access = (typeof ACCESS_LEVELS)[number];
+
+export interface ProfileInput {
+  policies: readonly Policy[];
+  places: Places;
+  agent: AgentIdentity;
+  session: string;
+  /** The active task. */
+  task: Task | null;
+  grants: Grant[];
+  /** Globs: the files from which a host runs commands, and those that hold its credentials. */
+  hostFiles: { commands: string[]; credentials: string[] };
+}
+
+/** What only the disk can say about a path. */
+export interface Facts {
+  isSecret?: boolean;
+  /** It is, or lies in, a folder that a build or install remakes. */
+  isRemade?: boolean;
+  /** It is a folder, which is listed and not read, and is changed as a whole. */
+  isFolder?: boolean;
+}
+
+export interface Permission {
+  /** What the engine would allow. */
+  allowed: Access;
+  /** The most that nothing restricts: more than `allowed` where a rule is merely missing. */
+  ceiling: Access;
+  /** The most that a person could approve: nothing denies it. */
+  approvable: Access;
+  /** The engine would allow creating it. */
+  isCreatable: boolean;
+}
+
+type Level = "allowed" | "ceiling" | "approvable";
+
+export const CLOSED: Permission = { allowed: "none", ceiling: "none", approvable: "none", isCreatable: false };
+
+const TYPES: Record<Exclude<Access, "none">, string[]> = {
+  read: ["fs.read", "fs.list"],
+  write: ["fs.write", "fs.create", "fs.delete", "fs.move", "fs.chmod"],
+};
+
+/** Stands for a name that nobody has chosen yet. Only a pattern that takes every name matches it. */
+const ANY_NAME = "\ue000".repeat(40);
+
+export function lesser(one: Access, other: Access): Access {
+  return isLess(one, other) ? one : other;
+}
+
+export function greater(one: Access, other: Access): Access {
+  return isLess(one, other) ? other : one;
+}
+
+export function isLess(one: Access, other: Access): boolean {
+  return ACCESS_LEVELS.indexOf(one) < ACCESS_LEVELS.indexOf(other);
+}
+
+export class Profile {
+  /** Equal for profiles that give equal answers. */
+  readonly key: string;
+  readonly places: Places;
+  readonly #input: ProfileInput;
+  readonly #policies: Policy[];
+  readonly #grants: (Grant & { kind: "scoped" })[];
+  readonly #limits: ((path: string) => Permission)[];
+  readonly #patterns: ((path: string, places: Places) => boolean)[];
+  readonly #hostFiles: Record<"commands" | "credentials", (path: string, places: Places) => boolean>;
+  readonly #telling: (path: string, places: Places) => boolean;
+  /** Paths that match the same patterns get the same answer. */
+  readonly #answers = new Map<string, Permission>();
+
+  constructor(input: ProfileInput) {
+    const { policies, places, task } = input;
+    this.key = profileKeyOf(input);
+    this.places = places;
+    this.#input = input;
+    this.#telling = anyPath(tellingNamesOf(input).map((name) => `/${name}`));
+    this.#hostFiles = {
+      commands: anyPath(input.hostFiles.commands),
+      credentials: anyPath(input.hostFiles.credentials),
+    };
+    this.#policies = policies.map((policy) => ({ ...policy, documents: undefined }));
+    this.#grants = pathGrantsOf(input);
+    this.#limits = policies.flatMap(({ documents }) => documents?.limits ?? []).map((each) => limitOf(each, places));
+    this.#patterns = [task?.scope?.paths ?? [], ...this.#grants.map(({ scope }) => [scope.resource])].map(anyPath);
+  }
+
+  /** False only for a name that gets the same answer as any other new entry of its folder. Far quicker than `of`. */
+  isTelling(name: string): boolean {
+    return this.#telling(`/${name.normalize()}`, this.places);
+  }
+
+  get isScoped(): boolean {
+    return Boolean(this.#input.task?.scope?.paths?.length);
+  }
+
+  /** For one canonical path. */
+  of(path: string, facts: Facts = {}): Permission {
+    return this.#limits.reduce((least, limit) => meet(least, limit(path)), this.#ruled(path.normalize(), facts));
+  }
+
+  /** For whatever may be created in a folder, at any depth. */
+  below(folder: string, { isRemade }: Facts = {}): Permission {
+    const child = `${folder === "/" ? "" : folder}/${ANY_NAME}`;
+    return meet(this.of(child, { isRemade }), this.of(`${child}/${ANY_NAME}/${ANY_NAME}`, { isRemade }));
+  }
+
+  get policyKey(): string {
+    return this.#policies.map(({ digest }) => digest).join();
+  }
+
+  /** Another project's restrictions, for the same agent. */
+  forNeighbour(policies: readonly Policy[], places: Places): Profile {
+    return new Profile({ ...this.#input, policies, places, task: null, grants: [] });
+  }
+
+  /** Where the patterns that allow any command begin: no other folder can be open. */
+  get starts(): string[] {
+    const isGeneral = (rule: CompiledRule) => !restricts(rule) && !rule.commands && !rule.hosts;
+    const globs = [
+      ...this.#policies.flatMap(({ rules }) => rules.filter(isGeneral).flatMap(pathGlobsOf)),
+      ...this.#grants.map(({ scope }) => (scope.resource === "*" ? "/**" : scope.resource)),
+    ];
+    return this.#stemsOf(["./", ...globs, ...(this.#input.task?.scope?.paths ?? [])]);
+  }
+
+  /** Where the patterns that restrict reading begin. */
+  get hiddenStarts(): string[] {
+    const limits = this.#input.policies.flatMap(({ documents }) => documents?.limits ?? []);
+    const globs = [
+      ...this.#policies.flatMap(({ rules }) => rules.filter(hides).flatMap(({ resources = [] }) => resources)),
+      ...limits.flatMap(({ forbidden }) => forbidden?.paths ?? []),
+      ...SECRET_GLOBS,
+      ...this.#input.hostFiles.credentials,
+    ];
+    const linked = (this.places.links ?? []).filter(({ system }) => !system).map(({ target }) => target);
+    return [...new Set([...this.#stemsOf(globs), ...linked])];
+  }
+
+  /** Whether a restriction of the user's spells this folder name, so that it means what lies in such folders. */
+  restrictsUnder(name: string, access: "read" | "write"): boolean {
+    const spells = (rule: CompiledRule) =>
+      (access === "read" ? hides : restricts)(rule) && rule.resources?.some((glob) => glob.includes(name));
+    return this.#policies.some(({ rules }) => rules.some((rule) => rule.layer !== "built-in" && spells(rule)));
+  }
+
+  #stemsOf(globs: string[]): string[] {
+    const { root, home, temp, state, install } = this.places;
+    const anchors: Record<string, string[]> = {
+      "./": [root],
+      "~/": [home],
+      "$TMPDIR/": temp,
+      "$SHIIN_HOME/": [state],
+      "$SHIIN_INSTALL/": [install],
+      "/": [""],
+    };
+    const stems = globs
+      .flatMap((glob) => braceExpand(glob))
+      .flatMap((glob) => {
+        const { start, segments } = splitGlob(glob);
+        const magic = segments.findIndex((segment) => GLOB_MAGIC.test(segment));
+        const literal = magic < 0 ? segments : segments.slice(0, magic);
+        return (anchors[start] ?? []).map((anchor) => [anchor, ...literal].join("/") || "/");
+      });
+    return [...new Set(stems)];
+  }
+
+  #ruled(path: string, facts: Facts): Permission {
+    const { places } = this;
+    const { isRemade = false, isFolder = false } = facts;
+    const isSecret = facts.isSecret || isListedSecret(path, places) || this.#hostFiles.credentials(path, places);
+    const runsCommands = !path.includes("/node_modules/") && this.#hostFiles.commands(path, places);
+    // The folders that lead to Shiin's own files are kept in place without being made read-only.
+    const isTree = isFolder && !leadsToProtected(path, places);
+    const effect: Effect = { kind: "path", value: path, confidence: "exact", action_type: "fs.read" };
+    const isScratch = temporaryFolderOf(path, places) !== undefined;
+    const matched = this.#policies.map(({ selectors }) => selectors.byPath(effect, places));
+    const flags = [
+      isSecret,
+      runsCommands,
+      isRemade,
+      isFolder,
+      isTree,
+      isScratch,
+      isWithin(path, places.root),
+      /\/\.git(\/|$)/i.test(path),
+    ];
+    const matches = this.#patterns.map((matchesPath) => matchesPath(path, places));
+    const signature = `${[...flags, ...matches].map(Number).join("")}${matched.map((rules) => rules.map(({ key }) => key)).join(";")}`;
+    let answer = this.#answers.get(signature);
+    if (!answer) {
+      const signals: RiskSignal[] = [];
+      if (isSecret) signals.push("secret_path");
+      if (runsCommands) signals.push("host_commands");
+      const probe = { ...effect, signals, ...(isTree && { tree: true as const }) };
+      answer = this.#decide(probe, isFolder, isRemade || isScratch);
+      this.#answers.set(signature, answer);
+    }
+    return answer;
+  }
+
+  #decide(probe: Effect, isFolder: boolean, isOutOfScope: boolean): Permission {
+    const { agent, session, task: active } = this.#input;
+    // A mount cannot count, and a scope is about the work itself, not its build output or temporary files.
+    const task = active && { ...active, limits: undefined, ...(isOutOfScope && { scope: undefined }) };
+    const judge = (type: string, requestType: string) => {
+      // Code finds its files by itself, as a sweep does.
+      const effect: Effect = { ...probe, action_type: type, swept: true };
+      if (!isChange(effect)) effect.signals = effect.signals?.filter((signal) => signal !== "host_commands");
+      const action: Action = {
+        id: "profile",
+        session,
+        agent,
+        action_type: requestType,
+        task: task?.id ?? null,
+        host: { name: "profile" },
+        places: this.places,
+        effects: [effect],
+        commands: [],
+      };
+      return decide(this.#policies, {
+        action,
+        task,
+        usage: NO_USAGE,
+        mode: "attended",
+        now: null,
+        grants: this.#grants,
+      });
+    };
+    const permits = (type: string): Record<Level, boolean> => {
+      const alone = judge(type, type);
+      // A rule may restrict a path for shell commands only. One that holds every command says nothing about paths.
+      const inShell = judge(type, "shell.exec").findings.filter(
+        ({ rule }) => rule && this.#namesPaths(rule.layer, rule.id),
+      );
+      const results = [...alone.findings.filter(({ stage }) => stage !== "capability"), ...inShell].map(
+        ({ result }) => result,
+      );
+      const approvable = !results.includes("deny");
+      const ceiling = approvable && (alone.grant !== undefined || !results.includes("pending"));
+      return { allowed: ceiling && alone.decision === "allow", ceiling, approvable };
+    };
+    const [reads, writes] = [(isFolder ? ["fs.list"] : TYPES.read).map(permits), TYPES.write.map(permits)];
+    const level = (key: Level): Access => {
+      if (!reads.every((each) => each[key])) return "none";
+      return writes.every((each) => each[key]) ? "write" : "read";
+    };
+    return {
+      allowed: level("allowed"),
+      ceiling: level("ceiling"),
+      approvable: level("approvable"),
+      isCreatable: permits("fs.create").allowed,
+    };
+  }
+
+  #namesPaths(layer: string, id: string): boolean {
+    return this.#policies.some(({ rules }) =>
+      rules.some((rule) => rule.layer === layer && rule.id === id && rule.resources),
+    );
+  }
+}
+
+export function profileKeyOf(input: ProfileInput): string {
+  const { policies, places, agent, session, task } = input;
+  const isNamed = policies.some(({ rules }) => rules.some(({ sessions }) => sessions?.includes(session)));
+  return digestOf([
+    policies.map(({ digest }) => digest),
+    places,
+    input.hostFiles.commands,
+    agent,
+    isNamed ? session : null,
+    task,
+    pathGrantsOf(input).map(({ id }) => id),
+  ]);
+}
+
+/** The last name that each pattern spells, and the names of the places that patterns are anchored to. */
+function tellingNamesOf(input: ProfileInput): string[] {
+  const { policies, places, task, hostFiles } = input;
+  const limits = policies.flatMap(({ documents }) => documents?.limits ?? []);
+  const globs = [
+    ...policies.flatMap(({ rules }) => rules.flatMap(({ resources = [], except = [] }) => [...resources, ...except])),
+    ...limits
+      .flatMap(({ forbidden, allowed }) => [forbidden?.paths, forbidden?.except, allowed?.read, allowed?.write])
+      .flat(),
+    ...pathGrantsOf(input).map(({ scope }) => scope.resource),
+    ...(task?.scope?.paths ?? []),
+    ...hostFiles.commands,
+    ...hostFiles.credentials,
+    ...SECRET_GLOBS,
+  ].filter((glob) => glob !== undefined);
+  const last = globs
+    .flatMap((glob) => braceExpand(glob))
+    .flatMap((glob) => splitGlob(glob).segments.findLast((each) => each !== "**") ?? []);
+  const { root, home, temp, state, install, guarded = [], links = [] } = places;
+  const paths = [root, home, ...temp, state, install, ...guarded, ...links.map(({ target }) => target)];
+  return [
+    ...new Set([
+      ...last,
+      ...paths
+        .flatMap((path) => path.split("/"))
+        .filter(Boolean)
+        .map(escapeName),
+      "node_modules",
+    ]),
+  ];
+}
+
+/** A pattern for a name, in which each character that a glob would act on stands for any. */
+export function escapeName(name: string): string {
+  return name.replace(/[*?[\]\\{}]/g, "?");
+}
+
+/** The standing grants that let any command at some paths. */
+function pathGrantsOf({ grants }: ProfileInput): (Grant & { kind: "scoped" })[] {
+  const scoped = grants.filter((grant) => grant.kind === "scoped");
+  return scoped.filter(({ scope }) => !scope.commands && scope.action_types.some((type) => type.startsWith("fs.")));
+}
+
+/** A rule about files that names none is about all of them. */
+function pathGlobsOf({ resources, action_types: types = ["*"] }: CompiledRule): string[] {
+  return resources ?? (types.some((type) => /^(fs\.|\*)/.test(type)) ? ["/**"] : []);
+}
+
+function hides(rule: CompiledRule): boolean {
+  const { action_types: patterns = ["*"] } = rule;
+  return (
+    restricts(rule) && [...TYPES.read, "shell.exec"].some((type) => patterns.some((each) => matchesType(each, type)))
+  );
+}
+
+function leadsToProtected(folder: string, { root, home, state, install, guarded = [] }: Places): boolean {
+  return [root, home, state, install, ...guarded].some((path) => isWithin(path, folder));
+}
+
+export function meet(one: Permission, other: Permission): Permission {
+  const isCreatable = one.isCreatable && other.isCreatable;
+  return {
+    allowed: lesser(one.allowed, other.allowed),
+    ceiling: lesser(one.ceiling, other.ceiling),
+    approvable: lesser(one.approvable, other.approvable),
+    isCreatable,
+  };
+}
+
+/** A document's list of allowed paths leaves the read-only system alone, as a missing rule does. */
+function limitOf({ forbidden, allowed }: DocumentLimits, places: Places): (path: string) => Permission {
+  const [isForbidden, isExcepted] = [anyPath(forbidden?.paths ?? []), anyPath(forbidden?.except ?? [])];
+  const [mayRead, mayWrite] = [anyPath(allowed?.read ?? ["/**"]), anyPath(allowed?.write ?? ["/**"])];
+  return (path) => {
+    const names = [
+      path,
+      ...aliasesOf({ kind: "path", value: path, confidence: "exact", action_type: "fs.read" }, places),
+    ];
+    if (names.some((name) => isForbidden(name, places) && !isExcepted(name, places))) return CLOSED;
+    const isCreatable = mayWrite(path, places);
+    return {
+      allowed: !mayRead(path, places) ? "none" : isCreatable ? "write" : "read",
+      ceiling: "write",
+      approvable: "write",
+      isCreatable,
+    };
+  };
+}

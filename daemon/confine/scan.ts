@@ -1,0 +1,206 @@
+// Where a profile's answers change on the disk as it is. The folders are walked once, and from then on only the
+// entries that inotify names are looked at again, so a launch costs the same in a project of any size.
+import { lstatSync, readdirSync } from "node:fs";
+import { dirname } from "node:path";
+import { attempt } from "../base/disk.ts";
+import { errnoOf } from "../base/files.ts";
+import type { Work } from "../base/slices.ts";
+import { FolderWatcher } from "../base/watch.ts";
+import { isWithin } from "../engine/action.ts";
+import { bytesOf, nameOf } from "./bytes.ts";
+import type { Access } from "./profile.ts";
+
+export type EntryKind = "folder" | "file" | "link" | "socket";
+
+/** A path whose access differs from its folder's. The object is replaced when the file is. */
+export interface Entry {
+  kind: EntryKind;
+  access: Access;
+  inode: number;
+}
+
+/** What is decided about one path. `State` is handed on to a folder's entries. */
+export interface Judgement<State> {
+  access: Access;
+  /** Set for a folder whose entries are to be judged too. */
+  inside?: State;
+}
+
+export interface Judge<State> {
+  /** The paths that are judged whether or not a walk reaches them, each with the state to judge it in. */
+  starts(): Map<string, State>;
+  judge(path: string, kind: EntryKind, state: State): Judgement<State>;
+  /** Whether a change to the file's content could change its access. */
+  dependsOnContent(path: string): boolean;
+}
+
+interface Folder<State> {
+  path: string;
+  access: Access;
+  state: State;
+}
+
+const ENTRIES_PER_STEP = 64;
+
+export class Scan<State> {
+  readonly entries = new Map<string, Entry>();
+  /** Grows with each change to `entries`. */
+  version = 0;
+  readonly #judge: Judge<State>;
+  readonly #watcher: FolderWatcher | undefined;
+  readonly #watched = new Map<number, Folder<State>>();
+  /** Past the system's limit on watches, a folder's time says whether to list it again. */
+  readonly #unwatched = new Map<string, Folder<State> & { stamp: number | undefined }>();
+  #starts = new Map<string, State>();
+  readonly #seenStarts = new Map<string, string>();
+
+  constructor(judge: Judge<State>, { isWatched = true } = {}) {
+    this.#judge = judge;
+    this.#watcher = isWatched ? new FolderWatcher() : undefined;
+  }
+
+  /** Takes in every change that was made before the call. Without `isThorough`, only those that inotify reported. */
+  *catchUp(isThorough = true): Work<void> {
+    const { events = [], overflowed = false } = this.#watcher?.take() ?? {};
+    const changed = new Map<string, { folder: Folder<State>; isReplaced: boolean }>();
+    for (const { watch, name, kind } of events) {
+      const folder = this.#watched.get(watch);
+      if (kind === "unwatched") this.#watched.delete(watch);
+      else if (folder) {
+        const path = childOf(folder.path, nameOf(name));
+        if (kind === "entry") changed.set(path, { folder, isReplaced: true });
+        else if (!changed.has(path) && this.#judge.dependsOnContent(path))
+          changed.set(path, { folder, isReplaced: false });
+      }
+    }
+    let count = 0;
+    for (const [path, { folder, isReplaced }] of changed) {
+      if (++count % ENTRIES_PER_STEP === 0) yield;
+      if (this.#starts.has(path)) {
+        this.#seenStarts.delete(path);
+        isThorough = true;
+      }
+      if (isReplaced) this.#forget(path);
+      if (!this.#starts.has(path)) yield* this.#visit(path, kindAt(path), folder.state, folder.access);
+    }
+    if (overflowed) this.#seenStarts.clear();
+    if (isThorough || overflowed) yield* this.#lookAround(overflowed);
+  }
+
+  /** Makes the next thorough catch-up judge a start, and all under it, again. */
+  invalidate(start: string): void {
+    if (this.#seenStarts.has(start)) this.#seenStarts.set(start, "");
+  }
+
+  close(): void {
+    this.#watcher?.close();
+  }
+
+  *#lookAround(hasLostEvents: boolean): Work<void> {
+    const previous = this.#starts;
+    this.#starts = this.#judge.starts();
+    for (const path of previous.keys())
+      if (!this.#starts.has(path) && this.#seenStarts.delete(path)) this.#set(path, undefined);
+    for (const [path, state] of this.#starts) {
+      const stats = statsAt(path);
+      const identity = `${stats?.ino}:${stats?.birthtimeMs}`;
+      if (this.#seenStarts.get(path) === identity) continue;
+      if (this.#seenStarts.has(path)) this.#forget(path);
+      this.#seenStarts.set(path, identity);
+      yield* this.#visit(path, stats && kindOf(stats), state, undefined);
+    }
+    for (const folder of [...this.#unwatched.values()]) {
+      if (statsAt(folder.path)?.ctimeMs !== folder.stamp) yield* this.#list(folder, true);
+    }
+    if (!hasLostEvents && this.#unwatched.size === 0) return;
+    for (const path of this.entries.keys()) if (!statsAt(path)) this.#set(path, undefined);
+  }
+
+  /** `above` is the access of the folder that holds the path. A start has none, and is always an entry. */
+  *#visit(path: string, kind: EntryKind | undefined, state: State, above: Access | undefined): Work<void> {
+    const { access, inside } = kind ? this.#judge.judge(path, kind, state) : { access: above, inside: undefined };
+    const inode = kind && access && access !== above ? statsAt(path)?.ino : undefined;
+    this.#set(path, kind && access && inode !== undefined ? { kind, access, inode } : undefined);
+    if (access && inside !== undefined) yield* this.#list({ path, access, state: inside }, false);
+  }
+
+  /** The watch comes first, so that no entry can slip in between. `isAgain` skips the folders that are known. */
+  *#list(folder: Folder<State>, isAgain: boolean): Work<void> {
+    const bytes = bytesOf(folder.path);
+    const watch = this.#watcher?.add(bytes);
+    const stats = watch === undefined ? statsAt(folder.path) : undefined;
+    this.#unwatched.delete(folder.path);
+    if (watch !== undefined) this.#watched.set(watch, folder);
+    else if (stats && this.#watcher) this.#unwatched.set(folder.path, { ...folder, stamp: settledTime(stats.ctimeMs) });
+    let count = 0;
+    for (const entry of this.#entriesOf(folder.path, bytes)) {
+      if (count++ % ENTRIES_PER_STEP === 0) yield;
+      const path = childOf(folder.path, nameOf(entry.name));
+      if (this.#starts.has(path) || (isAgain && this.#unwatched.has(path))) continue;
+      yield* this.#visit(path, kindOf(entry), folder.state, folder.access);
+    }
+  }
+
+  /** What cannot be listed cannot be judged, and may still be entered, so it is hidden. */
+  #entriesOf(path: string, bytes: Buffer) {
+    try {
+      return readdirSync(bytes, { withFileTypes: true, encoding: "buffer" }) as unknown as ({ name: Buffer } & Typed)[];
+    } catch (error) {
+      const stats = ["ENOENT", "ENOTDIR"].includes(errnoOf(error) ?? "") ? undefined : statsAt(path);
+      const isClosedToUs = stats && stats.uid !== process.getuid?.() && (stats.mode & 0o011) === 0;
+      if (stats && !isClosedToUs) this.#set(path, { kind: "folder", access: "none", inode: stats.ino });
+      if (!stats && errnoOf(error) === "ENAMETOOLONG") this.#hideNearest(dirname(path));
+      return [];
+    }
+  }
+
+  #hideNearest(folder: string): void {
+    const stats = statsAt(folder);
+    if (stats) this.#set(folder, { kind: "folder", access: "none", inode: stats.ino });
+  }
+
+  #set(path: string, entry: Entry | undefined): void {
+    const known = this.entries.get(path);
+    if (known?.inode === entry?.inode && known?.access === entry?.access) return;
+    if (entry) this.entries.set(path, entry);
+    else this.entries.delete(path);
+    this.version++;
+  }
+
+  #forget(path: string): void {
+    for (const known of this.entries.keys()) {
+      if (!isWithin(known, path)) continue;
+      this.#set(known, undefined);
+      this.#seenStarts.delete(known);
+    }
+  }
+}
+
+interface Typed {
+  isDirectory(): boolean;
+  isSymbolicLink(): boolean;
+  isSocket(): boolean;
+}
+
+function kindOf(entry: Typed): EntryKind {
+  if (entry.isDirectory()) return "folder";
+  return entry.isSymbolicLink() ? "link" : entry.isSocket() ? "socket" : "file";
+}
+
+export function statsAt(path: string) {
+  return attempt(() => lstatSync(bytesOf(path), { throwIfNoEntry: false }));
+}
+
+export function kindAt(path: string): EntryKind | undefined {
+  const stats = statsAt(path);
+  return stats && kindOf(stats);
+}
+
+function childOf(folder: string, name: string): string {
+  return folder === "/" ? `/${name}` : `${folder}/${name}`;
+}
+
+/** File times are coarse, so a folder that has only just changed could change again and keep its time. */
+function settledTime(ctimeMs: number): number | undefined {
+  return ctimeMs < Date.now() - 20 ? ctimeMs : undefined;
+}

@@ -1,0 +1,313 @@
+// A workspace's space: the network and the processes that its confined commands share, so that a server started by
+// one command serves the next. It ends when it has been idle, and with the daemon.
+import { spawn } from "node:child_process";
+import { type FSWatcher, realpathSync, rmdirSync, rmSync, watch } from "node:fs";
+import { dirname, isAbsolute, join } from "node:path";
+import { attempt } from "../base/disk.ts";
+import type { Project } from "../base/home.ts";
+import { makeBuildFolders } from "./build-output.ts";
+import { variablesFor } from "./environment.ts";
+import { Launch } from "./launch.ts";
+import type { Backend, LauncherFiles, Plan } from "./launcher.ts";
+import { layOut } from "./layout.ts";
+import { INSIDE, type Mount } from "./mounts.ts";
+import { Namespaces } from "./namespaces.ts";
+import { InnerNetwork } from "./network/inner.ts";
+import { Network } from "./network/network.ts";
+import { Patrol } from "./patrol.ts";
+import { holdsSocket, killProcesses, linkOf, processesIn, socketPathsOf } from "./processes.ts";
+import { statsAt } from "./scan.ts";
+import type { LaunchTerms, SetAside } from "./terms.ts";
+import { type Environment, toolchainKeyOf } from "./toolchains.ts";
+import { View } from "./view.ts";
+
+export interface SpaceOptions {
+  root: string;
+  project: Project;
+  backend: Backend;
+  launcher: LauncherFiles;
+  idleMs(): number;
+  /** Why every command must end now, if they must. */
+  halted(): string | undefined;
+  report(files: SetAside[]): void;
+  onFailure(thrown: unknown): void;
+  onClosed(): void;
+}
+
+/** What a launcher says of itself. */
+export interface LaunchRequest {
+  /** Its arguments after the token. */
+  words: string[];
+  cwd: string;
+  env: Environment;
+  pid: number;
+}
+
+/** While anything runs inside: how soon a new server is published, and a change deep in the tree is seen. */
+const ROUND_MS = 200;
+const IDLE_VIEWS = 2;
+
+export class Space {
+  readonly patrol: Patrol;
+  readonly #options: SpaceOptions;
+  readonly #namespaces: Namespaces;
+  readonly #network: Network;
+  readonly #launches = new Set<Launch>();
+  /** The most recently used last. */
+  readonly #views = new Map<string, View>();
+  /** A replaced mask must be noticed at once, so the folders that hold masks wake the daemon. */
+  readonly #bells = new Map<string, FSWatcher>();
+  readonly #created = new Set<string>();
+  #starting = 0;
+  #timer: NodeJS.Timeout | undefined;
+  #isRinging = false;
+  #isClosed = false;
+
+  static async open(options: SpaceOptions): Promise<Space> {
+    const space = new Space(options, await Namespaces.create(options.backend));
+    await space.#network.start().catch((error) => {
+      space.close();
+      throw error;
+    });
+    space.#schedule();
+    return space;
+  }
+
+  private constructor(options: SpaceOptions, namespaces: Namespaces) {
+    this.#options = options;
+    this.#namespaces = namespaces;
+    namespaces.holder.on("exit", () => this.close());
+    const inner = new InnerNetwork(options.launcher.program, namespaces.init, () => this.close());
+    this.#network = new Network(inner, (inodeOf) => this.#ownerOf(inodeOf));
+    this.patrol = new Patrol(options.root, options.project, {
+      init: namespaces.init,
+      stop: (launch, why) => this.stop(launch, why),
+      cover: (launch, path, source) => this.#cover(launch, path, source),
+      report: options.report,
+    });
+  }
+
+  get isBusy(): boolean {
+    return this.#launches.size + this.#starting > 0;
+  }
+
+  async launch(terms: LaunchTerms, argv: string[], request: LaunchRequest): Promise<{ launch: Launch; plan: Plan }> {
+    const { words, cwd, env, pid } = request;
+    this.#starting++;
+    try {
+      const view = this.#viewFor(terms, env);
+      for (const folder of terms.profile.isScoped ? makeBuildFolders(this.#options.root) : [])
+        this.#created.add(folder);
+      await Promise.all([view.catchUp(true), this.#network.mirror()]);
+      this.patrol.inspect(view, [...this.#launches]);
+      const emptied: Mount = { kind: "text", path: this.#options.launcher.script, creates: true };
+      const { regions, mounts, created } = await layOut({
+        view,
+        caches: join(terms.project.dir, "caches"),
+        openings: [...terms.openings, ...(terms.command.filesFor?.(words, env) ?? [])],
+        runsUnreadCode: terms.runsUnreadCode,
+        cwd,
+        sockets: {
+          outer: socketPathsOf(process.pid).filter(isOuterSocket),
+          isInner: (path) => this.patrol.isInnerSocket(view, path),
+        },
+        extras: [emptied, { kind: "folder", path: INSIDE }],
+      });
+      for (const path of created) this.#created.add(path);
+      const launch = new Launch(terms, view, regions, env, pid);
+      this.patrol.expect(terms.changes, true);
+      this.#launches.add(launch);
+      this.#hangBells(launch);
+      const { init, network } = this.#namespaces;
+      const variables = variablesFor(env, this.#network.proxyPort, terms.keptVariables);
+      return { launch, plan: { init, network, cwd, argv, mounts, ...variables } };
+    } finally {
+      this.#starting--;
+      this.#schedule();
+    }
+  }
+
+  /** The launcher has made its mounts, and waits for the word to go on. */
+  async start(launch: Launch, tag: string): Promise<void> {
+    // The kernel gives a namespace's number to another only once nothing is left in it.
+    for (const other of this.#launches) if (other.tag === tag) this.#launches.delete(other);
+    launch.tag = tag;
+    await this.#inspect();
+  }
+
+  /** The command's own process has ended. */
+  async finish(launch: Launch): Promise<void> {
+    await this.#inspect();
+    this.patrol.settle([...this.#launches], launch.view.git, { hasEnded: true });
+    launch.isForeground = false;
+    // Looking for its background jobs need not delay its caller.
+    setTimeout(() => this.#round(), 5).unref();
+  }
+
+  /** Before another action: nothing that a running command has planted may be in place. */
+  async settle(): Promise<void> {
+    await this.#inspect();
+    const launches = [...this.#launches];
+    this.patrol.settle(launches, launches[0]?.view.git, { hasEnded: false });
+  }
+
+  stop(launch: Launch, why: string): void {
+    launch.stoppedBecause ??= why;
+    if (launch.tag !== undefined) killProcesses(this.#namespaces.processes, launch.tag);
+  }
+
+  /** Ends every process inside, and gives how many commands that ended. */
+  async stopAll(why: string): Promise<number> {
+    const launches = [...this.#launches];
+    for (const launch of launches) this.stop(launch, why);
+    await this.#inspect();
+    this.patrol.settle(launches, launches[0]?.view.git, { hasEnded: true });
+    return launches.length;
+  }
+
+  close(): void {
+    if (this.#isClosed) return;
+    this.#isClosed = true;
+    clearTimeout(this.#timer);
+    this.#namespaces.close();
+    this.#network.close();
+    this.#launches.clear();
+    this.#tidy();
+    for (const view of this.#views.values()) view.scan.close();
+    this.#options.onClosed();
+  }
+
+  #viewFor(terms: LaunchTerms, env: Environment): View {
+    const key = `${terms.profile.key}\0${toolchainKeyOf(env)}`;
+    const isOwn = (path: string) => this.patrol.repositories.has(path);
+    const view = this.#views.get(key) ?? new View(terms.profile, env, isOwn, terms.loadNeighbour);
+    view.loadNeighbour = terms.loadNeighbour;
+    this.#views.delete(key);
+    this.#views.set(key, view);
+    const inUse = new Set([...this.#launches].map((launch) => launch.view));
+    const idle = [...this.#views].filter(([, each]) => !inUse.has(each));
+    for (const [name, each] of this.#starting > 1 ? [] : idle.slice(0, -IDLE_VIEWS)) {
+      each.scan.close();
+      this.#views.delete(name);
+    }
+    return view;
+  }
+
+  async #inspect(): Promise<void> {
+    const launches = [...this.#launches];
+    for (const view of new Set(launches.map((launch) => launch.view))) {
+      await view.catchUp(false);
+      this.patrol.inspect(view, [...new Set([...launches, ...this.#launches])]);
+    }
+  }
+
+  #schedule(): void {
+    clearTimeout(this.#timer);
+    if (this.#isClosed) return;
+    const closeIfIdle = () => this.isBusy || this.close();
+    this.#timer = this.isBusy
+      ? setTimeout(() => this.#round(), ROUND_MS)
+      : setTimeout(closeIfIdle, this.#options.idleMs());
+    this.#timer.unref();
+  }
+
+  async #round(): Promise<void> {
+    try {
+      const why = this.#options.halted();
+      if (why !== undefined) await this.stopAll(why);
+      // Those that have ended are found first, so that the inspection sees all that they did.
+      const ended = this.#ended();
+      await this.#inspect();
+      const launches = [...this.#launches];
+      const isAnyInFront = launches.some(({ isForeground }) => isForeground);
+      if (ended.length > 0 && !isAnyInFront) this.patrol.settle(launches, ended[0]?.view.git, { hasEnded: true });
+      for (const launch of ended) this.#launches.delete(launch);
+      await this.#network.publish();
+      if (this.isBusy) await this.#network.mirror();
+      else this.#tidy();
+    } catch (thrown) {
+      // Commands that cannot be watched must not run on.
+      if (!this.#isClosed) this.#options.onFailure(thrown);
+      this.close();
+    }
+    this.#schedule();
+  }
+
+  #ended(): Launch[] {
+    const isGone = ({ witness, tag }: Launch) => witness === undefined || linkOf(witness, "ns/uts") !== tag;
+    const unsure = [...this.#launches].filter((launch) => !launch.isForeground && isGone(launch));
+    const alive = unsure.length > 0 ? processesIn(this.#namespaces.processes) : undefined;
+    for (const launch of unsure) launch.witness = alive?.get(launch.tag ?? "")?.[0];
+    return unsure.filter(({ witness }) => witness === undefined);
+  }
+
+  async #ownerOf(inodeOf: () => Promise<number | undefined>): Promise<Launch | undefined> {
+    const launches = [...this.#launches].filter(({ stoppedBecause }) => stoppedBecause === undefined);
+    if (this.#launches.size <= 1) return launches[0];
+    const inode = await inodeOf();
+    const processes = processesIn(this.#namespaces.processes);
+    const holds = ({ tag = "" }: Launch) =>
+      processes.get(tag)?.some((pid) => inode !== undefined && holdsSocket(pid, inode));
+    return launches.findLast(holds);
+  }
+
+  #cover(launch: Launch, path: string, source: string): void {
+    const { processes, init } = this.#namespaces;
+    // Bubblewrap's own first process shares the tag, but not the sandbox's mounts.
+    const isInside = (pid: number) => statsAt(`/proc/${pid}/root${this.#options.launcher.script}`)?.size === 0;
+    const tagged = processesIn(processes).get(launch.tag ?? "") ?? [];
+    const pid = tagged.find(isInside);
+    const failed = () =>
+      this.stop(launch, "A guarded file appeared that could not be masked, so Shiin ended this command. Run it again.");
+    if (pid === undefined) {
+      if (tagged.length > 0)
+        setTimeout(() => this.#launches.has(launch) && this.#cover(launch, path, source), 2).unref();
+      return;
+    }
+    const args = ["--cover", String(pid), String(init), source, path];
+    const covering = spawn(this.#options.launcher.program, args, { cwd: "/", env: {}, stdio: "ignore" });
+    covering
+      .on("error", failed)
+      .on("exit", (status) => status !== 0 && linkOf(pid, "ns/uts") === launch.tag && failed());
+  }
+
+  #hangBells({ regions, view }: Launch): void {
+    const { root, temp } = view.profile.places;
+    const masks = [...regions].filter(
+      ([path, { access, kind }]) => access === "none" && kind === "file" && regions.accessTo(dirname(path)) !== "none",
+    );
+    for (const folder of [root, ...temp, ...masks.map(([path]) => dirname(path))]) {
+      const bell = this.#bells.has(folder) ? undefined : attempt(() => watch(folder, { persistent: false }));
+      if (bell)
+        this.#bells.set(
+          folder,
+          bell.on("error", () => {}).on("change", (type) => type === "rename" && this.#ring()),
+        );
+    }
+  }
+
+  #ring(): void {
+    if (this.#isRinging || this.#launches.size === 0) return;
+    this.#isRinging = true;
+    setImmediate(() => {
+      this.#isRinging = false;
+      this.#inspect().catch(() => this.#round());
+    });
+  }
+
+  /** Nothing is left of what was made only for mounts to stand on. */
+  #tidy(): void {
+    for (const bell of this.#bells.values()) bell.close();
+    this.#bells.clear();
+    for (const path of this.#created) {
+      const stats = statsAt(path);
+      if (stats?.isDirectory()) attempt(() => rmdirSync(path));
+      else if (stats?.size === 0 && stats.mtimeMs === stats.birthtimeMs) attempt(() => rmSync(path));
+    }
+    this.#created.clear();
+  }
+}
+
+function isOuterSocket(path: string): boolean {
+  return isAbsolute(path) && statsAt(path)?.isSocket() === true && attempt(() => realpathSync.native(path)) === path;
+}

@@ -1,0 +1,53 @@
+// What the gate hands to confinement with an allowed command, and what it is told in return.
+import type { Project } from "../base/home.ts";
+import type { Address, Permit } from "./network/gatekeeper.ts";
+import type { Opening } from "./openings.ts";
+import type { Profile } from "./profile.ts";
+import type { LoadNeighbour } from "./view.ts";
+
+/** How an entrance starts the command that was decided. */
+export interface Launchable {
+  /** What to run, given the launcher's words after its token. Undefined if they are not that command. */
+  argvFor(words: string[], env: Record<string, string | undefined>): string[] | undefined;
+  /** The host's own files that its shell needs inside. */
+  filesFor?(words: string[], env: Record<string, string | undefined>): Opening[];
+}
+
+/** What the machine says about a connection, beside its address. */
+export interface ConnectionFacts {
+  /** A port of this machine whose server runs from the workspace. */
+  isOwnServer: boolean;
+  /** Whether one of the person's package tools reports the host. Asking them is slow, so it is done on demand. */
+  isRegistry(): Promise<boolean>;
+}
+
+export interface LaunchTerms {
+  project: Project;
+  profile: Profile;
+  command: Launchable;
+  openings: Opening[];
+  /** The paths that the line was seen to create or write. */
+  changes: string[];
+  runsUnreadCode: boolean;
+  /** The variables that the policy lets in. */
+  keptVariables: string[];
+  loadNeighbour: LoadNeighbour;
+  /** Why the decision no longer holds, if it does not. The text is for the agent. */
+  objection(): Promise<string | undefined>;
+  /** Called once for each host and port. Never throws. */
+  connect(address: Address, facts: ConnectionFacts): Promise<Permit>;
+  /** Called when the command's own process has ended. Its background jobs may live on. */
+  ended(ending: Ending): Promise<void>;
+}
+
+export interface Ending {
+  /** Absent if its launcher was killed. */
+  status?: number;
+  blocked: Address[];
+}
+
+export interface SetAside {
+  path: string;
+  /** Absent if it could not be moved. */
+  movedTo?: string;
+}
