@@ -41,7 +41,7 @@ export interface PendingRequest {
   effects: PendingEffect[];
   /** How many effects were left out, by action type. */
   omitted: Record<string, number>;
-  reasons: { cause: string; detail: string; rule?: { id: string; layer: LayerName; line?: number } }[];
+  reasons: { cause: string; detail: string; rule?: { id: string; layer: LayerName; line?: number; preset?: string } }[];
   /** The narrowest scope that covers the action. Null when only a far wider one would. */
   similar: GrantScope | null;
   /** Where `similar` names one file: the same for all of that file's folder. */

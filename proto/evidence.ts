@@ -31,7 +31,7 @@ export interface LoggedFinding {
   result: DecisionValue | "uncovered";
   cause: string;
   detail: string;
-  rule?: { id: string; layer: LayerName; line?: number };
+  rule?: { id: string; layer: LayerName; line?: number; preset?: string };
   effects: LoggedEffect[];
   effects_omitted?: number;
 }

@@ -1,8 +1,10 @@
 // "Allow similar actions": the narrowest scope that covers a held action.
+
 import { dirname } from "node:path";
 import type { GrantScope } from "../../proto/action.ts";
 import { type Action, type Command, type Effect, isWithin, temporaryFolderOf } from "../engine/action.ts";
 import { covers, unsettledEffects } from "../engine/grants.ts";
+import { narrowHostPattern } from "../engine/patterns/names.ts";
 import { mayBeCredential, mayHoldCredential } from "../policy/credentials.ts";
 import { mayPrintSecrets } from "../policy/secret-output.ts";
 import type { Excerpt } from "../store/holds.ts";
@@ -61,9 +63,9 @@ function patternOf(effect: Effect, action: Action, held: Effect[]): string | und
   return mayPrintSecrets(pattern) || mayHoldCredential(pattern) || held.some(isCredential) ? undefined : pattern;
 }
 
-function hostOf({ host, remote }: Effect): string | undefined {
+function hostOf({ host, port, remote }: Effect): string | undefined {
   if (host === undefined) return remote ? "$REMOTES" : undefined;
-  return /^\$|\*/.test(host) ? undefined : host;
+  return /^\$|\*/.test(host) ? undefined : narrowHostPattern(host, port);
 }
 
 /** A file that was created is next written. */

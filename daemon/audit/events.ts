@@ -106,7 +106,7 @@ function redactFinding(
     result,
     cause: clip(cause),
     detail: clip(detail, MAX_SENTENCE),
-    rule: rule && { id: clip(rule.id), layer: rule.layer, line: rule.line },
+    rule: rule && { id: clip(rule.id), layer: rule.layer, line: rule.line, preset: rule.preset },
     effects: shown.map((effect) => redactClassified(effect, action, around)),
     effects_omitted: omitted(effects, limit),
   };

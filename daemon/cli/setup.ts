@@ -21,6 +21,7 @@ import { printFindings, shown } from "./findings.ts";
 import { type Here, openHere } from "./here.ts";
 import { colour, print, printFields, warn } from "./output.ts";
 import { initPolicy } from "./policy/enrol.ts";
+import { offerToExtend } from "./policy/preset-copy.ts";
 import { reviewAndTrust } from "./policy/trust.ts";
 
 export interface SetupOptions {
@@ -45,7 +46,7 @@ export async function setup({ host, yes = false, explicitAllow }: SetupOptions):
   const edits = hosts.map((each) => planHooks(each, options));
 
   const here = openHere();
-  printFindings(ok("policy", await enrolProject(here, yes)));
+  printFindings(ok("policy", await enrolProject(here, yes, consent)));
   copyShims(home);
   printFindings(ok("daemon", describeStart(await startDaemon(home, manager), manager)));
   const open = await connectHosts(
@@ -121,16 +122,18 @@ async function wantsExplicitAllow(hosts: Host[], consent: Consent): Promise<bool
   return consent(`Skip ${host.title}'s own prompt when the policy allows an action?`);
 }
 
-async function enrolProject(here: Here, yes: boolean): Promise<string> {
+async function enrolProject(here: Here, yes: boolean, consent: Consent): Promise<string> {
   const file = policyFileOf(here.workspace.root);
   if (existsSync(file)) {
     const result = await reviewAndTrust(here, { yes });
     if (result === "declined") throw declined();
+    const preset = await offerToExtend(here, consent);
+    if (preset) return `${file} now extends the ${preset} preset, and is trusted`;
     return `${file} is ${result === "trusted" ? "now" : "already"} trusted`;
   }
   if (here.workspace.enrolled) return "there is no policy file here, so the trusted text stays in force";
   await initPolicy(here);
-  return `standard preset written to ${file}, and trusted`;
+  return `wrote ${file}, which extends the standard preset, and trusted it`;
 }
 
 function declined(): ShiinError {

@@ -22,6 +22,8 @@ export interface RuleRef {
   id: string;
   layer: LayerName;
   line?: number;
+  /** In place of `line`: the preset that the layer has the rule from. */
+  preset?: string;
 }
 
 /** One reason for a verdict, for the person. */

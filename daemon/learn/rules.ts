@@ -1,9 +1,11 @@
 // Works out the allow rules that an interrupted action lacked.
+
 import { dirname } from "node:path";
 import { stringify } from "smol-toml";
 import { ACCEPTABLE_SIGNALS, type RiskSignal, type Rule } from "../../proto/policy.ts";
 import { type Action, type Command, type Effect, isWithin, temporaryFolderOf } from "../engine/action.ts";
 import { unsettledEffects } from "../engine/grants.ts";
+import { narrowHostPattern } from "../engine/patterns/names.ts";
 import { effectsOf, type Finding } from "../engine/verdict.ts";
 import { mayBeCredential, mayHoldCredential } from "../policy/credentials.ts";
 import { mayPrintSecrets, printsSecrets } from "../policy/secret-output.ts";
@@ -64,7 +66,10 @@ function selectionFor(effect: Effect, command: Command | undefined, action: Acti
   if (command && pattern === undefined) return undefined;
   const commands = pattern === undefined ? undefined : [pattern];
   if (effect.remote) return { commands, hosts: ["$REMOTES"] };
-  if (effect.host !== undefined) return /^[\w.:-]+$/.test(effect.host) ? { commands, hosts: [effect.host] } : undefined;
+  if (effect.host !== undefined)
+    return /^[\w.:-]+$/.test(effect.host)
+      ? { commands, hosts: [narrowHostPattern(effect.host, effect.port)] }
+      : undefined;
   return commands && { commands };
 }
 

@@ -27,12 +27,13 @@ export function compile(snapshot: PolicySnapshot, documents?: Documents): Policy
   return { digest: digestOf(snapshot), snapshot, rules, selectors: new Selectors(rules), ask: asker(rules), documents };
 }
 
-function compileRule(rule: Rule, layer: LayerName): CompiledRule {
+function compileRule(rule: Rule & { preset?: string }, layer: LayerName): CompiledRule {
   // An empty selector is no constraint, like one that is left out.
   const given = Object.fromEntries(
     Object.entries(rule).filter(([, value]) => !Array.isArray(value) || value.length > 0),
   );
-  const compiled = { ...(given as unknown as Rule), layer, key: `${layer}/${rule.id}` };
+  const origin = rule.preset ? `${layer}.${rule.preset}` : layer;
+  const compiled = { ...(given as unknown as Rule), layer, key: `${origin}/${rule.id}` };
   // Allowing a command must not also allow wherever its output is redirected.
   const onlyCommands = compiled.commands && !compiled.action_types && !compiled.resources && !compiled.hosts;
   return rule.effect === "allow" && onlyCommands ? { ...compiled, action_types: ["shell.exec"] } : compiled;

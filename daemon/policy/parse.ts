@@ -1,6 +1,7 @@
 import { parse, TomlError } from "smol-toml";
 import { ASSURANCE_LEVELS } from "../../proto/action.ts";
 import { type Digest, isRecord, sha256 } from "../../proto/canonical.ts";
+import { Code } from "../../proto/codes.ts";
 import { LIMITS } from "../../proto/limits.ts";
 import {
   ARGUMENT_ROLES,
@@ -16,6 +17,8 @@ import {
   type RiskSignal,
   type Rule,
 } from "../../proto/policy.ts";
+import { readText } from "../base/files.ts";
+import { didYouMean } from "../base/suggest.ts";
 import { withPlainLineEnds } from "../base/text.ts";
 import { matchesType } from "../engine/patterns/names.ts";
 import {
@@ -29,11 +32,14 @@ import {
   checkRuleResource,
 } from "./lint.ts";
 import type { KeyPath } from "./locate.ts";
+import { PRESETS, type Preset, presetFile } from "./presets.ts";
 import { Reader } from "./reader.ts";
 
-/** One policy file. Use it only if no diagnostic is an error. */
+/** One policy file, with the preset that it extends merged in. Use it only if no diagnostic is an error. */
 export interface PolicyFile {
+  /** Of the file's own text, so that a new version of its preset needs no new trust. */
   digest: Digest;
+  preset?: Preset;
   rules: Rule[];
   default?: "deny" | "pending";
   capabilities: Record<string, Capability>;
@@ -46,8 +52,12 @@ export interface PolicyFile {
   diagnostics: Diagnostic[];
 }
 
+type Settings = Omit<PolicyFile, "diagnostics">;
+
 const TOP_KEYS = [
   "version",
+  "extends",
+  "disable",
   "capabilities",
   "defaults",
   "rule",
@@ -79,6 +89,8 @@ const PASTING_MISHAPS = [
   [/^\s*```/, "Remove the Markdown fences."],
 ] as const;
 
+const parsedPresets = new Map<Preset, PolicyFile>();
+
 /** The same policy whatever editor saved it: no byte-order mark, and LF line ends. */
 export function normalizePolicyText(text: string): string {
   return withPlainLineEnds(text.toWellFormed().replace(/^\uFEFF/, ""));
@@ -97,7 +109,7 @@ export function parsePolicy(source: string, file: string): PolicyFile {
   const capabilities = reader.entries(top.capabilities, ["capabilities"], (value, path, id) =>
     readCapability(reader, value, path, id),
   );
-  const policy = {
+  const own = {
     digest: sha256(text),
     rules: readRules(reader, top.rule),
     default: reader.choice(defaults.decision, ["defaults", "decision"], ["deny", "pending"] as const),
@@ -108,11 +120,62 @@ export function parsePolicy(source: string, file: string): PolicyFile {
     references: reader.list(top[DOCUMENTS_KEY], [DOCUMENTS_KEY]) ?? [],
     enforcement: readEnforcement(reader, top[ENFORCEMENT_KEY]),
   };
-  warnOfMissingCapabilities(reader, policy.rules, Object.values(capabilities));
+  const policy = withPreset(reader, top, own);
+  warnOfMissingCapabilities(reader, own.rules, Object.values(policy.capabilities));
   const { diagnostics } = reader;
   // Sorting looks up every line, which a valid policy should not wait for.
   if (diagnostics.some(({ severity }) => severity === "error")) diagnostics.sort((a, b) => a.line - b.line);
   return { ...policy, diagnostics };
+}
+
+/** The installed preset, which is parsed once. */
+export function parsePreset(preset: Preset): PolicyFile {
+  const parsed = parsedPresets.get(preset) ?? parsePolicy(readText(presetFile(preset)), presetFile(preset));
+  parsedPresets.set(preset, parsed);
+  return parsed;
+}
+
+/** The preset's rules stand beside the file's. Anything else that both name is as the file says. */
+function withPreset(reader: Reader, top: Record<string, unknown>, own: Settings): Settings {
+  const preset = reader.choice(top.extends, ["extends"], PRESETS);
+  const disabled = reader.list(top.disable, ["disable"]) ?? [];
+  if (!preset) {
+    if (top.extends !== undefined || disabled.length === 0) return own;
+    const message = "`disable` switches off rules of a preset, and this policy extends none.";
+    reader.report(["disable"], { code: Code.policyValue, message, fix: 'Add extends = "standard", or remove it.' });
+    return own;
+  }
+  const base = parsePreset(preset);
+  reader.diagnostics.push(...base.diagnostics.filter(({ severity }) => severity === "error"));
+  const inherited = base.rules.filter(({ id }) => !disabled.includes(id));
+
+  // Only warnings: a new version of the preset may add or drop an id, and must not make a trusted policy invalid.
+  const warning = { code: Code.policyValue, severity: "warning" } as const;
+  const ids = base.rules.map(({ id }) => id);
+  for (const id of disabled.filter((each) => !ids.includes(each))) {
+    const message = `The ${preset} preset has no rule \`${id}\`, so this switches nothing off.`;
+    reader.report(["disable"], { ...warning, message, fix: didYouMean(id, ids) }, id);
+  }
+  own.rules.forEach(({ id }, index) => {
+    if (!inherited.some((rule) => rule.id === id)) return;
+    const message = `The ${preset} preset also has a rule \`${id}\`, and both apply.`;
+    const fix = `To replace the preset's, add "${id}" to \`disable\`. Otherwise rename this one.`;
+    reader.report(["rule", index, "id"], { ...warning, message, fix });
+  });
+
+  return {
+    ...own,
+    preset,
+    rules: [...inherited.map(({ line: _, ...rule }) => ({ ...rule, preset })), ...own.rules],
+    default: own.default ?? base.default,
+    capabilities: { ...base.capabilities, ...own.capabilities },
+    risk: { ...base.risk, ...own.risk },
+    identity: {
+      agents: { ...base.identity.agents, ...own.identity.agents },
+      require: { ...base.identity.require, ...own.identity.require },
+    },
+    mcp: { ...base.mcp, ...own.mcp },
+  };
 }
 
 export const POLICY_TOO_LARGE = {

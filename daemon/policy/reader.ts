@@ -6,7 +6,7 @@ import { expandBraces, MAX_ALTERNATIVES } from "../engine/patterns/commands.ts";
 import { type KeyPath, Locator } from "./locate.ts";
 
 /** Written at the end of a file, they fall into its last table. */
-const LEADING_KEYS = ["version", DOCUMENTS_KEY];
+const LEADING_KEYS = ["version", "extends", "disable", DOCUMENTS_KEY];
 const MAX_QUOTED = 200;
 /** For all patterns together, each counted once for every alternative that its braces spell. */
 const MAX_SPELT_OUT = 16 * 2 ** 20;

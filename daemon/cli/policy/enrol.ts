@@ -3,25 +3,23 @@
 import { existsSync, lstatSync, mkdirSync, readlinkSync, symlinkSync, unlinkSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { messageOf, ShiinError } from "../../../proto/codes.ts";
-import { errnoOf, readText } from "../../base/files.ts";
+import { errnoOf } from "../../base/files.ts";
 import type { Project } from "../../base/home.ts";
-import { installedFile } from "../../base/install.ts";
 import { DOCUMENT_FORMAT } from "../../extensions/documents.ts";
 import { trustText } from "../../operator/trust.ts";
 import { policyFileOf } from "../../policy/load.ts";
+import { type Preset, starterPolicy } from "../../policy/presets.ts";
 import { readSource, requireValid, type Source } from "../../policy/source.ts";
 import { trustedPolicy } from "../../store/trust.ts";
 import { makeChange } from "../change.ts";
 import type { Here } from "../here.ts";
 import { warn } from "../output.ts";
 
-export type Preset = "standard" | "strict";
-
-/** Refuses to overwrite a policy. */
+/** Writes a short policy that extends the preset. Refuses to overwrite one. */
 export function writePreset(file: string, preset: Preset): void {
   mkdirSync(dirname(file), { recursive: true });
   try {
-    writeFileSync(file, readText(installedFile("policies", `${preset}.toml`)), { flag: "wx", flush: true });
+    writeFileSync(file, starterPolicy(preset), { flag: "wx", flush: true });
   } catch (cause) {
     if (errnoOf(cause) !== "EEXIST") throw cause;
     const remedy = "Edit it and run `shiin trust`, or remove it to start again.";
@@ -29,7 +27,7 @@ export function writePreset(file: string, preset: Preset): void {
   }
 }
 
-/** Writes a preset as the workspace's policy, and trusts it. */
+/** Gives the workspace a policy that extends the preset, and trusts it. */
 export async function initPolicy(here: Here, preset: Preset = "standard"): Promise<void> {
   writePreset(workingFile(here), preset);
   const source = await readWorkingPolicy(here);

@@ -45,7 +45,7 @@ function reviewable(policy: Trusted | undefined): string {
   return policy ? policy.text + policy.documents.map(shown).join("") : "";
 }
 
-function printChanges(before: string, after: string): void {
+export function printChanges(before: string, after: string): void {
   // Past this many edits a diff is slow to find and no easier to read, so the whole new text is shown.
   const patch = structuredPatch("", "", before, after, "", "", { context: 3, maxEditLength: 2000 });
   const hunks = patch?.hunks ?? [{ newStart: 1, lines: after.split("\n").map((line) => `+${line}`) }];

@@ -102,7 +102,7 @@ function findingOf(rule: CompiledRule, effects: number[]): Finding {
     result: rule.effect,
     cause: `rule:${rule.id}`,
     detail: rule.reason ?? DEFAULT_DETAIL[rule.effect],
-    rule: { id: rule.id, layer: rule.layer, line: rule.line },
+    rule: { id: rule.id, layer: rule.layer, line: rule.line, preset: rule.preset },
     effects,
   };
 }

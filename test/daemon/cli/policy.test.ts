@@ -26,11 +26,11 @@ test("init writes and trusts a preset at the top level, keeps its links out of g
   expect(machine.git("status", "--porcelain", "-uall", ".shiin")).toBe("?? .shiin/.gitignore\n?? .shiin/policy.toml\n");
   expect(machine.shiin(["trust"]).stdout).toContain("already trusted");
   expect(machine.shiin(["init"])).toMatchObject({ status: 1, stderr: expect.stringContaining("already exists") });
-  expect(machine.read(".shiin/policy.toml")).toContain("strict preset");
+  expect(machine.read(".shiin/policy.toml")).toContain('extends = "strict"');
 
   machine.git("clean", "-fdxq");
   const [, copy] = /is kept as (.*)\./.exec(machine.shiin(["init"]).stderr);
-  expect(machine.read(copy)).toContain("strict preset");
+  expect(machine.read(copy)).toContain('extends = "strict"');
 });
 
 test("trust stores nothing without a yes, and nothing that is not valid", () => {

@@ -1,8 +1,10 @@
 // Documents in the policy stage, through the gate.
+
 import { existsSync, rmSync, symlinkSync } from "node:fs";
 import { describe, expect, test } from "vitest";
 import { replayRecord } from "../../../../daemon/audit/replay-record.ts";
 import { reproduce } from "../../../../daemon/audit/rerun.ts";
+import { projectOf } from "../../../../daemon/workspace/workspace.ts";
 import { validate } from "../../../../proto/validate.ts";
 import { policyText } from "../../../support/engine.ts";
 import { AWS_KEY, governedBy, yamlOf } from "../../../support/hushspec.ts";
@@ -128,7 +130,9 @@ test("a monitored rule is logged and lets the action through, while the others a
     [write(".npmrc"), ALLOWED],
     [write(".npmrc", AWS_KEY), LEAK],
   ]);
-  expect(machine.read(".shiin/audit.jsonl")).toContain("hushspec.monitor:rules.forbidden_paths.patterns");
+  expect(machine.read(projectOf(machine.state, machine.project).log)).toContain(
+    "hushspec.monitor:rules.forbidden_paths.patterns",
+  );
 });
 
 test("the user's documents apply beside the workspace's, whose monitor mode does not reach them", () => {
