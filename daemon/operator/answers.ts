@@ -29,7 +29,7 @@ import type { Store } from "../store/store.ts";
 import { activeTask } from "../store/tasks.ts";
 import type { Change } from "./operator.ts";
 
-export type Answer = Omit<ResolveParams, "credential">;
+export type RequestAnswer = Omit<ResolveParams, "credential">;
 
 const ENDINGS: Record<HoldState, string> = {
   open: "has expired",
@@ -44,7 +44,7 @@ const ENDINGS: Record<HoldState, string> = {
 };
 
 /** An approval closes the request at once, so that it gets no second answer. Its grant is a draft until it is logged. */
-export function resolveRequest(answer: Answer): Change<ResolveResult> {
+export function resolveRequest(answer: RequestAnswer): Change<ResolveResult> {
   return (store, now) => {
     const { ticket, resolution, ttl_seconds = DEFAULT_SECONDS[resolution] } = answer;
     const hold = requireOpenRequest(store, ticket, now);
@@ -114,7 +114,7 @@ function requireOpenRequest(store: Store, ticket: string, now: string): HoldWith
   });
 }
 
-function newGrant(hold: Hold, { resolution, scope }: Answer, created_at: string, expires_at: string): Grant {
+function newGrant(hold: Hold, { resolution, scope }: RequestAnswer, created_at: string, expires_at: string): Grant {
   const { ticket, session, task, policy_snapshot, binding } = hold;
   const terms = { id: newId("g"), ticket, session, task, policy_snapshot, created_at, expires_at };
   if (resolution === "allow_once") return { ...terms, kind: "single-use", binding };

@@ -4,14 +4,14 @@ import type { Approvals } from "../approvals/approvals.ts";
 import type { Approver } from "../approvals/queue.ts";
 import { syncClock } from "../store/clock.ts";
 import { usableGrants } from "../store/grants.ts";
-import { type Answer, resolveRequest, revokeById } from "./answers.ts";
+import { type RequestAnswer, resolveRequest, revokeById } from "./answers.ts";
 import type { Authenticator } from "./authenticator.ts";
 import { type Change, Operator } from "./operator.ts";
 
 export interface OperatorSession {
   pending(): PendingRequest[];
   grants(): ListedGrant[];
-  resolve(answer: Answer): Promise<ResolveResult>;
+  resolve(answer: RequestAnswer): Promise<ResolveResult>;
   revoke(id: string): Promise<RevokeResult>;
   /** Until the connection closes, pending actions wait for this approver. */
   attach(approver: Approver): void;

@@ -68,7 +68,12 @@ export async function recordVectors({ machine, store, workspace, project }, fold
     const vector = JSON.parse(readFileSync(join(folder, name), "utf8"));
     vector.action_request.id = crypto.randomUUID();
     const policies = [await compileWithDocuments(withBuiltIns(vector.policy), DOCUMENT_FORMAT)];
-    const setting = { store, workspace, machine: machineOf(machine.env), policies };
+    const setting = {
+      store,
+      workspace,
+      machine: machineOf(machine.env),
+      policies: { trusted: policies[0], restricting: [] },
+    };
     const { situation, verdict } = await decideCase(vector, rootedAt(setting, vector.action_request.workspace.root));
     const request = requestOf(situation.action, snapshotDigestOf(policies));
     const decision = decisionOf(request.id, verdict.reason, "");

@@ -2,7 +2,7 @@
 import type { GrantScope, Resolution } from "../../../proto/action.ts";
 import type { ApprovalUpdate, HoldState, PendingRequest } from "../../../proto/approvals.ts";
 import { printable } from "../../base/text.ts";
-import type { Answer } from "../../operator/answers.ts";
+import type { RequestAnswer } from "../../operator/answers.ts";
 import { colour } from "../output.ts";
 import { cardOf, type Size, summaryOf } from "./card.ts";
 import { fit, wrapText } from "./columns.ts";
@@ -81,7 +81,7 @@ export class Board {
   }
 
   /** An answer to send, the ticket of one to take back, or nothing. */
-  press(key: string, now: number): Answer | { id: string } | "quit" | undefined {
+  press(key: string, now: number): RequestAnswer | { id: string } | "quit" | undefined {
     const request = this.#current();
     if (this.#scroll !== undefined) return void this.#page(key, now);
     if (key === "q") return "quit";
@@ -137,7 +137,7 @@ export class Board {
     this.#answered = undefined;
   }
 
-  #answer(request: PendingRequest, resolution: Resolution, now: number): Answer | undefined {
+  #answer(request: PendingRequest, resolution: Resolution, now: number): RequestAnswer | undefined {
     const { ticket } = request.approval;
     if (this.#answered === ticket || this.#isTooSmall()) return undefined;
     if (!this.#isSettled(now)) {

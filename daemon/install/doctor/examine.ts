@@ -2,6 +2,7 @@
 
 import { locateHome } from "../../base/home.ts";
 import { VERSION } from "../../base/install.ts";
+import { explainStoreError } from "../../store/store.ts";
 import type { Here } from "../../workspace/here.ts";
 import { hasProblem, type InstallFinding, ok, thrownProblem } from "../findings.ts";
 import { checkHosts, type HookedHost } from "./hosts.ts";
@@ -20,7 +21,7 @@ export async function examineInstallation(hooked: HookedHost[], openHere: () => 
     try {
       findings.push(...(await look()));
     } catch (thrown) {
-      findings.push(thrownProblem(topic, thrown, remedy));
+      findings.push(thrownProblem(topic, explainStoreError(home, thrown), remedy));
     }
   };
 

@@ -1,10 +1,12 @@
 import { appendFileSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { describe, expect, test, vi } from "vitest";
+import { changePosture } from "../../../daemon/operator/extensions.ts";
 import { hasPassphrase, setPassphrase } from "../../../daemon/operator/passphrase.ts";
 import { openSession } from "../../../daemon/operator/session.ts";
 import { amendPolicy } from "../../../daemon/operator/trust.ts";
 import { setLatch } from "../../../daemon/state/panic.ts";
 import { findHold } from "../../../daemon/store/holds.ts";
+import { readPosture, savePosture } from "../../../daemon/store/posture.ts";
 import { trustedPolicy } from "../../../daemon/store/trust.ts";
 import { findWorkspace } from "../../../daemon/workspace/workspace.ts";
 import { validate } from "../../../proto/validate.ts";
@@ -108,6 +110,19 @@ describe("with a broken log", () => {
     expect(await shiin("panic")).toMatchObject({ status: 0, stderr: unrecorded });
     expect([operator.grants(), await office.reason(writing("a"))]).toEqual([[], "deny.builtin"]);
   });
+});
+
+test("a change to a session's posture is made only once it is recorded", async () => {
+  const { office, machine, shiin, breakLog } = await open();
+  const reset = () => office.make(changePosture(findWorkspace(office.store, machine.project), "s", null));
+  savePosture(office.store, machine.project, "s", { document: {} });
+  breakLog();
+  await expect(reset()).rejects.toThrow("is broken");
+  expect(readPosture(office.store, machine.project, "s")).toEqual({ document: {} });
+  await shiin("audit", "repair");
+  await reset();
+  expect(readPosture(office.store, machine.project, "s")).toBeUndefined();
+  expect((await shiin("log")).stdout).toMatch(/posture\.changed +session s starts afresh/);
 });
 
 test("a pause is recorded in every project, and another project's broken log does not stop it", async () => {
