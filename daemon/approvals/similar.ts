@@ -9,7 +9,7 @@ import { mayBeCredential, mayHoldCredential } from "../policy/credentials.ts";
 import { mayPrintSecrets } from "../policy/secret-output.ts";
 import type { Excerpt } from "../store/holds.ts";
 
-/** More than this is no longer something that a person reads before pressing a key. */
+/** The most commands or hosts in a proposed scope, so that a person can read it before answering. */
 const MAX_PATTERNS = 4;
 
 /** What a command pattern would read as a wildcard. There is no way to escape it. */
@@ -23,7 +23,7 @@ export function similarScope({ action, findings, partial }: Excerpt, { wholeFold
   const network = effects.filter(({ action_type }) => action_type.startsWith("net."));
   const others = effects.filter((effect) => !paths.includes(effect) && !network.includes(effect));
   const isRun = effects.every(({ command }) => command !== undefined);
-  // Without a command to pin it, only a tool is named closely enough by its action type.
+  // With no command in the scope, an effect that is no path or host is narrow enough only if it is a tool call.
   if (partial || (!isRun && others.some(({ kind }) => kind !== "tool"))) return null;
 
   const commands = isRun ? distinct(effects.map((effect) => patternOf(effect, action, effects))) : undefined;
@@ -50,8 +50,8 @@ export function scopeCovers(scope: GrantScope, { action, findings }: Pick<Excerp
 }
 
 /**
- * A plain command is its effects, and the scope names those, so its arguments may vary. Another program's arguments
- * say what it does, so they may not.
+ * A plain command does nothing beyond its effects, which the scope names, so its arguments may vary. Any other
+ * command's arguments decide what it does, so they may not.
  */
 function patternOf(effect: Effect, action: Action, held: Effect[]): string | undefined {
   const { text, program, kind } = action.commands[effect.command ?? -1] as Command;
@@ -68,7 +68,7 @@ function hostOf({ host, port, remote }: Effect): string | undefined {
   return /^\$|\*/.test(host) ? undefined : narrowHostPattern(host, port);
 }
 
-/** A file that was created is next written. */
+/** A scope that may create a file may also write it, which is usually the next step. */
 function typesLike({ action_type }: Effect): string[] {
   return action_type === "fs.create" ? ["fs.create", "fs.write"] : [action_type];
 }
