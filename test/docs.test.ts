@@ -109,3 +109,9 @@ test("every link leads to a file, and to a heading in it", () => {
   expect(broken).toEqual([]);
   expect(PAGES.filter((page) => page.startsWith("docs/") && !readText("README.md").includes(page))).toEqual([]);
 });
+
+test("every source file that the architecture page names exists", () => {
+  const files = quotedIn("docs/architecture.md").filter((text) => /^\w+\/[\w/-]+\.(ts|pl)$/.test(text));
+  expect(files).toContain("gate/gate.ts");
+  expect(files.filter((file) => !existsSync(file) && !existsSync(join("daemon", file)))).toEqual([]);
+});

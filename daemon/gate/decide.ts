@@ -28,7 +28,7 @@ export interface Judged {
   containment: Containment | undefined;
 }
 
-export async function decide(
+export async function decideAction(
   proposal: Proposal,
   classified: Classified,
   { now, task, usage, grants, isMonitored }: SessionState,

@@ -16,7 +16,7 @@ import { classifyProposal } from "./classify.ts";
 import { commit } from "./commit.ts";
 import { requireNoConflict } from "./conflict.ts";
 import type { Context } from "./context.ts";
-import { decide } from "./decide.ts";
+import { decideAction } from "./decide.ts";
 import { type Found, type Located, locate } from "./locate.ts";
 import { type Denied, failed, type Outcome, outcomeOf, panicked } from "./outcome.ts";
 import { machineOf } from "./places.ts";
@@ -89,7 +89,7 @@ export class Gate {
 
     let session = sessionState(proposal.session);
     for (let attempt = 0; attempt < MAX_ATTEMPTS; attempt++) {
-      const judged = await decide(proposal, classified, session, context);
+      const judged = await decideAction(proposal, classified, session, context);
       const unrecorded = unrecordedOutcome(judged, context);
       if (unrecorded) return withTrustNotices(unrecorded, classified, context);
 
