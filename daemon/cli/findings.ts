@@ -9,13 +9,13 @@ export function printFindings(...findings: InstallFinding[]): void {
 }
 
 /** Text for a person: safe on a terminal, and with the home folder as `~`. */
-export function shown(text: string): string {
+export function forTerminal(text: string): string {
   const lines = ` ${text}`.replaceAll(` ${homedir()}/`, " ~/").trim().split("\n");
   return lines.map((line) => printable(line)).join("\n");
 }
 
 function describe(finding: InstallFinding): string {
-  if (finding.status === "ok") return shown(finding.message);
+  if (finding.status === "ok") return forTerminal(finding.message);
   const paint = finding.status === "problem" ? colour.red : colour.yellow;
-  return `${paint(`${finding.status}:`)} ${shown(finding.message)}\n${shown(finding.remedy)}`;
+  return `${paint(`${finding.status}:`)} ${forTerminal(finding.message)}\n${forTerminal(finding.remedy)}`;
 }

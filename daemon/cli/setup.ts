@@ -17,7 +17,7 @@ import { outsidePolicy } from "../install/unattended.ts";
 import { policyFileOf } from "../policy/load.ts";
 import { offerPassphrase } from "./approvals/passphrase.ts";
 import { askToConfirm } from "./ask.ts";
-import { printFindings, shown } from "./findings.ts";
+import { forTerminal, printFindings } from "./findings.ts";
 import { type Here, openHere } from "./here.ts";
 import { colour, print, printFields, warn } from "./output.ts";
 import { initPolicy } from "./policy/enrol.ts";
@@ -39,7 +39,7 @@ export async function setup({ host, yes = false, explicitAllow }: SetupOptions):
   const hosts = chooseHosts(host);
   const { home, workspace } = openHere({ create: false });
   const manager = chooseManager(home);
-  const root = shown(workspace.root);
+  const root = forTerminal(workspace.root);
   const titles = new Intl.ListFormat("en").format(hosts.map(({ title }) => title));
   if (!(await consent(`Protect ${root}, with a hook in your user settings for ${titles}?`))) throw declined();
   const options = userHooks(home, manager, explicitAllow ?? (await wantsExplicitAllow(hosts, consent)));

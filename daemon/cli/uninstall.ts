@@ -6,7 +6,7 @@ import { removeAllHooks, removeDaemon, stillWrapped, unenrolAll } from "../insta
 import { untrustProjects } from "../operator/trust.ts";
 import { policyFileOf } from "../policy/load.ts";
 import { makeChange } from "./change.ts";
-import { printFindings, shown } from "./findings.ts";
+import { forTerminal, printFindings } from "./findings.ts";
 import { openHere } from "./here.ts";
 import { print } from "./output.ts";
 
@@ -14,10 +14,11 @@ export async function uninstallProject(): Promise<void> {
   const { home, store, workspace } = openHere({ create: false });
   const { root, dir } = workspace.project;
   const freed = await makeChange(store, untrustProjects([root]));
-  if (freed.length > 0) print(shown(`${root} is no longer protected. Its evidence stays in ${dir}.`));
-  else if (existsSync(policyFileOf(root))) print(shown(`${root} was not set up. Its policy file no longer restricts.`));
-  else print(shown(`${root} was not set up.`));
-  if (existsSync(home.userPolicy)) print(shown(`Your own policy in ${home.userPolicy} still governs it.`));
+  if (freed.length > 0) print(forTerminal(`${root} is no longer protected. Its evidence stays in ${dir}.`));
+  else if (existsSync(policyFileOf(root)))
+    print(forTerminal(`${root} was not set up. Its policy file no longer restricts.`));
+  else print(forTerminal(`${root} was not set up.`));
+  if (existsSync(home.userPolicy)) print(forTerminal(`Your own policy in ${home.userPolicy} still governs it.`));
   else printFindings(...stillWrapped(store, root));
   print("The hooks and the daemon serve other projects too. `shiin uninstall --all` removes them.");
 }
@@ -32,6 +33,6 @@ export async function uninstallAll(): Promise<void> {
     return print("", "The daemon was kept, because a hook without it would deny everything.");
   }
   printFindings(await removeDaemon(home), ...(await unenrolAll(openStore)));
-  const kept = existsSync(home.projects) ? [shown(`The audit logs and evidence stay in ${home.projects}.`)] : [];
+  const kept = existsSync(home.projects) ? [forTerminal(`The audit logs and evidence stay in ${home.projects}.`)] : [];
   print("", "Shiin is off. Restart any agent that is running.", ...kept);
 }

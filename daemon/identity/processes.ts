@@ -4,7 +4,7 @@ import { createRequire } from "node:module";
 import { basename, dirname, join, resolve } from "node:path";
 import { isWithin } from "../engine/action.ts";
 
-export interface Running {
+export interface RunningProcess {
   parent: number;
   /** Canonical: the executable, and the script when the executable is Node running nothing else. */
   files: string[];
@@ -17,7 +17,7 @@ const HARMLESS_OPTION =
   /^--(max[-_](old|semi)[-_]space[-_]size=\d+|no-warnings(=\w+)?|no-deprecation|disable-warning=\w+|enable-source-maps|use-(system|openssl)-ca|dns-result-order=\w+)$/;
 
 /** Undefined when the process has gone, or is not ours to inspect. */
-export function inspectProcess(pid: number): Running | undefined {
+export function inspectProcess(pid: number): RunningProcess | undefined {
   try {
     return process.platform === "darwin" ? inspectOnMacOs(pid) : inspectOnLinux(pid);
   } catch {
@@ -25,7 +25,7 @@ export function inspectProcess(pid: number): Running | undefined {
   }
 }
 
-function inspectOnLinux(pid: number): Running {
+function inspectOnLinux(pid: number): RunningProcess {
   // The process names itself, between the brackets, and may put anything there.
   const stat = readFileSync(`/proc/${pid}/stat`, "latin1");
   const parent = Number(stat.slice(stat.lastIndexOf(")")).split(" ")[2]);
@@ -57,7 +57,7 @@ function scriptOf(pid: number, node: string): string | undefined {
 const PROC_PIDT_SHORTBSDINFO = 13;
 let libproc: { path: (...args: unknown[]) => number; info: (...args: unknown[]) => number } | undefined;
 
-function inspectOnMacOs(pid: number): Running | undefined {
+function inspectOnMacOs(pid: number): RunningProcess | undefined {
   if (!libproc) {
     const koffi = createRequire(import.meta.url)("koffi") as typeof import("koffi");
     const system = koffi.load("/usr/lib/libSystem.B.dylib");

@@ -13,9 +13,9 @@ import { enrolledRoots } from "../store/trust.ts";
 export type Actor = `${string}:${string}`;
 
 /** Runs in a transaction. It checks that the change can be made, and makes at once whatever part of it tightens. */
-export type Change<Result> = (store: Store, now: string) => Plan<Result>;
+export type Change<Result> = (store: Store, now: string) => ChangePlan<Result>;
 
-export interface Plan<Result> {
+export interface ChangePlan<Result> {
   result: Result;
   /** The change's events. */
   steps: Step[];
@@ -104,7 +104,7 @@ export function inEveryProject(
   store: Store,
   project: string,
   event: Transition,
-): Pick<Plan<never>, "steps" | "copies"> {
+): Pick<ChangePlan<never>, "steps" | "copies"> {
   const others = enrolledRoots(store).filter((root) => root !== project);
   return { steps: [{ ...event, project }], copies: others.map((root) => ({ ...event, project: root })) };
 }

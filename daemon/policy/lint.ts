@@ -8,7 +8,7 @@ import { didYouMean, nearest } from "../base/suggest.ts";
 import { expandBraces, MAX_ALTERNATIVES, MAX_PATTERN_LENGTH } from "../engine/patterns/commands.ts";
 import { HOST_SETS, MAX_PORT, matchesType, splitHostPattern } from "../engine/patterns/names.ts";
 import { HOST_PATH_NAMES } from "./host-paths.ts";
-import type { Problem } from "./reader.ts";
+import type { PolicyProblem } from "./reader.ts";
 
 const OPEN_NAMESPACES = ["mcp.tool.", "mcp.resource.", "x-"];
 const OWN_NAMESPACES = /^(fs|shell|net|db|agent|mcp)(\.|$)/i;
@@ -20,14 +20,14 @@ const HOST_TOOLS: Record<string, string> = {
   webfetch: "net.fetch",
 };
 
-const neverMatches = (message: string, fix?: string): Problem => ({ code: Code.ruleNeverMatches, message, fix });
-const mayNotMatch = (message: string, fix?: string): Problem => ({
+const neverMatches = (message: string, fix?: string): PolicyProblem => ({ code: Code.ruleNeverMatches, message, fix });
+const mayNotMatch = (message: string, fix?: string): PolicyProblem => ({
   ...neverMatches(message, fix),
   severity: "warning",
 });
-const badGlob = (message: string, fix?: string): Problem => ({ code: Code.invalidGlob, message, fix });
+const badGlob = (message: string, fix?: string): PolicyProblem => ({ code: Code.invalidGlob, message, fix });
 
-export function checkActionType(pattern: string): Problem | undefined {
+export function checkActionType(pattern: string): PolicyProblem | undefined {
   if (pattern.slice(0, -1).includes("*"))
     return badGlob(`In the action type \`${pattern}\`, \`*\` may only come last.`);
   const isOpen = (namespace: string) => pattern.startsWith(namespace) || matchesType(pattern, namespace);
@@ -46,13 +46,13 @@ export function checkActionType(pattern: string): Problem | undefined {
 }
 
 /** A rule may also name the hosts' own folders. */
-export function checkRuleResource(glob: string, alternatives = expandBraces(glob)): Problem | undefined {
+export function checkRuleResource(glob: string, alternatives = expandBraces(glob)): PolicyProblem | undefined {
   if (!glob.startsWith("$HOST_")) return checkResource(glob, alternatives);
   if (HOST_PATH_NAMES.includes(glob)) return undefined;
   return neverMatches(`\`${glob}\` names no hosts' folders, so it can never match.`, didYouMean(glob, HOST_PATH_NAMES));
 }
 
-export function checkResource(glob: string, alternatives = expandBraces(glob)): Problem | undefined {
+export function checkResource(glob: string, alternatives = expandBraces(glob)): PolicyProblem | undefined {
   if (glob.length > MAX_PATTERN_LENGTH) return tooLong();
   const unclosed = /\[[^\]]*$|\{[^}]*$/.exec(glob.replace(/\\./g, ""))?.[0][0];
   if (unclosed)
@@ -78,14 +78,14 @@ export function checkResource(glob: string, alternatives = expandBraces(glob)): 
 }
 
 /** Web frameworks name folders so, and a deny rule that is meant for one would miss it. */
-function checkBrackets(glob: string): Problem | undefined {
+function checkBrackets(glob: string): PolicyProblem | undefined {
   const name = /\/\[(\[?\.\.\.\w+\]?|[a-z]\w+)\](?=\/|$)/i.exec(glob)?.[1];
   if (name === undefined) return undefined;
   const warning = `In \`${glob}\`, \`[${name}]\` is any one of those characters, and not a name in brackets.`;
   return mayNotMatch(warning, "For the name, write each `[` as `[[]`.");
 }
 
-export function checkCommand(pattern: string, alternatives = expandBraces(pattern)): Problem | undefined {
+export function checkCommand(pattern: string, alternatives = expandBraces(pattern)): PolicyProblem | undefined {
   if (pattern.length > MAX_PATTERN_LENGTH && pattern.includes("{")) return tooLong();
   if (!alternatives) return tooManyAlternatives();
   if (pattern !== pattern.trim())
@@ -99,7 +99,7 @@ export function checkCommand(pattern: string, alternatives = expandBraces(patter
   return mayNotMatch(warning, `For any arguments, write \`${pattern.slice(0, -2)}*\`.`);
 }
 
-export function checkHost(pattern: string): Problem | undefined {
+export function checkHost(pattern: string): PolicyProblem | undefined {
   const { host, port } = splitHostPattern(pattern);
   if (!isHost(host)) {
     const [, named] = /^([^/]+):[^:/]*$/.exec(pattern) ?? [];
@@ -125,22 +125,22 @@ function isHost(text: string): boolean {
   return HOST_SETS.includes(text) || /^(\*|(\*\.)?[\w.-]+|\[?[\da-f]*:[\da-f]*:[\da-f:.]*\]?)$/i.test(text);
 }
 
-export function checkAgent(id: string): Problem | undefined {
+export function checkAgent(id: string): PolicyProblem | undefined {
   const meant = nearest(id, hostFacts().names);
   if (meant === undefined || meant === id) return undefined;
   const warning = `\`${id}\` is no host's name. Only a custom agent with that id can match.`;
   return mayNotMatch(warning, `Did you mean \`${meant}\`?`);
 }
 
-export function checkAccepted(signal: string): Problem | undefined {
+export function checkAccepted(signal: string): PolicyProblem | undefined {
   if (ACCEPTABLE_SIGNALS.some((name) => name === signal)) return undefined;
   const message = `\`${signal}\` is not a signal that a rule can accept.`;
   return { code: Code.policyValue, message, fix: didYouMean(signal, ACCEPTABLE_SIGNALS) };
 }
 
 /** Problems with how a rule's selectors combine, each with the key that it is about. */
-export function checkRule(rule: Rule): [key: string, problem: Problem][] {
-  const problems: [string, Problem][] = [];
+export function checkRule(rule: Rule): [key: string, problem: PolicyProblem][] {
+  const problems: [string, PolicyProblem][] = [];
   const has = (key: "resources" | "except" | "hosts" | "commands") => Boolean(rule[key]?.length);
   const never = (why: string, fix: string) => neverMatches(`Rule \`${rule.id}\` can never match: ${why}.`, fix);
   // A restriction also matches by the request's own type, so `shell.exec` lets it see a command's paths and hosts.
@@ -183,10 +183,10 @@ export function checkRule(rule: Rule): [key: string, problem: Problem][] {
   return problems;
 }
 
-function tooManyAlternatives(): Problem {
+function tooManyAlternatives(): PolicyProblem {
   return badGlob(`The braces spell more than ${MAX_ALTERNATIVES} alternatives.`, "Use `*`, or several patterns.");
 }
 
-function tooLong(): Problem {
+function tooLong(): PolicyProblem {
   return badGlob(`A glob, or a command pattern with braces, may have at most ${MAX_PATTERN_LENGTH} characters.`);
 }

@@ -11,7 +11,7 @@ const MAX_QUOTED = 200;
 /** For all patterns together, each counted once for every alternative that its braces spell. */
 const MAX_SPELT_OUT = 16 * 2 ** 20;
 
-export interface Problem {
+export interface PolicyProblem {
   code: ErrorCode;
   message: string;
   fix?: string;
@@ -32,7 +32,7 @@ export class Reader {
   }
 
   /** `item` is the string, in the list at that key, that the problem is about. */
-  report(at: KeyPath | number, problem: Problem, item?: string): undefined {
+  report(at: KeyPath | number, problem: PolicyProblem, item?: string): undefined {
     const { locator } = this;
     // Looked up when read: a hook that loads a policy with warnings never shows them.
     this.diagnostics.push({
@@ -91,7 +91,7 @@ export class Reader {
   }
 
   /** A list of texts, each of which must pass `check`. */
-  list(value: unknown, path: KeyPath, check?: (item: string) => Problem | undefined): string[] | undefined {
+  list(value: unknown, path: KeyPath, check?: (item: string) => PolicyProblem | undefined): string[] | undefined {
     if (value === undefined) return undefined;
     if (!Array.isArray(value) || !value.every((item) => typeof item === "string" && item !== "")) {
       const fix = typeof value === "string" ? `Write ${path.at(-1)} = [${JSON.stringify(value)}].` : undefined;
@@ -105,7 +105,7 @@ export class Reader {
   }
 
   /** A list of globs or command patterns. Braces could make a small file fill the memory, so they share a limit. */
-  patterns(value: unknown, path: KeyPath, check: (item: string, alternatives?: string[]) => Problem | undefined) {
+  patterns(value: unknown, path: KeyPath, check: (item: string, alternatives?: string[]) => PolicyProblem | undefined) {
     return this.list(value, path, (item) => {
       if (this.#speltOut > MAX_SPELT_OUT) return undefined;
       const alternatives = expandBraces(item);

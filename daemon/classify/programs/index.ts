@@ -28,7 +28,7 @@ export function isHarmlessToSome(variable: string): boolean {
   return [...PROGRAMS.values()].some(({ harmless }) => harmless?.test(variable));
 }
 
-export function findProgram(name: string): Program | undefined {
+export function findDescription(name: string): Program | undefined {
   const program = PROGRAMS.get(name);
   const unversioned = program ? undefined : PROGRAMS.get(name.replace(/(?<![\d.])-?\d[\d.]*$/, ""));
   return program ?? (unversioned?.kind === "tool" ? unversioned : undefined);

@@ -1,7 +1,7 @@
 // Follows a script's control flow. No command is run, so wherever it could go either way, both ways are followed.
 import type { AndOr, Case, Function as Definition, If, Pipeline, Redirected, Statement, TestExpression } from "unbash";
 import { tooLargeToExamine } from "../budget.ts";
-import { findProgram } from "../programs/index.ts";
+import { findDescription } from "../programs/index.ts";
 import type { Steps } from "../steps.ts";
 import { MAX_WORD_LENGTH, NUMBER, type Output, UNKNOWN, WORDS } from "../words.ts";
 import { checkArithmetic, evaluateArithmetic } from "./arithmetic.ts";
@@ -283,7 +283,7 @@ function define(node: Definition, state: State, frame: Frame): State {
   const name = node.name.value;
   const report = new CommandReport(line, [`${name}()`], state.folder.cwd);
   if (
-    findProgram(name) ||
+    findDescription(name) ||
     BUILTINS.has(name) ||
     /^(?:command_not_found|TRAP|chpwd|precmd|preexec|zshexit)/.test(name)
   ) {

@@ -4,7 +4,7 @@ import { isWithin } from "../../engine/action.ts";
 import { tooLargeToExamine } from "../budget.ts";
 import { Args } from "../options.ts";
 import type { Inner, Program, Script } from "../program.ts";
-import { findProgram } from "../programs/index.ts";
+import { findDescription } from "../programs/index.ts";
 import { noticeShiin } from "../programs/tools/control.ts";
 import type { Steps } from "../steps.ts";
 import { isExact, isKnown, isSome, type Output, SECRET, UNKNOWN, WORDS } from "../words.ts";
@@ -26,7 +26,8 @@ export function* invoke(report: CommandReport, argv: readonly string[], launch: 
   const [typed = "", ...given] = argv;
   const name = basename(typed);
   const program = SYSTEM_PROGRAM.test(typed) ? name : typed;
-  const description = findProgram(name) ?? findProgram(name.toLowerCase()) ?? findProgram("*") ?? UNDESCRIBED;
+  const description =
+    findDescription(name) ?? findDescription(name.toLowerCase()) ?? findDescription("*") ?? UNDESCRIBED;
   const isSpread = description.kind === "tool" && given.some(isSome);
   const all = isSpread ? yield* spreadFor(report, argv, launch) : given;
   const words = withinLimit(report, all, MAX_WORDS[description.kind]);

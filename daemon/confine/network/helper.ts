@@ -2,12 +2,12 @@
 // network itself. No confined process can see or signal it, and it ends when the daemon lets go of it.
 import { once } from "node:events";
 import { connect, createServer, type Server, type Socket } from "node:net";
-import { type Connection, clientInodeOf, loopbackListeners } from "./tcp-table.ts";
+import { clientInodeOf, loopbackListeners, type TcpConnection } from "./tcp-table.ts";
 
 export type HelperRequest =
   | { ask: "listen" | "connect"; address: string; port: number }
   | { ask: "listeners" }
-  | { ask: "client"; connection: Connection };
+  | { ask: "client"; connection: TcpConnection };
 
 async function socketFor({ ask, address, port }: Extract<HelperRequest, { port: number }>): Promise<Server | Socket> {
   if (ask === "listen") {

@@ -3,7 +3,7 @@ import { type ChildProcess, spawn } from "node:child_process";
 import type { Server, Socket } from "node:net";
 import { installedFile } from "../../base/install.ts";
 import type { HelperRequest } from "./helper.ts";
-import type { Connection, Listener } from "./tcp-table.ts";
+import type { Listener, TcpConnection } from "./tcp-table.ts";
 
 /** Every method gives undefined for what could not be done, as when a port is taken or the helper has gone. */
 export class InnerNetwork {
@@ -38,7 +38,7 @@ export class InnerNetwork {
     return this.#ask({ ask: "listeners" });
   }
 
-  clientInodeOf(connection: Connection): Promise<number | undefined> {
+  clientInodeOf(connection: TcpConnection): Promise<number | undefined> {
     return this.#ask({ ask: "client", connection });
   }
 

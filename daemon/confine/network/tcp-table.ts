@@ -11,7 +11,7 @@ export interface Listener {
   inode: number;
 }
 
-export interface Connection {
+export interface TcpConnection {
   clientAddress: string;
   clientPort: number;
   serverAddress: string;
@@ -58,7 +58,7 @@ export function clientInodeOf({
   clientPort,
   serverAddress,
   serverPort,
-}: Connection): number | undefined {
+}: TcpConnection): number | undefined {
   const request = requestFor(isIPv4(clientAddress) ? AF_INET : AF_INET6, 0, ~LISTENING);
   request.writeUInt16BE(clientPort, ASK.PORT);
   request.writeUInt16BE(serverPort, ASK.PEER_PORT);

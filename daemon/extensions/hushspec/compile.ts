@@ -1,7 +1,7 @@
 import type { PolicyDocument } from "../../../proto/policy.ts";
 import type { DocumentLimits, Documents } from "../../engine/documents.ts";
 import { checkerOf } from "./enforce.ts";
-import { type Judge, judgeFor } from "./evaluator/judge.ts";
+import { type BlockJudge, judgeFor } from "./evaluator/judge.ts";
 import { isRelative } from "./evaluator/path-blocks.ts";
 import type { Rules } from "./evaluator/rules.ts";
 import { hasLongText, inThread } from "./thread.ts";
@@ -26,7 +26,7 @@ function allowingPatternsOf({ forbidden_paths, path_allowlist, secret_patterns }
   return [forbidden_paths?.exceptions ?? [], read, write, patch, secret_patterns?.skip_paths ?? []].flat();
 }
 
-function limitsOf({ document, modeOf }: Judge): DocumentLimits {
+function limitsOf({ document, modeOf }: BlockJudge): DocumentLimits {
   function enforced<Name extends keyof Rules>(name: Name, ...parts: string[]) {
     const block = document.rules?.[name];
     const rules = parts.length > 0 ? parts.map((part) => `rules.${name}.${part}`) : [`rules.${name}`];

@@ -2,23 +2,23 @@
 import { checkEndpoint, splitArguments } from "../../../client/mcp/options.ts";
 import { isRecord } from "../../../proto/canonical.ts";
 
-export type Entry = Record<string, unknown>;
+export type ServerEntry = Record<string, unknown>;
 
 const PROXY = "shiin-mcp-proxy";
 /** A host expands `${NAME}` in `env` as it does in `headers`, so the token's text moves as it is. */
 const TOKEN_VARIABLE = "SHIIN_MCP_TOKEN";
 
-export function usesProxy({ command }: Entry): boolean {
+export function usesProxy({ command }: ServerEntry): boolean {
   return typeof command === "string" && command.split("/").at(-1) === PROXY;
 }
 
 /** The name that policy knows a proxied server by, if the entry gives one. */
-export function policyName(entry: Entry): string | undefined {
+export function policyName(entry: ServerEntry): string | undefined {
   return splitArguments(argumentsOf(entry)).flags.name;
 }
 
 /** Throws the reason when the proxy cannot reach the server as the host would. */
-export function wrapped(name: string, entry: Entry): Entry {
+export function wrapped(name: string, entry: ServerEntry): ServerEntry {
   const { type = "command" in entry ? "stdio" : "http", command, url, headers = {}, ...rest } = entry;
   const naming = name.startsWith("-") ? [`--name=${name}`] : ["--name", name];
   if (type === "stdio" && typeof command === "string") {
@@ -39,7 +39,7 @@ export function wrapped(name: string, entry: Entry): Entry {
 }
 
 /** Works from the entry alone, so it also undoes what someone else wrapped. */
-export function unwrapped(entry: Entry): Entry {
+export function unwrapped(entry: ServerEntry): ServerEntry {
   const { flags, command: words } = splitArguments(argumentsOf(entry));
   const [command, ...args] = words;
   if (command !== undefined) return { ...entry, command, args };
@@ -56,7 +56,7 @@ export function unwrapped(entry: Entry): Entry {
   };
 }
 
-function argumentsOf({ args = [] }: Entry): string[] {
+function argumentsOf({ args = [] }: ServerEntry): string[] {
   if (Array.isArray(args) && args.every((word) => typeof word === "string")) return args;
   throw new Error("Its `args` is not a list of strings.");
 }
@@ -70,6 +70,6 @@ function bearerToken(headers: unknown): string | undefined {
   return tokens.at(-1);
 }
 
-function recordOf(value: unknown): Entry {
+function recordOf(value: unknown): ServerEntry {
   return isRecord(value) ? value : {};
 }

@@ -7,7 +7,7 @@ import { ShiinError } from "../../../proto/codes.ts";
 import { replaceFile } from "../../base/files.ts";
 import { MCP_FILE } from "../../extensions/mcp/one-gate.ts";
 import { append, member, parseObject, remove } from "../../hosts/json-text.ts";
-import type { Entry } from "./entries.ts";
+import type { ServerEntry } from "./entries.ts";
 
 export class McpFile {
   readonly path: string;
@@ -27,7 +27,7 @@ export class McpFile {
     return [...new Set<string>(keys)].filter((name) => member(servers, name)?.type === "object");
   }
 
-  entry(name: string): Entry {
+  entry(name: string): ServerEntry {
     return getNodeValue(this.#node(name));
   }
 
@@ -41,7 +41,7 @@ export class McpFile {
   }
 
   /** Members that stay the same keep their text, comments included. */
-  set(name: string, entry: Entry): void {
+  set(name: string, entry: ServerEntry): void {
     for (const [key, value] of Object.entries(entry)) {
       const old = member(this.#node(name), key);
       if (!old) this.#text = append(this.#text, this.#node(name), value, key);

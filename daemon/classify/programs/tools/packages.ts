@@ -7,7 +7,7 @@ import { isInstalled, scriptNamed } from "./manifest.ts";
 import { load, passOn } from "./operands.ts";
 import { delegate, fetchAndRun, inline, runScript } from "./runners.ts";
 import { noteTarget } from "./targets.ts";
-import { byName, nameOf, splitNames, type Tool, tools } from "./tool.ts";
+import { byName, ruleNameOf, splitNames, type Tool, tools } from "./tool.ts";
 
 const WELL_KNOWN = new Set([...byName(JAVASCRIPT_SPECS).keys(), "turbo", "nx", "tsx", "c8", "nyc", "cross-env"]);
 /** Those whose package has the tool's own name. The packages called `tsc`, `biome` and `ng` are other people's. */
@@ -169,7 +169,10 @@ export const PACKAGES = tools({
         },
       },
       dlx: DLX,
-      workspace: { ...EXEC, describe: (call, { operands }) => delegate(call, [nameOf(call), ...operands.slice(1)]) },
+      workspace: {
+        ...EXEC,
+        describe: (call, { operands }) => delegate(call, [ruleNameOf(call), ...operands.slice(1)]),
+      },
       workspaces: {
         commands: {
           run: named("run"),
@@ -177,7 +180,7 @@ export const PACKAGES = tools({
             ...EXEC,
             flags: "-A|--all -R|--recursive -W|--worktree -p|--parallel -t|--topological -v|--verbose -i|--interlaced",
             values: "--from --include --exclude -j|--jobs",
-            describe: (call, { operands }) => delegate(call, [nameOf(call), ...operands]),
+            describe: (call, { operands }) => delegate(call, [ruleNameOf(call), ...operands]),
           },
         },
       },

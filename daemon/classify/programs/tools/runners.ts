@@ -4,12 +4,12 @@ import type { Call, Inner } from "../../program.ts";
 import { noticeMention, noticeScript } from "./control.ts";
 import { load, passOn } from "./operands.ts";
 import { noticeWrapped } from "./services.ts";
-import { nameOf, type Tool, tools } from "./tool.ts";
+import { ruleNameOf, type Tool, tools } from "./tool.ts";
 
 /** Judges the call as `argv`. A runner that is spelt as an unusual path may be any program, so it needs a rule too. */
 export function delegate(call: Call, argv: readonly string[], inner: Inner = {}): void {
   if (argv.length === 0) return;
-  if (nameOf(call).includes("/")) call.run(argv, { foreign: true, ...inner });
+  if (ruleNameOf(call).includes("/")) call.run(argv, { foreign: true, ...inner });
   else call.become(argv, { foreign: true, ...inner });
 }
 

@@ -7,7 +7,7 @@ import { noticeMention } from "./control.ts";
 import { closestWith } from "./manifest.ts";
 import { passOn } from "./operands.ts";
 import { delegate, fetchAndRun } from "./runners.ts";
-import { nameOf, noteMigration, type Tool, tools } from "./tool.ts";
+import { noteMigration, ruleNameOf, type Tool, tools } from "./tool.ts";
 
 const SENDS =
   /(^|[:_/-])(deploy|publish|upload|(?<!pre-|db[:-])push)([:_A-Z-]|$)|^release($|:)|[a-z](Deploy|Publish|Upload)/;
@@ -28,9 +28,9 @@ export function noteTarget(call: Call, name: string): void {
 export function judgeTargets(call: Call, targets: string[], before: string[] = [], rest: string[] = []): void {
   const [first, ...others] = targets;
   if (first === undefined) return;
-  call.spell([...before, first, ...rest], nameOf(call));
+  call.spell([...before, first, ...rest], ruleNameOf(call));
   noteTarget(call, first);
-  for (const target of new Set(others)) call.run([nameOf(call), ...before, target]);
+  for (const target of new Set(others)) call.run([ruleNameOf(call), ...before, target]);
 }
 
 /** Task runners paste a target's arguments into a shell script, often unquoted. */
@@ -52,7 +52,7 @@ export function describeTargets(call: Call, { operands, dashes }: Args, passes =
   for (const setting of settings) noticeMention(call, setting);
   pasteArguments(call, [...settings.map((word) => word.slice(word.indexOf("=") + 1)), ...passed]);
   const targets = own.filter((word) => !word.includes("="));
-  if (targets.length === 0) call.spell(settings, nameOf(call));
+  if (targets.length === 0) call.spell(settings, ruleNameOf(call));
   judgeTargets(call, targets, [], [...settings, ...(passed.length > 0 ? ["--", ...passed] : [])]);
 }
 
@@ -91,7 +91,7 @@ function describeMiseRun(call: Call, { operands }: Args): void {
   const end = words.includes(":::") ? words.indexOf(":::") : words.length;
   pasteArguments(call, words.slice(0, end));
   judgeTargets(call, [task], ["run"], words.slice(0, end));
-  if (end < words.length) call.run([nameOf(call), "run", ...words.slice(end + 1)]);
+  if (end < words.length) call.run([ruleNameOf(call), "run", ...words.slice(end + 1)]);
 }
 
 /** `mise exec node@22 -- COMMAND`. A tool that is named with its source is a download. */

@@ -72,7 +72,7 @@ const INSTALLED_PROGRAM =
   /^(go|\.cargo|\.bun|\.deno|\.volta|\.(nvm|pyenv|rbenv)\/versions\/.+|\.rustup\/toolchains\/.+|\.local(\/share\/mise\/installs\/.+)?)\/bin\/[^/]+$|^\.(pyenv|rbenv|asdf|local\/share\/mise)\/shims\/[^/]+$/;
 
 /** The name that rules know the program by: `pytest` for `.venv/bin/pytest`, but a path for any other of that name. */
-export function nameOf(call: Call): string {
+export function ruleNameOf(call: Call): string {
   const folder = call.program.includes("/") ? call.resolve(dirname(call.program)) : undefined;
   const { root, home } = call.places;
   const path = `${folder}/${call.name}`;
@@ -92,7 +92,7 @@ function tool(spec: Tool): Program {
     kind: "tool",
     harmless: HARMLESS,
     describe(call) {
-      const name = nameOf(call);
+      const name = ruleNameOf(call);
       if (name !== call.program) call.spell(call.words, name);
       checkVariables(call);
       reportHostOptions(call);

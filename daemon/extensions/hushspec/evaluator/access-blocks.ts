@@ -1,11 +1,11 @@
 // egress and tool_access. An origin profile may overlay either, and can only narrow it.
-import type { Profile } from "./extensions.ts";
+import type { OriginProfile } from "./extensions.ts";
 import { hostOf, isListedHost } from "./matching.ts";
 import type { Rules } from "./rules.ts";
 import { allowRuling, type BlockRulings, denyRuling, type Subject } from "./ruling.ts";
 
 /** The base block or the overlay, with the rule path that its hits report. */
-type Lists = NonNullable<Profile["tool_access"]> & { at: string };
+type Lists = NonNullable<OriginProfile["tool_access"]> & { at: string };
 
 export function* egress(base: Rules["egress"] | undefined, { target, profile, derived }: Subject): BlockRulings {
   const host = hostOf(target);
@@ -49,7 +49,11 @@ export function* toolAccess(base: Rules["tool_access"] | undefined, subject: Sub
   yield* byDefault(layers, "tool");
 }
 
-function layersOf(name: "egress" | "tool_access", base: Omit<Lists, "at"> | undefined, profile?: Profile): Lists[] {
+function layersOf(
+  name: "egress" | "tool_access",
+  base: Omit<Lists, "at"> | undefined,
+  profile?: OriginProfile,
+): Lists[] {
   const layers = base ? [{ ...base, at: `rules.${name}` }] : [];
   if (profile?.[name]) layers.push({ ...profile[name], at: `extensions.origins.profiles.${profile.id}.${name}` });
   return layers;

@@ -12,7 +12,7 @@ import { holds } from "./conditions.ts";
 import { patchIntegrity, secretPatterns, shellCommands } from "./content-blocks.ts";
 import { detectInjection } from "./detection.ts";
 import type { Document } from "./document.ts";
-import { originGuard, postureGuard, profileFor, stateOf, transitionOn } from "./guards.ts";
+import { originGuard, originProfileFor, postureGuard, stateOf, transitionOn } from "./guards.ts";
 import { forbiddenPaths, pathAllowlist } from "./path-blocks.ts";
 import type { BlockName, Rules } from "./rules.ts";
 import {
@@ -68,7 +68,7 @@ export const BLOCKS: { [Name in BlockName]: (block: Rules[Name], subject: Subjec
   code_execution: codeExecution,
 };
 
-export interface Circumstances {
+export interface EvaluationContext {
   panic?: boolean;
   /** Whether a rule is enforced. It changes the objections, never the result. */
   modeOf?: (rule: string) => HushSpecMode;
@@ -98,7 +98,7 @@ export interface Evaluation {
 export function* evaluateAction(
   document: Document,
   action: HushSpecAction,
-  given: Circumstances = {},
+  given: EvaluationContext = {},
 ): Work<Evaluation> {
   const tally = new Tally(given.modeOf);
   const { posture, origins, detection } = document.extensions ?? {};
@@ -107,7 +107,7 @@ export function* evaluateAction(
   if (given.panic) return tally.refuse("panic", denyRuling(PANIC, "panic mode is active"));
   if (!type) return tally.refuse("unknown_action_type", denyRuling(UNKNOWN_TYPE, "action type is not known"));
 
-  const profile = profileFor(origins?.profiles, action.origin);
+  const profile = originProfileFor(origins?.profiles, action.origin);
   const current = given.state ?? profile?.posture ?? action.posture?.current ?? posture?.initial ?? "";
   if (profile) tally.result.origin_profile = profile.id;
   if (posture)
@@ -165,9 +165,9 @@ class Tally implements Evaluation {
   detections?: HushSpecDetection[];
   /** A guard denied, so the result and trace are final. If it is only monitored, objections are still gathered. */
   #settled = false;
-  readonly #modeOf: Circumstances["modeOf"];
+  readonly #modeOf: EvaluationContext["modeOf"];
 
-  constructor(modeOf: Circumstances["modeOf"]) {
+  constructor(modeOf: EvaluationContext["modeOf"]) {
     this.#modeOf = modeOf;
   }
 

@@ -113,5 +113,5 @@ const detection = object({
 export const extensions = object({ posture, origins, detection });
 
 export type Posture = ReturnType<typeof posture>;
-export type Profile = ReturnType<typeof profile>;
+export type OriginProfile = ReturnType<typeof profile>;
 export type PromptInjection = ReturnType<typeof promptInjection>;

@@ -1,23 +1,26 @@
 // Origins and posture, which decide before any rule block does.
 import type { HushSpecOrigin } from "../../../../proto/hushspec.ts";
-import type { Posture, Profile } from "./extensions.ts";
+import type { OriginProfile, Posture } from "./extensions.ts";
 import { allowRuling, type BlockRuling, denyRuling } from "./ruling.ts";
 
 /** The first profile that matches by `space_id`, else the one that matches on the most fields. */
-export function profileFor(profiles: Profile[] = [], origin: HushSpecOrigin | undefined): Profile | undefined {
+export function originProfileFor(
+  profiles: OriginProfile[] = [],
+  origin: HushSpecOrigin | undefined,
+): OriginProfile | undefined {
   if (!origin) return undefined;
   const fits = ({ tags = [], ...fields }: HushSpecOrigin) =>
     tags.every((tag) => origin.tags?.includes(tag)) &&
     Object.entries(fields).every(([key, value]) => origin[key as keyof HushSpecOrigin] === value);
   const candidates = profiles.filter(({ match }) => match && fits(match));
-  const fields = ({ match = {} }: Profile) =>
+  const fields = ({ match = {} }: OriginProfile) =>
     Object.values(match).filter((value) => !Array.isArray(value) || value.length).length;
   return (
     candidates.find(({ match }) => match?.space_id !== undefined) ?? candidates.sort((a, b) => fields(b) - fields(a))[0]
   );
 }
 
-export function originGuard(behavior: "deny" | "minimal_profile", profile: Profile | undefined): BlockRuling {
+export function originGuard(behavior: "deny" | "minimal_profile", profile: OriginProfile | undefined): BlockRuling {
   if (profile) return allowRuling(undefined, `origin matched profile '${profile.id}'`);
   return behavior === "deny"
     ? denyRuling("extensions.origins.default_behavior", "no origin profile matched")

@@ -6,7 +6,7 @@ import type { Work } from "../../../base/slices.ts";
 import type { Finding, Situation } from "../../../engine/verdict.ts";
 import { type Document, readDocument } from "./document.ts";
 import { type Evaluation, evaluateAction, NATIVE_TYPES, type RuleObjection } from "./evaluate.ts";
-import { profileFor } from "./guards.ts";
+import { originProfileFor } from "./guards.ts";
 import { memoized } from "./matching.ts";
 import { modesOf, settingProblems } from "./modes.ts";
 import {
@@ -21,7 +21,7 @@ import {
 import { type ActionStep, nativeActionOf } from "./steps.ts";
 
 /** An entry of a policy snapshot, ready to evaluate. */
-export interface Judge {
+export interface BlockJudge {
   entry: PolicyDocument;
   document: Document;
   /** What its posture is saved under. Absent when it keeps none. */
@@ -42,7 +42,7 @@ export interface Judgment {
 const STEPS_PER_PAUSE = 64;
 
 /** Throws for an entry that loading would have refused: a policy case brings a snapshot of its own. */
-export const judgeFor = memoized((entry: PolicyDocument): Judge => {
+export const judgeFor = memoized((entry: PolicyDocument): BlockJudge => {
   const { document, problems } = readDocument(entry.document);
   const unresolved = document.extends === undefined ? [] : [{ message: "Its `extends` is not resolved." }];
   const [fault] = [...problems, ...unresolved, ...settingProblems(entry.enforcement)];
@@ -51,17 +51,17 @@ export const judgeFor = memoized((entry: PolicyDocument): Judge => {
   return { entry, document, key, modeOf: modesOf(entry.enforcement) };
 });
 
-export function savedPosture({ key }: Judge, posture: Situation["posture"]): SessionPosture | undefined {
+export function savedPosture({ key }: BlockJudge, posture: Situation["posture"]): SessionPosture | undefined {
   return key === undefined ? undefined : (posture?.[key] as SessionPosture | undefined);
 }
 
-export function* judgeSteps(judge: Judge, steps: ActionStep[], situation: Situation): Work<Judgment> {
+export function* judgeSteps(judge: BlockJudge, steps: ActionStep[], situation: Situation): Work<Judgment> {
   const { document, modeOf } = judge;
   const native = nativeActionOf(situation.action);
   const saved = savedPosture(judge, situation.posture);
   const now = situation.now === null ? (saved?.since ?? 0) : Date.parse(situation.now);
   const origin = judge.entry.enforcement?.origin ?? native?.origin;
-  const profile = profileFor(document.extensions?.origins?.profiles, origin);
+  const profile = originProfileFor(document.extensions?.origins?.profiles, origin);
   const posture = postureAt(document, saved, now, profile);
   const context = contextOf(judge, situation, posture);
   const cost = judge.key === undefined ? {} : costOf(steps);
@@ -94,7 +94,11 @@ export function* judgeSteps(judge: Judge, steps: ActionStep[], situation: Situat
 }
 
 /** A runtime may describe its own setting, but never what the policy sets or the daemon knows. */
-function contextOf({ entry }: Judge, { action, mode, now }: Situation, { counters }: SessionPosture): HushSpecContext {
+function contextOf(
+  { entry }: BlockJudge,
+  { action, mode, now }: Situation,
+  { counters }: SessionPosture,
+): HushSpecContext {
   return {
     ...nativeActionOf(action)?.context,
     ...entry.enforcement?.context,
@@ -117,7 +121,7 @@ function costOf(steps: ActionStep[]): BudgetCounts {
 }
 
 /** Gravest first. A rule that is only monitored does not move a posture that is enforced. */
-function signalsOf(objections: RuleObjection[], { modeOf }: Judge): string[] {
+function signalsOf(objections: RuleObjection[], { modeOf }: BlockJudge): string[] {
   const denials = objections.filter(
     ({ decision, mode }) => decision === "deny" && (mode === "enforce" || modeOf("extensions.posture") === "monitor"),
   );
@@ -129,7 +133,11 @@ function signalsOf(objections: RuleObjection[], { modeOf }: Judge): string[] {
   return Object.entries(raised).flatMap(([signal, isRaised]) => (isRaised ? [signal] : []));
 }
 
-function findingOf({ decision, rule, reason, mode }: RuleObjection, effects: number[], { entry, key }: Judge): Finding {
+function findingOf(
+  { decision, rule, reason, mode }: RuleObjection,
+  effects: number[],
+  { entry, key }: BlockJudge,
+): Finding {
   const [result, verb] = decision === "deny" ? (["deny", "deny"] as const) : (["pending", "hold"] as const);
   const monitored = mode === "monitor";
   return {

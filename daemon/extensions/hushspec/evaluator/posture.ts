@@ -3,7 +3,7 @@ import type { PostureSignal } from "../../../engine/verdict.ts";
 import { flatten } from "./conditions.ts";
 import type { Document } from "./document.ts";
 import { NATIVE_TYPES } from "./evaluate.ts";
-import type { Posture, Profile } from "./extensions.ts";
+import type { OriginProfile, Posture } from "./extensions.ts";
 import { stateOf, transitionOn } from "./guards.ts";
 import { type BlockRuling, denyRuling } from "./ruling.ts";
 
@@ -41,7 +41,7 @@ export function postureAt(
   document: Document,
   saved: SessionPosture | undefined,
   now: number,
-  profile?: Profile,
+  profile?: OriginProfile,
 ): SessionPosture {
   const posture = document.extensions?.posture;
   const counters = saved?.counters ?? Object.fromEntries(BUDGET_KEYS.map((key) => [key, 0]));
@@ -96,7 +96,7 @@ export function overBudget(
   session: SessionPosture,
   key: string,
   amount: number,
-  profile?: Profile,
+  profile?: OriginProfile,
 ): BlockRuling | undefined {
   const { posture } = document.extensions ?? {};
   const { state = "" } = session;

@@ -2,7 +2,7 @@
 
 import type { HushSpecAction, HushSpecDecision } from "../../../../proto/hushspec.ts";
 import type { Places } from "../../../engine/action.ts";
-import type { Profile } from "./extensions.ts";
+import type { OriginProfile } from "./extensions.ts";
 import type { BlockName } from "./rules.ts";
 
 export interface BlockRuling {
@@ -38,7 +38,7 @@ export interface Derivation {
 export interface Subject extends HushSpecAction {
   target: string;
   derived?: Derivation;
-  profile?: Profile;
+  profile?: OriginProfile;
   enforcing?: boolean;
 }
 
