@@ -6,6 +6,7 @@ import { LIMITS } from "../../proto/limits.ts";
 import {
   ARGUMENT_ROLES,
   type Capability,
+  type ConfinePolicy,
   type Diagnostic,
   DOCUMENTS_KEY,
   type DocumentEnforcement,
@@ -45,6 +46,7 @@ export interface PolicyFile {
   capabilities: Record<string, Capability>;
   risk: Partial<Record<RiskSignal, RiskSetting>>;
   identity: Required<IdentityPolicy>;
+  confine: ConfinePolicy;
   mcp: Record<string, McpMapping>;
   /** The documents that it names, as it spells them. */
   references: string[];
@@ -63,6 +65,7 @@ const TOP_KEYS = [
   "rule",
   "risk",
   "identity",
+  "confine",
   "mcp",
   DOCUMENTS_KEY,
   ENFORCEMENT_KEY,
@@ -116,6 +119,7 @@ export function parsePolicy(source: string, file: string): PolicyFile {
     capabilities,
     risk: readRisk(reader, top.risk),
     identity: readIdentity(reader, top.identity),
+    confine: readConfine(reader, top.confine),
     mcp: reader.entries(top.mcp, ["mcp"], (value, path) => readMapping(reader, value, path)),
     references: reader.list(top[DOCUMENTS_KEY], [DOCUMENTS_KEY]) ?? [],
     enforcement: readEnforcement(reader, top[ENFORCEMENT_KEY]),
@@ -174,6 +178,7 @@ function withPreset(reader: Reader, top: Record<string, unknown>, own: Settings)
       agents: { ...base.identity.agents, ...own.identity.agents },
       require: { ...base.identity.require, ...own.identity.require },
     },
+    confine: { opaque: own.confine.opaque ?? base.confine.opaque, variables: own.confine.variables },
     mcp: { ...base.mcp, ...own.mcp },
   };
 }
@@ -297,6 +302,15 @@ function readIdentity(reader: Reader, value: unknown): Required<IdentityPolicy> 
       return reader.choice(level, path, ASSURANCE_LEVELS);
     }),
   };
+}
+
+function readConfine(reader: Reader, value: unknown): ConfinePolicy {
+  const table = reader.table(value, ["confine"], ["opaque", "variables"]);
+  const variables = reader.list(table.variables, ["confine", "variables"]);
+  if (variables?.some((name) => !/^[A-Za-z_]\w*\*?$/.test(name))) {
+    reader.invalid(["confine", "variables"], "names of variables", 'Such as variables = ["DATABASE_URL", "TEST_*"].');
+  }
+  return { opaque: reader.choice(table.opaque, ["confine", "opaque"], ["allow", "rules"] as const), variables };
 }
 
 function readMapping(reader: Reader, value: unknown, path: KeyPath): McpMapping {

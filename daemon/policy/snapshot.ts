@@ -62,6 +62,7 @@ export function snapshotOf(sources: LayerSource[]): PolicySnapshot {
     capabilities: Object.fromEntries(capabilities),
     risk: mergeRisk(files),
     identity: mergeIdentity(files),
+    confine: mergeConfine(files),
     // Where both layers map one server, the user's mapping stands.
     mcp: Object.assign({}, ...files.map(({ mcp }) => mcp).reverse()),
     [DOCUMENTS_KEY]: entries.length > 0 ? entries : undefined,
@@ -98,6 +99,16 @@ function mergeRisk(files: PolicyFile[]): PolicySnapshot["risk"] {
     if (decision) risk[signal] = thresholds.length > 0 ? { decision, threshold: Math.min(...thresholds) } : decision;
   }
   return risk;
+}
+
+/** A layer that objects to opaque commands must itself leave them to the sandbox, so that no other loosens it. */
+function mergeConfine(files: PolicyFile[]): PolicySnapshot["confine"] {
+  const objects = ({ confine, risk }: PolicyFile) =>
+    confine.opaque === "rules" || (confine.opaque === undefined && settingOf(risk.opaque_command).decision !== "allow");
+  const allows = files.some(({ confine }) => confine.opaque === "allow") && !files.some(objects);
+  const variables = files.flatMap(({ confine }) => confine.variables ?? []);
+  if (!allows && variables.length === 0) return undefined;
+  return { opaque: allows ? "allow" : "rules", variables };
 }
 
 function mergeIdentity(files: PolicyFile[]): PolicySnapshot["identity"] {
