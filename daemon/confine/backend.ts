@@ -35,7 +35,7 @@ export function findBackend(env: Environment, places: Places): Backend | Obstacl
   return { perl, bubblewrap, architecture };
 }
 
-export function isPresent({ bubblewrap, perl }: Backend): boolean {
+export function isBackendPresent({ bubblewrap, perl }: Backend): boolean {
   return [bubblewrap, perl].every((file) => attempt(() => accessSync(file, constants.X_OK) ?? true));
 }
 

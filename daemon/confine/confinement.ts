@@ -8,7 +8,7 @@ import { attempt } from "../base/disk.ts";
 import type { Home, Project } from "../base/home.ts";
 import { Recent } from "../base/recent.ts";
 import type { Places } from "../engine/action.ts";
-import { findBackend, isPresent, type Obstacle, obstacleFor } from "./backend.ts";
+import { findBackend, isBackendPresent, type Obstacle, obstacleFor } from "./backend.ts";
 import type { Launch } from "./launch.ts";
 import { type Backend, installLauncher, type LauncherFiles, launcherFiles, planWords } from "./launcher.ts";
 import { closingLine } from "./notices.ts";
@@ -96,7 +96,7 @@ export class Confinement {
     try {
       const objection = await terms.objection();
       if (objection !== undefined) return refusal(objection);
-      if (!isPresent(this.#backend)) throw new Error("bubblewrap is no longer installed");
+      if (!isBackendPresent(this.#backend)) throw new Error("bubblewrap is no longer installed");
       const space = await this.#spaceFor(terms);
       const { launch, plan } = await space.launch(terms, argv, request);
       return { words: ["run", ...planWords(plan, this.#backend)], running: this.#running(space, launch) };

@@ -1,17 +1,17 @@
 // One confined command, from its launch until the last of its processes has ended.
 import { isWithin } from "../engine/action.ts";
 import type { Regions } from "./mounts.ts";
-import { type Address, authorityOf, type Gatekeeper, type Permit } from "./network/gatekeeper.ts";
+import { type Address, authorityOf, type NetworkGatekeeper, type Permit } from "./network/gatekeeper.ts";
 import { isRegistry } from "./network/registries.ts";
 import { isServedFrom } from "./processes.ts";
 import type { LaunchTerms } from "./terms.ts";
 import type { Environment } from "./toolchains.ts";
-import type { View } from "./view.ts";
+import type { SandboxView } from "./view.ts";
 
 /** Each is recorded, so a command may not fill the log. */
 const MAX_ADDRESSES = 256;
 
-export class Launch implements Gatekeeper {
+export class Launch implements NetworkGatekeeper {
   readonly startedAt = performance.now();
   /** The UTS namespace of its processes, once they exist. */
   tag: string | undefined;
@@ -28,7 +28,7 @@ export class Launch implements Gatekeeper {
 
   constructor(
     readonly terms: LaunchTerms,
-    readonly view: View,
+    readonly view: SandboxView,
     readonly regions: Regions,
     readonly env: Environment,
     /** The launcher's process. */

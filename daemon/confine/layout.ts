@@ -11,10 +11,10 @@ import { PathJudge, type WalkState } from "./path-judge.ts";
 import { greater, isLess } from "./profile.ts";
 import { kindAt, Scan } from "./scan.ts";
 import { cachesOf, SETTINGS_FILES } from "./toolchains.ts";
-import type { View } from "./view.ts";
+import type { SandboxView } from "./view.ts";
 
 export interface LayoutInput {
-  view: View;
+  view: SandboxView;
   /** The project's own folder for caches. */
   caches: string;
   openings: Opening[];
@@ -81,7 +81,7 @@ function addCaches(regions: Regions, { view, caches }: LayoutInput): void {
   }
 }
 
-function settingsOf({ profile }: View): Mount[] {
+function settingsOf({ profile }: SandboxView): Mount[] {
   return SETTINGS_FILES.flatMap((name): Mount | [] => {
     const path = join(profile.places.home, name);
     const text = realDisk.text(path);

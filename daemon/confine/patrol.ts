@@ -10,7 +10,7 @@ import { OwnRepositories, plantedInRepository, setAside } from "./planted.ts";
 import { socketPathsOf } from "./processes.ts";
 import { type Entry, kindAt } from "./scan.ts";
 import type { SetAside } from "./terms.ts";
-import type { View } from "./view.ts";
+import type { SandboxView } from "./view.ts";
 
 export interface PatrolHost {
   /** The first process of the space. */
@@ -36,7 +36,7 @@ export class Patrol {
   /** The paths that actions write, and the folders on the way. Each is certain once no person can refuse it. */
   readonly #expected = new Map<string, { at: number; isCertain: boolean }>();
   /** Guarded files that a command may have made, and that wait for its end. */
-  readonly #suspects = new Map<string, View>();
+  readonly #suspects = new Map<string, SandboxView>();
   readonly #innerSockets = new WeakSet<Entry>();
   readonly #versions = new WeakMap<Launch, number>();
 
@@ -60,7 +60,7 @@ export class Patrol {
   }
 
   /** After a view has caught up. `launches` are all that were alive since the last call, whatever their view. */
-  inspect(view: View, launches: Launch[]): void {
+  inspect(view: SandboxView, launches: Launch[]): void {
     const own = launches.filter((launch) => launch.view === view);
     for (const launch of own) this.#stopIfUnmasked(launch);
     this.#noteInnerSockets(view, launches);
@@ -84,7 +84,7 @@ export class Patrol {
     this.#setAside([...files, ...planted], launches);
   }
 
-  isInnerSocket(view: View, path: string): boolean {
+  isInnerSocket(view: SandboxView, path: string): boolean {
     const entry = view.scan.entries.get(path);
     return entry !== undefined && this.#innerSockets.has(entry);
   }
@@ -101,7 +101,7 @@ export class Patrol {
   }
 
   /** A socket is the space's own only if the space's network lists it, and the outer one does not. */
-  #noteInnerSockets(view: View, launches: Launch[]): void {
+  #noteInnerSockets(view: SandboxView, launches: Launch[]): void {
     const unknown = [...view.scan.entries].filter(
       ([, entry]) => entry.kind === "socket" && !this.#innerSockets.has(entry),
     );
@@ -110,7 +110,7 @@ export class Patrol {
     for (const [path, entry] of unknown) if (lists(inner, path) && !lists(outer, path)) this.#innerSockets.add(entry);
   }
 
-  #judgeAppeared(path: string, view: View, launches: Launch[]): void {
+  #judgeAppeared(path: string, view: SandboxView, launches: Launch[]): void {
     const makers = launches.filter(({ regions }) => regions.accessTo(path) === "write");
     if (makers.length === 0 || (this.#isExpected(path) && basename(path) !== ".git")) return;
     if (basename(path) === ".git") {

@@ -19,7 +19,7 @@ import { holdsSocket, killProcesses, linkOf, processesIn, socketPathsOf } from "
 import { statsAt } from "./scan.ts";
 import type { LaunchTerms, SetAside } from "./terms.ts";
 import { type Environment, toolchainKeyOf } from "./toolchains.ts";
-import { View } from "./view.ts";
+import { SandboxView } from "./view.ts";
 
 export interface SpaceOptions {
   root: string;
@@ -54,7 +54,7 @@ export class Space {
   readonly #network: Network;
   readonly #launches = new Set<Launch>();
   /** The most recently used last. */
-  readonly #views = new Map<string, View>();
+  readonly #views = new Map<string, SandboxView>();
   /** A replaced mask must be noticed at once, so the folders that hold masks wake the daemon. */
   readonly #bells = new Map<string, FSWatcher>();
   readonly #created = new Set<string>();
@@ -177,10 +177,10 @@ export class Space {
     this.#options.onClosed();
   }
 
-  #viewFor(terms: LaunchTerms, env: Environment): View {
+  #viewFor(terms: LaunchTerms, env: Environment): SandboxView {
     const key = `${terms.profile.key}\0${toolchainKeyOf(env)}`;
     const isOwn = (path: string) => this.patrol.repositories.has(path);
-    const view = this.#views.get(key) ?? new View(terms.profile, env, isOwn, terms.loadNeighbour);
+    const view = this.#views.get(key) ?? new SandboxView(terms.profile, env, isOwn, terms.loadNeighbour);
     view.loadNeighbour = terms.loadNeighbour;
     this.#views.delete(key);
     this.#views.set(key, view);

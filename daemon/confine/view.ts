@@ -12,7 +12,7 @@ import { type Environment, findProgram, linksOnTheWay, spelledPathsOf, toolchain
 /** The restrictions of the project in a folder: the built-in ones if it is no project. Rejects when they cannot be read. */
 export type LoadNeighbour = (folder: string) => Promise<{ policies: Policy[]; places: Places }>;
 
-export class View {
+export class SandboxView {
   readonly judge: PathJudge;
   readonly scan: Scan<WalkState>;
   /** The symlinks that lead to the toolchains. */

@@ -12,7 +12,7 @@ export interface Address {
  */
 export type Permit = "named" | "matched" | "fetch" | "blocked" | "denied";
 
-export interface Gatekeeper {
+export interface NetworkGatekeeper {
   /** The host's environment, which names the person's own proxy. */
   env: Record<string, string | undefined>;
   /** Never throws. `server` is the inode of the socket that listens there, for a port of this machine. */

@@ -1,7 +1,7 @@
 // A space's ties to the outside: its proxy, and the loopback in both directions.
 import { once } from "node:events";
 import { type AddressInfo, createServer, type Server, type Socket } from "node:net";
-import type { Gatekeeper } from "./gatekeeper.ts";
+import type { NetworkGatekeeper } from "./gatekeeper.ts";
 import type { InnerNetwork } from "./inner.ts";
 import { HttpProxy } from "./proxy.ts";
 import { connectTo, relay } from "./relay.ts";
@@ -10,7 +10,7 @@ import { type Listener, loopbackListeners } from "./tcp-table.ts";
 const LOOPBACKS = ["127.0.0.1", "::1"];
 
 /** Finds the command whose process holds a socket. `inodeOf` is called only if more than one could. */
-export type FindOwner = (inodeOf: () => Promise<number | undefined>) => Promise<Gatekeeper | undefined>;
+export type FindOwner = (inodeOf: () => Promise<number | undefined>) => Promise<NetworkGatekeeper | undefined>;
 
 export class Network {
   readonly #proxy = new HttpProxy();
@@ -95,7 +95,7 @@ export class Network {
     return done;
   }
 
-  #accept(server: Server, serve: (socket: Socket, gatekeeper: Gatekeeper) => Promise<void>): Server {
+  #accept(server: Server, serve: (socket: Socket, gatekeeper: NetworkGatekeeper) => Promise<void>): Server {
     return server
       .on("error", () => {})
       .on("connection", async (socket: Socket) => {
@@ -118,7 +118,7 @@ export class Network {
       });
   }
 
-  async #letOut(socket: Socket, port: number, gatekeeper: Gatekeeper): Promise<void> {
+  async #letOut(socket: Socket, port: number, gatekeeper: NetworkGatekeeper): Promise<void> {
     const server = listenerFor(loopbackListeners(), socket, port);
     const address = { host: "localhost", port };
     const permit = server ? await gatekeeper.permit(address, server.inode) : "blocked";

@@ -3,7 +3,7 @@ import { lookup } from "node:dns/promises";
 import { createServer, request as httpRequest, type IncomingMessage, type ServerResponse } from "node:http";
 import { BlockList, isIP, type Socket } from "node:net";
 import { pipeline } from "node:stream";
-import { type Address, authorityOf, type Gatekeeper } from "./gatekeeper.ts";
+import { type Address, authorityOf, type NetworkGatekeeper } from "./gatekeeper.ts";
 import { connectTo, relay } from "./relay.ts";
 import { requestThrough, tunnelThrough, upstreamFor } from "./upstream.ts";
 
@@ -22,7 +22,7 @@ for (const range of "0.0.0.0/8 10.0.0.0/8 100.64.0.0/10 127.0.0.0/8 169.254.0.0/
 class Blocked extends Error {}
 
 interface Client {
-  gatekeeper: Gatekeeper;
+  gatekeeper: NetworkGatekeeper;
   /** Set for a connection that was made to a port of this machine, and may only fetch from it. */
   only?: Address & { address: string };
 }
@@ -97,7 +97,7 @@ export class HttpProxy {
 async function routeTo(
   address: Address,
   scheme: "http" | "https",
-  gatekeeper: Gatekeeper,
+  gatekeeper: NetworkGatekeeper,
   reads = false,
 ): Promise<Route> {
   const permit = await gatekeeper.permit(address);
