@@ -1,6 +1,6 @@
 // The operator's methods. Each takes `credential`: the passphrase, or what `shiind --operator` printed.
 import type { AgentIdentity, ApprovalRequest, Grant, GrantScope, RequestEffect, Resolution } from "./action.ts";
-import type { LayerName } from "./policy.ts";
+import type { RuleRef } from "./policy.ts";
 
 /** The longest that a grant, or a denial, can stand. */
 export const MAX_GRANT_SECONDS = 24 * 60 * 60;
@@ -41,7 +41,7 @@ export interface PendingRequest {
   effects: PendingEffect[];
   /** How many effects were left out, by action type. */
   omitted: Record<string, number>;
-  reasons: { cause: string; detail: string; rule?: { id: string; layer: LayerName; line?: number; preset?: string } }[];
+  reasons: { cause: string; detail: string; rule?: RuleRef }[];
   /** The narrowest scope that covers the action. Null when only a far wider one would. */
   similar: GrantScope | null;
   /** Where `similar` names one file: the same for all of that file's folder. */

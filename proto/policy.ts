@@ -44,8 +44,15 @@ export interface Rule {
   reason?: string;
   /** Where the rule starts in its layer's file. */
   line?: number;
+  /** In place of `line`: the preset that the layer has the rule from. */
+  preset?: string;
   /** Built-in rules only: match a path that the action names, or a folder that it changes as a whole. */
   reach?: "named" | "tree";
+}
+
+/** Which rule a finding comes from. */
+export interface RuleRef extends Pick<Rule, "id" | "line" | "preset"> {
+  layer: LayerName;
 }
 
 export interface Layer {

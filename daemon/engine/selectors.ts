@@ -7,7 +7,6 @@ import { aliasesOf, trueNamesOf } from "./patterns/spellings.ts";
 
 export interface CompiledRule extends Rule {
   layer: LayerName;
-  preset?: string;
   /** Unique in the snapshot: the id of its Cedar policy. */
   key: string;
 }

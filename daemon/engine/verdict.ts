@@ -1,7 +1,7 @@
 // What the engine takes and what it gives.
 import type { DecisionValue, Grant, Mode, Stage, Task, TraceEntry, Usage } from "../../proto/action.ts";
 import type { ReasonCode } from "../../proto/codes.ts";
-import type { LayerName } from "../../proto/policy.ts";
+import type { RuleRef } from "../../proto/policy.ts";
 import type { Action, Effect } from "./action.ts";
 
 /** Every input to a decision except the policy. Plain data: it is what replay stores. */
@@ -16,14 +16,6 @@ export interface Situation {
   grants: Grant[];
   /** The posture of the agent's session, by document reference. */
   posture?: Record<string, unknown>;
-}
-
-export interface RuleRef {
-  id: string;
-  layer: LayerName;
-  line?: number;
-  /** In place of `line`: the preset that the layer has the rule from. */
-  preset?: string;
 }
 
 /** One reason for a verdict, for the person. */

@@ -1,8 +1,11 @@
 // What the person is told: everything. All that comes from an agent is escaped here.
+
 import { homedir } from "node:os";
+import type { RuleRef } from "../../proto/policy.ts";
 import { plural, printable } from "../base/text.ts";
 import { type Action, type Effect, isWithin } from "../engine/action.ts";
-import { effectsOf, type Finding, type RuleRef, type Verdict } from "../engine/verdict.ts";
+import { addressOf } from "../engine/patterns/names.ts";
+import { effectsOf, type Finding, type Verdict } from "../engine/verdict.ts";
 
 const MAX_VALUE_LENGTH = 160;
 
@@ -14,7 +17,8 @@ export function shortPath(path: string, root: string, home = homedir()): string 
 
 /** One line: the action type, what it is done to, and any note. */
 export function describeEffect(effect: Effect, { places, commands }: Pick<Action, "places" | "commands">): string {
-  const value = effect.kind === "path" ? shortPath(effect.value, places.root, places.home) : effect.value;
+  const named = effect.kind === "host" ? addressOf(effect.value, effect.port) : effect.value;
+  const value = effect.kind === "path" ? shortPath(effect.value, places.root, places.home) : named;
   const subject = effect.kind === "count" ? plural(Number(value), "file") : printable(value, MAX_VALUE_LENGTH);
   const note = effect.note ?? (effect.kind === "command" ? commands[effect.command ?? -1]?.why : undefined);
   return `${printable(effect.action_type, MAX_VALUE_LENGTH)} ${subject}${note ? ` (${printable(note, 300)})` : ""}`;
@@ -34,9 +38,10 @@ export function describeEffects(effects: Effect[], action: Action, limit: number
   return shown === effects ? lines : [...lines, `and ${(effects.length - limit).toLocaleString("en-US")} more`];
 }
 
-export function describeRule({ id, layer, line }: RuleRef): string {
+export function describeRule({ id, layer, line, preset }: RuleRef): string {
   if (layer === "built-in") return `built-in rule ${id}`;
   const file = layer === "user" ? "the user policy" : ".shiin/policy.toml";
+  if (preset) return `rule ${printable(id)} of the ${printable(preset)} preset, which ${file} extends`;
   return `rule ${printable(id)}, ${file}${line ? `:${line}` : ""}`;
 }
 

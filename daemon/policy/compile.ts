@@ -27,7 +27,7 @@ export function compile(snapshot: PolicySnapshot, documents?: Documents): Policy
   return { digest: digestOf(snapshot), snapshot, rules, selectors: new Selectors(rules), ask: asker(rules), documents };
 }
 
-function compileRule(rule: Rule & { preset?: string }, layer: LayerName): CompiledRule {
+function compileRule(rule: Rule, layer: LayerName): CompiledRule {
   // An empty selector is no constraint, like one that is left out.
   const given = Object.fromEntries(
     Object.entries(rule).filter(([, value]) => !Array.isArray(value) || value.length > 0),
