@@ -39,7 +39,7 @@ export function needsOf(action: Action, findings: Finding[]): Need[] {
   return unsettledEffects(action, findings).map((effect) => {
     const command = action.commands[effect.command ?? -1];
     const select = (similar: boolean) => {
-      // A host is enough to bound a plain program's fetch. What it sends, or does to a database, only its words bound.
+      // A plain program's download needs only a host. One that sends data keeps its exact arguments.
       const isBounded = effect.host !== undefined && !accepts.has(effect);
       const selection = selectionFor(effect, command, action, similar || (isBounded && command?.kind === "plain"));
       return selection && { action_types: typesLike(effect), ...selection, accepts: accepts.get(effect) };
@@ -73,7 +73,7 @@ function selectionFor(effect: Effect, command: Command | undefined, action: Acti
   return commands && { commands };
 }
 
-/** A file that was created is next written. */
+/** Creating and writing go together, since an agent usually edits the file that it made. */
 function typesLike({ action_type }: Effect): string[] {
   return action_type === "fs.create" || action_type === "fs.write" ? ["fs.write", "fs.create"] : [action_type];
 }
@@ -150,7 +150,7 @@ export function rulesOf(selections: Selection[], taken: Iterable<string>, reason
   });
 }
 
-/** Rules as they stand in a policy file. What a terminal would obey is escaped, so the text is safe to print. */
+/** Rules as they stand in a policy file. Control characters are escaped, so the text is safe to print. */
 export function tomlOf(rules: Rule[]): string {
   const escaped = (char: string) => `\\U${char.codePointAt(0)?.toString(16).padStart(8, "0")}`;
   return stringify({ rule: rules })

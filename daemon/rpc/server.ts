@@ -27,9 +27,9 @@ const METHODS = {
   ...hushSpecMethods,
 };
 
-/** Their callers may read one line and take it for the answer, so they get no heartbeat. */
-const UNINTERRUPTED = ["shiin.evaluate", "shiin.evaluate.unattended", "shiin.policy.validate"];
-/** How long work that waits for no person may keep a caller from giving up. */
+/** These methods send no heartbeat, because their callers may take the first line for the answer. */
+const WITHOUT_HEARTBEAT = ["shiin.evaluate", "shiin.evaluate.unattended", "shiin.policy.validate"];
+/** How long a call gets heartbeats, unless it is waiting for a person. */
 const WORK_MS = 8000;
 const APPLICATION_ERROR = -32000;
 const GRACE_MS = 2000;
@@ -53,7 +53,7 @@ export class RpcServer {
   ) {
     for (const [name, method] of Object.entries(METHODS)) {
       this.#rpc.addMethod(name, async (params: unknown, { call, connection }) => {
-        if (!UNINTERRUPTED.includes(name)) connection.keepAlive(WORK_MS);
+        if (!WITHOUT_HEARTBEAT.includes(name)) connection.keepAlive(WORK_MS);
         return method(params, call);
       });
     }
@@ -70,11 +70,11 @@ export class RpcServer {
   async close(): Promise<void> {
     const closed = once(this.listener.close(), "close");
     for (const connection of this.#connections) connection.finish();
-    const impatience = setTimeout(() => {
+    const deadline = setTimeout(() => {
       for (const { socket } of this.#connections) socket.destroy();
     }, GRACE_MS);
     await closed;
-    clearTimeout(impatience);
+    clearTimeout(deadline);
   }
 
   #accept(socket: Socket): void {
