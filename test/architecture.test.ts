@@ -76,6 +76,16 @@ test.each(["daemon/classify/", "daemon/engine/"])("no files of %s import each ot
   expect(imports.map(({ file, target }) => `${file} > ${target}`)).toEqual([]);
 });
 
+test("no exported name is declared in two files", () => {
+  const declaration = /^export (?:abstract |async )?(?:function\*?|const|let|class|interface|type) (\w+)/gm;
+  const files = new Map();
+  for (const file of ["daemon/", "proto/", "client/", "shims/"].flatMap(sourcesUnder)) {
+    for (const [, name] of readText(file).matchAll(declaration)) files.set(name, new Set(files.get(name)).add(file));
+  }
+  expect(files.get("ShiinError")).toEqual(new Set(["proto/codes.ts"]));
+  expect([...files].filter(([, where]) => where.size > 1)).toEqual([]);
+});
+
 test.each(PURE)("%s does no I/O, and reads no clock or randomness", (part) => {
   expect(sourcesUnder(part)).not.toEqual([]);
   const allowed = ({ target, isType }) =>
