@@ -1,6 +1,6 @@
 import { DECISION_SCHEMA, type Decision } from "../proto/action.ts";
 import { isRecord } from "../proto/canonical.ts";
-import { ShiinError } from "../proto/codes.ts";
+import { Code, ShiinError } from "../proto/codes.ts";
 import type { Enforcement } from "../proto/enforcement.ts";
 
 /** The daemon's answer, if it is a decision in the version we know, about this request, that agrees with its reason. */
@@ -16,7 +16,7 @@ export function checkDecision(answer: unknown, requestId: string): Decision {
   ) {
     return answer as unknown as Decision;
   }
-  throw new ShiinError("SHIIN-GEN-0001", `The daemon's answer is not a ${DECISION_SCHEMA} decision on this request.`, {
+  throw new ShiinError(Code.internal, `The daemon's answer is not a ${DECISION_SCHEMA} decision on this request.`, {
     remedy: "Check that the client and the daemon are the same version.",
   });
 }

@@ -1,5 +1,5 @@
 // From what an entrance says an action would do to the effects that the engine decides on.
-import { ShiinError } from "../../proto/codes.ts";
+import { Code, ShiinError } from "../../proto/codes.ts";
 import { LIMITS } from "../../proto/limits.ts";
 import { type Disk, realDisk } from "../base/disk.ts";
 import { inSlices } from "../base/slices.ts";
@@ -60,7 +60,7 @@ function linesOf(operation: Operation): string[] {
 
 function checkSize(line: string): void {
   if (Buffer.byteLength(line) <= LIMITS.commandBytes) return;
-  throw new ShiinError("SHIIN-GEN-0004", `The command is longer than the limit of ${LIMITS.commandBytes / 1024} KiB.`, {
+  throw new ShiinError(Code.tooLarge, `The command is longer than the limit of ${LIMITS.commandBytes / 1024} KiB.`, {
     remedy: "Split it, or write long text with a file tool.",
   });
 }

@@ -2,7 +2,7 @@
 
 import { existsSync } from "node:fs";
 import { resolve } from "node:path";
-import { ShiinError } from "../../proto/codes.ts";
+import { Code, ShiinError } from "../../proto/codes.ts";
 import { locateHome } from "../base/home.ts";
 import type { HookOptions } from "../hosts/command.ts";
 import type { Host } from "../hosts/host.ts";
@@ -137,11 +137,11 @@ async function enrolProject(here: Here, yes: boolean, consent: Consent): Promise
 }
 
 function declined(): ShiinError {
-  return new ShiinError("SHIIN-GEN-0003", "Declined; nothing was changed.");
+  return new ShiinError(Code.invalidInput, "Declined; nothing was changed.");
 }
 
 function unfinished(cause: unknown): never {
-  throw new ShiinError("SHIIN-GEN-0003", "Setup stopped part of the way.", {
+  throw new ShiinError(Code.invalidInput, "Setup stopped part of the way.", {
     remedy: "Run it again to finish.",
     cause,
   });

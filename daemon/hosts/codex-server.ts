@@ -2,7 +2,7 @@
 import { spawn } from "node:child_process";
 import { createInterface } from "node:readline";
 import { JSONRPCClient } from "json-rpc-2.0";
-import { messageOf, ShiinError } from "../../proto/codes.ts";
+import { Code, messageOf, ShiinError } from "../../proto/codes.ts";
 import { errnoOf } from "../base/files.ts";
 import { VERSION } from "../base/install.ts";
 import { isOurCommand } from "./command.ts";
@@ -72,7 +72,7 @@ async function withServer<T>({ env, root }: Machine, use: (ask: Ask) => Promise<
     await ask("initialize", { clientInfo: { name: "shiin", version: VERSION } });
     return await use(ask);
   } catch (cause) {
-    throw new ShiinError("SHIIN-HST-0002", `Codex could not be asked: ${messageOf(cause)}.`, {
+    throw new ShiinError(Code.hostSettings, `Codex could not be asked: ${messageOf(cause)}.`, {
       remedy: "Put `codex` on PATH and run `shiin setup --host codex` again.",
       cause,
     });

@@ -1,11 +1,11 @@
 // Reading a payload. A field of the wrong type is refused, never read as absent: the host might act on it.
 import { isRecord } from "../../proto/canonical.ts";
-import { ShiinError } from "../../proto/codes.ts";
+import { Code, ShiinError } from "../../proto/codes.ts";
 import { printable } from "../base/text.ts";
 import type { Fields, ToolCall } from "./host.ts";
 
 export function unreadable(why: string): ShiinError {
-  return new ShiinError("SHIIN-HST-0001", why, { remedy: "Run `shiin doctor`, which tests each host's hook." });
+  return new ShiinError(Code.hostPayload, why, { remedy: "Run `shiin doctor`, which tests each host's hook." });
 }
 
 export function optionalText(fields: Fields, key: string): string | undefined {

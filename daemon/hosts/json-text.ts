@@ -1,7 +1,7 @@
 // Edits to a JSON file that leave every other byte alone. jsonc-parser's own `modify` reformats the lines it touches
 // and drops the comments around what it removes.
 import { createScanner, type Node, type ParseError, parseTree, printParseErrorCode } from "jsonc-parser";
-import { ShiinError } from "../../proto/codes.ts";
+import { Code, ShiinError } from "../../proto/codes.ts";
 
 /** The text's top-level object. Comments, trailing commas and a byte-order mark are accepted. */
 export function parseObject(text: string): Node {
@@ -15,7 +15,7 @@ export function parseObject(text: string): Node {
 
 export function faultAt(text: string, offset: number, fault: string): ShiinError {
   const line = text.slice(0, offset).split("\n").length;
-  return new ShiinError("SHIIN-HST-0002", `line ${line}: ${fault}.`, {
+  return new ShiinError(Code.hostSettings, `line ${line}: ${fault}.`, {
     remedy: "Correct the file and try again. It was not changed.",
   });
 }

@@ -1,4 +1,4 @@
-import { ShiinError } from "../../proto/codes.ts";
+import { Code, ShiinError } from "../../proto/codes.ts";
 import { didYouMean } from "../base/suggest.ts";
 import { claudeCode } from "./claude-code.ts";
 import { codex } from "./codex.ts";
@@ -13,7 +13,7 @@ export function hostNamed(name: string): Host {
   const host = HOSTS.find((candidate) => candidate.name === name);
   if (host) return host;
   const names = HOSTS.map((known) => known.name);
-  throw new ShiinError("SHIIN-GEN-0003", `There is no host named \`${name}\`.`, {
+  throw new ShiinError(Code.invalidInput, `There is no host named \`${name}\`.`, {
     remedy: didYouMean(name, names),
   });
 }

@@ -7,7 +7,7 @@ import {
   type ResolveResult,
   type RevokeResult,
 } from "../../proto/approvals.ts";
-import { ShiinError } from "../../proto/codes.ts";
+import { Code, ShiinError } from "../../proto/codes.ts";
 import { isUnderItsTask } from "../approvals/lifecycle.ts";
 import { scopeCovers } from "../approvals/similar.ts";
 import { hasExpired } from "../engine/grants.ts";
@@ -77,7 +77,7 @@ export function revokeById(id: string): Change<RevokeResult> {
     }
     const hold = findHold(store, id);
     if (hold?.channel !== "ticket" || !["open", "deny"].includes(hold.state) || hasExpired(hold.expires_at, now)) {
-      throw new ShiinError("SHIIN-APR-0002", `There is no open request or live grant ${id}.`, {
+      throw new ShiinError(Code.noSuchApproval, `There is no open request or live grant ${id}.`, {
         remedy: "`shiin pending` and `shiin grants` list those that there are.",
       });
     }
@@ -109,7 +109,7 @@ function requireOpenRequest(store: Store, ticket: string, now: string): HoldWith
   const isOpen = isRequest && hold.state === "open" && !hasExpired(hold.expires_at, now);
   if (isOpen && isUnderItsTask(store, hold, now)) return hold;
   const problem = isRequest ? ENDINGS[hold.state] : "does not exist";
-  throw new ShiinError("SHIIN-APR-0002", `Request ${ticket} ${problem}.`, {
+  throw new ShiinError(Code.noSuchApproval, `Request ${ticket} ${problem}.`, {
     remedy: "`shiin pending` lists the open ones. When the agent retries, it gets a new ticket.",
   });
 }
@@ -119,7 +119,7 @@ function newGrant(hold: Hold, { resolution, scope }: RequestAnswer, created_at: 
   const terms = { id: newId("g"), ticket, session, task, policy_snapshot, created_at, expires_at };
   if (resolution === "allow_once") return { ...terms, kind: "single-use", binding };
   if (scope?.agent !== hold.agent || scope.workspace !== hold.root) {
-    throw new ShiinError("SHIIN-GEN-0003", "The scope is not for this request's agent and workspace.", {
+    throw new ShiinError(Code.invalidInput, "The scope is not for this request's agent and workspace.", {
       remedy: `Give it "agent": ${JSON.stringify(hold.agent)} and "workspace": ${JSON.stringify(hold.root)}.`,
     });
   }

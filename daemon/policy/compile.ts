@@ -1,5 +1,5 @@
 import { digestOf } from "../../proto/canonical.ts";
-import { ShiinError } from "../../proto/codes.ts";
+import { Code, ShiinError } from "../../proto/codes.ts";
 import { DOCUMENTS_KEY, type LayerName, type PolicySnapshot, type Rule } from "../../proto/policy.ts";
 import type { Documents } from "../engine/documents.ts";
 import { impliedType, matchesType } from "../engine/patterns/names.ts";
@@ -18,11 +18,11 @@ export async function compileWithDocuments(snapshot: PolicySnapshot, format: Doc
 
 export function compile(snapshot: PolicySnapshot, documents?: Documents): Policy {
   if (snapshot[DOCUMENTS_KEY]?.length && !documents) {
-    throw new ShiinError("SHIIN-POL-0006", "The policy was compiled without the documents that it names.");
+    throw new ShiinError(Code.ruleNotCompiled, "The policy was compiled without the documents that it names.");
   }
   const rules = snapshot.layers.flatMap((layer) => layer.rules.map((rule) => compileRule(rule, layer.name)));
   if (new Set(rules.map(({ key }) => key)).size < rules.length) {
-    throw new ShiinError("SHIIN-POL-0004", "Two rules in one layer of the policy have the same id.");
+    throw new ShiinError(Code.duplicateRuleId, "Two rules in one layer of the policy have the same id.");
   }
   return { digest: digestOf(snapshot), snapshot, rules, selectors: new Selectors(rules), ask: asker(rules), documents };
 }

@@ -184,7 +184,7 @@ function withPreset(reader: Reader, top: Record<string, unknown>, own: Settings)
 }
 
 export const POLICY_TOO_LARGE = {
-  code: "SHIIN-GEN-0004",
+  code: Code.tooLarge,
   message: `The policy is larger than the limit of ${LIMITS.policyBytes / 2 ** 20} MiB.`,
   fix: "Merge rules that differ only in their patterns.",
 } as const;
@@ -197,7 +197,7 @@ function readToml(text: string, reader: Reader): Record<string, unknown> | undef
     const [cause] = error.message.replace("Invalid TOML document: ", "").split("\n");
     const fix = PASTING_MISHAPS.find(([sign]) => sign.test(reader.locator.textOf(error.line)))?.[1];
     return reader.report(error.line, {
-      code: "SHIIN-POL-0002",
+      code: Code.policySyntax,
       message: `Not valid TOML, at column ${error.column}: ${cause}.`,
       fix,
     });
@@ -214,7 +214,7 @@ function readRules(reader: Reader, value: unknown): Rule[] {
     const rule = readRule(reader, each, ["rule", index], starts[index]);
     if (rule.id && lines.has(rule.id)) {
       const message = `The rule at line ${lines.get(rule.id)} already has the id \`${rule.id}\`.`;
-      reader.report(["rule", index, "id"], { code: "SHIIN-POL-0004", message, fix: "Rename one of them." });
+      reader.report(["rule", index, "id"], { code: Code.duplicateRuleId, message, fix: "Rename one of them." });
     } else lines.set(rule.id, rule.line);
     for (const [key, problem] of checkRule(rule)) reader.report(["rule", index, key], problem);
     return rule;
@@ -231,7 +231,7 @@ function readRule(reader: Reader, value: unknown, path: KeyPath, line: number | 
   ] as const) {
     if (table[key] !== undefined) continue;
     reader.report(path, {
-      code: "SHIIN-POL-0007",
+      code: Code.policyValue,
       message: `This rule has no \`${key}\`.`,
       fix: `Add one, such as ${key} = "${example}".`,
     });
@@ -258,7 +258,7 @@ function readCapability(reader: Reader, value: unknown, path: KeyPath, id: strin
   if (table.id !== id) reader.invalid([...path, "id"], "the same as the table's name", `Write id = "${id}".`);
   if ((table.allow ?? table.deny) !== true || (table.allow !== undefined && table.deny !== undefined)) {
     const message = `Capability \`${id}\` must have either \`allow = true\` or \`deny = true\`.`;
-    reader.report([...path, "allow"], { code: "SHIIN-POL-0007", message, fix: "Keep exactly one, set to true." });
+    reader.report([...path, "allow"], { code: Code.policyValue, message, fix: "Keep exactly one, set to true." });
   }
   const types = reader.list(table.action_types ?? [], [...path, "action_types"], checkActionType);
   if (types?.length === 0)
@@ -350,7 +350,7 @@ function warnOfMissingCapabilities(reader: Reader, rules: Rule[], capabilities: 
     );
     if (!missing) return;
     reader.report(["rule", index, "action_types"], {
-      code: "SHIIN-POL-0008",
+      code: Code.ruleNeverMatches,
       severity: "warning",
       message: `Rule \`${rule.id}\` allows ${missing}, but no capability in this file grants it, so it is still denied.`,
       fix: `Add "${missing}" to a capability's action_types.`,

@@ -1,5 +1,5 @@
 import { isRecord } from "../../proto/canonical.ts";
-import type { ErrorCode } from "../../proto/codes.ts";
+import { Code, type ErrorCode } from "../../proto/codes.ts";
 import { type Diagnostic, DOCUMENTS_KEY } from "../../proto/policy.ts";
 import { didYouMean } from "../base/suggest.ts";
 import { expandBraces, MAX_ALTERNATIVES } from "../engine/patterns/commands.ts";
@@ -50,7 +50,7 @@ export class Reader {
 
   invalid(path: KeyPath, expected: string, fix?: string): undefined {
     const name = path.findLast((key) => typeof key === "string");
-    this.report(path, { code: "SHIIN-POL-0007", message: `\`${name}\` must be ${expected}.`, fix });
+    this.report(path, { code: Code.policyValue, message: `\`${name}\` must be ${expected}.`, fix });
   }
 
   /** A table, or an empty one where it is absent. With `keys`, any other key is an error, and is left out. */
@@ -61,7 +61,7 @@ export class Reader {
       if (!keys || keys.includes(key)) continue;
       const message = `Unknown key \`${key}\`${path.length > 0 ? ` in ${nameOf(path)}` : ""}.`;
       const fix = LEADING_KEYS.includes(key) ? "Move it above the first table of the file." : didYouMean(key, keys);
-      this.report([...path, key], { code: "SHIIN-POL-0003", message, fix });
+      this.report([...path, key], { code: Code.policyUnknownKey, message, fix });
     }
     return keys ? Object.fromEntries(Object.entries(value).filter(([key]) => keys.includes(key))) : value;
   }
@@ -113,7 +113,7 @@ export class Reader {
       const problem = check(item, alternatives);
       if (this.#speltOut <= MAX_SPELT_OUT || (problem && !problem.severity)) return problem;
       const message = `With their braces spelt out, the patterns pass the limit of ${MAX_SPELT_OUT / 2 ** 20} MiB.`;
-      return { code: "SHIIN-GEN-0004", message, fix: "Use `*` in place of some braces." };
+      return { code: Code.tooLarge, message, fix: "Use `*` in place of some braces." };
     });
   }
 }

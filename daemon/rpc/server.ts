@@ -2,7 +2,7 @@ import { once } from "node:events";
 import { createServer, type Server, type Socket } from "node:net";
 import { createJSONRPCErrorResponse, JSONRPCErrorCode, JSONRPCServer } from "json-rpc-2.0";
 import type { Logger } from "pino";
-import { ShiinError } from "../../proto/codes.ts";
+import { Code, ShiinError } from "../../proto/codes.ts";
 import type { Approvals } from "../approvals/approvals.ts";
 import type { Authenticator } from "../operator/authenticator.ts";
 import { explainStoreError } from "../store/store.ts";
@@ -61,7 +61,7 @@ export class RpcServer {
       const error = ShiinError.from(explainStoreError(approvals.gate.home, thrown));
       onFailure(error);
       const { code, message, remedy } = error;
-      const number = code === "SHIIN-GEN-0003" ? JSONRPCErrorCode.InvalidParams : APPLICATION_ERROR;
+      const number = code === Code.invalidInput ? JSONRPCErrorCode.InvalidParams : APPLICATION_ERROR;
       return createJSONRPCErrorResponse(id, number, message, { code, remedy });
     };
   }

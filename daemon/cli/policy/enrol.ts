@@ -2,7 +2,7 @@
 
 import { existsSync, lstatSync, mkdirSync, readlinkSync, symlinkSync, unlinkSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { messageOf, ShiinError } from "../../../proto/codes.ts";
+import { Code, messageOf, ShiinError } from "../../../proto/codes.ts";
 import { errnoOf } from "../../base/files.ts";
 import type { Project } from "../../base/home.ts";
 import { DOCUMENT_FORMAT } from "../../extensions/documents.ts";
@@ -23,7 +23,7 @@ export function writePreset(file: string, preset: Preset): void {
   } catch (cause) {
     if (errnoOf(cause) !== "EEXIST") throw cause;
     const remedy = "Edit it and run `shiin trust`, or remove it to start again.";
-    throw new ShiinError("SHIIN-GEN-0003", `${file} already exists, and was left as it is.`, { remedy, cause });
+    throw new ShiinError(Code.invalidInput, `${file} already exists, and was left as it is.`, { remedy, cause });
   }
 }
 
@@ -63,7 +63,7 @@ export async function trustPolicy({ store, workspace }: Here, source: Source): P
 function workingFile({ home, workspace }: Here): string {
   const file = policyFileOf(workspace.root);
   if (file !== home.userPolicy) return file;
-  throw new ShiinError("SHIIN-GEN-0003", "This is your home folder, whose policy would govern every folder.", {
+  throw new ShiinError(Code.invalidInput, "This is your home folder, whose policy would govern every folder.", {
     remedy: "Run this inside a project, or use `shiin init --user` if that is what you want.",
   });
 }
