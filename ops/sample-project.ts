@@ -6,7 +6,7 @@ import type { Operation } from "../daemon/classify/operation.ts";
 import { DOCUMENT_FORMAT } from "../daemon/extensions/documents.ts";
 import type { Context } from "../daemon/gate/context.ts";
 import { machineOf } from "../daemon/gate/places.ts";
-import { type Previewed, preview } from "../daemon/gate/preview.ts";
+import { type Previewed, preview, type Supposed } from "../daemon/gate/preview.ts";
 import { Policies, setOf } from "../daemon/policy/load.ts";
 import { Store } from "../daemon/store/store.ts";
 import { findWorkspace } from "../daemon/workspace/workspace.ts";
@@ -58,20 +58,21 @@ export class SampleProject extends Scratch {
   }
 
   /** The gate's classification and verdict for a shell line. A busy machine's timeout says nothing about the policy. */
-  async judge(command: string): Promise<Previewed> {
+  async judge(command: string, supposed: Supposed = {}): Promise<Previewed> {
     for (let attempt = 1; ; attempt++) {
       const started = performance.now();
-      const previewed = await this.#judgeOnce(command);
+      const previewed = await this.#judgeOnce(command, supposed);
       if (performance.now() - started < HURRIED_MS || attempt === MAX_ATTEMPTS) return previewed;
     }
   }
 
-  async #judgeOnce(command: string): Promise<Previewed> {
+  async #judgeOnce(command: string, supposed: Supposed): Promise<Previewed> {
     const operations: Operation[] = [{ op: "shell", command: this.localize(command) }];
     const caller = { agent: "sample", session: "sample", host: { name: "sample" }, start: this.project };
     return preview(
       { ...caller, actionType: "shell.exec", operations, mode: "attended", hold: "none" },
       await this.#context,
+      supposed,
     );
   }
 

@@ -5,7 +5,8 @@ import { decide } from "../engine/decide.ts";
 import { NO_USAGE } from "../engine/usage.ts";
 import type { Situation, Verdict } from "../engine/verdict.ts";
 import { withLinks } from "../policy/links.ts";
-import { classifyProposal } from "./classify.ts";
+import { type Containment, classifyProposal } from "./classify.ts";
+import { classifyContained } from "./containment.ts";
 import type { Context } from "./context.ts";
 import type { Proposal } from "./proposal.ts";
 
@@ -17,16 +18,23 @@ export interface Supposed {
   usage?: Partial<Usage>;
   now?: string;
   assurance?: Assurance;
+  /** The entrance would confine a shell line. */
+  confines?: boolean;
 }
 
 export interface Previewed {
   situation: Situation;
   verdict: Verdict;
+  containment?: Containment;
 }
 
 export async function preview(proposal: Proposal, context: Context, supposed: Supposed = {}): Promise<Previewed> {
-  const { action, policies } = await classifyProposal({ ...proposal, id: proposal.id ?? randomUUID() }, context);
   const { task = null, taskId = task?.id ?? null, now = null, assurance = "asserted" } = supposed;
+  const numbered = { ...proposal, id: proposal.id ?? randomUUID() };
+  const isConfinable = supposed.confines && proposal.operations.every(({ op }) => op === "shell" || op === "exec");
+  const { action, policies, containment } = await (isConfinable
+    ? classifyContained(numbered, context, { task, grants: [], now })
+    : classifyProposal(numbered, context));
   const situation: Situation = {
     action: withLinks({ ...action, task: taskId, agent: { ...action.agent, assurance } }, policies, task),
     task,
@@ -35,5 +43,5 @@ export async function preview(proposal: Proposal, context: Context, supposed: Su
     now,
     grants: [],
   };
-  return { situation, verdict: decide(policies, situation) };
+  return { situation, verdict: decide(policies, situation), containment };
 }
