@@ -24,9 +24,9 @@ const FAULTS = [
   },
   {
     fault: "a policy that is not valid",
-    cause: (m) => edit(m, ".shiin/policy.toml", "[defaults]", "[defaultz]"),
+    cause: (m) => edit(m, ".shiin/policy.toml", "version = 1", "verzion = 1"),
     found: /^problem policy .*line \d+/,
-    byHand: (m) => edit(m, ".shiin/policy.toml", "[defaultz]", "[defaults]"),
+    byHand: (m) => edit(m, ".shiin/policy.toml", "verzion = 1", "version = 1"),
   },
   { fault: "a hook that was removed", cause: (m) => m.write({ [SETTINGS]: "{}" }), found: /^problem hooks/ },
   {

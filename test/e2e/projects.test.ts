@@ -17,7 +17,7 @@ test("from the parent folder, in a clone, after a rename and after a reset", () 
   const { machine, at, answers } = committed();
   expect(answers(".", "cat project/.env", "cd project && git push", "cat project/a.txt")).toBe("deny ask silence");
   machine.git("clone", "-q", ".", "../second");
-  expect(answers("second", "cat .env", "cat a.txt")).toBe("deny silence");
+  expect(answers("second", "cat .env", "cat a.txt", "cat ~/notes")).toBe("deny silence ask");
 
   renameSync(machine.project, at("renamed"));
   const there = { cwd: at("renamed") };
