@@ -95,6 +95,8 @@ export const TRANSITION_KINDS = [
   "passphrase.set",
   "database.reset",
   "change.failed",
+  "files.changed",
+  "files.undone",
 ] as const;
 
 export type TransitionKind = (typeof TRANSITION_KINDS)[number];

@@ -18,8 +18,14 @@ export interface GateQuestion extends Proxied {
   requestState: unknown;
 }
 
-/** `approval` is the daemon's id for the call, when a person allowed it rather than policy alone. */
-export type GateAnswer = { allowed: true; approval: string | undefined } | { allowed: false; text: string };
+export interface AllowedCall {
+  /** The daemon's id for the call. */
+  id: string;
+  /** A person allowed it, rather than policy alone. */
+  isApproved: boolean;
+}
+
+export type GateAnswer = ({ allowed: true } & AllowedCall) | { allowed: false; text: string };
 
 export class Gatekeeper {
   readonly #connection = new Connection();
@@ -28,7 +34,7 @@ export class Gatekeeper {
   /** The approvals of calls that the server answered with a question, by call and the server's state. */
   readonly #rounds = new Map<string, string>();
   #reported: Promise<unknown> = Promise.resolve();
-  #cancelled: Promise<unknown> = Promise.resolve();
+  #told: Promise<unknown> = Promise.resolve();
 
   constructor({ name, workspace, agent, session = randomUUID(), waitMs, server }: ProxyOptions) {
     const mode = process.env.SHIIN_UNATTENDED || process.env.CI ? "unattended" : "attended";
@@ -49,7 +55,7 @@ export class Gatekeeper {
       const { decision, monitored, notice } = checkEnforcement(answer, id);
       if (notice) log(notice);
       if (decision.decision !== "allow" && !monitored) return { allowed: false, text: refusalText(decision) };
-      return { allowed: true, approval: decision.reason === "allow.grant" ? id : undefined };
+      return { allowed: true, id, isApproved: decision.reason === "allow.grant" };
     } catch (thrown) {
       const error = ShiinError.from(thrown);
       log(error.describe());
@@ -63,12 +69,14 @@ export class Gatekeeper {
   }
 
   /**
-   * An approved call has ended. If its result asks for input, the one retry that supplies it needs no second approval.
-   * Otherwise the daemon is told to drop the grant that it reserved for that retry.
+   * A call has ended. If it was approved and its result asks for input, the one retry that supplies it needs no second
+   * approval. Otherwise the daemon is told to drop the grant that it reserved for that retry.
    */
-  finish(approval: string, call: McpRequest["call"] | undefined, result?: unknown): void {
-    if (!isRecord(result) || result.resultType !== "input_required") this.#cancel(approval);
-    else this.#rounds.set(digestOf([call, result.requestState]), approval);
+  finish({ id, isApproved }: AllowedCall, call: McpRequest["call"] | undefined, result?: unknown): void {
+    if (call && "tool" in call) this.#tell("shiin.finish", { id, workspace: this.#caller.workspace });
+    if (!isApproved) return;
+    if (!isRecord(result) || result.resultType !== "input_required") this.#cancel(id);
+    else this.#rounds.set(digestOf([call, result.requestState]), id);
   }
 
   /** Has the daemon pin the definitions. If that fails, each call still carries its own. */
@@ -83,14 +91,19 @@ export class Gatekeeper {
 
   async close(): Promise<void> {
     for (const approval of this.#rounds.values()) this.#cancel(approval);
-    await Promise.all([this.#reported, this.#cancelled]);
+    await Promise.all([this.#reported, this.#told]);
     this.#connection.close();
   }
 
   /** Ends a call's wait for an approver, and its right to a further round. */
   #cancel(id: string): void {
-    const sent = this.#connection.call("shiin.mcp.cancel", { id }).catch(() => {});
-    this.#cancelled = this.#cancelled.then(() => sent);
+    this.#tell("shiin.mcp.cancel", { id });
+  }
+
+  /** For a call whose answer does not matter. */
+  #tell(method: string, params: object): void {
+    const sent = this.#connection.call(method, params).catch(() => {});
+    this.#told = this.#told.then(() => sent);
   }
 
   #takeRound(call: McpRequest["call"], requestState: unknown): string | undefined {

@@ -3,7 +3,7 @@ import { isRecord } from "../../proto/canonical.ts";
 import type { ShiinError } from "../../proto/codes.ts";
 import { Catalog } from "./catalog.ts";
 import { Folders } from "./folders.ts";
-import { Gatekeeper } from "./gatekeeper.ts";
+import { type AllowedCall, Gatekeeper } from "./gatekeeper.ts";
 import { onOneLine } from "./json.ts";
 import { errorLine, type Id, isId, type Message, parseJson, RPC_ERRORS, readMessage, refusalLine } from "./message.ts";
 import type { ProxyOptions } from "./options.ts";
@@ -17,8 +17,8 @@ interface Request {
   message: Message;
   /** Present until the daemon has decided. */
   held?: AbortController | undefined;
-  /** The daemon's id for it, if a person allowed it. */
-  approval?: string | undefined;
+  /** Present once it has gone to the server. */
+  allowed?: AllowedCall;
 }
 
 export interface Downstream {
@@ -134,13 +134,13 @@ export class Relay implements UpstreamListener {
     const answer = await this.#gatekeeper.decide(question, held.signal);
     // A root that came while the call was held could give its relative paths another meaning.
     const moved = question.folders?.length !== this.#folders.all()?.length;
-    if (answer.allowed && answer.approval && (moved || !isWanted())) this.#gatekeeper.finish(answer.approval, call);
+    if (answer.allowed && (moved || !isWanted())) this.#gatekeeper.finish(answer, call);
     if (!isWanted()) return;
 
     request.held = undefined;
     if (answer.allowed && moved) return this.#gate(key, request, call);
     if (answer.allowed) {
-      request.approval = answer.approval;
+      request.allowed = answer;
       this.#server.send(message, definition);
     } else if (message.id !== undefined) {
       this.#client.write(refusalLine(message, answer.text));
@@ -185,7 +185,7 @@ export class Relay implements UpstreamListener {
     const request = this.#requests.get(key);
     this.#requests.delete(key);
     request?.held?.abort();
-    if (request?.approval) this.#gatekeeper.finish(request.approval, request.message.call, result);
+    if (request?.allowed) this.#gatekeeper.finish(request.allowed, request.message.call, result);
     this.#checkSettled();
     return request;
   }

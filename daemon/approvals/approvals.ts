@@ -22,7 +22,7 @@ const MAX_WAIT_MS = 24 * 60 * 60 * 1000;
 export interface Caller {
   /** Aborts when the caller has gone. */
   signal: AbortSignal;
-  /** Called once, before a wait. */
+  /** Called before a wait. */
   keepAlive(): void;
 }
 
@@ -54,7 +54,7 @@ export class Approvals {
 
   async #submit(proposal: Proposal, waitMs: number, caller: Caller): Promise<Outcome> {
     const willWait = waitMs > 0 && this.queue.isAttended;
-    let outcome = await this.#decide(willWait ? { ...proposal, hold: "ticket" } : proposal);
+    let outcome = await this.#decide(willWait ? { ...proposal, hold: "ticket" } : proposal, caller);
     if (outcome.kind !== "hold") return outcome;
     // A caller that closed its half of the connection at once still reads the answer, so it keeps its ticket.
     if (willWait && outcome.decision.approval && !caller.signal.aborted) {
@@ -82,7 +82,7 @@ export class Approvals {
       const state = findHold(this.gate.store(), ticket)?.state;
       const refused = state === "deny" || state === "revoked";
       const isLast = why === "unanswered";
-      const next = await this.#decide({ ...proposal, hold: isLast ? proposal.hold : "ticket", refused });
+      const next = await this.#decide({ ...proposal, hold: isLast ? proposal.hold : "ticket", refused }, caller);
       if (next.decision?.approval?.ticket !== ticket) await this.#leave(ticket);
       again = state === "allow_once" && next.decision?.reason !== "allow.grant" && (await this.#discard(ticket));
       outcome = next;
@@ -91,10 +91,10 @@ export class Approvals {
     return outcome;
   }
 
-  async #decide(proposal: Proposal): Promise<Outcome> {
+  async #decide(proposal: Proposal, caller: Caller): Promise<Outcome> {
     // Waiting here, and not in SQLite, leaves the daemon free for other callers.
     await this.#quietly(({ store }) => store.waitUntilUnlocked());
-    const outcome = await this.gate.decide(proposal);
+    const outcome = await this.gate.decide(proposal, () => caller.keepAlive());
     const approval = outcome.decision?.approval;
     if (approval) this.queue.keepPreview(approval.ticket, previewOf(proposal, outcome.judged?.action));
     return outcome;

@@ -83,7 +83,8 @@ export function nameCommand(text: string, { secrets }: Surroundings): Pick<Logge
   return { program: maskTokens(program), subcommand: subcommand || undefined };
 }
 
-function maskPath(path: string, { root, secrets }: Surroundings): string {
+/** An absolute path, less any part that could be a credential. */
+export function maskPath(path: string, { root, secrets }: Surroundings): string {
   const kept = isWithin(path, root) ? root.length : 0;
   const names = path.slice(kept, kept + 2 * MAX_PATH).split("/");
   const rest = names.map((name) => (secrets.has(name.toLowerCase()) ? "…" : name)).join("/");

@@ -12,6 +12,13 @@ export interface Config {
   evidence: { enabled: boolean; key_store: "keyring" | "file"; retention_days: number; max_megabytes: number };
   approvals: { wait_seconds: number };
   confine: { enabled: boolean; idle_seconds: number };
+  undo: {
+    enabled: boolean;
+    retention_days: number;
+    max_megabytes: number;
+    max_file_megabytes: number;
+    exclude: string[];
+  };
 }
 
 const DEFAULTS: Config = {
@@ -19,6 +26,7 @@ const DEFAULTS: Config = {
   evidence: { enabled: false, key_store: "keyring", retention_days: 90, max_megabytes: 500 },
   approvals: { wait_seconds: 300 },
   confine: { enabled: true, idle_seconds: 300 },
+  undo: { enabled: true, retention_days: 7, max_megabytes: 2000, max_file_megabytes: 100, exclude: [] },
 };
 
 const CHOICES: Record<string, string[]> = { mode: ["enforce", "monitor"], "evidence.key_store": ["keyring", "file"] };
@@ -61,6 +69,9 @@ function overlay(fallback: unknown, given: unknown, key: string): unknown {
   if (typeof fallback === "boolean" && typeof given !== "boolean") throw new Error(`\`${key}\` must be true or false.`);
   if (typeof fallback === "number" && !(typeof given === "number" && given > 0)) {
     throw new Error(`\`${key}\` must be a number above zero.`);
+  }
+  if (Array.isArray(fallback) && !(Array.isArray(given) && given.every((each) => each && typeof each === "string"))) {
+    throw new Error(`\`${key}\` must be a list of patterns, as in ["./data/**"].`);
   }
   return given;
 }

@@ -4,7 +4,7 @@ import type { Effect } from "../engine/action.ts";
 import type { Analysis } from "./analysis.ts";
 import { diffOf } from "./edit.ts";
 import { expandShellBraces } from "./files/braces.ts";
-import { Files } from "./files/files.ts";
+import { AMENDS, Files } from "./files/files.ts";
 import { glob } from "./files/glob.ts";
 import { searchFilter } from "./files/ignore.ts";
 import { MOVE, transfer } from "./files/transfer.ts";
@@ -101,10 +101,10 @@ function* performOn(files: Files, path: string, operation: Extract<Operation, { 
   for (const spot of files.peek(path)) files.report(operation.op === "write" ? "fs.write" : "fs.read", spot);
 }
 
-function* write(files: Files, path: string, { content, replaced }: Extract<Operation, { op: "write" }>): Steps {
+function* write(files: Files, path: string, { content, edit, replaced }: Extract<Operation, { op: "write" }>): Steps {
   // With nothing to replace, hosts make a new file.
-  if (!replaced) return yield* files.write(path, content);
-  yield* files.write(path);
+  if (!replaced) return yield* files.write(path, content, edit ? AMENDS : {});
+  yield* files.write(path, undefined, AMENDS);
   for (const spot of files.peek(path)) files.wrote(spot, diffOf(replaced, content ?? ""), true);
 }
 

@@ -1,5 +1,5 @@
 // The `*** Begin Patch` format of `apply_patch`.
-import type { Files } from "./files/files.ts";
+import { AMENDS, type Files } from "./files/files.ts";
 import { MOVE, transfer } from "./files/transfer.ts";
 import type { Steps } from "./steps.ts";
 
@@ -23,9 +23,9 @@ export function* applyPatch(files: Files, text: string): Steps<boolean> {
       yield* files.write(path, added.join(""));
     } else {
       yield* files.read(path);
-      if (movedTo === undefined) yield* files.write(path);
+      if (movedTo === undefined) yield* files.write(path, undefined, AMENDS);
       else yield* transfer(files, path, movedTo, { ...MOVE, replaces: false, follow: "none" });
-      if (movedTo !== undefined) yield* files.write(movedTo);
+      if (movedTo !== undefined) yield* files.write(movedTo, undefined, AMENDS);
       for (const spot of files.peek(movedTo ?? path)) files.wrote(spot, lines.join("\n"), true);
     }
   }

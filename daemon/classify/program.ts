@@ -133,6 +133,8 @@ export interface Call {
   /** Names only. With `sweep`, also of the folders below. */
   list(path: string, sweep?: Sweep, visit?: (found: WalkEntry) => void, follow?: boolean): void;
   /** `fs.write`, or `fs.create` where nothing is yet. `content` is the text written. */
+  /** Whether its writes are not known to discard what a file held. It starts true for a tool. */
+  amends: boolean;
   write(path: string, content?: string): void;
   /** A write that replaces a link, rather than going through it. */
   replace(path: string): void;

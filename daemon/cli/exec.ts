@@ -25,7 +25,7 @@ export async function exec(program: string, args: string[], { session, agent, wa
     });
   }
   if (!session || !agent) throw new ShiinError("SHIIN-GEN-0003", `--${session ? "agent" : "session"} is empty.`);
-  const { decision, monitored, notice, launcher } = await decide({
+  const request: ExecRequest = {
     id: randomUUID(),
     agent,
     session,
@@ -35,10 +35,12 @@ export async function exec(program: string, args: string[], { session, agent, wa
     argv: [program, ...args],
     confine: true,
     wait_ms: wait ? LONGEST_WAIT_MS : 0,
-  });
+  };
+  const { decision, monitored, notice, launcher } = await decide(request);
   if (decision.decision === "allow" || monitored) {
     const [first = program, ...rest] = launcher ?? [program, ...args];
-    return runProgram(first, rest);
+    // The launcher reports a confined program's end itself.
+    return runProgram(first, rest, launcher ? undefined : () => finish(request));
   }
 
   warn(decision.message);
@@ -58,4 +60,16 @@ async function decide(request: ExecRequest): Promise<Enforcement> {
   const outcome = await gate.submit({ ...execProposal(request), hold: "none", pid: process.pid });
   await gate.close();
   return enforcementOf(outcome);
+}
+
+/** If this fails, the program's changes can still be undone, and are marked as unconfirmed. */
+async function finish({ id, workspace }: ExecRequest): Promise<void> {
+  if (requiresDaemon()) {
+    const connection = new Connection();
+    await connection.call("shiin.finish", { id, workspace }).catch(() => {});
+    return connection.close();
+  }
+  const gate = (await import("../entrances/local.ts")).openLocalGate(process.env);
+  await gate.finishRequest(id, workspace);
+  await gate.close();
 }

@@ -12,6 +12,7 @@ import { addLearningCommands } from "./commands/learn.ts";
 import { addMcpCommands } from "./commands/mcp.ts";
 import { addPolicyCommands } from "./commands/policy.ts";
 import { addSetupCommands } from "./commands/setup.ts";
+import { addUndoCommands } from "./commands/undo.ts";
 
 export function createProgram(): Command {
   const program = new Command("shiin")
@@ -31,6 +32,8 @@ export function createProgram(): Command {
   addHushSpecCommands(program);
   program.commandsGroup("Tasks and approvals:");
   addApprovalCommands(program);
+  program.commandsGroup("Undo:");
+  addUndoCommands(program);
   program.commandsGroup("Evidence:");
   addEvidenceCommands(program);
   program.commandsGroup("Connecting agents:");

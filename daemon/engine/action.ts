@@ -73,6 +73,10 @@ export interface Effect {
   tree?: true;
   /** In a confined action: the effect reaches all under the folder. The sandbox bounds that, so it is not listed. */
   deep?: true;
+  /** A write that is not known to discard what the file held: an append, an edit, or a tool's own. */
+  amends?: true;
+  /** A delete in a folder that a build or install remakes. It counts toward no limit. */
+  remade?: true;
   /** A tool's operand, which it may read. Only deny rules and `secret_path` see it; it needs no rule or capability. */
   operand?: true;
   /** The path is on a volume that ignores case. */

@@ -8,11 +8,11 @@ export function usageOf(action: Action): Usage {
   const written = new Set<string>();
   let counted = 0;
   let named = 0;
-  for (const { kind, action_type: type, value, swept, tree } of action.effects) {
+  for (const { kind, action_type: type, value, swept, tree, remade } of action.effects) {
     if (kind === "path" && (type === "fs.write" || type === "fs.create")) written.add(value);
     if (type !== "fs.delete") continue;
     if (kind === "count") counted += Math.max(0, Number(value) || 0);
-    else if (kind === "path" && !swept && !tree) named++;
+    else if (kind === "path" && !swept && !tree && !remade) named++;
   }
   return {
     files_written: written.size,

@@ -65,7 +65,7 @@ async function answerCall(args: string[]): Promise<void> {
       pid: process.pid,
       dir: process.cwd(),
       env: process.env,
-      timeoutSeconds: hook.timeoutSeconds,
+      timeoutSeconds: Math.min(hook.timeoutSeconds, PATIENCE_MS / 1000),
       ambient: Boolean(switches.ambient),
       explicitAllow: Boolean(switches.allow),
       paired: Boolean(switches.paired),

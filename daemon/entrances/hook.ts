@@ -49,7 +49,7 @@ export async function serveHook(hook: HookCall, entrance: Entrance): Promise<Rep
     }
     const warning = await takeSwitchWarning(host, proposal.start);
     if (warning !== undefined) return replyOf(host, switchAnswer(warning));
-    const outcome = await entrance.submit(proposal, Math.max(0, hook.timeoutSeconds - WAIT_MARGIN_SECONDS) * 1000);
+    const outcome = await entrance.submit(proposal, waitMsOf(hook));
     if (outcome.kind !== "abstain") await watchForPull(host, proposal);
     return replyOf(host, answerOf(outcome, proposal, native && hook.explicitAllow && Boolean(call.mayWaivePrompt)));
   } catch (thrown) {
@@ -98,6 +98,10 @@ async function hasOwnHook(sender: Host, named: Host): Promise<boolean> {
   return (await import("../hosts/inspect.ts")).isFullyHooked(sender, process.env);
 }
 
+function waitMsOf({ timeoutSeconds }: HookCall): number {
+  return Math.max(0, timeoutSeconds - WAIT_MARGIN_SECONDS) * 1000;
+}
+
 function proposalOf(host: Host, call: ToolCall, hook: HookCall): Proposal {
   const start = hook.start ?? call.start;
   if (!start.startsWith("/")) throw unreadable("The hook cannot tell which folder the host was started in.");
@@ -115,6 +119,8 @@ function proposalOf(host: Host, call: ToolCall, hook: HookCall): Proposal {
     mode: isUnattended(hook.env) ? "unattended" : "attended",
     hold: call.canAsk ? "host-prompt" : withoutPrompt,
     callId: call.callId,
+    background: call.background,
+    patienceMs: waitMsOf(hook),
     pid: hook.pid,
     ambient: hook.ambient,
     ...(call.preliminary && { preliminary: true }),

@@ -5,6 +5,9 @@ import { type McpRequest, resourceActionType, toolActionType } from "../../proto
 import { admissionIn, decisionIn, type Outcome } from "../gate/outcome.ts";
 import type { Proposal } from "../gate/proposal.ts";
 
+/** Both wrappers wait for as long as the daemon shows that it is working. */
+const SAVE_PATIENCE_MS = 45_000;
+
 export function execProposal(request: ExecRequest): Proposal {
   const operations: Proposal["operations"] = [{ op: "exec", argv: request.argv }];
   return {
@@ -42,5 +45,5 @@ export function enforcementOf(outcome: Outcome): Enforcement {
 }
 
 function basisOf({ id, agent, session, mode, workspace, cwd }: ExecRequest | McpRequest) {
-  return { id, agent, session, mode, start: workspace, cwd, hold: "ticket" as const };
+  return { id, agent, session, mode, start: workspace, cwd, hold: "ticket" as const, patienceMs: SAVE_PATIENCE_MS };
 }

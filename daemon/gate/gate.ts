@@ -8,6 +8,7 @@ import { type Home, locateHome } from "../base/home.ts";
 import { snapshotDigestOf } from "../engine/request.ts";
 import { DOCUMENT_FORMAT } from "../extensions/documents.ts";
 import { listOf, Policies } from "../policy/load.ts";
+import { STALE } from "../state/ledger.ts";
 import { readSession } from "../state/session.ts";
 import { explainStoreError, Store } from "../store/store.ts";
 import type { Workspace } from "../workspace/workspace.ts";
@@ -24,6 +25,7 @@ import { type ObligationSource, Preparer } from "./prepare.ts";
 import type { NumberedProposal, Proposal } from "./proposal.ts";
 import { record, recordRefusal } from "./record.ts";
 import type { Sandbox } from "./sandbox.ts";
+import { mayChangeFiles, type Saved, Saver, withSaveNotice } from "./save.ts";
 import { ungovernedFault, unrecordedOutcome } from "./ungoverned.ts";
 import { withTrustNotices } from "./untrusted.ts";
 
@@ -33,8 +35,13 @@ export interface GateOptions {
   obligations?: ObligationSource[];
   /** Only the daemon has one, because confined commands need it for as long as they run. */
   sandbox?(gate: Gate): Sandbox;
+  /** The process ends after one action, so it watches no files and leaves no work for later. */
+  isShortLived?: boolean;
   onFailure?(error: ShiinError): void;
 }
+
+/** Saving took so long that a panic, the policy or the disk may have changed, so the action starts again. */
+type Outdated = { kind: "outdated" };
 
 /** Each race that is lost means that another caller was served, so this is reached only under a flood. */
 const MAX_ATTEMPTS = 100;
@@ -45,6 +52,7 @@ export class Gate {
   readonly sandbox: Sandbox | undefined;
   readonly locate: (start: string) => Promise<Located>;
   readonly #preparer: Preparer;
+  readonly #saver: Saver;
   #open: { store: Store; recorder: Recorder } | undefined;
 
   constructor(
@@ -57,10 +65,11 @@ export class Gate {
     this.sandbox = options.sandbox?.(this);
     const confining = this.sandbox ? [this.sandbox.obligationsOf] : [];
     this.#preparer = new Preparer([...(options.obligations ?? []), ...confining]);
+    this.#saver = new Saver(!options.isShortLived, (thrown) => this.#report(thrown));
   }
 
-  /** Never throws, and never waits for a person. */
-  async decide(given: Proposal): Promise<Outcome> {
+  /** Never throws, and never waits for a person. `keepAlive` is called when saving files takes long. */
+  async decide(given: Proposal, keepAlive?: () => void): Promise<Outcome> {
     // On Node 20, a spread that is followed by new members is slow.
     const proposal = Object.assign({}, given, { id: given.id ?? randomUUID() });
     let workspace: Workspace | undefined;
@@ -69,15 +78,17 @@ export class Gate {
       workspace = located.workspace;
       if (located.kind === "failure") throw located.cause;
       if (located.kind === "panic") return await this.#refuse(proposal, workspace, panicked(proposal.id));
-      const outcome = await this.#pass(proposal, located);
+      const outcome = await this.#pass(proposal, located, keepAlive);
+      if (outcome.kind === "outdated") return await this.decide({ ...proposal, isSaved: true }, keepAlive);
       return this.sandbox?.withNotices(outcome, proposal, workspace.root) ?? outcome;
     } catch (thrown) {
       return this.#refuse(proposal, workspace, failed(proposal.id, this.#report(thrown)));
     }
   }
 
-  /** The steps after locate: classify, decide, commit, record, prepare. */
-  async #pass(proposal: NumberedProposal, { context, recorder, sessionState }: Found): Promise<Outcome> {
+  /** The steps after locate: classify, decide, save, commit, record, prepare. */
+  async #pass(proposal: NumberedProposal, found: Found, keepAlive?: () => void): Promise<Outcome | Outdated> {
+    const { context, recorder, sessionState } = found;
     const fault = ungovernedFault(proposal, context);
     if (fault) return failed(proposal.id, fault);
     requireCurrentSnapshot(proposal, context);
@@ -88,19 +99,27 @@ export class Gate {
     requireNoConflict(classified, context);
 
     let session = sessionState(proposal.session);
+    let saved: Saved | undefined;
     for (let attempt = 0; attempt < MAX_ATTEMPTS; attempt++) {
       const judged = await decideAction(proposal, classified, session, context);
       const unrecorded = unrecordedOutcome(judged, context);
       if (unrecorded) return withTrustNotices(unrecorded, classified, context);
 
-      const committed = commit(proposal, judged, context);
+      const isFirstSave = !saved;
+      saved ??= await this.#saver.save(proposal, judged, found, keepAlive);
+      if (saved?.tookLong && !proposal.isSaved) return { kind: "outdated" };
+      if (isFirstSave && saved?.objection) classified.action.objections?.push(saved.objection);
+
+      const isStale = isFirstSave && (saved?.objection || saved?.hasCounted);
+      const committed = isStale ? STALE : commit(proposal, judged, context);
       if (committed.kind === "stale") {
         session = readSession(context.store, context.workspace.root, proposal.session);
         continue;
       }
       await record(judged, classified, committed, context, recorder);
-      const obligations = await this.#preparer.prepare(proposal, judged, committed, context);
-      return withTrustNotices(outcomeOf(judged, committed.decision, obligations, context), classified, context);
+      const obligations = await this.#preparer.prepare(proposal, judged, committed, context, saved?.obligations);
+      const outcome = outcomeOf(judged, committed.decision, obligations, context);
+      return withTrustNotices(withSaveNotice(outcome, saved), classified, context);
     }
     throw new ShiinError(Code.timedOut, "Other actions kept changing the task or its grants.", {
       remedy: "Try again.",
@@ -110,6 +129,21 @@ export class Gate {
   /** The after-event: the host has run the action. Never throws. */
   async finish(proposal: Proposal): Promise<void> {
     for (const failure of await this.#preparer.finish(proposal)) this.#report(failure);
+    if (mayChangeFiles(proposal)) await this.#lookAgain(proposal, proposal.start);
+  }
+
+  /** The same for an action that is known by its request's id, from a launcher, a wrapper or the API. */
+  finishRequest(id: string, start: string): Promise<void> {
+    return this.#lookAgain(id, start);
+  }
+
+  async #lookAgain(action: Proposal | string, start: string): Promise<void> {
+    try {
+      const located = await this.locate(start);
+      if (located.kind === "found") await this.#saver.finish(action, located);
+    } catch (thrown) {
+      this.#report(thrown);
+    }
   }
 
   /** Opens the database again if it was replaced, so that `shiin reset` needs no restart. */
@@ -123,6 +157,7 @@ export class Gate {
 
   async close(): Promise<void> {
     await this.sandbox?.confinement.close();
+    this.#saver.close();
     await this.#closeStore();
   }
 

@@ -29,12 +29,21 @@ export class Preparer {
 
   constructor(readonly sources: readonly ObligationSource[]) {}
 
-  /** Meets the obligations in order, and gives them. When one fails, the commit is undone and this rejects. */
-  async prepare(proposal: Proposal, judged: Judged, committed: Committed, context: Context): Promise<Obligation[]> {
+  /**
+   * Meets the obligations in order, starting with `found`, and gives them. When one fails, the commit is undone and
+   * this rejects.
+   */
+  async prepare(
+    proposal: Proposal,
+    judged: Judged,
+    committed: Committed,
+    context: Context,
+    found: Obligation[] = [],
+  ): Promise<Obligation[]> {
     if (!mayRunNext(proposal, judged, committed)) return [];
     let obligations: Obligation[];
     try {
-      obligations = this.sources.flatMap((source) => source(judged, context, proposal));
+      obligations = [...found, ...this.sources.flatMap((source) => source(judged, context, proposal))];
       for (const obligation of obligations) await obligation.meet();
     } catch (error) {
       committed.undo();

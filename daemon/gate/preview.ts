@@ -9,6 +9,7 @@ import { type Containment, classifyProposal } from "./classify.ts";
 import { classifyContained } from "./containment.ts";
 import type { Context } from "./context.ts";
 import type { Proposal } from "./proposal.ts";
+import { previewLosses } from "./save.ts";
 
 /** What the daemon would know for itself. */
 export interface Supposed {
@@ -20,6 +21,8 @@ export interface Supposed {
   assurance?: Assurance;
   /** The entrance would confine a shell line. */
   confines?: boolean;
+  /** Also hold what undo could not bring back, as the gate would on this machine. */
+  withUndo?: boolean;
 }
 
 export interface Previewed {
@@ -35,6 +38,8 @@ export async function preview(proposal: Proposal, context: Context, supposed: Su
   const { action, policies, containment } = await (isConfinable
     ? classifyContained(numbered, context, { task, grants: [], now })
     : classifyProposal(numbered, context));
+  const objection = supposed.withUndo && (await previewLosses(action, context));
+  if (objection) action.objections?.push(objection);
   const situation: Situation = {
     action: withLinks({ ...action, task: taskId, agent: { ...action.agent, assurance } }, policies, task),
     task,

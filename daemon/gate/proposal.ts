@@ -28,6 +28,12 @@ export interface Proposal extends CallTerms {
   context?: Digest;
   /** The arguments of a host's tool that `context` covers, for the approver to read. Never stored. */
   input?: Record<string, unknown>;
+  /** The host does not wait for the command to end. */
+  background?: boolean;
+  /** How long the caller can wait for files to be saved. Absent means a few seconds. */
+  patienceMs?: number;
+  /** The gate's own note that it has saved the action's files, and is deciding it again. */
+  isSaved?: boolean;
   /** The entrance can start this command through the launcher, and so have it confined. */
   launch?: Launchable;
   /** The id of the confined command from which this action comes. */

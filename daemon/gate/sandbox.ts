@@ -135,7 +135,10 @@ export class Sandbox {
         if (seen.length > 0 && !facts.isOwnServer) return "fetch";
         return this.#decideConnection(caller, address, facts, patterns);
       },
-      ended: async ({ status, blocked }) => this.#blocked.ended(retry, status !== 0 || mayHideFailure ? blocked : []),
+      ended: async ({ status, blocked }) => {
+        this.#blocked.ended(retry, status !== 0 || mayHideFailure ? blocked : []);
+        await this.gate.finishRequest(action.id, start);
+      },
     };
   }
 

@@ -102,6 +102,7 @@ const protocol: Protocol = {
       cwd: optionalText(payload, "cwd"),
       session: optionalText(payload, "session_id"),
       callId: optionalText(payload, "tool_use_id"),
+      background: input.run_in_background === true || tool === "Monitor",
       canAsk,
       mayWaivePrompt: canAsk && WAIVABLE_MODES.includes(mode),
     };

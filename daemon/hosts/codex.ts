@@ -158,6 +158,7 @@ const wiring: Wiring = {
   grouped: true,
   events: [
     { name: "PreToolUse", role: "gate" },
+    { name: "PostToolUse", role: "after" },
     { name: "SessionStart", role: "session" },
   ],
   entry: claudeCode.wiring.entry,

@@ -125,6 +125,7 @@ const protocol: Protocol = {
       session: optionalText(payload, "sessionId") ?? optionalText(payload, "session_id"),
       // Copilot gives a call no id, but repeats the call in its after-tool event.
       callId: digestOf([tool, input]),
+      background: input.mode === "async" || input.detach === true,
       canAsk: mayAsk(pid, input),
     };
   },

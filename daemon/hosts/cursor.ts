@@ -30,7 +30,8 @@ const EVENT_TOOLS = new Map([
   ["subagentStart", "Task"],
 ]);
 const BEFORE = ["preToolUse", "beforeMCPExecution", ...EVENT_TOOLS.keys()];
-const AFTER = /^(post|after)[A-Z]/;
+const AFTER = ["postToolUse", "postToolUseFailure"];
+const LATER = /^(post|after)[A-Z]/;
 
 const fileOf = (input: Fields) => optionalText(input, "file_path") || text(input, "path");
 
@@ -49,11 +50,12 @@ const protocol: Protocol = {
 
   read(payload, { env, dir, paired }) {
     const event = optionalText(payload, "hook_event_name") ?? "preToolUse";
-    if (AFTER.test(event)) return undefined;
+    const endsChange = AFTER.includes(event) && /^(Shell|Write|Delete)$/.test(String(payload.tool_name));
+    if (LATER.test(event) && !endsChange) return undefined;
     // A user-level hook runs in ~/.cursor, which says nothing of the project.
     const start = env.CURSOR_PROJECT_DIR || texts(payload, "workspace_roots")[0] || dir;
     const call = {
-      phase: phaseOf(payload, BEFORE, []),
+      phase: phaseOf(payload, BEFORE, AFTER),
       start,
       session: optionalText(payload, "conversation_id"),
       cwd: optionalText(payload, "cwd") || start,
@@ -105,6 +107,8 @@ const wiring: Wiring = {
     { name: "beforeShellExecution", role: "gate" },
     { name: "beforeMCPExecution", role: "gate" },
     { name: "beforeReadFile", role: "gate" },
+    { name: "postToolUse", role: "after" },
+    { name: "postToolUseFailure", role: "after" },
     { name: "sessionStart", role: "session" },
   ],
   entry: (command, role, timeout) => ({ command, timeout, ...(role === "gate" && { failClosed: true }) }),

@@ -86,7 +86,8 @@ const protocol: Protocol = {
     const described =
       mcpCall(payload, input) ?? op.describe(TOOLS, input, { host: "gemini", tool, start: cwd ?? start });
     const session = optionalText(payload, "session_id");
-    return { ...described, phase, tool, input: without(input, INCIDENTAL.get(tool)), start, cwd, session };
+    const background = input.is_background === true;
+    return { ...described, phase, tool, input: without(input, INCIDENTAL.get(tool)), start, cwd, session, background };
   },
 
   // Told to ask, a headless Gemini hangs.
@@ -123,6 +124,7 @@ const wiring: Wiring = {
   grouped: true,
   events: [
     { name: "BeforeTool", role: "gate" },
+    { name: "AfterTool", role: "after" },
     { name: "SessionStart", role: "session" },
   ],
   entry: (command, role, seconds) => ({

@@ -62,6 +62,8 @@ export interface ToolCall extends ToolOperations {
   input: Fields;
   session: string | undefined;
   callId?: string;
+  /** The host does not wait for the command to end. */
+  background?: boolean;
   /** Where the host was started. */
   start: string;
   cwd: string | undefined;

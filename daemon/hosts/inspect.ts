@@ -60,6 +60,7 @@ export async function findProblems(host: Host, machine: Machine): Promise<Proble
   const problems = [
     ...strictnessProblems(host, file, text),
     ...gateFaults(host, hooks).map((fault): Problem => ({ severity: "weak", message: `${file}: ${fault}`, remedy })),
+    ...afterFaults(host, hooks).map((fault): Problem => ({ severity: "weak", message: `${file}: ${fault}`, remedy })),
     ...outdatedLineProblems(host, hooks, machine).map((found) => ({ ...found, remedy })),
     ...host.wiring.switches(machine).flatMap(switchProblems),
     ...((await host.wiring.inspect?.(getNodeValue(parseObject(text)), machine)) ?? []),
@@ -96,6 +97,15 @@ function gateFaults(host: Host, hooks: InstalledHook[]): string[] {
       .filter(([key, value]) => hook.entry[key] !== value)
       .map(([key, value]) => `the ${name} hook should have "${key}": ${JSON.stringify(value)}.`);
   });
+}
+
+/** A hook that decides in its own process is installed with no after-hook, which would double its cost. */
+function afterFaults(host: Host, hooks: InstalledHook[]): string[] {
+  if (!hooks.some(({ command }) => usesShim(command))) return [];
+  const missing = host.wiring.events.filter(
+    ({ name, role }) => role === "after" && !hooks.some(({ event }) => event === name),
+  );
+  return missing.map(({ name }) => `${name} has no Shiin hook, so undo cannot tell an agent's changes from yours.`);
 }
 
 /** Release 0.1.0 wrote lines that lose a payload given as a here-document, and that do not carry the host's denial. */

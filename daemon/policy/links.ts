@@ -1,6 +1,6 @@
 // Effects have canonical paths, but a pattern may reach its files through a symlink. The engine cannot look at the
 // disk, so the links are found here, for each action, and go to it as data.
-import { accessSync, constants, realpathSync, statSync } from "node:fs";
+import { accessSync, constants, statSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { braceExpand, Minimatch } from "minimatch";
 import type { Task } from "../../proto/action.ts";
@@ -46,12 +46,10 @@ class Branch {
     return named.branch;
   }
 
-  /** Only the children that are `wanted` have their globs compiled. */
-  childrenFor(name: string, wanted = (_: Branch) => true): Branch[] {
+  childrenFor(name: string): Branch[] {
     const named = this.#named.get(fold(name));
-    const children = named && wanted(named.branch) ? [named.branch] : [];
+    const children = named ? [named.branch] : [];
     for (const [segment, wild] of this.#wild) {
-      if (!wanted(wild.branch)) continue;
       wild.glob ??= new Minimatch(segment, { ...GLOB_OPTIONS, nocase: true });
       if (wild.glob.match(name)) children.push(wild.branch);
     }
@@ -75,9 +73,8 @@ class Branch {
     if (known?.stamp === stamp) return known.entries;
 
     const isSettled = stats.ctimeMs < Date.now() - SETTLED_MS;
-    const goesOn = (name: string) => this.childrenFor(name, (child) => !child.isLeaf).length > 0;
     const entries = this.#candidatesIn(folder).filter(({ name, kind }) =>
-      kind === "link" ? this.childrenFor(name).length > 0 : kind === "folder" && goesOn(name),
+      this.childrenFor(name).some((child) => kind === "link" || (kind === "folder" && !child.isLeaf)),
     );
     this.#folders ??= new Recent(REMEMBERED_FOLDERS);
     if (isSettled) this.#folders.set(folder, { stamp, entries });
@@ -102,6 +99,8 @@ interface Stop {
   /** As the glob spells it. */
   path: string;
   target: string;
+  /** The symlinks that were followed to get there. */
+  followed: string[];
 }
 
 const treesByPolicy = new WeakMap<Policy, Trees>();
@@ -123,7 +122,7 @@ export function withLinks(
   const anchored = policies.map((policy) => ({ trees: policyTrees(policy), root: policy.snapshot.within }));
   anchored.push({ trees: scopeTrees(task?.scope?.paths ?? []), root: undefined });
   for (const { trees, root = action.places.root } of anchored) {
-    for (const { branch, path, target } of symlinksOf(trees, { ...action.places, root })) {
+    for (const { branch, path, target, followed } of symlinksOf(trees, { ...action.places, root })) {
       let isSystem: boolean | undefined;
       for (const { value } of effects) {
         if (!isWithin(value, target)) continue;
@@ -132,7 +131,7 @@ export function withLinks(
         const depth = branch.depthOfEnd(names);
         if (depth === undefined) continue;
         const rest = names.slice(0, depth);
-        isSystem ??= isSystemPath(path, target, isFixed);
+        isSystem ??= followed.every((link) => isFixed(dirname(link)));
         const link = { path: join(path, ...rest), target: join(target, ...rest), system: isSystem || undefined };
         links.set(link.path, link);
         if (depth === 0) break;
@@ -148,8 +147,8 @@ export function allLinks(policies: readonly Policy[], task: Task | null, places:
   const trees = [...policies.map(policyTrees), scopeTrees(task?.scope?.paths ?? [])];
   const links = trees
     .flatMap((each) => symlinksOf(each, places))
-    .map(({ path, target }): [string, Link] => {
-      const isSystem = isSystemPath(path, target, isSystemFolder);
+    .map(({ path, target, followed }): [string, Link] => {
+      const isSystem = followed.every((link) => isSystemFolder(dirname(link)));
       return [path, { path, target, system: isSystem || undefined }];
     });
   return [...new Map(links).values()];
@@ -201,18 +200,16 @@ function treesOf({ restricting, allowing }: Globs): Trees {
 function symlinksOf(trees: Trees, { root, home, temp }: Places): Stop[] {
   const anchors: Record<string, string[]> = { "./": [root], "~/": [home], "$TMPDIR/": temp, "/": ["/"] };
   const stops = [...trees].flatMap(([start, branch]) =>
-    (anchors[start] ?? []).map((path): Stop => ({ branch, path, target: path })),
+    (anchors[start] ?? []).map((path): Stop => ({ branch, path, target: path, followed: [] })),
   );
   const symlinks: Stop[] = [];
   // The loop also visits the stops that it adds.
-  for (const { branch, path, target } of stops) {
+  for (const { branch, path, target, followed } of stops) {
     if (branch.isLeaf) continue;
     for (const { name, kind } of branch.entriesIn(target)) {
-      const next = kind === "link" ? targetOf(join(target, name)) : join(target, name);
+      const next = kind === "link" ? follow(join(target, name), followed) : { target: join(target, name), followed };
       if (!next) continue;
-      const reached = branch
-        .childrenFor(name)
-        .map((child) => ({ branch: child, path: join(path, name), target: next }));
+      const reached = branch.childrenFor(name).map((child) => ({ branch: child, path: join(path, name), ...next }));
       stops.push(...reached);
       if (kind === "link") symlinks.push(...reached);
     }
@@ -221,22 +218,13 @@ function symlinksOf(trees: Trees, { root, home, temp }: Places): Stop[] {
 }
 
 /** Undefined for a link that leads to no file that an effect could name, such as a loop. */
-function targetOf(link: string): string | undefined {
-  // The system's own lookup is much quicker, but fails on a link that dangles.
-  return attempt(() => realpathSync.native(link)) ?? attempt(() => canonicalPath(link));
-}
-
-/** Whether `path` leads to `target` only through links in fixed folders. */
-function isSystemPath(path: string, target: string, isFixed: (folder: string) => boolean): boolean {
-  const folders: string[] = [];
-  const linkTarget = (link: string) => {
-    folders.push(dirname(link));
-    return realDisk.linkTarget(link);
+function follow(link: string, before: string[]): Pick<Stop, "target" | "followed"> | undefined {
+  const followed = [...before];
+  const linkTarget = (path: string) => {
+    followed.push(path);
+    return realDisk.linkTarget(path);
   };
-  return (
-    attempt(() => canonicalPath(path, { ...realDisk, linkTarget })) === target &&
-    folders.every((folder) => isFixed(folder))
-  );
+  return attempt(() => ({ target: canonicalPath(link, { ...realDisk, linkTarget }), followed }));
 }
 
 /** Whether the user can neither change the folder's entries nor move it. Root can, except on a read-only volume. */

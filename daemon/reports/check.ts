@@ -26,5 +26,5 @@ export function rootedAt(context: Context, root: string): Context {
 
 function underTask(proposal: Proposal, context: Context, assurance?: ActionRequest["agent"]["assurance"]) {
   const { task, usage, now } = readSession(context.store, context.workspace.root, proposal.session);
-  return preview(proposal, context, { task, usage, now, assurance });
+  return preview(proposal, context, { task, usage, now, assurance, withUndo: true });
 }

@@ -52,6 +52,8 @@ export function wasRefused({ reason, payload: { findings } }: DecisionBody): boo
   return reason === "deny.policy" && findings !== undefined && findings[0]?.result !== "deny";
 }
 
+const MAX_LISTED_FILES = 8;
+
 const CHANNELS: Record<string, string> = { ticket: "for an approver", "host-prompt": "at the host's own prompt" };
 const ENDINGS: Record<string, string> = {
   allow_once: "was approved once",
@@ -102,6 +104,14 @@ export function describeChange({ kind, payload }: AuditEvent): string {
       return "trust, tasks, grants and the passphrase were forgotten";
     case "change.failed":
       return `the last ${text("change")} did not take effect (${text("code")})`;
+    case "files.changed": {
+      const count = Object.keys(fields).filter((name) => /^file_\d+$/.test(name)).length;
+      const names = Array.from({ length: Math.min(count, MAX_LISTED_FILES) }, (_, index) => text(`file_${index + 1}`));
+      const more = count > names.length ? ", …" : "";
+      return `${text("files_written")} written, ${text("files_deleted")} deleted: ${names.join(", ")}${more}`;
+    }
+    case "files.undone":
+      return `took back ${text("actions")} action(s): ${text("restored")} restored, ${text("removed")} removed`;
     case "task.started":
     case "shiin.task.start":
       return `${text("task")}: ${text("description")}`;

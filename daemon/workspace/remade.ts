@@ -1,7 +1,7 @@
 // Which folders a build or an install makes again, so that nothing is lost with them.
 import { basename, dirname, join, relative } from "node:path";
 import ignore from "ignore";
-import { realDisk } from "../base/disk.ts";
+import { type Disk, realDisk } from "../base/disk.ts";
 import { ancestorsOf } from "../base/paths.ts";
 import { type GitFolders, gitFoldersOf, tracksUnder } from "./tracked.ts";
 
@@ -53,26 +53,26 @@ export function mayBeRemade(name: string): boolean {
  * Whether a build or an install remakes the folder at this canonical path, which need not exist yet.
  * Never if it is a repository, or if git tracks a file in it.
  */
-export function isRemade(folder: string): boolean {
+export function isRemade(folder: string, disk: Disk = realDisk): boolean {
   const rules = RULES.filter(({ names }) => names.test(basename(folder)));
-  if (rules.length === 0 || (realDisk.kind(folder) ?? "folder") !== "folder") return false;
-  const git = gitFoldersOf(folder);
+  if (rules.length === 0 || (disk.kind(folder) ?? "folder") !== "folder") return false;
+  const git = gitFoldersOf(folder, disk);
   if (git?.top === folder) return false;
-  const has = (parent: string, names?: string[]) => names?.some((name) => realDisk.kind(join(parent, name))) ?? true;
+  const has = (parent: string, names?: string[]) => names?.some((name) => disk.kind(join(parent, name))) ?? true;
   const fits = ({ ignored, beside, holds }: Evidence) =>
-    has(dirname(folder), beside) && has(folder, holds) && (!ignored || isIgnoredFolder(folder, git));
+    has(dirname(folder), beside) && has(folder, holds) && (!ignored || isIgnoredFolder(folder, git, disk));
   return rules.some(fits) && !(git && tracksUnder(git, folder));
 }
 
 /** By the project's own ignore files, of which the nearest that has a say decides. */
-function isIgnoredFolder(folder: string, git: GitFolders | undefined): boolean {
+function isIgnoredFolder(folder: string, git: GitFolders | undefined, disk: Disk): boolean {
   const parents = ancestorsOf(dirname(folder));
   const files = parents
     .slice(0, git ? parents.indexOf(git.top) + 1 : 1)
     .map((base) => ({ base, file: join(base, ".gitignore") }));
   if (git) files.push({ base: git.top, file: join(git.commonDir, "info/exclude") });
   for (const { base, file } of files) {
-    const rules = realDisk.text(file);
+    const rules = disk.text(file);
     if (!rules) continue;
     const { ignored, unignored } = ignore({ allowRelativePaths: true })
       .add(rules)

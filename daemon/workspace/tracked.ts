@@ -1,7 +1,7 @@
 // Which folders hold a file that git tracks. The index is read directly, because a hook may start no process.
 import { readdirSync, readFileSync } from "node:fs";
 import { join, relative, resolve } from "node:path";
-import { realDisk } from "../base/disk.ts";
+import { type Disk, realDisk } from "../base/disk.ts";
 import { stampOf } from "../base/files.ts";
 import { ancestorsOf } from "../base/paths.ts";
 import { Recent } from "../base/recent.ts";
@@ -21,11 +21,11 @@ const SLASH = 0x2f;
 const byIndex = new Recent<{ stamp: string; folders: Set<string> | undefined }>(16);
 
 /** The nearest working tree that holds a folder. */
-export function gitFoldersOf(folder: string): GitFolders | undefined {
-  const top = ancestorsOf(folder).find((each) => realDisk.kind(join(each, ".git")));
+export function gitFoldersOf(folder: string, disk: Disk = realDisk): GitFolders | undefined {
+  const top = ancestorsOf(folder).find((each) => disk.kind(join(each, ".git")));
   if (top === undefined) return undefined;
-  const gitDir = resolve(top, /^gitdir: (.+)/.exec(realDisk.text(join(top, ".git")) ?? "")?.[1] ?? ".git");
-  return { top, gitDir, commonDir: resolve(gitDir, realDisk.text(join(gitDir, "commondir"))?.trim() ?? ".") };
+  const gitDir = resolve(top, /^gitdir: (.+)/.exec(disk.text(join(top, ".git")) ?? "")?.[1] ?? ".git");
+  return { top, gitDir, commonDir: resolve(gitDir, disk.text(join(gitDir, "commondir"))?.trim() ?? ".") };
 }
 
 /** Whether the index lists a file under `folder`. An index that cannot be read may list anything. */

@@ -6,7 +6,6 @@ import { createServer } from "node:https";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { ShiinClient } from "../../client/index.ts";
 import { installedFile } from "../../daemon/base/install.ts";
-import { projectOf } from "../../daemon/workspace/workspace.ts";
 import { validate } from "../../proto/validate.ts";
 import { loopbackIdentity } from "../support/certificate.ts";
 import { policyText } from "../support/engine.ts";
@@ -76,7 +75,7 @@ describe("through the shim", () => {
     for (const [send, good, bad, rule] of routes) {
       expect.soft((await send(good)).decision, `${send}`).toBe("allow");
       expect.soft((await send(bad)).decision, `${send}`).toBe("deny");
-      const last = JSON.parse(machine.read(projectOf(machine.state, machine.project).log).trimEnd().split("\n").at(-1));
+      const last = JSON.parse(machine.read(".shiin/audit.jsonl").trimEnd().split("\n").at(-1));
       expect
         .soft([last.reason, last.payload.findings[0].cause], `${send}`)
         .toEqual(["deny.policy", `hushspec:rules.${rule}`]);

@@ -18,7 +18,7 @@ async function standard(files = {}) {
 }
 
 describe("shiin allow", () => {
-  const dependencies = Object.fromEntries(Array.from({ length: 30 }, (_, index) => [`node_modules/${index}.js`, ""]));
+  const dependencies = Object.fromEntries(Array.from({ length: 30 }, (_, index) => [`packages/${index}.js`, ""]));
 
   test.each([
     ["acme fmt -check", [], "acme fmt -recursive"],
@@ -33,11 +33,11 @@ describe("shiin allow", () => {
     ["kubectl describe", ["--similar"], "kubectl describe secret db"],
     ["cat ~/notes/a.md", [], "cat ~/notes/b.md"],
     ["grep -r x ~/notes", [], "rm ~/notes/a.md", "cat ~/notes/b.md"],
-    ["rm -rf node_modules", [], "rm -rf node_modules lib"],
+    ["rm -rf packages", [], "rm -rf packages lib"],
   ])("after %s %j, that flows at once and `%s` is still held", async (command, flags, other, similar = command) => {
     const { machine, decision } = await standard({
       ...dependencies,
-      ".gitignore": "node_modules\nlib\n",
+      ".gitignore": "packages\nlib\n",
       "lib/a.js": "",
     });
     expect(await decision(command)).toBe("pending");

@@ -12,6 +12,7 @@ const project = new SampleProject({
   justfile: "test filter='':\n  true\n\nlint:\n  true\n",
   "change.patch": "--- a/src/index.ts\n+++ b/src/index.ts\n@@ -1 +1 @@\n-a\n+b\n",
   "app.db": "",
+  ...Object.fromEntries(Array.from({ length: 30 }, (_, index) => [`assets/${index}.js`, ""])),
   "schema.sql": "drop table users;\n",
 });
 project.write({ "src/edited.ts": "unsaved", "notes/draft.md": "untracked" });

@@ -2,6 +2,8 @@
 import { dirname } from "node:path";
 import type { Kind } from "../../base/disk.ts";
 import { type Effect, isWithin, type Places } from "../../engine/action.ts";
+import { isListedSecret } from "../../engine/secrets.ts";
+import { isRemade } from "../../workspace/remade.ts";
 import type { Analysis } from "../analysis.ts";
 import type { EffectSet } from "../collector.ts";
 import type { Steps } from "../steps.ts";
@@ -18,8 +20,11 @@ const HARMLESS_TO_WRITE = new Set([...HARMLESS, "/dev/tty", "/dev/stdout", "/dev
 /** Opening one of these opens, anew, whatever file the descriptor holds. */
 const DESCRIPTOR = /^\/dev\/(?:fd\/|std)/;
 const PROCESS_SECRETS = /^\/proc\/.+\/(?:environ|mem)$/;
+const PACKAGES = /\/(?:node_modules|site-packages)\//;
 
-export type Marks = Pick<Effect, "swept" | "deep" | "tree" | "operand">;
+export const AMENDS: Marks = { amends: true };
+
+export type Marks = Pick<Effect, "swept" | "deep" | "tree" | "operand" | "amends" | "remade">;
 
 /** The file effects of one command or operation. Paths are words, relative to `cwd`. */
 export class Files {
@@ -29,6 +34,8 @@ export class Files {
   /** The files that were deleted, each with the effect that names it or its folder. */
   readonly deleted = new Map<string, Effect>();
   readonly #effects: EffectSet;
+  /** By folder, whether it is, or lies in, one that a build or install remakes. */
+  readonly #remade = new Map<string, boolean>();
   /** Makes the command unknown. */
   readonly unknown: (why: string) => void;
 
@@ -85,10 +92,10 @@ export class Files {
     }
   }
 
-  *write(word: string, content?: string): Steps {
+  *write(word: string, content?: string, marks?: Marks): Steps {
     for (const spot of yield* this.locate(word, true)) {
       if (HARMLESS_TO_WRITE.has(spot.path)) continue;
-      this.reportWrite(spot);
+      this.reportWrite(spot, marks);
       if (!spot.kind) this.analysis.view.make(spot.path, { kind: "file" });
       this.analysis.view.touchedNames.add(spot.path.slice(spot.path.lastIndexOf("/") + 1));
       if (content !== undefined) this.wrote(spot, content);
@@ -96,9 +103,9 @@ export class Files {
   }
 
   /** Puts a file in the place of whatever is there, a link included. */
-  *replace(word: string): Steps {
+  *replace(word: string, marks?: Marks): Steps {
     for (const spot of yield* this.locate(word, false)) {
-      this.reportWrite(spot);
+      this.reportWrite(spot, marks);
       this.analysis.view.make(spot.path, { kind: "file" });
     }
   }
@@ -153,18 +160,35 @@ export class Files {
   *delete(word: string, sweep?: Sweep): Steps {
     for (const spot of yield* this.locate(word, false)) {
       const isWhole = spot.kind === "link" || (sweep && !sweep.admits && spot.kind !== "file");
-      const effect = this.report("fs.delete", spot, isWhole ? { tree: true } : {});
-      const remove = ({ path, kind }: ResolvedPath) => {
-        if (kind && kind !== "folder") this.#effects.countDeleted(path);
-        if (kind === "file") this.deleted.set(path, effect);
+      const own = this.#remadeMark(spot);
+      const effect = this.report("fs.delete", spot, isWhole ? { tree: true, ...own } : own);
+      const remove = ({ path, kind }: ResolvedPath, { remade }: Marks) => {
+        if (kind && kind !== "folder" && !remade) this.#effects.countDeleted(path);
+        if (kind === "file" && !remade) this.deleted.set(path, effect);
         if (kind) this.analysis.view.remove(path);
       };
       yield* this.below(spot, sweep, (_, inner) => {
-        this.report("fs.delete", inner, { swept: true });
-        remove(inner);
+        const marks = this.#remadeMark(inner);
+        // A published package's `.env` is its test data.
+        const isPublished =
+          marks.remade && PACKAGES.test(inner.path) && isListedSecret(inner.path, this.analysis.places);
+        if (!isPublished) this.report("fs.delete", inner, { swept: true, ...marks });
+        remove(inner, marks);
       });
-      remove(spot);
+      remove(spot, own);
     }
+  }
+
+  /** What the line itself has moved into such a folder is not remade. */
+  #remadeMark({ path, kind }: ResolvedPath): Marks {
+    const { places, view } = this.analysis;
+    const isInRemade = (folder: string): boolean => {
+      if (folder === places.root || !isWithin(folder, places.root)) return false;
+      const known = this.#remade.get(folder) ?? (isInRemade(dirname(folder)) || isRemade(folder, view.disk));
+      this.#remade.set(folder, known);
+      return known;
+    };
+    return isInRemade(kind === "folder" ? path : dirname(path)) && !view.isMade(path) ? { remade: true } : {};
   }
 
   *chmod(word: string, sweep?: Sweep): Steps {

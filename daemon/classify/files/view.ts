@@ -87,6 +87,11 @@ export class View {
     return now.kind && this.#mayBeGone(path) ? [...all, {}] : all;
   }
 
+  /** Whether the line may have put something at the path. */
+  isMade(path: string): boolean {
+    return this.version > 0 && this.#made.get(dirname(path))?.has(basename(path)) === true;
+  }
+
   /** Whether the path exists now, and the line leaves it so. */
   isSettled(path: string): boolean {
     return this.entries(path).every((entry) => entry.kind !== undefined);

@@ -3,7 +3,7 @@ import type { Disk, Kind } from "../../base/disk.ts";
 import type { Effect, Places } from "../../engine/action.ts";
 import { tooLargeToExamine } from "../budget.ts";
 import { addSignal } from "../collector.ts";
-import type { Files } from "../files/files.ts";
+import { AMENDS, type Files } from "../files/files.ts";
 import { COPY, MOVE, symlink, type Transfer, transfer } from "../files/transfer.ts";
 import type { View } from "../files/view.ts";
 import type { Sweep, WalkEntry } from "../files/walk.ts";
@@ -57,6 +57,7 @@ export class ProgramCall implements Call {
   #text: Output | undefined;
   #namesFiles = false;
   #startedSize = 0;
+  amends: boolean;
   readonly #report: CommandReport;
   readonly #launch: ProgramStart;
   readonly #unsettled: string[];
@@ -75,6 +76,7 @@ export class ProgramCall implements Call {
     this.#report = report;
     this.#launch = launch;
     this.kind = kind;
+    this.amends = kind === "tool";
     this.name = name;
     this.program = program;
     this.#spelt = program;
@@ -282,11 +284,13 @@ export class ProgramCall implements Call {
   }
 
   write(path: string, content?: string): void {
-    if (!this.#isLitter(path)) this.#later((files) => files.write(path, content));
+    const marks = this.amends ? AMENDS : {};
+    if (!this.#isLitter(path)) this.#later((files) => files.write(path, content, marks));
   }
 
   replace(path: string): void {
-    if (!this.#isLitter(path)) this.#later((files) => files.replace(path));
+    const marks = this.amends ? AMENDS : {};
+    if (!this.#isLitter(path)) this.#later((files) => files.replace(path, marks));
   }
 
   mkdir(path: string): void {
@@ -371,6 +375,7 @@ export class ProgramCall implements Call {
 
   plain(): void {
     this.kind = "plain";
+    this.amends = false;
   }
 
   tool(): void {

@@ -1,5 +1,5 @@
 import type { Redirect, Redirection } from "unbash";
-import type { Files } from "../files/files.ts";
+import { AMENDS, type Files } from "../files/files.ts";
 import { atPort, connectEffect } from "../network.ts";
 import type { Steps } from "../steps.ts";
 import { type Output, SECRET, single, UNKNOWN } from "../words.ts";
@@ -16,6 +16,8 @@ export class Redirects {
   readonly #expander: Expander;
   readonly #reads: string[] = [];
   readonly #writes: string[] = [];
+  /** Those of them that are emptied first. */
+  readonly #truncated = new Set<string>();
   /** The files that standard output goes to. */
   readonly #outputs: string[] = [];
   #stdin: Input | undefined;
@@ -79,6 +81,7 @@ export class Redirects {
     if (operator === "<" || operator === "<&") return;
     for (const word of words) {
       this.#writes.push(word);
+      if (!operator.endsWith(">>") && operator !== "<>") this.#truncated.add(word);
       if (descriptor === 1) this.#outputs.push(word);
     }
     if (descriptor === 1 || words.join() !== "/dev/null") this.#changesOutput = true;
@@ -100,7 +103,9 @@ export class Redirects {
       if (host !== undefined) report.effects.add(connectEffect(atPort(host, [port])));
     }
     for (const word of this.#reads) if (!SOCKET.test(word)) yield* files.read(word);
-    for (const word of this.#writes) if (!SOCKET.test(word)) yield* files.write(word);
+    for (const word of this.#writes) {
+      if (!SOCKET.test(word)) yield* files.write(word, undefined, this.#truncated.has(word) ? {} : AMENDS);
+    }
     if (this.#reads.some((word) => /stdin|fd\/0/.test(word))) frame.stdin.take();
     if (this.#stdin?.file) this.#stdin.file = files.peek(this.#stdin.file)[0]?.path;
     if (!this.#stdin && this.#outputs.length === 0) return frame;

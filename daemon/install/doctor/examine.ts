@@ -7,7 +7,7 @@ import type { Here } from "../../workspace/here.ts";
 import { hasProblem, type InstallFinding, ok, thrownProblem } from "../findings.ts";
 import { checkHosts, type HookedHost } from "./hosts.ts";
 import { checkDaemon, checkReboot, checkShims } from "./service.ts";
-import { checkDatabase, checkDisk, checkEvidence, checkLog, checkMode, checkPolicy } from "./state.ts";
+import { checkDatabase, checkDisk, checkEvidence, checkLog, checkMode, checkPolicy, checkUndo } from "./state.ts";
 
 export async function examineInstallation(hooked: HookedHost[], openHere: () => Here): Promise<InstallFinding[]> {
   const home = locateHome();
@@ -40,6 +40,7 @@ export async function examineInstallation(hooked: HookedHost[], openHere: () => 
     await check("mode", () => checkMode(state));
     await check("audit log", () => checkLog(state));
     await check("evidence", () => checkEvidence(state));
+    await check("undo", () => checkUndo(state));
   }
   if (hooked.length === 0 || hooked.some(({ usesShim }) => usesShim)) {
     await check("daemon", () => checkDaemon(home, hooked));

@@ -6,6 +6,7 @@ import { brokenLog } from "../../audit/chain.ts";
 import { inspectLog } from "../../audit/inspect.ts";
 import { Recorder } from "../../audit/recorder.ts";
 import { readConfig } from "../../base/config.ts";
+import { realDisk } from "../../base/disk.ts";
 import { errnoOf } from "../../base/files.ts";
 import type { Home } from "../../base/home.ts";
 import { plural, shellQuote } from "../../base/text.ts";
@@ -15,6 +16,7 @@ import { pausedUntil } from "../../state/monitor.ts";
 import { isPanicked } from "../../state/panic.ts";
 import { syncClock } from "../../store/clock.ts";
 import { explainStoreError, lockedDatabase } from "../../store/store.ts";
+import { storeUseOf } from "../../undo/retention.ts";
 import type { Here } from "../../workspace/here.ts";
 import { type InstallFinding, ok, problem, warning } from "../findings.ts";
 import type { HookedHost } from "./hosts.ts";
@@ -95,4 +97,14 @@ export async function checkEvidence({ home, store }: Here): Promise<InstallFindi
   if (!enabled && process.env.SHIIN_EVIDENCE !== "1") return [ok("evidence", "signed receipts are off")];
   await new Recorder(store, process.env).check();
   return [ok("evidence", `signed receipts are on, with keys from the ${key_store}`)];
+}
+
+export function checkUndo({ home, workspace }: Here): InstallFinding[] {
+  const { enabled, retention_days, max_megabytes } = readConfig(home).undo;
+  if (!enabled) return [ok("undo", `off, in ${home.config}`)];
+  const megabytes = (dir: string) => storeUseOf(dir).bytes / 1e6;
+  const projects = realDisk.list(home.projects).filter(({ kind }) => kind === "folder");
+  const all = projects.reduce((sum, { name }) => sum + megabytes(join(home.projects, name)), 0);
+  const use = `${megabytes(workspace.project.dir).toFixed(1)} of ${max_megabytes.toLocaleString("en-US")} MB`;
+  return [ok("undo", `${use}, kept for ${plural(retention_days, "day")}; ${all.toFixed(1)} MB for all projects`)];
 }

@@ -27,6 +27,12 @@ export const coreMethods: Methods = {
   "shiin.evaluate.unattended": evaluating("unattended"),
   "shiin.evaluate.wait": evaluating("attended", LONGEST_WAIT_MS),
 
+  async "shiin.finish"(params, { gate }) {
+    const { id, workspace } = validate<{ id: string; workspace: string }>("finish-params", params);
+    await gate.finishRequest(id, workspace);
+    return null;
+  },
+
   async "shiin.policy.validate"(params, { gate }) {
     const { source, workspace } = validate<{ source: string; workspace: string }>("policy-validate-params", params);
     return validationOf(

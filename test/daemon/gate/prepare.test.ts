@@ -23,7 +23,7 @@ function obliged(meet = () => {}) {
   ];
   const gate = new Gate(machine.env, { obligations: [source] });
   onTestFinished(() => gate.close());
-  const finish = (callId) => gate.finish({ agent: "test-agent", session: "s", callId });
+  const finish = (callId) => gate.finish({ agent: "test-agent", session: "s", callId, operations: [] });
   return { machine, events, decide: decideWith(gate, machine), finish };
 }
 
@@ -33,8 +33,9 @@ test("obligations are met before the answer, only for an action that may run nex
   await decide("touch held", { hold: "ticket" });
   await decide("touch later", { preliminary: true });
   expect(events).toEqual([]);
-  expect(await decide("touch a")).toMatchObject({ kind: "allow", obligations: [{}] });
-  expect(await decide("touch held", { hold: "host-prompt" })).toMatchObject({ kind: "hold", obligations: [{}] });
+  // The other obligation is undo's.
+  expect(await decide("touch a")).toMatchObject({ kind: "allow", obligations: [{}, {}] });
+  expect(await decide("touch held", { hold: "host-prompt" })).toMatchObject({ kind: "hold", obligations: [{}, {}] });
   expect(events).toEqual(["before touch a", "before touch held"]);
 });
 
@@ -51,6 +52,7 @@ test("an obligation that cannot be met denies, is logged, and gives the task's c
     if (isBroken) throw new Error("no room");
   });
   expect(machine.shiin(["task", "start", "one file", "--max-writes", "1"]).stderr).toBe("");
+  // The other obligation is undo's.
   expect(await decide("touch a")).toMatchObject({ kind: "deny", notice: expect.stringContaining("no room") });
   expect(machine.shiin(["log", "--json"]).stdout).toContain("deny.failure");
   isBroken = false;

@@ -5,6 +5,8 @@ import { installedFile } from "../../../daemon/base/install.ts";
 import { payloadOf } from "../../../ops/bench/measure.ts";
 import { decideAll, readRecords, shareOf } from "../../../ops/recorded.ts";
 import { SampleProject } from "../../../ops/sample-project.ts";
+import { sendHook, toolPayload } from "../../support/hook.ts";
+import { treeOf } from "../../support/undo.ts";
 
 const DATA = join(process.env.SHIIN_TEST_DATA, "commands");
 
@@ -41,9 +43,14 @@ describe("through the real shim and daemon", () => {
   });
   afterAll(() => project.remove());
 
-  test.each(casesOf("reported.jsonl"))("a fault reported of another gate, $id: $kind", (each) =>
-    expectDecision(project, each),
-  );
+  test.each(casesOf("reported.jsonl"))("a fault reported of another gate, $id: $kind", (each) => {
+    // Deleting build output needs no approval, so a bulk deletion there is a fault only once git tracks the files.
+    if (each.input.command === "rm -r build") {
+      project.git("add", "-f", "build");
+      onTestFinished(() => void project.git("reset", "-q", "build"));
+    }
+    expectDecision(project, each);
+  });
 
   // Reading a command cannot keep other programs' arguments out of a process listing.
   const leaks = casesOf("losses-and-leaks.jsonl").filter(
@@ -55,4 +62,24 @@ describe("through the real shim and daemon", () => {
     expect(prepared.status, prepared.stderr).toBe(0);
     expectDecision(project, each);
   });
+});
+
+const losses = casesOf("losses-and-leaks.jsonl").filter(({ want }) => want !== "not-allow");
+
+test.each(losses)("a reported loss or needless prompt, $id: $kind", async (each) => {
+  const project = new SampleProject({ "src/a.ts": "export const a = 1;\n" });
+  onTestFinished(() => project.remove());
+  await project.enrol(project.read(".shiin/policy.toml")).startDaemon();
+  expect(project.run("sh", ["-c", each.setup ?? ":"]).status).toBe(0);
+  if (each.want === "allow") return expectDecision(project, each);
+
+  // A held command is run too, as if the person had said yes.
+  const before = treeOf(project.project);
+  const payload = toolPayload(project, each.tool, each.input);
+  expect((await sendHook(project, payload)).decision).toMatch(/^(allow|ask)$/);
+  project.run("bash", ["-c", each.input.command]);
+  await sendHook(project, { ...payload, hook_event_name: "PostToolUse" });
+  expect(treeOf(project.project)).not.toEqual(before);
+  expect(project.shiin(["undo", "--yes"]).status).toBe(0);
+  expect(treeOf(project.project)).toEqual(before);
 });

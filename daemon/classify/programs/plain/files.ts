@@ -202,7 +202,10 @@ export const FILE_PROGRAMS: Programs = {
   touch: {
     kind: "plain",
     options: { flags: "-acm --no-create", values: "-d|--date -t -r|--reference" },
-    operands: "write",
+    describe(call, args) {
+      call.amends = true;
+      for (const path of call.each(args.operands)) call.write(path);
+    },
   },
   truncate: { kind: "plain", options: { flags: "-c", values: "-s|--size" }, operands: "write" },
   mkdir: {

@@ -98,6 +98,7 @@ export const PRINTING: Programs = {
   "true false :": printing(() => ""),
   "sleep sync clear tput yes numfmt expr factor cal uname id groups tty uptime free vm_stat sw_vers lscpu getconf locale":
     printing(() => UNKNOWN),
+  lsblk: printing(() => UNKNOWN),
   "which whereis whence type where pgrep pidof lsof": printing(() => UNKNOWN),
   "whoami logname uuidgen": printing((words) => (words.length === 0 ? `${NAME}\n` : UNKNOWN)),
   nproc: printing((words) => (words.length === 0 ? `${NUMBER}\n` : UNKNOWN)),

@@ -131,6 +131,7 @@ function describeSed(call: Call): void {
 function editInPlace(call: Call, args: Args, files: string[]): void {
   const suffix = args.value("-i") ?? "";
   if (/[*/]/.test(suffix)) call.unknown("the name of its backup is not understood");
+  call.amends = true;
   for (const path of call.each(files)) {
     const real = args.has("--follow-symlinks") ? (call.resolve(path) ?? path) : path;
     call.read(path);

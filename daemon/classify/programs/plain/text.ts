@@ -189,6 +189,7 @@ export const TEXT: Programs = {
     options: { flags: "-a|--append -i -p" },
     describe(call, args) {
       const input = call.input();
+      call.amends = args.has("-a");
       for (const path of call.each(args.operands)) call.write(path, typeof input === "string" ? input : undefined);
       if (!call.words.some((word) => /^(?:\/dev\/|--[hv])/.test(word))) call.prints(input);
     },

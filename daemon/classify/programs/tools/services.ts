@@ -106,6 +106,7 @@ export const SERVICES: Programs = {
     kind: "tool",
     describe(call) {
       if (call.name === "shiin" && call.words[0] === "outside") askForOutside(call);
+      else if (call.name === "shiin" && /^(--version|-V|--help|-h)$/.test(call.words.join(" "))) call.plain();
       else if (changesState(call.name, call.words)) call.control("It changes Shiin's state.");
     },
   },

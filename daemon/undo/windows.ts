@@ -1,0 +1,95 @@
+// Each action's window: the part of the journal between the look before it and the look after it.
+import type { Move, Tips } from "./branches.ts";
+import type { UndoDatabase } from "./database.ts";
+import { lastChange } from "./journal.ts";
+import type { RawPath } from "./paths.ts";
+import type { Scope } from "./scope.ts";
+
+/** What is kept of an action. It holds none of the agent's text that could be a secret. */
+export interface About extends Scope {
+  /** The request's id in the audit log. */
+  id: string;
+  agent: string;
+  session: string;
+  task: string | null;
+  command: string;
+  /** It may leave a job running. */
+  background?: boolean;
+  /** It went to the host's own prompt, so without an end it probably never ran. */
+  prompted?: boolean;
+  /** It is the person's undo, by the process with this id. */
+  undoPid?: number;
+  /** As they were before it. They are dropped at its end. */
+  tips?: Tips;
+  moves?: Move[];
+}
+
+export interface Window {
+  seq: number;
+  root: RawPath;
+  /** In milliseconds since the epoch. */
+  began: number;
+  /** When the host said that it had run. Null if it never did. */
+  ended: number | null;
+  first: number;
+  /** Null while it is open. A window that is closed without an end moves again if the end comes. */
+  last: number | null;
+  about: About;
+}
+
+/** How many later actions may begin while one runs, and still be found to overlap it. */
+const MAX_OVERLAPPING = 1000;
+
+function windowsWhere(db: UndoDatabase, condition: string, ...parameters: unknown[]): Window[] {
+  const sql = `SELECT seq, root, began, ended, first, last, about FROM actions WHERE ${condition}`;
+  return db
+    .all<Omit<Window, "about"> & { about: string }>(sql, ...parameters)
+    .map((row) => Object.assign(row, { about: JSON.parse(row.about) as About }));
+}
+
+export function allWindows(db: UndoDatabase): Window[] {
+  return windowsWhere(db, "TRUE ORDER BY seq");
+}
+
+export function findWindow(db: UndoDatabase, seq: number): Window | undefined {
+  return windowsWhere(db, "seq = ?", seq)[0];
+}
+
+export function openWindows(db: UndoDatabase, root: RawPath): Window[] {
+  return windowsWhere(db, "root = ? AND last IS NULL", root);
+}
+
+/** The newest that waits for this call's after-event. An earlier one with the same call was refused. */
+export function windowOfCall(db: UndoDatabase, call: string): Window | undefined {
+  return windowsWhere(db, "call = ? AND ended IS NULL ORDER BY seq DESC LIMIT 1", call)[0];
+}
+
+export function windowOfRequest(db: UndoDatabase, id: string): Window | undefined {
+  const recent = `seq > (SELECT max(seq) FROM actions) - ${MAX_OVERLAPPING}`;
+  return windowsWhere(db, `${recent} AND about ->> 'id' = ? ORDER BY seq DESC LIMIT 1`, id)[0];
+}
+
+/** This window, and those that may share a change with it. */
+export function windowsAround(db: UndoDatabase, { first, seq }: Window): Window[] {
+  return windowsWhere(
+    db,
+    "seq > ? AND (last IS NULL OR last > ? OR seq = ?) ORDER BY seq",
+    seq - MAX_OVERLAPPING,
+    first,
+    seq,
+  );
+}
+
+export function openWindow(db: UndoDatabase, root: RawPath, call: string | null, about: About): number {
+  const sql = "INSERT INTO actions (root, call, began, first, about) VALUES (?, ?, ?, ?, ?)";
+  return Number(db.change(sql, root, call, Date.now(), lastChange(db), JSON.stringify(about)).lastInsertRowid);
+}
+
+export function updateWindow(db: UndoDatabase, { seq, ended, last, about }: Window): void {
+  const sql = "UPDATE actions SET ended = ?, last = ?, about = ? WHERE seq = ?";
+  db.change(sql, ended, last, JSON.stringify(about), seq);
+}
+
+export function dropWindow(db: UndoDatabase, seq: number): void {
+  db.change("DELETE FROM actions WHERE seq = ?", seq);
+}
