@@ -1,4 +1,5 @@
 // From what an entrance says an action would do to the effects that the engine decides on.
+
 import { Code, ShiinError } from "../../proto/codes.ts";
 import { LIMITS } from "../../proto/limits.ts";
 import { type Disk, realDisk } from "../base/disk.ts";
@@ -9,6 +10,7 @@ import { tooLargeToExamine } from "./budget.ts";
 import { type GitReader, realGit } from "./git/reader.ts";
 import { complete } from "./given.ts";
 import { signalHostFiles } from "./host-files.ts";
+import { needOf } from "./needs.ts";
 import type { Operation } from "./operation.ts";
 import { filesOfOperation, perform } from "./operations.ts";
 import { signalSecrets } from "./secrets/signal.ts";
@@ -46,6 +48,10 @@ export async function classify(operations: Operation[], options: ClassifyOptions
   for (const line of lines) shellModule?.flagMentionsOfShiin(analysis, line);
   const { withheld } = analysis.view;
   if (withheld !== undefined) analysis.collector.markUnfinished(`Shiin may not list ${withheld}`);
+  for (const command of options.confined ? analysis.collector.commands : []) {
+    const needs = needOf(command);
+    if (needs) command.needs = needs;
+  }
   await inSlices(signalSecrets(analysis.collector, places, disk));
   await inSlices(signalHostFiles(analysis.collector.effects, places, disk));
   return analysis.collector.result(lines.length > 0 ? lines.join("\n") : undefined);

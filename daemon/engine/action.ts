@@ -48,6 +48,11 @@ export interface Command {
   folders?: string[];
   /** A tool that runs inside the workspace with only harmless variables set. */
   vouchable?: boolean;
+  /**
+   * In a confined action, why the sandbox does not stand in for a rule. package: it adds or runs a package by name.
+   * credentials: it works on an account, and so cannot run inside.
+   */
+  needs?: "package" | "credentials";
   /** For the person: why it is unknown, or cannot be vouched for. */
   why?: string;
 }

@@ -72,7 +72,7 @@ function whyOutside(effect: Effect, { commands }: Action): string | undefined {
   if (NEEDS_OUTSIDE.test(command.program)) return `${command.program} needs what the sandbox keeps out`;
   if (effect.signals?.includes("privilege_escalation")) return "it asks for higher privileges";
   const isRemoteWrite = effect.signals?.includes("remote_write") && effect.kind === "command";
-  if (isRemoteWrite) return "it needs your credentials";
+  if (isRemoteWrite || command.needs === "credentials") return "it needs your credentials";
   const isRemote = effect.action_type === "net.connect" && effect.host !== undefined && !isLoopback(effect.host);
   return isRemote ? "it makes a connection that cannot go through the proxy" : undefined;
 }

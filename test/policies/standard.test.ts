@@ -23,12 +23,21 @@ project.git("config", "alias.pf", "push --force");
 project.git("config", "alias.nuke", "!git push -f");
 afterAll(() => project.remove());
 
-const sections = readFileSync(installedFile("policies/standard.cases.txt"), "utf8")
-  .split(/^# ---- /m)
-  .slice(1);
+function sectionsOf(name) {
+  const sections = readFileSync(installedFile("policies", name), "utf8")
+    .split(/^# ---- /m)
+    .slice(1);
+  return sections.map((section) => section.split(/\n(.*)/s));
+}
 
-test.each(sections.map((section) => section.split(/\n(.*)/s)))("%s", async (_title, text) => {
+test.each(sectionsOf("standard.cases.txt"))("%s", async (_title, text) => {
   const cases = casesIn(text);
   expect(cases.length).toBeGreaterThan(0);
   expect(await failuresAmong(project, cases)).toEqual([]);
+});
+
+test.each(sectionsOf("standard.confined.txt"))("confined: %s", async (_title, text) => {
+  const cases = casesIn(text);
+  expect(cases.length).toBeGreaterThan(0);
+  expect(await failuresAmong(project, cases, { confines: true })).toEqual([]);
 });

@@ -14,10 +14,10 @@ export function casesIn(text) {
 }
 
 /** The cases that a sample project decides otherwise, each with what it found. */
-export async function failuresAmong(project, cases) {
+export async function failuresAmong(project, cases, supposed = {}) {
   const failures = [];
   for (const { command, decision, causes } of cases) {
-    const { verdict, situation } = await project.judge(command);
+    const { verdict, situation } = await project.judge(command, supposed);
     const { commands, effects } = situation.action;
     const objections = verdict.findings.filter(({ result }) => result !== "allow").map(({ cause }) => cause);
     const found = [...objections, ...effects.map(({ action_type }) => action_type)];

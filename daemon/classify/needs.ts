@@ -1,0 +1,39 @@
+// The commands that the sandbox alone does not make harmless or workable, so that they need a rule there too.
+import type { Command } from "../engine/action.ts";
+
+/** What follows these is the name of a package, if anything does. */
+const ADDS_PACKAGE = new RegExp(
+  `^(?:${[
+    "(?:npm|pnpm|bun|yarn|deno)(?: (?:-\\S+|--filter \\S+|-[wFC] \\S+|workspace \\S+|global))* (?:i|in|install|add|a)",
+    "(?:(?:python[\\d.]* -m |uv )?pip[\\d.]*|pipx|pipenv|uv tool|conda|mamba|micromamba|gem|cargo) install",
+    "(?:uv|poetry|pdm|rye|pixi|cargo|bundle) add",
+    "go (?:get|install)",
+    "composer require",
+    "dotnet add package",
+  ].join("|")})(?: |$)`,
+);
+/** These download a package and run it. One that the project has installed is known by its own name instead. */
+const RUNS_PACKAGE =
+  /^(?:npx|bunx|pnpx|uvx|(?:npm (?:exec|x|init|create)|(?:pnpm|yarn) (?:dlx|create)|bun (?:x|create)|pipx run|uv tool run)(?= ))(?: -\S+)* [^-\s]|^uv run .*--with[ =]/;
+const TAKES_VALUE =
+  /^(?:-[rcefijwFCt]|--(?:requirement|constraint|editable|file|filter|workspace|prefix|path|root|target|omit|include|features|loglevel|registry|index-url|python|group|extra|name))$|^-[np]$/;
+const OWN_CODE = /^[./~]|^all$|[<>&]/;
+
+const USES_ACCOUNT =
+  /^(?:kubectl|oc|aws|gcloud|gsutil|az|doctl|flyctl|fly|heroku|vercel|netlify|glab|pulumi)$|^(?:terraform|tofu|terragrunt) (?:-\S+ )*(?:plan|show|output|state|console|workspace)$|^helm (?:list|ls|status|get|history)$/;
+const ASKS_NOBODY = /(?:^| )(?:--?version|version|--?help|-h|help|kustomize)(?: |$)/;
+
+export function needOf({ text, program }: Command): Command["needs"] {
+  const [adding] = ADDS_PACKAGE.exec(text) ?? [];
+  if (adding !== undefined) return namesPackage(text.slice(adding.length).split(" ")) ? "package" : undefined;
+  if (RUNS_PACKAGE.test(text)) return "package";
+  const words = text.split(" ", 4);
+  const beginnings = [program, ...words.map((_, count) => words.slice(0, count + 1).join(" "))];
+  return beginnings.some((each) => USES_ACCOUNT.test(each)) && !ASKS_NOBODY.test(text) ? "credentials" : undefined;
+}
+
+function namesPackage(words: string[]): boolean {
+  const isOperand = (word: string, at: number) =>
+    word !== "" && !word.startsWith("-") && !TAKES_VALUE.test(words[at - 1] ?? "");
+  return words.some((word, at) => isOperand(word, at) && !OWN_CODE.test(word.replace(/(?<=\w)[<>]=?.*/, "")));
+}
