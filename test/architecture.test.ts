@@ -17,9 +17,6 @@ const OUTSIDE = {
   cli: ["shims/", "client/"],
 };
 
-/** Imports against the order that are still to be removed. The list may only shrink. */
-const BACKWARD = [];
-
 const PURE = ["daemon/engine/", "daemon/extensions/hushspec/evaluator/", "daemon/extensions/hushspec/enforce.ts"];
 const PURE_LIBRARIES = ["minimatch", "re2js", "node:url", "daemon/base/suggest.ts"];
 
@@ -55,8 +52,7 @@ test("every folder of the daemon has a place in the order", () => {
 
 test.each(ORDER)("daemon/%s imports only the folders before it", (folder) => {
   const earlier = ORDER.slice(0, ORDER.indexOf(folder)).map((name) => `daemon/${name}/`);
-  const backward = importsOutside(`daemon/${folder}/`, [...earlier, ...(OUTSIDE[folder] ?? [])]);
-  expect(backward.filter(({ target }) => !BACKWARD.includes(`${folder} > ${target.split("/")[1]}`))).toEqual([]);
+  expect(importsOutside(`daemon/${folder}/`, [...earlier, ...(OUTSIDE[folder] ?? [])])).toEqual([]);
 });
 
 test.each(["proto/", "client/", "shims/"])("%s imports nothing of the daemon", (part) => {
@@ -84,6 +80,11 @@ test("no exported name is declared in two files", () => {
   }
   expect(files.get("ShiinError")).toEqual(new Set(["proto/codes.ts"]));
   expect([...files].filter(([, where]) => where.size > 1)).toEqual([]);
+});
+
+test("error codes are spelt out only where they are named", () => {
+  const sources = ["daemon/", "proto/", "client/", "shims/"].flatMap(sourcesUnder);
+  expect(sources.filter((file) => /"SHIIN-[A-Z]+-\d+"/.test(readText(file)))).toEqual(["proto/codes.ts"]);
 });
 
 test.each(PURE)("%s does no I/O, and reads no clock or randomness", (part) => {

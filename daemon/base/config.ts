@@ -1,6 +1,6 @@
 import { parse } from "smol-toml";
 import { isRecord } from "../../proto/canonical.ts";
-import { messageOf, ShiinError } from "../../proto/codes.ts";
+import { Code, messageOf, ShiinError } from "../../proto/codes.ts";
 import { readText, stampOf } from "./files.ts";
 import type { Home } from "./home.ts";
 import { didYouMean } from "./suggest.ts";
@@ -44,7 +44,7 @@ export function readConfig(home: Home): Config {
     cache.set(home.config, { stamp, config });
     return config;
   } catch (cause) {
-    throw new ShiinError("SHIIN-CFG-0001", `${home.config}: ${messageOf(cause).trim()}`, {
+    throw new ShiinError(Code.invalidConfig, `${home.config}: ${messageOf(cause).trim()}`, {
       remedy: "Correct the file, or remove it to use the defaults.",
       cause,
     });

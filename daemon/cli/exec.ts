@@ -2,7 +2,7 @@ import { randomUUID } from "node:crypto";
 import { isAbsolute, resolve } from "node:path";
 import { Connection } from "../../client/connection.ts";
 import { checkEnforcement } from "../../client/decision.ts";
-import { ShiinError } from "../../proto/codes.ts";
+import { Code, ShiinError } from "../../proto/codes.ts";
 import type { Enforcement, ExecRequest } from "../../proto/enforcement.ts";
 import { isUnattended, requiresDaemon } from "../base/home.ts";
 import { enforcementOf, execProposal } from "../entrances/wrappers.ts";
@@ -20,11 +20,11 @@ const LONGEST_WAIT_MS = 24 * 60 * 60 * 1000;
 
 export async function exec(program: string, args: string[], { session, agent, wait }: ExecOptions): Promise<void> {
   if (!isAbsolute(program)) {
-    throw new ShiinError("SHIIN-GEN-0003", `The program must be an absolute path, and ${program} is not.`, {
+    throw new ShiinError(Code.invalidInput, `The program must be an absolute path, and ${program} is not.`, {
       remedy: "`command -v NAME` prints a program's path.",
     });
   }
-  if (!session || !agent) throw new ShiinError("SHIIN-GEN-0003", `--${session ? "agent" : "session"} is empty.`);
+  if (!session || !agent) throw new ShiinError(Code.invalidInput, `--${session ? "agent" : "session"} is empty.`);
   const request: ExecRequest = {
     id: randomUUID(),
     agent,

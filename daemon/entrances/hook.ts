@@ -1,6 +1,6 @@
 // One hook call, from the host's payload to what its process prints. The daemon and `shiin hook` share it.
 import { digestOf } from "../../proto/canonical.ts";
-import { ShiinError } from "../../proto/codes.ts";
+import { Code, ShiinError } from "../../proto/codes.ts";
 import { LIMITS } from "../../proto/limits.ts";
 import type { Reply } from "../../shims/forward.ts";
 import { isUnattended } from "../base/home.ts";
@@ -60,7 +60,7 @@ export async function serveHook(hook: HookCall, entrance: Entrance): Promise<Rep
 /** The denial for a call that was never decided. */
 export function refusal(host: Host, thrown: unknown): Reply {
   const error = ShiinError.from(thrown);
-  const aboutPayload = error.code === "SHIIN-HST-0001" || error.code === "SHIIN-GEN-0004";
+  const aboutPayload = error.code === Code.hostPayload || error.code === Code.tooLarge;
   const cause = aboutPayload ? `${error.message} ` : "";
   const message = `Shiin could not decide this action, so it was blocked. ${cause}If it happens again, ask the person to run \`shiin doctor\`.`;
   return replyOf(host, { kind: "deny", message, notice: `Shiin: ${error.describe()}` });
@@ -80,7 +80,7 @@ function switchAnswer(warning: string): Answer {
 
 function parsePayload(text: string): Fields {
   if (Buffer.byteLength(text) > LIMITS.payloadBytes) {
-    throw new ShiinError("SHIIN-GEN-0004", `The payload is over the limit of ${LIMITS.payloadBytes / 2 ** 20} MiB.`);
+    throw new ShiinError(Code.tooLarge, `The payload is over the limit of ${LIMITS.payloadBytes / 2 ** 20} MiB.`);
   }
   // `trim` also takes off the byte-order mark that Cursor can send.
   const json = text.trim();

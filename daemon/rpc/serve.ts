@@ -1,6 +1,6 @@
 // The daemon's life, from taking the socket to a clean stop.
 
-import { ShiinError } from "../../proto/codes.ts";
+import { Code, ShiinError } from "../../proto/codes.ts";
 import { Approvals } from "../approvals/approvals.ts";
 import { locateHome } from "../base/home.ts";
 import { VERSION } from "../base/install.ts";
@@ -35,7 +35,7 @@ export async function serve(env: NodeJS.ProcessEnv, { operator = false }): Promi
   // A damaged database or configuration does not stop the daemon: each action is then denied with the remedy.
   await warmUp(gate).catch((thrown) => {
     const error = ShiinError.from(thrown);
-    if (error.code === "SHIIN-EVD-0001") throw error;
+    if (error.code === Code.keysUnavailable) throw error;
     onFailure(error);
   });
   await claim.listen(server.listener, env);
