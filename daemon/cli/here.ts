@@ -1,8 +1,7 @@
 import { resolve } from "node:path";
 import { locateHome } from "../base/home.ts";
 import { Store } from "../store/store.ts";
-import type { Here } from "../workspace/here.ts";
-import { findWorkspace } from "../workspace/workspace.ts";
+import { findWorkspace, type Here } from "../workspace/workspace.ts";
 
 export type { Here };
 

@@ -1,11 +1,12 @@
 // Step 3: the engine's verdict on a classified action. Nothing is changed yet.
 import type { ActionRequest } from "../../proto/action.ts";
 import type { PolicySnapshot } from "../../proto/policy.ts";
+import { inSlices } from "../base/slices.ts";
 import type { Action } from "../engine/action.ts";
+import { deciding } from "../engine/decide.ts";
 import type { Policy } from "../engine/policy.ts";
 import { requestOf, snapshotDigestOf } from "../engine/request.ts";
 import type { Situation, Verdict } from "../engine/verdict.ts";
-import { decideInSlices } from "../policy/decide.ts";
 import { withLinks } from "../policy/links.ts";
 import type { SessionState } from "../state/session.ts";
 import { readPosture } from "../store/posture.ts";
@@ -50,5 +51,29 @@ export async function decideAction(
     verdict,
     monitored,
     containment: classified.containment,
+  };
+}
+
+/** The engine's verdict, reached without stalling the process's other callers. */
+async function decideInSlices(policies: readonly Policy[], situation: Situation): Promise<Verdict> {
+  if (!policies.some(({ documents }) => documents)) return inSlices(deciding(policies, situation));
+  const ready = await Promise.all(policies.map((policy) => withLongScanDone(policy, situation)));
+  return inSlices(deciding(ready, situation));
+}
+
+/** The policy for this one situation. Where its documents must scan a long text, another thread has done so. */
+async function withLongScanDone(policy: Policy, situation: Situation): Promise<Policy> {
+  const { documents } = policy;
+  const answer = await documents?.checkInThread(situation);
+  if (!documents || !answer) return policy;
+  return {
+    ...policy,
+    documents: {
+      ...documents,
+      *check() {
+        yield;
+        return answer;
+      },
+    },
   };
 }

@@ -5,7 +5,7 @@ import { type HookOptions, hookCommand } from "../hosts/command.ts";
 import type { Host, Machine } from "../hosts/host.ts";
 import { findProblems } from "../hosts/inspect.ts";
 import { guardFile } from "../store/trust.ts";
-import type { Here } from "../workspace/here.ts";
+import type { Here } from "../workspace/workspace.ts";
 import { hostFinding, type InstallFinding, ok, problem, thrownProblem } from "./findings.ts";
 import { applyEdit, installedCommand, type SettingsEdit } from "./hooks.ts";
 import { faultInDeciding, faultInDenying } from "./probe.ts";

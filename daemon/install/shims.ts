@@ -5,8 +5,7 @@ import { readText, replaceFile } from "../base/files.ts";
 import { type Home, locateHome } from "../base/home.ts";
 import { installedFile } from "../base/install.ts";
 import type { HookOptions, Runner } from "../hosts/command.ts";
-import { type Manager, programFolders } from "./service/manager.ts";
-import { lastingNode } from "./service/node.ts";
+import { lastingNode, type Manager, programFolders } from "./service/manager.ts";
 
 const SHIMS = { perl: installedFile("shims/shim.pl"), node: installedFile("dist/shim.mjs") };
 

@@ -4,7 +4,7 @@ import { Code, ShiinError } from "../../proto/codes.ts";
 import { ancestorsOf, canonicalPath } from "../base/paths.ts";
 import { DOCUMENT_FORMAT } from "../extensions/documents.ts";
 import { readSource, requireValid } from "../policy/source.ts";
-import type { Here } from "../workspace/here.ts";
+import type { Here } from "../workspace/workspace.ts";
 
 /** The file's real path, once it is known to be valid, and it and its documents to lie outside the checkout. */
 export async function outsidePolicy({ home, workspace }: Here, named: string): Promise<string> {

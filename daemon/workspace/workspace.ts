@@ -1,8 +1,9 @@
 // From a folder to the workspace that it lies in, and to the project that the workspace belongs to.
 import { statSync } from "node:fs";
 import { basename, dirname, join, relative } from "node:path";
+import { Code, ShiinError } from "../../proto/codes.ts";
 import { type Disk, realDisk } from "../base/disk.ts";
-import type { Project } from "../base/home.ts";
+import type { Home, Project } from "../base/home.ts";
 import { ancestorsOf, canonicalPath } from "../base/paths.ts";
 import {
   type Checkout,
@@ -35,6 +36,13 @@ export interface Workspace {
   related?: string;
   /** After `shiin uninstall` here, a policy file that is left behind does not restrict. */
   switchedOff?: boolean;
+}
+
+/** The user's state, and the workspace that a command was run in. */
+export interface Here {
+  home: Home;
+  store: Store;
+  workspace: Workspace;
 }
 
 /**
@@ -218,4 +226,20 @@ export class WorkspaceFinder {
     );
     return gitFolders.map((each) => relinked(checkout, each, this.disk)).find(Boolean) ?? checkout;
   }
+}
+
+const UNREADABLE_REMEDY =
+  `On macOS, give ${process.execPath} Full Disk Access in System Settings and restart the daemon, or move the ` +
+  "project out of Documents, Desktop, Downloads and external disks. Elsewhere, check the folder's permissions.";
+
+/**
+ * Throws if a project cannot be listed: it would look empty, and a search would seem to meet no secret. A folder that
+ * is not enrolled counts only if what cannot be read might have tied it to a project.
+ */
+export function requireReadable({ root, enrolled }: Workspace, disk: Disk): void {
+  if (!disk.isWithheld(root)) return;
+  if (!enrolled && disk.kind(join(root, ".git")) !== "file" && !disk.kind(join(root, ".shiin"))) return;
+  throw new ShiinError(Code.projectUnreadable, `Shiin may not read ${root}, so it denies every action there.`, {
+    remedy: UNREADABLE_REMEDY,
+  });
 }

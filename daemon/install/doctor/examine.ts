@@ -3,7 +3,7 @@
 import { locateHome } from "../../base/home.ts";
 import { VERSION } from "../../base/install.ts";
 import { explainStoreError } from "../../store/store.ts";
-import type { Here } from "../../workspace/here.ts";
+import type { Here } from "../../workspace/workspace.ts";
 import { hasProblem, type InstallFinding, ok, thrownProblem } from "../findings.ts";
 import { checkHosts, type HookedHost } from "./hosts.ts";
 import { checkDaemon, checkReboot, checkShims } from "./service.ts";

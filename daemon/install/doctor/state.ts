@@ -17,7 +17,7 @@ import { isPanicked } from "../../state/panic.ts";
 import { syncClock } from "../../store/clock.ts";
 import { explainStoreError, lockedDatabase } from "../../store/store.ts";
 import { storeUseOf } from "../../undo/retention.ts";
-import type { Here } from "../../workspace/here.ts";
+import type { Here } from "../../workspace/workspace.ts";
 import { type InstallFinding, ok, problem, warning } from "../findings.ts";
 import type { HookedHost } from "./hosts.ts";
 

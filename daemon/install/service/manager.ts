@@ -1,12 +1,12 @@
 // What every way of running the daemon has in common.
 import { spawnSync } from "node:child_process";
+import { existsSync, realpathSync } from "node:fs";
 import { delimiter, isAbsolute, join } from "node:path";
 import { Code, ShiinError } from "../../../proto/codes.ts";
 import { readText } from "../../base/files.ts";
 import type { Home } from "../../base/home.ts";
 import { installedFile } from "../../base/install.ts";
 import { HOSTS } from "../../hosts/registry.ts";
-import { lastingNode } from "./node.ts";
 
 export interface Manager {
   name: "systemd" | "launchd" | "none";
@@ -79,4 +79,16 @@ export function runOrThrow(program: string, args: string[]): void {
   throw new ShiinError(Code.daemonUnavailable, `\`${program} ${args.join(" ")}\` failed: ${output}`, {
     remedy: "To do without the service manager, set SHIIN_SERVICE=none and run `shiin setup`.",
   });
+}
+
+/** Package managers that delete a version's folder at each upgrade, and the link that each keeps to the current one. */
+const LASTING_NAMES: [versioned: RegExp, link: string][] = [
+  [/\/Cellar\/([^/]+)\/[^/]+\//, "/opt/$1/"],
+  [/\/snap\/([^/]+)\/\d+\//, "/snap/$1/current/"],
+];
+
+/** The path by which hooks and services name this Node. They cannot rely on PATH, which a project can change. */
+export function lastingNode(node = process.execPath): string {
+  const links = LASTING_NAMES.map(([versioned, link]) => node.replace(versioned, link));
+  return links.find((link) => link !== node && existsSync(link) && realpathSync(link) === node) ?? node;
 }

@@ -1,9 +1,9 @@
 // Holds a merge, switch or the like that would bring a setting which turns a host's hooks off.
 // Any other change to a host's settings is ordinary work of the project.
 import { join, relative, resolve } from "node:path";
+import { isRecord } from "../../../../../proto/canonical.ts";
 import { type HookSwitch, hostFacts } from "../../../../base/host-facts.ts";
 import { isWithin } from "../../../../engine/action.ts";
-import { switchesOff } from "../../../git/hook-switches.ts";
 import { fieldsOf } from "../../../git/reader.ts";
 import { type Repository, repositoryAt } from "../../../git/repository.ts";
 import { isExact } from "../../../words.ts";
@@ -221,4 +221,15 @@ function holdUnchecked(git: Git): void {
 
 function hold({ call }: Git, path: string, note: string): void {
   call.effect({ kind: "path", value: path, confidence: "exact", action_type: DISABLE_HOOKS, note });
+}
+
+/** Whether this text of the switch's file turns hooks off. Text that does not parse sets nothing, for a host either. */
+async function switchesOff({ file, key, off }: HookSwitch, text: string): Promise<boolean> {
+  const { parse } = file.endsWith(".toml") ? await import("smol-toml") : await import("jsonc-parser");
+  try {
+    const settings: unknown = parse(text.replace(/^\ufeff/, ""));
+    return [key.reduce((table, name) => (isRecord(table) ? table[name] : undefined), settings)].flat().includes(off);
+  } catch {
+    return false;
+  }
 }
