@@ -1,7 +1,6 @@
 // Keeps a pending action waiting for an approver, outside the gate, and then decides it again from the start.
 import type { Recorder } from "../audit/recorder.ts";
 import { readConfig } from "../base/config.ts";
-import type { Entrance } from "../gate/entrance.ts";
 import type { Gate } from "../gate/gate.ts";
 import type { Outcome } from "../gate/outcome.ts";
 import type { Proposal } from "../gate/proposal.ts";
@@ -26,6 +25,17 @@ export interface Caller {
   keepAlive(): void;
 }
 
+/** How an entrance reaches the gate, in the daemon or in a process of its own. Nothing here throws. */
+export interface GateAccess {
+  /**
+   * Runs the gate. While an approver is attached, a pending action waits up to `waitMs` for the answer and is then
+   * decided again; an outcome that is still pending carries a ticket, unless the host's own prompt is to ask.
+   */
+  submit(proposal: Proposal, waitMs?: number): Promise<Outcome>;
+  /** The after-event of any action. If the action was held at the host's own prompt, the person approved it. */
+  finish(proposal: Proposal): Promise<void>;
+}
+
 export class Approvals {
   readonly queue = new ApprovalQueue(() => this.gate.store());
   /** Set only while some hold is open, or some grant is live. */
@@ -34,10 +44,10 @@ export class Approvals {
 
   constructor(readonly gate: Gate) {}
 
-  entrance(caller: Caller): Entrance {
+  accessFor(caller: Caller): GateAccess {
     return {
       submit: (proposal, waitMs = 0) => this.#submit(proposal, waitMs, caller),
-      confirm: async (proposal) => {
+      finish: async (proposal) => {
         const call = callOf(proposal);
         if (call) await this.#quietly((recorder) => confirmCall(recorder, call));
         await this.gate.finish(proposal);
@@ -53,10 +63,11 @@ export class Approvals {
   }
 
   async #submit(proposal: Proposal, waitMs: number, caller: Caller): Promise<Outcome> {
-    const willWait = waitMs > 0 && this.queue.isAttended;
+    // An attached approver is asked in place of the host's own prompt.
+    const willWait = waitMs > 0 && this.queue.hasApprover;
     let outcome = await this.#decide(willWait ? { ...proposal, hold: "ticket" } : proposal, caller);
     if (outcome.kind !== "hold") return outcome;
-    // A caller that closed its half of the connection at once still reads the answer, so it keeps its ticket.
+    // A caller that has stopped sending may still be reading. It gets its ticket now, since a wait would withdraw it.
     if (willWait && outcome.decision.approval && !caller.signal.aborted) {
       // A fault while waiting leaves the action held, under the ticket that it has.
       outcome = await this.#awaitAnswer(proposal, outcome, waitMs, caller).catch(() => outcome);
@@ -70,6 +81,7 @@ export class Approvals {
     const deadline = performance.now() + Math.min(waitMs, configured, MAX_WAIT_MS);
     caller.keepAlive();
     let outcome = held;
+    // Whether the person approved an earlier version of this action, and is being asked again.
     let again = false;
     while (outcome.decision?.approval) {
       const { ticket } = outcome.decision.approval;
@@ -77,14 +89,15 @@ export class Approvals {
       extendRequest(this.gate.store(), ticket, (deadline - performance.now()) / 1000 + HOLD_SECONDS);
       const waiter = { ticket, session: proposal.session, again };
       const why = await this.queue.wait(waiter, deadline, caller.signal);
-      if (why === "gone") return this.#leave(ticket).then(() => outcome);
+      if (why === "gone") return this.#withdrawUnlessAwaited(ticket).then(() => outcome);
 
       const state = findHold(this.gate.store(), ticket)?.state;
       const refused = state === "deny" || state === "revoked";
       const isLast = why === "unanswered";
       const next = await this.#decide({ ...proposal, hold: isLast ? proposal.hold : "ticket", refused }, caller);
-      if (next.decision?.approval?.ticket !== ticket) await this.#leave(ticket);
-      again = state === "allow_once" && next.decision?.reason !== "allow.grant" && (await this.#discard(ticket));
+      if (next.decision?.approval?.ticket !== ticket) await this.#withdrawUnlessAwaited(ticket);
+      // An approval that did not let the action run no longer fits it: the action or the policy has changed.
+      again = state === "allow_once" && next.decision?.reason !== "allow.grant" && (await this.#discardGrant(ticket));
       outcome = next;
       if (isLast) break;
     }
@@ -100,12 +113,12 @@ export class Approvals {
     return outcome;
   }
 
-  /** Withdraws a request, unless an identical action still waits for it. */
-  async #leave(ticket: string): Promise<void> {
+  /** Identical actions share a ticket, so another may still be waiting for it. */
+  async #withdrawUnlessAwaited(ticket: string): Promise<void> {
     if (!this.queue.isAwaited(ticket)) await this.#quietly((recorder) => withdrawRequest(recorder, ticket));
   }
 
-  async #discard(ticket: string): Promise<boolean> {
+  async #discardGrant(ticket: string): Promise<boolean> {
     return (await this.#quietly((recorder) => discardGrant(recorder, ticket))) ?? false;
   }
 
@@ -116,7 +129,7 @@ export class Approvals {
       await expireOverdue(recorder);
       const open = openHolds(recorder.store);
       const requests = open.filter(({ channel }) => channel === "ticket");
-      for (const { ticket } of requests.slice(0, -MAX_OPEN_REQUESTS)) await this.#leave(ticket);
+      for (const { ticket } of requests.slice(0, -MAX_OPEN_REQUESTS)) await this.#withdrawUnlessAwaited(ticket);
       this.queue.dropPreviewsExcept(requests);
       clearTimeout(this.#expiry);
       const running = [...open, ...allGrants(recorder.store).map(({ grant }) => grant)];

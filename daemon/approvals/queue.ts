@@ -16,6 +16,7 @@ export type Approver = (update: ApprovalUpdate) => void;
 
 interface Waiter {
   ticket: string;
+  /** The action or the policy changed after the person approved it. */
   again: boolean;
   session: string;
   wake(why: WakeReason): void;
@@ -33,7 +34,7 @@ export class ApprovalQueue {
 
   constructor(readonly store: () => Store) {}
 
-  get isAttended(): boolean {
+  get hasApprover(): boolean {
     return this.#approvers.size > 0;
   }
 
@@ -60,7 +61,7 @@ export class ApprovalQueue {
     this.#approvers.set(approver, new Map());
     signal.addEventListener("abort", () => {
       this.#approvers.delete(approver);
-      if (!this.isAttended) this.detachAll();
+      if (!this.hasApprover) this.detachAll();
     });
     this.refresh();
   }
@@ -68,7 +69,7 @@ export class ApprovalQueue {
   /** `deadline` is by `performance.now()`, which setting the clock does not move. */
   wait(who: Omit<Waiter, "wake">, deadline: number, signal: AbortSignal): Promise<WakeReason> {
     if (signal.aborted) return Promise.resolve("gone");
-    if (!this.isAttended || deadline <= performance.now()) return Promise.resolve("unanswered");
+    if (!this.hasApprover || deadline <= performance.now()) return Promise.resolve("unanswered");
     return new Promise((resolve) => {
       const wake = (why: WakeReason) => {
         clearTimeout(timer);
@@ -103,7 +104,7 @@ export class ApprovalQueue {
 
   /** Wakes whoever waits for a request that has ended, and tells the approvers what is new. */
   refresh(): void {
-    if (!this.isAttended) return;
+    if (!this.hasApprover) return;
     try {
       const open = new Set([...this.#openRequests().map(({ ticket }) => ticket), ...this.#settling]);
       clearTimeout(this.#poll);

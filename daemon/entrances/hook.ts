@@ -3,8 +3,8 @@ import { digestOf } from "../../proto/canonical.ts";
 import { Code, ShiinError } from "../../proto/codes.ts";
 import { LIMITS } from "../../proto/limits.ts";
 import type { Reply } from "../../shims/forward.ts";
+import type { GateAccess } from "../approvals/approvals.ts";
 import { isUnattended } from "../base/home.ts";
-import type { Entrance } from "../gate/entrance.ts";
 import type { Outcome } from "../gate/outcome.ts";
 import type { Proposal } from "../gate/proposal.ts";
 import { parseRecord, unreadable } from "../hosts/fields.ts";
@@ -30,7 +30,7 @@ export interface HookCall extends HookOrigin {
 const WAIT_MARGIN_SECONDS = 6;
 
 /** Never throws: what goes wrong is a denial. */
-export async function serveHook(hook: HookCall, entrance: Entrance): Promise<Reply> {
+export async function serveHook(hook: HookCall, access: GateAccess): Promise<Reply> {
   let host = hook.host;
   try {
     const payload = parsePayload(hook.payload);
@@ -44,12 +44,12 @@ export async function serveHook(hook: HookCall, entrance: Entrance): Promise<Rep
     if (!native && hook.tickets && (await hasOwnHook(host, hook.host))) return replyOf(host, { kind: "pass" });
     const proposal = proposalOf(host, { ...call, canAsk: native && call.canAsk }, hook);
     if (call.phase === "after") {
-      await entrance.confirm(proposal);
+      await access.finish(proposal);
       return replyOf(host, { kind: "pass" });
     }
     const warning = await takeSwitchWarning(host, proposal.start);
     if (warning !== undefined) return replyOf(host, switchAnswer(warning));
-    const outcome = await entrance.submit(proposal, waitMsOf(hook));
+    const outcome = await access.submit(proposal, waitMsOf(hook));
     if (outcome.kind !== "abstain") await watchForPull(host, proposal);
     return replyOf(host, answerOf(outcome, proposal, native && hook.explicitAllow && Boolean(call.mayWaivePrompt)));
   } catch (thrown) {

@@ -1,5 +1,4 @@
-import { Approvals } from "../approvals/approvals.ts";
-import type { Entrance } from "../gate/entrance.ts";
+import { Approvals, type GateAccess } from "../approvals/approvals.ts";
 import { Gate, type GateOptions } from "../gate/gate.ts";
 import { preferQuickStart } from "../policy/cedar.ts";
 
@@ -7,13 +6,13 @@ import { preferQuickStart } from "../policy/cedar.ts";
 export function openLocalGate(
   env: NodeJS.ProcessEnv,
   options?: GateOptions,
-): Entrance & Pick<Gate, "finishRequest" | "close"> {
+): GateAccess & Pick<Gate, "finishRequest" | "close"> {
   preferQuickStart();
   const gate = new Gate(env, { ...options, isShortLived: true });
-  const entrance = new Approvals(gate).entrance({ signal: new AbortController().signal, keepAlive() {} });
+  const access = new Approvals(gate).accessFor({ signal: new AbortController().signal, keepAlive() {} });
   return {
-    submit: (proposal, waitMs) => entrance.submit(proposal, waitMs),
-    confirm: (proposal) => entrance.confirm(proposal),
+    submit: (proposal, waitMs) => access.submit(proposal, waitMs),
+    finish: (proposal) => access.finish(proposal),
     finishRequest: (id, start) => gate.finishRequest(id, start),
     close: () => gate.close(),
   };

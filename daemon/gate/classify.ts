@@ -82,13 +82,13 @@ export async function classifyProposal(
     context: proposal.context,
     objections,
     confined: confined || undefined,
-    call: policies.some(({ documents }) => documents) ? callOf(proposal) : undefined,
+    call: policies.some(({ documents }) => documents) ? callForDocuments(proposal) : undefined,
     ...classification,
   };
   return { action, policies, others, leftToProxy };
 }
 
-function callOf({ operations, native }: Proposal): Action["call"] {
+function callForDocuments({ operations, native }: Proposal): Action["call"] {
   return { arguments: operations.find((operation) => operation.op === "mcp-call")?.arguments, native };
 }
 

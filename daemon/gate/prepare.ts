@@ -30,7 +30,7 @@ export class Preparer {
   constructor(readonly sources: readonly ObligationSource[]) {}
 
   /**
-   * Meets the obligations in order, starting with `found`, and gives them. When one fails, the commit is undone and
+   * Meets the obligations in order, starting with `earlier`, and gives them. When one fails, the commit is undone and
    * this rejects.
    */
   async prepare(
@@ -38,12 +38,12 @@ export class Preparer {
     judged: Judged,
     committed: Committed,
     context: Context,
-    found: Obligation[] = [],
+    earlier: Obligation[] = [],
   ): Promise<Obligation[]> {
     if (!mayRunNext(proposal, judged, committed)) return [];
     let obligations: Obligation[];
     try {
-      obligations = [...found, ...this.sources.flatMap((source) => source(judged, context, proposal))];
+      obligations = [...earlier, ...this.sources.flatMap((source) => source(judged, context, proposal))];
       for (const obligation of obligations) await obligation.meet();
     } catch (error) {
       committed.undo();

@@ -1,5 +1,4 @@
-import type { Approvals } from "../approvals/approvals.ts";
-import type { Entrance } from "../gate/entrance.ts";
+import type { Approvals, GateAccess } from "../approvals/approvals.ts";
 import type { Gate } from "../gate/gate.ts";
 import type { Authenticator } from "../operator/authenticator.ts";
 import type { Store } from "../store/store.ts";
@@ -7,9 +6,10 @@ import type { Store } from "../store/store.ts";
 /** What a method gets besides its parameters. There is one for each connection. */
 export interface RpcCaller {
   /** A wait ends when the caller hangs up. Meanwhile the caller gets a `shiin.heartbeat` notification each second. */
-  entrance: Entrance;
+  access: GateAccess;
   approvals: Approvals;
   authenticator: Authenticator;
+  /** For its database and log. Actions go through `access`. */
   gate: Gate;
   /** Throws when the database is missing or damaged. */
   store(): Store;

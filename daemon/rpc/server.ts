@@ -34,7 +34,7 @@ const WORK_MS = 8000;
 const APPLICATION_ERROR = -32000;
 const GRACE_MS = 2000;
 
-interface Caller {
+interface MethodContext {
   call: RpcCaller;
   connection: ServerConnection;
 }
@@ -42,7 +42,7 @@ interface Caller {
 /** Serves JSON-RPC to processes of the daemon's own user. */
 export class RpcServer {
   readonly listener: Server = createServer({ allowHalfOpen: true }, (socket) => this.#accept(socket));
-  readonly #rpc = new JSONRPCServer<Caller>({ errorListener: () => {} });
+  readonly #rpc = new JSONRPCServer<MethodContext>({ errorListener: () => {} });
   readonly #connections = new Set<ServerConnection>();
 
   constructor(
@@ -90,7 +90,7 @@ export class RpcServer {
     const { signal } = connection;
     const keepAlive = () => connection.keepAlive();
     const call: RpcCaller = {
-      entrance: this.approvals.entrance({ signal, keepAlive }),
+      access: this.approvals.accessFor({ signal, keepAlive }),
       keepAlive,
       approvals: this.approvals,
       authenticator: this.authenticator,

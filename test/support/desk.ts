@@ -80,11 +80,11 @@ class Office {
 
   /** Options beside a proposal's own: `waitMs`, and the caller's `signal`. */
   submit({ waitMs, signal = new AbortController().signal, ...action }) {
-    return this.approvals.entrance({ signal, keepAlive() {} }).submit(this.#proposalOf(action), waitMs);
+    return this.approvals.accessFor({ signal, keepAlive() {} }).submit(this.#proposalOf(action), waitMs);
   }
 
   confirm(action) {
-    return this.approvals.entrance({}).confirm(this.#proposalOf(action));
+    return this.approvals.accessFor({}).finish(this.#proposalOf(action));
   }
 
   async reason(action) {

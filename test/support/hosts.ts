@@ -88,16 +88,16 @@ export function hookPathOf(machine) {
   const gate = new Gate(machine.env);
   const approvals = new Approvals(gate);
   const closed = new AbortController();
-  const entrance = approvals.entrance({ signal: closed.signal, keepAlive() {} });
+  const access = approvals.accessFor({ signal: closed.signal, keepAlive() {} });
   return {
     /** `hook` overrides what the shim would say. `outcome` is the gate's, if the call got that far. */
     async send(host, payload, hook = {}) {
       let outcome;
-      const submit = async (...args) => (outcome = await entrance.submit(...args));
+      const submit = async (...args) => (outcome = await access.submit(...args));
       const text = typeof payload === "string" ? payload : JSON.stringify(payload);
       const shim = { dir: machine.project, env: {}, pid: process.pid, timeoutSeconds: 900, tickets: true };
       const call = { host: hostNamed(host), payload: text, ...shim, ...hook };
-      const reply = await serveHook(call, { submit, confirm: entrance.confirm });
+      const reply = await serveHook(call, { submit, confirm: access.confirm });
       const output = reply.stdout ? JSON.parse(reply.stdout) : undefined;
       return { ...reply, output, outcome, decision: decisionOf(reply.exit, output), reason: outcome?.decision.reason };
     },

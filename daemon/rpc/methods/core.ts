@@ -16,9 +16,9 @@ const buildStamp = () => stampOf(installedFile("dist/shiind.js"));
 const startedFrom = buildStamp();
 
 function evaluating(mode: Mode, waitMs = 0): Method {
-  return async (params, { entrance, pid }) => {
+  return async (params, { access, pid }) => {
     const proposal = proposalOf(validate<ActionRequest>("action-request", params), mode);
-    return decisionIn(await entrance.submit({ ...proposal, pid }, waitMs));
+    return decisionIn(await access.submit({ ...proposal, pid }, waitMs));
   };
 }
 

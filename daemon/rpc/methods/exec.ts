@@ -4,8 +4,8 @@ import { enforcementOf, execProposal } from "../../entrances/wrappers.ts";
 import type { Methods } from "../method.ts";
 
 export const execMethods: Methods = {
-  async "shiin.exec"(params, { entrance, pid }) {
+  async "shiin.exec"(params, { access, pid }) {
     const request = validate<ExecRequest>("exec-request", params);
-    return enforcementOf(await entrance.submit({ ...execProposal(request), pid }, request.wait_ms));
+    return enforcementOf(await access.submit({ ...execProposal(request), pid }, request.wait_ms));
   },
 };

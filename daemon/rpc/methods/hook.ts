@@ -9,7 +9,7 @@ import type { Methods } from "../method.ts";
 const hex = (output: string) => Buffer.from(output).toString("hex");
 
 export const hookMethods: Methods = {
-  async "shiin.hook"(params, { entrance, pid }) {
+  async "shiin.hook"(params, { access, pid }) {
     const given = isRecord(params) ? params : {};
     const flags = texts(given, "flags");
     const env = recordAt(given, "env");
@@ -26,7 +26,7 @@ export const hookMethods: Methods = {
       paired: flags.includes("--paired"),
       tickets: true,
     };
-    const { exit, stdout, stderr } = await serveHook(hook, entrance);
+    const { exit, stdout, stderr } = await serveHook(hook, access);
     return { exit, stdout: hex(stdout), stderr: hex(stderr) };
   },
 };

@@ -8,7 +8,7 @@ import type { Proposal } from "../../gate/proposal.ts";
 import type { Methods } from "../method.ts";
 
 export const hushSpecMethods: Methods = {
-  async "shiin.hushspec.evaluate"(params, { entrance, pid }): Promise<HushSpecResponse> {
+  async "shiin.hushspec.evaluate"(params, { access, pid }): Promise<HushSpecResponse> {
     const request = validate<HushSpecRequest>("hushspec-request", params);
     // Whoever can reach the socket could otherwise lift a lockdown by claiming a person's approval.
     if (![undefined, "pattern_match"].includes(request.action.posture?.signal)) {
@@ -19,7 +19,7 @@ export const hushSpecMethods: Methods = {
     const { operationOf, receiptsOf } = await import("../../extensions/hushspec/native.ts");
     const proposal = { ...proposalOf(request, ...operationOf(request.action)), pid };
     // The wait ends when the hold expires.
-    const outcome = await entrance.submit(proposal, request.wait ? Number.POSITIVE_INFINITY : 0);
+    const outcome = await access.submit(proposal, request.wait ? Number.POSITIVE_INFINITY : 0);
     const { judged } = outcome;
     const decision = decisionIn(outcome);
     const documents = judged?.snapshot.hushspec;

@@ -22,7 +22,7 @@ export const mcpMethods: Methods = {
     if (signal.aborted) leave();
     try {
       const proposal = { ...mcpProposal(request), ...callerBehind(store(), request.server, pid), pid };
-      const decide = () => approvals.entrance({ signal: wait.signal, keepAlive }).submit(proposal, request.wait_ms);
+      const decide = () => approvals.accessFor({ signal: wait.signal, keepAlive }).submit(proposal, request.wait_ms);
       const outcome = await (request.continues ? continueCall(gate.recorder(), request.continues, decide) : decide());
       if (outcome.kind === "allow") await reserveContinuation(gate.recorder(), outcome);
       return enforcementOf(outcome);
