@@ -4,6 +4,8 @@
 #
 #   perl -T shim.pl HOST SOCKET [--timeout=SECONDS] [--ambient] [--allow] [--paired] [--after] [--denial=JSON]
 #
+# --after marks the event that follows a tool, which never blocks. --ambient, --allow and --paired are only passed on:
+# see HookCall in daemon/entrances/hook.ts.
 # --denial is how this host is told no, with WHY where the reason goes. Without it, stderr and exit 2 must do.
 # forward.ts does the same for machines without Perl.
 

@@ -10,7 +10,7 @@ import type { Proposal } from "../gate/proposal.ts";
 import { parseRecord, unreadable } from "../hosts/fields.ts";
 import type { Answer, Fields, HookOrigin, Host, ToolCall } from "../hosts/host.ts";
 import { HOSTS } from "../hosts/registry.ts";
-import { objectionToSettings, takeSwitchWarning, watchForPull } from "./switch-watch.ts";
+import { objectionToSettings, takeHooksOffWarning, watchForPull } from "./switch-watch.ts";
 
 export interface HookCall extends HookOrigin {
   /** The host that the command line names. */
@@ -18,7 +18,9 @@ export interface HookCall extends HookOrigin {
   payload: string;
   /** After this long the host stops waiting for the hook, and most hosts then run the tool. */
   timeoutSeconds: number;
+  /** A user-level hook, which also runs in folders that no policy governs. */
   ambient: boolean;
+  /** An allow may replace the host's own prompt. Otherwise Shiin says nothing, and the host's rules still apply. */
   explicitAllow: boolean;
   /** Whether a pending action can be given a ticket: only the daemon has approvers. */
   tickets: boolean;
@@ -35,8 +37,8 @@ export async function serveHook(hook: HookCall, access: GateAccess): Promise<Rep
   try {
     const payload = parsePayload(hook.payload);
     host = senderOf(payload, hook.host);
-    const reloading = host.protocol.settingsChange?.read(payload, hook);
-    if (reloading !== undefined) return await answerSettingsChange(host, reloading);
+    const reloadingIn = host.protocol.settingsChange?.read(payload, hook);
+    if (reloadingIn !== undefined) return await answerSettingsChange(host, reloadingIn);
     const call = host.protocol.read(payload, hook);
     if (!call) return replyOf(host, { kind: "pass" });
     // Some hosts run each other's hooks. Through another host's hook, a host is never told to ask or to skip its prompt.
@@ -47,8 +49,9 @@ export async function serveHook(hook: HookCall, access: GateAccess): Promise<Rep
       await access.finish(proposal);
       return replyOf(host, { kind: "pass" });
     }
-    const warning = await takeSwitchWarning(host, proposal.start);
-    if (warning !== undefined) return replyOf(host, switchAnswer(warning));
+    // A `git pull` can bring a project setting that turns the host's hooks off. The next action reports it.
+    const warning = await takeHooksOffWarning(host, proposal.start);
+    if (warning !== undefined) return replyOf(host, warningAnswer(warning));
     const outcome = await access.submit(proposal, waitMsOf(hook));
     if (outcome.kind !== "abstain") await watchForPull(host, proposal);
     return replyOf(host, answerOf(outcome, proposal, native && hook.explicitAllow && Boolean(call.mayWaivePrompt)));
@@ -72,8 +75,8 @@ async function answerSettingsChange(host: Host, start: string): Promise<Reply> {
   return { exit: 0, stdout: output ? `${JSON.stringify(output)}\n` : "", stderr: "" };
 }
 
-/** A denial, because some hosts show the person nothing else. */
-function switchAnswer(warning: string): Answer {
+/** The warning goes out as a denial, because some hosts show the person nothing else. */
+function warningAnswer(warning: string): Answer {
   const message = `Shiin stopped this action once, to report: ${warning} Tell the person now. You may then repeat the action.`;
   return { kind: "deny", message, notice: `Shiin: ${warning}` };
 }

@@ -24,8 +24,8 @@ export async function watchForPull(host: Host, { start, operations }: Proposal):
   protectedFolders.set(key, isWatched);
 }
 
-/** Says, once, that a switch has arrived in a watched folder. */
-export async function takeSwitchWarning(host: Host, start: string): Promise<string | undefined> {
+/** Says, once, that a setting which turns hooks off has arrived in a watched folder. */
+export async function takeHooksOffWarning(host: Host, start: string): Promise<string | undefined> {
   const found = protectedFolders.get(keyOf(host, start)) ? await findSwitch(host, start) : undefined;
   if (found === undefined) return undefined;
   protectedFolders.set(keyOf(host, start), false);

@@ -45,7 +45,7 @@ export async function locate(start: string, disk: Disk, parts: GateParts): Promi
       policyFile === undefined
         ? await loader.inForce(store, workspace, { despiteConflict: true })
         : setOf(await loader.fromFile(store, policyFile, { alone: true }));
-    // The user's own documents bring their panic file to a folder that is not enrolled.
+    // A folder's own panic file counts once it is enrolled, or if the user's policy names documents (policy/format.ts).
     if (!enrolled && policies.trusted.documents && disk.kind(root) === "folder" && isPanicked(store.home, root)) {
       return { kind: "panic", workspace };
     }

@@ -24,7 +24,7 @@ export interface Proposal extends CallTerms {
   ambient?: boolean;
   /** The policy snapshot that the caller believes is current. */
   snapshot?: Digest;
-  /** A digest of the caller's own context, which a retry must repeat. */
+  /** A digest of what the operations leave out, such as a tool's other arguments. An approved retry must repeat it. */
   context?: Digest;
   /** The arguments of a host's tool that `context` covers, for the approver to read. Never stored. */
   input?: Record<string, unknown>;

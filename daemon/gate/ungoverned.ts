@@ -19,7 +19,7 @@ export function ungovernedFault({ ambient }: Proposal, { policies, workspace, di
   const { root } = workspace;
   if (policies.governs) return undefined;
   if (disk?.kind(root)) return ambient ? undefined : noPolicy(root);
-  // It may have been a worktree, or a subfolder under another name, so it cannot be left alone.
+  // The folder is gone. It may have belonged to a governed project, as a worktree does, so even a hook is denied.
   return new ShiinError(Code.noPolicy, `${root} no longer exists, so Shiin cannot tell which policy governs it.`, {
     remedy: "Start the agent again in a folder that exists.",
   });
