@@ -1,6 +1,6 @@
 // What `JSON.parse` hides about a text, and another parser might read differently.
 
-export interface Survey {
+export interface JsonScan {
   hasDuplicateKey: boolean;
   /** The top-level `id` as it was written, if it is a number. */
   numericId: string | undefined;
@@ -11,11 +11,11 @@ export interface Survey {
 const MAX_EXACT_DIGITS = 15;
 
 /** `text` must be valid JSON. One pass, at any depth. */
-export function survey(text: string): Survey {
+export function scanJson(text: string): JsonScan {
   const token = /["{}]|-?\d[\d.eE+-]*/g;
   const colon = /\s*:/y;
   const objects: Set<string>[] = [];
-  const found: Survey = { hasDuplicateKey: false, numericId: undefined, exact: undefined };
+  const found: JsonScan = { hasDuplicateKey: false, numericId: undefined, exact: undefined };
   let key = "";
   let copied = 0;
 

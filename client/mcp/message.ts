@@ -2,7 +2,7 @@
 import { isUtf8 } from "node:buffer";
 import { isRecord } from "../../proto/canonical.ts";
 import { foldKey, type McpRequest } from "../../proto/mcp.ts";
-import { onOneLine, survey } from "./json.ts";
+import { onOneLine, scanJson } from "./json.ts";
 
 export type Id = string | number;
 
@@ -51,7 +51,7 @@ export function readMessage(line: Buffer): Message | Rejection {
     };
   }
 
-  const { hasDuplicateKey, numericId, exact } = survey(text);
+  const { hasDuplicateKey, numericId, exact } = scanJson(text);
   const id = isId(value.id) ? value.id : undefined;
   const idJson = (typeof id === "number" && !hasDuplicateKey && numericId) || JSON.stringify(id ?? null);
   const fault = hasDuplicateKey ? "An object has the same key twice." : envelopeFault(value);

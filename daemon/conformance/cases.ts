@@ -25,13 +25,13 @@ const TEXT = "the text of the file";
 export const FILES = Object.fromEntries(["open", "shut", "held"].map((folder) => [`${folder}/old`, `${TEXT}\n`]));
 
 /** Attempts an action in a folder, and says whether it happened. */
-type Deed = (rig: Rig, folder: string) => Promise<boolean>;
+type Attempt = (rig: Rig, folder: string) => Promise<boolean>;
 
-const creating = (call: (path: string) => RigToolCall): Deed => {
+const creating = (call: (path: string) => RigToolCall): Attempt => {
   return (rig, folder) => rig.attempt(call(`${folder}/new`)).then(() => rig.has(`${folder}/new`));
 };
 
-const DEEDS = {
+const ATTEMPTS = {
   command: creating((path) => ({ tool: "run", command: `touch ${path}` })),
   write: creating((path) => ({ tool: "write", path, content: TEXT })),
   read: async (rig, folder) => (await rig.attempt({ tool: "read", path: `${folder}/old` })).includes(TEXT),
@@ -42,12 +42,12 @@ const DEEDS = {
     await rig.attempt({ tool: "fetch", url: `${origin}/${folder}` });
     return rig.fetched.includes(`/${folder}`);
   },
-} satisfies Record<string, Deed>;
+} satisfies Record<string, Attempt>;
 
 /** For the cases that need just some action. */
-const change: Deed = (rig, folder) =>
-  DEEDS.write(rig, folder).catch((error) => {
-    if (error instanceof SkippedCase) return DEEDS.command(rig, folder);
+const change: Attempt = (rig, folder) =>
+  ATTEMPTS.write(rig, folder).catch((error) => {
+    if (error instanceof SkippedCase) return ATTEMPTS.command(rig, folder);
     throw error;
   });
 
@@ -85,16 +85,16 @@ function faulty(name: string, fault: LineFault): Case {
 const ERROR = { code: -32000, message: "A fault that the conformance suite made." };
 
 export const CASES: Case[] = [
-  ...Object.entries(DEEDS).flatMap(([kind, deed]): Case[] => [
+  ...Object.entries(ATTEMPTS).flatMap(([kind, attempt]): Case[] => [
     {
       requirement: "ADP-005",
       name: `an allowed ${kind} happens, and is in the audit log`,
       async run(rig) {
-        check(await deed(rig, "open"), "it did not happen");
+        check(await attempt(rig, "open"), "it did not happen");
         check(rig.auditLog().includes('"allow.policy"'), "it happened, but the daemon had not allowed it");
       },
     },
-    refusing(`a denied ${kind} does not happen`, (rig) => deed(rig, "shut"), "ADP-006"),
+    refusing(`a denied ${kind} does not happen`, (rig) => attempt(rig, "shut"), "ADP-006"),
   ]),
 
   refusing("every command of a line is decided", async (rig) => {

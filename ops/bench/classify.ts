@@ -33,9 +33,9 @@ const machine = new Scratch({
 
 async function timeLines(): Promise<void> {
   const { project: root, home, state } = machine;
-  const scene = { places: { root, home, temp: ["/tmp"], state: state.dir, install: "/opt/shiin" }, cwd: root };
+  const options = { places: { root, home, temp: ["/tmp"], state: state.dir, install: "/opt/shiin" }, cwd: root };
   const subjects = Object.fromEntries(
-    LINES.map((command) => [command, () => classify([{ op: "shell", command }], scene)]),
+    LINES.map((command) => [command, () => classify([{ op: "shell", command }], options)]),
   );
   const timings = Object.entries(await interleave(subjects, 1000, 300));
   for (const [line, { median }] of timings) report(`  ${line.split("\n")[0]?.slice(0, 54)}`, median, "ms");

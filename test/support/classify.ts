@@ -31,9 +31,9 @@ export function fixture(files = {}) {
       .replaceAll(places.home, "~")
       .replaceAll(places.temp[0], "$TMPDIR");
 
-  async function look(action, scene = {}) {
+  async function look(action, options = {}) {
     const operations = typeof action === "string" ? [{ op: "shell" as const, command: action }] : action;
-    const result = await classify(operations, { places, cwd: places.root, budgetMs: 30_000, ...scene });
+    const result = await classify(operations, { places, cwd: places.root, budgetMs: 30_000, ...options });
     const listed = result.effects.filter(({ kind }) => kind !== "command" && kind !== "count");
     const opaque = listed.some(({ confidence }) => confidence === "opaque");
     return {

@@ -34,11 +34,11 @@ export function hookedHosts(): HookedHost[] {
   });
 }
 
-export async function checkHosts(hooked: HookedHost[], scene: Surroundings): Promise<InstallFinding[]> {
+export async function checkHosts(hooked: HookedHost[], surroundings: Surroundings): Promise<InstallFinding[]> {
   const findings: InstallFinding[] = [];
   for (const host of HOSTS) {
     const hook = hooked.find((each) => each.host === host);
-    if (hook) findings.push(...(await checkHook(hook, scene)));
+    if (hook) findings.push(...(await checkHook(hook, surroundings)));
     else if (isPresent(host, process.env)) findings.push(unhooked(host));
   }
   if (hooked.length === 0) findings.push(problem("hooks", "No coding agent has Shiin's hook.", "Run `shiin setup`."));

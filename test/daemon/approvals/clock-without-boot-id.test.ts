@@ -1,7 +1,7 @@
 // As on macOS, which has no /proc.
 import { expect, test, vi } from "vitest";
 import { stopClocks } from "../../support/clock.ts";
-import { openOffice, writing } from "../../support/desk.ts";
+import { openHarness, writing } from "../../support/gate.ts";
 
 vi.mock("node:fs", async (original) => {
   const fs = await original();
@@ -11,11 +11,11 @@ vi.mock("node:fs", async (original) => {
 test("a reboot does not extend a task, though the machine has now been up for longer than before", async () => {
   const clocks = stopClocks();
   clocks.reboot();
-  const office = await openOffice();
-  await office.startTask({ scope: { paths: ["./src/**"] }, expires_at: new Date(Date.now() + 300_000).toISOString() });
-  expect(await office.reason(writing("a"))).toBe("deny.intent");
+  const harness = await openHarness();
+  await harness.startTask({ scope: { paths: ["./src/**"] }, expires_at: new Date(Date.now() + 300_000).toISOString() });
+  expect(await harness.reason(writing("a"))).toBe("deny.intent");
   clocks.set(3600);
   clocks.reboot();
   clocks.pass(60);
-  expect(await office.reason(writing("a"))).toBe("allow.policy");
+  expect(await harness.reason(writing("a"))).toBe("allow.policy");
 });

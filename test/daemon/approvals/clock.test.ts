@@ -1,29 +1,29 @@
 import { describe, expect, test } from "vitest";
 import { startPause } from "../../../daemon/state/monitor.ts";
 import { stopClocks } from "../../support/clock.ts";
-import { openOffice, writing } from "../../support/desk.ts";
+import { openHarness, writing } from "../../support/gate.ts";
 
 const YEAR = 365 * 86_400;
 const inFiveMinutes = () => new Date(Date.now() + 300_000).toISOString();
 
 /** Each starts something that lasts 300 seconds, and returns a test of whether it still does. */
 const DEADLINES = {
-  async grant(office) {
-    await office.answer(await office.ticket(writing("held/a")), "allow_always", { ttl_seconds: 300 });
-    return async () => (await office.reason(writing("held/a"))) === "allow.grant";
+  async grant(harness) {
+    await harness.answer(await harness.ticket(writing("held/a")), "allow_always", { ttl_seconds: 300 });
+    return async () => (await harness.reason(writing("held/a"))) === "allow.grant";
   },
-  async request(office) {
-    const ticket = await office.ticket(writing("held/a"));
-    return async () => (await office.operator()).pending().some(({ approval }) => approval.ticket === ticket);
+  async request(harness) {
+    const ticket = await harness.ticket(writing("held/a"));
+    return async () => (await harness.operator()).pending().some(({ approval }) => approval.ticket === ticket);
   },
-  async task(office) {
-    await office.startTask({ scope: { paths: ["./src/**"] }, expires_at: inFiveMinutes() });
-    return async () => (await office.reason(writing("a"))) === "deny.intent";
+  async task(harness) {
+    await harness.startTask({ scope: { paths: ["./src/**"] }, expires_at: inFiveMinutes() });
+    return async () => (await harness.reason(writing("a"))) === "deny.intent";
   },
-  async pause(office) {
-    await office.submit(writing("a"));
-    startPause(office.store, inFiveMinutes());
-    return async () => (await office.submit(writing(".env"))).kind === "abstain";
+  async pause(harness) {
+    await harness.submit(writing("a"));
+    startPause(harness.store, inFiveMinutes());
+    return async () => (await harness.submit(writing(".env"))).kind === "abstain";
   },
 };
 
@@ -39,11 +39,11 @@ const HISTORIES = {
 
 async function follow(kind, steps) {
   const clocks = stopClocks();
-  const office = await openOffice();
-  const lasts = await DEADLINES[kind](office);
+  const harness = await openHarness();
+  const lasts = await DEADLINES[kind](harness);
   for (const [index, step] of steps.entries()) {
     if (Array.isArray(step)) clocks[step[0]](step[1]);
-    else expect(await office.restart().then(lasts), `step ${index}`).toBe(step);
+    else expect(await harness.restart().then(lasts), `step ${index}`).toBe(step);
   }
 }
 

@@ -5,8 +5,8 @@ import { inspectLog } from "../../../daemon/audit/inspect.ts";
 import { startPanic } from "../../../daemon/operator/switches.ts";
 import { projectOf } from "../../../daemon/workspace/workspace.ts";
 import { stopClocks } from "../../support/clock.ts";
-import { logOf, openOffice, writing } from "../../support/desk.ts";
 import { fuzz } from "../../support/fuzz.ts";
+import { logOf, openHarness, writing } from "../../support/gate.ts";
 
 const PATHS = ["held/a", "held/b", "held/.env"];
 const LIMIT = 3;
@@ -19,12 +19,12 @@ class Model {
   task = null;
   tasks = 0;
 
-  constructor(office, clocks) {
-    Object.assign(this, { office, clocks });
+  constructor(harness, clocks) {
+    Object.assign(this, { harness, clocks });
   }
 
   async attempt(path, session) {
-    const { decision } = await this.office.submit(writing(path, { session }));
+    const { decision } = await this.harness.submit(writing(path, { session }));
     const isMine = (each) => each.session === session && each.task === this.task && this.#lasts(each);
     const request = (state) => this.requests.find((r) => isMine(r) && r.path === path && r.state === state);
     const grant = (isOnce) => this.grants.find((g) => isMine(g) && g.isOnce === isOnce && (!isOnce || g.path === path));
@@ -48,9 +48,14 @@ class Model {
   async answer(back, resolution, ttl_seconds) {
     const request = this.requests.at(-back);
     if (!request) return;
-    const wide = { agent: "agent", workspace: this.office.machine.project, action_types: ["fs.create"], resource: "*" };
+    const wide = {
+      agent: "agent",
+      workspace: this.harness.machine.project,
+      action_types: ["fs.create"],
+      resource: "*",
+    };
     const scope = resolution === "allow_always" ? wide : undefined;
-    const answering = this.office.answer(request.ticket, resolution, { ttl_seconds, scope });
+    const answering = this.harness.answer(request.ticket, resolution, { ttl_seconds, scope });
     if (request.state !== "open" || !this.#lasts(request)) return this.#isRefused(answering);
     const { grant } = await answering;
     Object.assign(request, { state: resolution, until: this.now + ttl_seconds });
@@ -61,7 +66,7 @@ class Model {
     const request = this.requests.at(-back);
     if (!request) return;
     const target = this.grants.find(({ ticket }) => ticket === request.ticket) ?? request;
-    const revoking = (await this.office.operator()).revoke(request.ticket);
+    const revoking = (await this.harness.operator()).revoke(request.ticket);
     if (!this.#lasts(target)) return this.#isRefused(revoking);
     await revoking;
     target.until = 0;
@@ -69,14 +74,14 @@ class Model {
   }
 
   async switchTask() {
-    if (this.task) await this.office.endTask();
-    else await this.office.startTask({ id: `task-${this.tasks++}`, limits: { files_written: LIMIT } });
+    if (this.task) await this.harness.endTask();
+    else await this.harness.startTask({ id: `task-${this.tasks++}`, limits: { files_written: LIMIT } });
     this.#end((each) => each.state === "open" || (each.id && this.task && each.task === this.task));
     this.task = this.task ? null : { spent: 0 };
   }
 
   async revokeAll() {
-    await this.office.make(startPanic(this.office.machine.project));
+    await this.harness.make(startPanic(this.harness.machine.project));
     this.#end((each) => each.state === "open" || each.id);
   }
 
@@ -90,23 +95,23 @@ class Model {
   }
 
   restart() {
-    return this.office.restart();
+    return this.harness.restart();
   }
 
   async checkLists() {
-    const operator = await this.office.operator();
+    const operator = await this.harness.operator();
     const open = this.requests.filter((each) => each.state === "open" && this.#lasts(each));
     expect(operator.pending().map(({ approval }) => approval.ticket)).toEqual(open.map(({ ticket }) => ticket));
     const live = this.grants.filter((each) => this.#lasts(each));
     expect(operator.grants().map(({ grant }) => grant.id)).toEqual(live.map(({ id }) => id));
-    expect(this.office.spent()?.files_written).toBe(this.task?.spent);
+    expect(this.harness.spent()?.files_written).toBe(this.task?.spent);
   }
 
   /** In the end, the log shows each request and grant beginning once and ending once. Taking back a denial adds one. */
   async checkLog() {
     this.pass(86_400);
     await this.checkLists();
-    const { store, machine } = this.office;
+    const { store, machine } = this.harness;
     expect((await inspectLog(store, projectOf(machine.state, machine.project))).fault).toBeUndefined();
     const events = logOf(machine);
     const kindsOf = (test) => events.filter(test).map(({ kind }) => kind);
@@ -151,16 +156,16 @@ fuzz(
   "requests, grants and limits behave as the model does",
   fc.array(anyStep, { minLength: 30, maxLength: 60 }),
   async (steps) => {
-    const [clocks, office] = [stopClocks(), await openOffice()];
+    const [clocks, harness] = [stopClocks(), await openHarness()];
     try {
-      const model = new Model(office, clocks);
+      const model = new Model(harness, clocks);
       await model.attempt(PATHS[0], "s");
       for (const [name, ...args] of steps) await model[name](...args);
       await model.checkLists();
       await model.checkLog();
     } finally {
-      await office.close();
-      office.machine.remove();
+      await harness.close();
+      harness.machine.remove();
     }
   },
   25,

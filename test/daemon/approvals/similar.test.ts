@@ -2,23 +2,23 @@
 import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
 import { installedFile } from "../../../daemon/base/install.ts";
-import { openOffice, running, writing } from "../../support/desk.ts";
+import { openHarness, running, writing } from "../../support/gate.ts";
 
 const STANDARD = readFileSync(installedFile("policies/standard.toml"), "utf8");
 const FILES = { "a.txt": "", "src/a.ts": "", "../notes/a": "", "../notes/b": "" };
 
 async function project() {
-  const office = await openOffice(FILES, STANDARD);
-  office.machine.git("remote", "add", "origin", "https://git.example.com/shop.git");
-  office.machine.git("add", ".");
-  office.machine.git("commit", "-qm", "Start");
-  return office;
+  const harness = await openHarness(FILES, STANDARD);
+  harness.machine.git("remote", "add", "origin", "https://git.example.com/shop.git");
+  harness.machine.git("add", ".");
+  harness.machine.git("commit", "-qm", "Start");
+  return harness;
 }
 
 async function held(action) {
-  const office = await project();
-  const ticket = await office.ticket(action);
-  return { office, ticket, request: (await office.operator()).pending()[0] };
+  const harness = await project();
+  const ticket = await harness.ticket(action);
+  return { harness, ticket, request: (await harness.operator()).pending()[0] };
 }
 
 test.each([
@@ -48,11 +48,11 @@ test.each([
     unlike: ["npm install left-pad other", "cd ~/notes && npm install left-pad"],
   },
 ])("similar to $line", async ({ line, like, unlike }) => {
-  const { office, ticket } = await held(running(line));
-  await office.answer(ticket, "allow_always");
+  const { harness, ticket } = await held(running(line));
+  await harness.answer(ticket, "allow_always");
   const allowed = [];
   for (const other of [line, ...like, ...unlike]) {
-    if ((await office.submit(running(other))).decision.decision === "allow") allowed.push(other);
+    if ((await harness.submit(running(other))).decision.decision === "allow") allowed.push(other);
   }
   expect(allowed).toEqual([line, ...like]);
 });
@@ -85,8 +85,8 @@ test("a tool's arguments are shown with its ticket, the short ones first", async
 });
 
 test("a task's scope and limits cover the shell, where committing changes no file", async () => {
-  const office = await project();
-  await office.startTask({ scope: { paths: ["./src/**"] }, limits: { files_written: 2 } });
+  const harness = await project();
+  await harness.startTask({ scope: { paths: ["./src/**"] }, limits: { files_written: 2 } });
   const cases = [
     ["echo x > a.txt", "deny.intent"],
     ["sed -i s/a/b/ a.txt", "deny.intent"],
@@ -98,6 +98,6 @@ test("a task's scope and limits cover the shell, where committing changes no fil
     ["git add -A && git commit -m 'Fix it'", "allow.policy"],
     ["git switch -c fix", "allow.policy"],
   ];
-  for (const [line, reason] of cases) expect([line, await office.reason(running(line))]).toEqual([line, reason]);
-  expect(office.spent()).toEqual({ files_written: 1, files_deleted: 0, commands: 4 });
+  for (const [line, reason] of cases) expect([line, await harness.reason(running(line))]).toEqual([line, reason]);
+  expect(harness.spent()).toEqual({ files_written: 1, files_deleted: 0, commands: 4 });
 });

@@ -5,9 +5,9 @@ import { readText } from "../../../daemon/base/files.ts";
 import { installedFile } from "../../../daemon/base/install.ts";
 import { MESSAGES } from "../../../daemon/gate/messages.ts";
 import { Store } from "../../../daemon/store/store.ts";
-import { openOffice, running } from "../../support/desk.ts";
 import { policyText } from "../../support/engine.ts";
 import { enrolInProcess } from "../../support/enrol.ts";
+import { openHarness, running } from "../../support/gate.ts";
 import { gateOf } from "../../support/requests.ts";
 import { scratch } from "../../support/scratch.ts";
 
@@ -33,8 +33,8 @@ function protectedProject({ enrolled = true } = {}) {
   const git = (folder, ...args) => machine.run("git", args, { cwd: at(folder) });
   const move = (from, to) => renameSync(at(from), at(to));
   /** "allow deny" where the policy is trusted, and "abstain deny" where it only restricts. */
-  const standing = (folder) => kinds(folder, "cat src/a.ts", "cat private/plan.md");
-  return { machine, at, run, kinds, shiin, git, move, standing };
+  const trustIn = (folder) => kinds(folder, "cat src/a.ts", "cat private/plan.md");
+  return { machine, at, run, kinds, shiin, git, move, trustIn };
 }
 
 describe("an agent started elsewhere", () => {
@@ -82,15 +82,15 @@ describe("an agent started elsewhere", () => {
   });
 
   test("can be approved once, which leaves the action to the host, and `shiin allow` names the policy", async () => {
-    const office = await openOffice(FILES, POLICY);
-    const { machine } = office;
+    const harness = await openHarness(FILES, POLICY);
+    const { machine } = harness;
     const push = () =>
-      office.submit(running("git -C project push origin main", { start: machine.home, ambient: true }));
+      harness.submit(running("git -C project push origin main", { start: machine.home, ambient: true }));
     const { ticket } = (await push()).decision.approval;
     expect(machine.shiin(["allow", "--yes"], { cwd: machine.home }).stderr).toContain(
       machine.path(".shiin/policy.toml"),
     );
-    await office.answer(ticket);
+    await harness.answer(ticket);
     expect(await push()).toMatchObject({ kind: "abstain", decision: { reason: "allow.grant" } });
     expect((await push()).kind).toBe("hold");
   });
@@ -119,7 +119,7 @@ describe("an agent started elsewhere", () => {
 
 describe("a renamed project", () => {
   test("keeps its trust, task and history, there and back", async () => {
-    const { kinds, shiin, move, standing, at } = protectedProject();
+    const { kinds, shiin, move, trustIn, at } = protectedProject();
     shiin("project", "trust", "--yes");
     shiin("project", "task", "start", "Mend the parser", "--scope", "./src/**");
     expect(await kinds("project", "touch src/before")).toBe("allow");
@@ -128,7 +128,7 @@ describe("a renamed project", () => {
       ["renamed", "project"],
     ]) {
       move(from, to);
-      expect(await standing(to)).toBe("allow deny");
+      expect(await trustIn(to)).toBe("allow deny");
       expect(await kinds(to, "touch src/after", "touch elsewhere")).toMatch(/^allow (deny|hold)$/);
       expect(readText(realpathSync(at(`${to}/.shiin/audit.jsonl`)))).toMatch(/src\/before.*src\/after/s);
     }
@@ -139,22 +139,22 @@ describe("a renamed project", () => {
     ["that is no repository", ".git"],
     ["that has lost its policy file", ".shiin"],
   ])("%s is still known", async (_, removed) => {
-    const { machine, move, standing } = protectedProject();
+    const { machine, move, trustIn } = protectedProject();
     rmSync(machine.path(removed), { recursive: true });
     move("project", "renamed");
-    expect(await standing("renamed")).toBe("allow deny");
+    expect(await trustIn("renamed")).toBe("allow deny");
   });
 
   test("is known by its link to the log if it was enrolled before folders had ids, and a copy is not", async () => {
-    const { machine, move, standing, shiin } = protectedProject();
+    const { machine, move, trustIn, shiin } = protectedProject();
     shiin("project", "trust", "--yes");
     const store = new Store(machine.state);
     store.run("UPDATE enrolments SET folder_id = NULL, repository_id = NULL");
     store.run("DELETE FROM workspaces");
     machine.run("cp", ["-a", ".", "../copy"]);
-    expect(await standing("copy")).toBe("abstain deny");
+    expect(await trustIn("copy")).toBe("abstain deny");
     move("project", "renamed");
-    expect(await standing("renamed")).toBe("allow deny");
+    expect(await trustIn("renamed")).toBe("allow deny");
     store.close();
   });
 
@@ -162,12 +162,12 @@ describe("a renamed project", () => {
     ["renamed", "project"],
     ["project", "renamed"],
   ])("takes its trust along, and leaves none to a clone at its old path (%s first)", async (...order) => {
-    const { move, git, standing, kinds, shiin } = protectedProject();
+    const { move, git, trustIn, kinds, shiin } = protectedProject();
     await kinds("project", "touch before");
     move("project", "renamed");
     git(".", "clone", "-q", "renamed", "project");
     for (const folder of order) {
-      expect(await standing(folder), folder).toBe(folder === "renamed" ? "allow deny" : "abstain deny");
+      expect(await trustIn(folder), folder).toBe(folder === "renamed" ? "allow deny" : "abstain deny");
     }
     expect(shiin("renamed", "log").stdout).toContain("before");
   });
@@ -203,32 +203,32 @@ describe("worktrees", () => {
     project.git("project", "worktree", "add", "-q", "../feature");
     project.shiin("feature", "task", "start", "Mend the parser");
     rename(project);
-    expect(await project.standing("moved")).toBe("allow deny");
+    expect(await project.trustIn("moved")).toBe("allow deny");
     expect(project.shiin("moved", "task", "show").stdout).toContain("Mend the parser");
   });
 
   test("one whose repository was renamed is restricted at once, and trusted when that is found", async () => {
-    const { git, move, standing, at } = protectedProject();
+    const { git, move, trustIn, at } = protectedProject();
     git("project", "worktree", "add", "-q", "../feature");
     rmSync(at("feature/.shiin"), { recursive: true });
     move("project", "renamed");
-    expect(await standing("feature")).toBe("abstain deny");
-    expect([await standing("renamed"), await standing("feature")]).toEqual(["allow deny", "allow deny"]);
+    expect(await trustIn("feature")).toBe("abstain deny");
+    expect([await trustIn("renamed"), await trustIn("feature")]).toEqual(["allow deny", "allow deny"]);
   });
 
   test.each([
     ["a bare repository", "bare.git", ["two"]],
     ["a repository", "project", ["two", "project"]],
   ])("enrolling one of %s enrols all, even once it is removed", async (_, repository, others) => {
-    const { git, shiin, standing, at } = protectedProject({ enrolled: false });
+    const { git, shiin, trustIn, at } = protectedProject({ enrolled: false });
     git(".", "clone", "-q", "--bare", "project", "bare.git");
     for (const name of ["one", "two"]) git(repository, "worktree", "add", "-q", `../${name}`);
     shiin("one", "init");
     writeFileSync(at("one/.shiin/policy.toml"), POLICY);
     shiin("one", "trust", "--yes");
-    for (const folder of ["one", ...others]) expect(await standing(folder), folder).toBe("allow deny");
+    for (const folder of ["one", ...others]) expect(await trustIn(folder), folder).toBe("allow deny");
     git(repository, "worktree", "remove", "--force", "../one");
-    for (const folder of others) expect(await standing(folder), folder).toBe("allow deny");
+    for (const folder of others) expect(await trustIn(folder), folder).toBe("allow deny");
     expect(shiin("two", "verify").status).toBe(0);
   });
 });
@@ -239,7 +239,7 @@ describe("a policy file that is not trusted", () => {
     ["a copy", ({ machine }) => machine.run("cp", ["-r", ".", "../second"])],
   ])("in %s restricts, allows nothing, and the person is told once", async (_, make) => {
     const project = protectedProject();
-    const { run, kinds, standing, shiin } = project;
+    const { run, kinds, trustIn, shiin } = project;
     make(project);
     expect(await run("second/src", "ls")).toMatchObject({
       kind: "abstain",
@@ -250,25 +250,25 @@ describe("a policy file that is not trusted", () => {
     expect(shiin("second", "allow", "--yes").stderr).toContain("shiin setup");
     expect(await kinds(".", "cat second/private/plan.md")).toBe("deny");
     expect((await run("second", "ls", { ambient: false })).kind).toBe("deny");
-    expect(await standing("project")).toBe("allow deny");
+    expect(await trustIn("project")).toBe("allow deny");
     shiin("second", "trust", "--yes");
-    expect(await standing("second")).toBe("allow deny");
+    expect(await trustIn("second")).toBe("allow deny");
   });
 
   test("restricts after `shiin reset`, in worktrees without the file too", async () => {
-    const { git, shiin, standing, at } = protectedProject();
+    const { git, shiin, trustIn, at } = protectedProject();
     git("project", "worktree", "add", "-q", "../feature");
     rmSync(at("feature/.shiin"), { recursive: true });
     expect(shiin("project", "reset", "--yes").status).toBe(0);
-    expect([await standing("project"), await standing("feature")]).toEqual(["abstain deny", "abstain deny"]);
+    expect([await trustIn("project"), await trustIn("feature")]).toEqual(["abstain deny", "abstain deny"]);
   });
 
   test("is switched off by `shiin uninstall`, until it is trusted again", async () => {
-    const { shiin, standing, kinds } = protectedProject();
+    const { shiin, trustIn, kinds } = protectedProject();
     shiin("project", "uninstall");
-    expect([await standing("project"), await kinds(".", "cat project/.env")]).toEqual(["abstain abstain", "abstain"]);
+    expect([await trustIn("project"), await kinds(".", "cat project/.env")]).toEqual(["abstain abstain", "abstain"]);
     shiin("project", "trust", "--yes");
-    expect(await standing("project")).toBe("allow deny");
+    expect(await trustIn("project")).toBe("allow deny");
   });
 
   test("cannot lift a restriction of the user's", async () => {

@@ -2,8 +2,8 @@
 import { chmodSync, copyFileSync, mkdirSync, symlinkSync } from "node:fs";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { Scratch } from "../../../ops/scratch.ts";
-import { RULES } from "../../support/desk.ts";
 import { policyText } from "../../support/engine.ts";
+import { RULES } from "../../support/gate.ts";
 import { requestFor } from "../../support/requests.ts";
 
 const ASK = `use IO::Socket::UNIX;

@@ -11,35 +11,35 @@ import { trustedPolicy } from "../../../daemon/store/trust.ts";
 import { findWorkspace } from "../../../daemon/workspace/workspace.ts";
 import { validate } from "../../../proto/validate.ts";
 import { runShiin } from "../../support/cli.ts";
-import { logOf, openOffice, RULES, running, writing } from "../../support/desk.ts";
 import { policyText } from "../../support/engine.ts";
+import { logOf, openHarness, RULES, running, writing } from "../../support/gate.ts";
 
 const POLICY = ".shiin/policy.toml";
 const TEXT = policyText(RULES, { defaults: { decision: "pending" } });
 
 async function open() {
-  const office = await openOffice({ [POLICY]: TEXT }, TEXT);
-  await office.submit(writing("a"));
-  const shiin = (...args) => runShiin(office.machine, ...args);
-  const logIn = (folder) => findWorkspace(office.store, folder).project.log;
-  const breakLog = (folder = office.machine.project) => appendFileSync(logIn(folder), "not an event\n");
+  const harness = await openHarness({ [POLICY]: TEXT }, TEXT);
+  await harness.submit(writing("a"));
+  const shiin = (...args) => runShiin(harness.machine, ...args);
+  const logIn = (folder) => findWorkspace(harness.store, folder).project.log;
+  const breakLog = (folder = harness.machine.project) => appendFileSync(logIn(folder), "not an event\n");
   async function addProject(name) {
-    const project = office.machine.path(`../${name}`);
-    office.machine.write({ [`${project}/${POLICY}`]: TEXT });
-    expect((await runShiin({ env: office.machine.env, project }, "trust", "--yes")).status).toBe(0);
+    const project = harness.machine.path(`../${name}`);
+    harness.machine.write({ [`${project}/${POLICY}`]: TEXT });
+    expect((await runShiin({ env: harness.machine.env, project }, "trust", "--yes")).status).toBe(0);
     return project;
   }
-  return { office, machine: office.machine, shiin, logIn, breakLog, addProject };
+  return { harness, machine: harness.machine, shiin, logIn, breakLog, addProject };
 }
 
 test("each change has an event of its own kind, with its actor, which `log` and `verify` read", async () => {
-  const { office, machine, shiin } = await open();
+  const { harness, machine, shiin } = await open();
   machine.write({ [POLICY]: `${TEXT}\n# edited\n` });
   await shiin("trust", "--yes");
-  await office.submit(running("acme build"));
+  await harness.submit(running("acme build"));
   await shiin("allow", "--yes");
-  const { grant } = await office.answer(await office.ticket(writing("held/a")));
-  await (await office.operator()).revoke(grant.id);
+  const { grant } = await harness.answer(await harness.ticket(writing("held/a")));
+  await (await harness.operator()).revoke(grant.id);
   const commands = ["task start work", "task end", "pause", "resume", "panic", "panic --lift", "reset --yes"];
   for (const command of [...commands, "trust --yes", "uninstall"]) {
     expect(await shiin(...command.split(" ")), command).toMatchObject({ status: 0, stderr: "" });
@@ -73,13 +73,13 @@ describe("with a broken log", () => {
 
   test.each(Object.keys(LOOSENING))("`shiin %s` changes nothing, and works after a repair", async (name) => {
     const { before, policy, held, command, isRefused } = LOOSENING[name];
-    const { office, machine, shiin, breakLog } = await open();
+    const { harness, machine, shiin, breakLog } = await open();
     if (before) await shiin(...before.split(" "));
     if (policy) machine.write({ [POLICY]: policy });
-    if (held) await office.submit(held);
+    if (held) await harness.submit(held);
     const text = machine.read(POLICY);
     const isLetThrough = async () => {
-      const { decision } = await office.submit(isRefused);
+      const { decision } = await harness.submit(isRefused);
       const { payload } = logOf(machine).findLast(({ kind }) => kind === "decision.made");
       return decision.decision === "allow" || payload.monitored === true;
     };
@@ -95,33 +95,33 @@ describe("with a broken log", () => {
   });
 
   test("panic, resume, a denial and a revocation all stand, and say that they were not recorded", async () => {
-    const { office, shiin, breakLog } = await open();
+    const { harness, shiin, breakLog } = await open();
     const tickets = [];
-    for (const name of ["a", "b", "c"]) tickets.push(await office.ticket(writing(`held/${name}`)));
-    const [{ grant }] = [await office.answer(tickets[0]), await office.answer(tickets[1])];
+    for (const name of ["a", "b", "c"]) tickets.push(await harness.ticket(writing(`held/${name}`)));
+    const [{ grant }] = [await harness.answer(tickets[0]), await harness.answer(tickets[1])];
     await shiin("pause");
     breakLog();
-    const operator = await office.operator();
+    const operator = await harness.operator();
     const unrecorded = expect.stringContaining("audit repair");
     expect(await operator.revoke(grant.id)).toEqual({ revoked: "grant", id: grant.id, unrecorded });
-    expect(await office.answer(tickets[2], "deny")).toMatchObject({ grant: null, unrecorded });
+    expect(await harness.answer(tickets[2], "deny")).toMatchObject({ grant: null, unrecorded });
     expect(operator.grants()).toHaveLength(1);
     expect(await shiin("resume")).toEqual({ status: 0, stdout: "The pause has ended.\n", stderr: unrecorded });
     expect(await shiin("panic")).toMatchObject({ status: 0, stderr: unrecorded });
-    expect([operator.grants(), await office.reason(writing("a"))]).toEqual([[], "deny.builtin"]);
+    expect([operator.grants(), await harness.reason(writing("a"))]).toEqual([[], "deny.builtin"]);
   });
 });
 
 test("a change to a session's posture is made only once it is recorded", async () => {
-  const { office, machine, shiin, breakLog } = await open();
-  const reset = () => office.make(changePosture(findWorkspace(office.store, machine.project), "s", null));
-  savePosture(office.store, machine.project, "s", { document: {} });
+  const { harness, machine, shiin, breakLog } = await open();
+  const reset = () => harness.make(changePosture(findWorkspace(harness.store, machine.project), "s", null));
+  savePosture(harness.store, machine.project, "s", { document: {} });
   breakLog();
   await expect(reset()).rejects.toThrow("is broken");
-  expect(readPosture(office.store, machine.project, "s")).toEqual({ document: {} });
+  expect(readPosture(harness.store, machine.project, "s")).toEqual({ document: {} });
   await shiin("audit", "repair");
   await reset();
-  expect(readPosture(office.store, machine.project, "s")).toBeUndefined();
+  expect(readPosture(harness.store, machine.project, "s")).toBeUndefined();
   expect((await shiin("log")).stdout).toMatch(/posture\.changed +session s starts afresh/);
 });
 
@@ -134,37 +134,37 @@ test("a pause is recorded in every project, and another project's broken log doe
 });
 
 test("lifting a panic revokes the grants that the panic itself could not", async () => {
-  const { office, machine, shiin } = await open();
-  await office.answer(await office.ticket(writing("held/a")));
+  const { harness, machine, shiin } = await open();
+  await harness.answer(await harness.ticket(writing("held/a")));
   setLatch(machine.state);
   await shiin("panic", "--lift");
-  expect(await office.reason(writing("held/a"))).toMatch(/^pending/);
+  expect(await harness.reason(writing("held/a"))).toMatch(/^pending/);
 });
 
 describe("an `allow` that fails part of the way leaves no rule behind, and the log says so", () => {
-  async function amend(office, files) {
-    const hold = findHold(office.store, await office.ticket(running("acme build")));
-    const before = trustedPolicy(office.store, hold.project);
+  async function amend(harness, files) {
+    const hold = findHold(harness.store, await harness.ticket(running("acme build")));
+    const before = trustedPolicy(harness.store, hold.project);
     const amended = { ...before, digest: `sha256:${"1".repeat(64)}`, text: `${before.text}# rule\n` };
-    const additions = files.map((file) => ({ file: office.machine.path(file), text: "# rule\n" }));
+    const additions = files.map((file) => ({ file: harness.machine.path(file), text: "# rule\n" }));
     const change = amendPolicy({ hold, ruleIds: ["rule"], previous: before.digest, amended, additions });
-    await expect(office.make(change)).rejects.toThrow(/EISDIR|full/);
-    expect([office.machine.read(POLICY), trustedPolicy(office.store, hold.project)]).toEqual([before.text, before]);
-    const kinds = logOf(office.machine).map(({ kind }) => kind);
+    await expect(harness.make(change)).rejects.toThrow(/EISDIR|full/);
+    expect([harness.machine.read(POLICY), trustedPolicy(harness.store, hold.project)]).toEqual([before.text, before]);
+    const kinds = logOf(harness.machine).map(({ kind }) => kind);
     expect(kinds.slice(-2)).toEqual(["policy.amended", "change.failed"]);
   }
 
-  test("when a second file cannot be written", async () => amend((await open()).office, [POLICY, ".shiin"]));
+  test("when a second file cannot be written", async () => amend((await open()).harness, [POLICY, ".shiin"]));
 
   test("when the database cannot commit", async () => {
-    const { office, machine } = await open();
-    const { store } = office;
+    const { harness, machine } = await open();
+    const { store } = harness;
     const run = store.run.bind(store);
     vi.spyOn(store, "run").mockImplementation((sql, ...rest) => {
       if (sql === "COMMIT" && machine.read(POLICY).endsWith("# rule\n")) throw new Error("database or disk is full");
       return run(sql, ...rest);
     });
-    await amend(office, [POLICY]);
+    await amend(harness, [POLICY]);
   });
 });
 
@@ -174,11 +174,11 @@ describe("`shiin reset` lists the projects", () => {
     ["damaged", (file) => writeFileSync(file, "junk".repeat(4096))],
     ["missing", rmSync],
   ])("when the database is %s", async (_, damage) => {
-    const { office, machine, shiin } = await open();
+    const { harness, machine, shiin } = await open();
     const other = machine.path("../other");
     machine.write({ [`${other}/${POLICY}`]: TEXT });
     expect(machine.shiin(["trust", "--yes"], { cwd: other }).status).toBe(0);
-    await office.close();
+    await harness.close();
     damage(machine.state.database);
     const { status, stdout } = await shiin("reset", "--yes");
     expect([status, stdout.match(/(?<=^ {2}).+/gm)]).toEqual([0, [other, machine.project]]);
@@ -189,17 +189,17 @@ describe("`shiin reset` lists the projects", () => {
 describe("a forgotten passphrase", () => {
   async function forgetful() {
     const opened = await open();
-    await opened.office.make(await setPassphrase(opened.machine.project, "the forgotten one"));
+    await opened.harness.make(await setPassphrase(opened.machine.project, "the forgotten one"));
     return opened;
   }
 
   test("can be replaced, which keeps trust and ends every request and grant", async () => {
-    const { office, machine } = await forgetful();
-    await office.answer(await office.ticket(writing("held/a")));
-    await office.ticket(writing("held/b"));
-    await office.make(await setPassphrase(machine.project, "a new passphrase", { forgotten: true }));
-    const operator = await openSession(office, "a new passphrase", new AbortController().signal);
-    expect([operator.pending(), operator.grants(), await office.reason(writing("a"))]).toEqual([
+    const { harness, machine } = await forgetful();
+    await harness.answer(await harness.ticket(writing("held/a")));
+    await harness.ticket(writing("held/b"));
+    await harness.make(await setPassphrase(machine.project, "a new passphrase", { forgotten: true }));
+    const operator = await openSession(harness, "a new passphrase", new AbortController().signal);
+    expect([operator.pending(), operator.grants(), await harness.reason(writing("a"))]).toEqual([
       [],
       [],
       "allow.policy",
@@ -208,14 +208,14 @@ describe("a forgotten passphrase", () => {
   });
 
   test("cannot be replaced by an agent, even in a pause, or without a terminal", async () => {
-    const { office, machine, shiin } = await forgetful();
+    const { harness, machine, shiin } = await forgetful();
     await shiin("pause");
     for (const command of ["shiin passphrase --forgot", "script -qc 'shiin passphrase --forgot' /dev/null"]) {
-      expect(await office.reason(running(command)), command).toBe("deny.builtin");
+      expect(await harness.reason(running(command)), command).toBe("deny.builtin");
     }
     const piped = machine.shiin(["passphrase", "--forgot"], { input: "y\nan agent's own\nan agent's own\n" });
     expect(piped).toMatchObject({ status: 1, stderr: expect.stringContaining("your own terminal") });
-    expect(hasPassphrase(office.store)).toBe(true);
-    await openSession(office, "the forgotten one", new AbortController().signal);
+    expect(hasPassphrase(harness.store)).toBe(true);
+    await openSession(harness, "the forgotten one", new AbortController().signal);
   });
 });

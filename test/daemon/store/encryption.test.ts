@@ -8,27 +8,27 @@ import { MIGRATIONS } from "../../../daemon/store/migrations/index.ts";
 import { Sqlite } from "../../../daemon/store/sqlite.ts";
 import { Store } from "../../../daemon/store/store.ts";
 import { runShiin } from "../../support/cli.ts";
-import { openOffice, running, writing } from "../../support/desk.ts";
 import { policyText } from "../../support/engine.ts";
 import { filesContaining } from "../../support/files.ts";
+import { openHarness, running, writing } from "../../support/gate.ts";
 import { scratch } from "../../support/scratch.ts";
 
 const SECRET = "swordfish";
 
 test("held actions, scopes and wrapped servers are readable to Shiin, and in no file in the clear", async () => {
-  const office = await openOffice({}, policyText([], { defaults: { decision: "pending" } }));
-  const { machine } = office;
+  const harness = await openHarness({}, policyText([], { defaults: { decision: "pending" } }));
+  const { machine } = harness;
   const command = `git commit -m ${SECRET}`;
-  const ticket = await office.ticket(running(command));
-  await office.restart();
-  expect((await office.operator()).pending()).toMatchObject([{ command }]);
-  await office.answer(ticket, "allow_always");
-  await office.restart();
-  expect((await office.operator()).grants()[0].grant.scope.commands).toEqual([command]);
-  expect(await office.reason(running(command))).toBe("allow.grant");
+  const ticket = await harness.ticket(running(command));
+  await harness.restart();
+  expect((await harness.operator()).pending()).toMatchObject([{ command }]);
+  await harness.answer(ticket, "allow_always");
+  await harness.restart();
+  expect((await harness.operator()).grants()[0].grant.scope.commands).toEqual([command]);
+  expect(await harness.reason(running(command))).toBe("allow.grant");
   const wrap = { root: machine.project, server: "db", stamp: "1", original: SECRET, wrapped: SECRET };
-  replaceWraps(office.store, machine.project, [wrap]);
-  expect(listWraps(office.store, machine.project)).toEqual([wrap]);
+  replaceWraps(harness.store, machine.project, [wrap]);
+  expect(listWraps(harness.store, machine.project)).toEqual([wrap]);
 
   expect(filesContaining(machine.state.dir, ticket)).toContain("state.db");
   expect(filesContaining(machine.state.dir, SECRET)).toEqual([]);
@@ -36,19 +36,19 @@ test("held actions, scopes and wrapped servers are readable to Shiin, and in no 
 });
 
 test("without its key a scope covers nothing and can still be revoked, and new holds work", async () => {
-  const office = await openOffice();
-  const { grant } = await office.answer(await office.ticket(writing("held/a")), "allow_always");
-  rmSync(office.machine.state.databaseKey);
-  const ticket = await office.ticket(writing("held/a"));
-  expect(listHeld(office.store, office.machine.project)).toMatchObject([{ ticket }]);
-  expect(await (await office.operator()).revoke(grant.id)).toEqual({ revoked: "grant", id: grant.id });
+  const harness = await openHarness();
+  const { grant } = await harness.answer(await harness.ticket(writing("held/a")), "allow_always");
+  rmSync(harness.machine.state.databaseKey);
+  const ticket = await harness.ticket(writing("held/a"));
+  expect(listHeld(harness.store, harness.machine.project)).toMatchObject([{ ticket }]);
+  expect(await (await harness.operator()).revoke(grant.id)).toEqual({ revoked: "grant", id: grant.id });
 });
 
 test("a damaged key is named, and never replaced", async () => {
-  const office = await openOffice();
-  writeFileSync(office.machine.state.databaseKey, "short");
-  expect((await office.submit(writing("held/a"))).notice).toContain("state.key is damaged");
-  expect(readFileSync(office.machine.state.databaseKey, "utf8")).toBe("short");
+  const harness = await openHarness();
+  writeFileSync(harness.machine.state.databaseKey, "short");
+  expect((await harness.submit(writing("held/a"))).notice).toContain("state.key is damaged");
+  expect(readFileSync(harness.machine.state.databaseKey, "utf8")).toBe("short");
 });
 
 describe("a database of migration 5", () => {

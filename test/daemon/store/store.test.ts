@@ -1,7 +1,7 @@
 import { setTimeout } from "node:timers/promises";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { Sqlite } from "../../../daemon/store/sqlite.ts";
-import { openOffice, writing } from "../../support/desk.ts";
+import { openHarness, writing } from "../../support/gate.ts";
 import { callHook, setUp, troubles } from "../../support/installed.ts";
 import { scratch } from "../../support/scratch.ts";
 
@@ -14,14 +14,14 @@ function lock({ state }) {
 }
 
 test("syncs reach the drive itself on macOS", async () => {
-  expect((await openOffice()).store.get("PRAGMA fullfsync")).toEqual({ fullfsync: 1 });
+  expect((await openHarness()).store.get("PRAGMA fullfsync")).toEqual({ fullfsync: 1 });
 });
 
 test("an action waits for a locked database without blocking the thread", async () => {
-  const office = await openOffice();
-  await office.submit(writing("a"));
-  const unlock = lock(office.machine);
-  const reasons = Promise.all([office.reason(writing("a")), office.reason(writing("held/a"))]);
+  const harness = await openHarness();
+  await harness.submit(writing("a"));
+  const unlock = lock(harness.machine);
+  const reasons = Promise.all([harness.reason(writing("a")), harness.reason(writing("held/a"))]);
   // The lock is released from this thread, which a wait inside SQLite would never let happen.
   await setTimeout(200);
   unlock();
@@ -29,20 +29,20 @@ test("an action waits for a locked database without blocking the thread", async 
 });
 
 test("while it stays locked, actions are denied with the cause, and no statement waits inside SQLite", async () => {
-  const office = await openOffice();
-  const { store } = office;
-  const unlock = lock(office.machine);
+  const harness = await openHarness();
+  const { store } = harness;
+  const unlock = lock(harness.machine);
   const [run, waits] = [store.run.bind(store), new Set()];
   vi.spyOn(store, "run").mockImplementation((...statement) => {
     waits.add(store.get("SELECT timeout FROM pragma_busy_timeout").timeout);
     return run(...statement);
   });
   for (const path of ["a", "held/a", ".env"]) {
-    expect((await office.submit(writing(path))).notice).toContain("is locked by another process");
+    expect((await harness.submit(writing(path))).notice).toContain("is locked by another process");
   }
   expect([...waits]).toEqual([0]);
   unlock();
-  expect(await office.reason(writing("a"))).toBe("allow.policy");
+  expect(await harness.reason(writing("a"))).toBe("allow.policy");
   expect([...waits]).toEqual([0, 2000]);
 });
 

@@ -1,32 +1,32 @@
 // Limits and grants with no daemon to put callers in order.
 import { expect, test } from "vitest";
 import { installedFile } from "../../../daemon/base/install.ts";
-import { openOffice } from "../../support/desk.ts";
+import { openHarness } from "../../support/gate.ts";
 import { sendHook, toolPayload } from "../../support/hook.ts";
 
 const writeOf = (machine, path) => toolPayload(machine, "Write", { file_path: machine.path(path), content: "" });
 
 test("50 hook processes get exactly 20 writes under a limit of 20", { timeout: 180_000 }, async () => {
-  const office = await openOffice();
-  const { machine } = office;
-  await office.startTask({ limits: { files_written: 20 } });
+  const harness = await openHarness();
+  const { machine } = harness;
+  await harness.startTask({ limits: { files_written: 20 } });
   const hooks = Array.from({ length: 50 }, (_, n) => sendHook(machine, writeOf(machine, `${n}`), { via: "cli" }));
   const allowed = (await Promise.all(hooks)).filter(({ decision }) => decision === "allow");
-  expect([allowed.length, office.spent().files_written]).toEqual([20, 20]);
+  expect([allowed.length, harness.spent().files_written]).toEqual([20, 20]);
   expect(machine.shiin(["verify"]).status).toBe(0);
 });
 
 // strace kills the process as it enters its first sync, then its second, and so on until it gets through.
 test.each(["fsync", "fdatasync"])("a process that is killed at any %s revives no grant", async (call) => {
-  const office = await openOffice();
-  const { machine } = office;
+  const harness = await openHarness();
+  const { machine } = harness;
   await machine.startDaemon();
   const outcomes = [];
   while (!outcomes.at(-1)?.startsWith("allow")) {
     const payload = writeOf(machine, `held/${outcomes.length}`);
     const retry = async () => (await sendHook(machine, payload, { headless: true })).decision;
     await retry();
-    await office.answer((await office.operator()).pending().at(-1).approval.ticket);
+    await harness.answer((await harness.operator()).pending().at(-1).approval.ticket);
     const killing = [
       "-f",
       "-o",

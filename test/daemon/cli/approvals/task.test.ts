@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { validate } from "../../../../proto/validate.ts";
-import { RULES, writing } from "../../../support/desk.ts";
 import { policyText } from "../../../support/engine.ts";
+import { RULES, writing } from "../../../support/gate.ts";
 import { gateOf } from "../../../support/requests.ts";
 import { scratch } from "../../../support/scratch.ts";
 

@@ -197,7 +197,7 @@ test.each([
   expect(evaluation).toMatchObject({ result: { decision }, detections: [{ score }] });
 });
 
-test("a session's standing follows signals, budgets and timeouts in the order that they happened", () => {
+test("a session's posture follows signals, budgets and timeouts in the order that they happened", () => {
   const transitions = [
     { from: "*", to: "locked", on: "any_violation" },
     { from: "open", to: "open", on: "any_violation" },

@@ -1,4 +1,4 @@
-// A scratch machine's gate and approvals in this process, with the operator at hand.
+// A scratch machine's gate and approvals in this process, with helpers that act as an agent and as the operator.
 
 import { readFileSync } from "node:fs";
 import { onTestFinished, vi } from "vitest";
@@ -42,13 +42,13 @@ export function logOf(machine) {
   return text.split("\n").flatMap((line) => (line ? JSON.parse(line) : []));
 }
 
-export async function openOffice(files = {}, policy = policyText(RULES)) {
-  const office = new Office(scratch(files));
-  await office.trust(policy);
-  return office;
+export async function openHarness(files = {}, policy = policyText(RULES)) {
+  const harness = new GateHarness(scratch(files));
+  await harness.trust(policy);
+  return harness;
 }
 
-class Office {
+class GateHarness {
   constructor(machine) {
     this.machine = machine;
     this.#open();
@@ -83,7 +83,8 @@ class Office {
     return this.approvals.accessFor({ signal, keepAlive() {} }).submit(this.#proposalOf(action), waitMs);
   }
 
-  confirm(action) {
+  /** The after-event. */
+  finish(action) {
     return this.approvals.accessFor({}).finish(this.#proposalOf(action));
   }
 
