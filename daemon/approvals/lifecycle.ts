@@ -3,7 +3,7 @@ import type { Grant } from "../../proto/action.ts";
 import type { Digest } from "../../proto/canonical.ts";
 import type { Recorder } from "../audit/recorder.ts";
 import { hasExpired } from "../engine/grants.ts";
-import { endGrants, endHold, recordSteps, type Step, secondsAfter } from "../state/transitions.ts";
+import { endGrants, endHold, type ProjectEvent, recordEvents, secondsAfter } from "../state/transitions.ts";
 import { syncClock } from "../store/clock.ts";
 import { allGrants, type StoredGrant } from "../store/grants.ts";
 import { findCall, findHold, type Hold, openHolds, updateHold } from "../store/holds.ts";
@@ -67,11 +67,14 @@ export function isUnderItsTask(store: Store, { root, task }: Hold, now: string):
   return (activeTask(store, root, now)?.task.id ?? null) === task;
 }
 
-/** Takes steps in one transaction, and then logs them. */
-export async function transact(recorder: Recorder, take: (store: Store, now: string) => Step[]): Promise<Step[]> {
+/** Runs `work` in one transaction, and then logs the events that it returns. */
+export async function transact(
+  recorder: Recorder,
+  work: (store: Store, now: string) => ProjectEvent[],
+): Promise<ProjectEvent[]> {
   const { store } = recorder;
   await store.waitUntilUnlocked();
-  const steps = store.durably(() => take(store, syncClock(store)));
-  await recordSteps(recorder, steps);
-  return steps;
+  const events = store.durably(() => work(store, syncClock(store)));
+  await recordEvents(recorder, events);
+  return events;
 }

@@ -20,7 +20,7 @@ import {
   grantCreated,
   holdEnded,
   newId,
-  type Step,
+  type ProjectEvent,
   secondsAfter,
 } from "../state/transitions.ts";
 import { activateGrant, allGrants, deleteGrant, insertGrant } from "../store/grants.ts";
@@ -51,19 +51,19 @@ export function resolveRequest(answer: RequestAnswer): Change<ResolveResult> {
     const until = secondsAfter(now, ttl_seconds);
     const approval = approvalOf({ ...hold, state: resolution });
     if (resolution === "deny") {
-      const steps = [endHold(store, { ...hold, expires_at: until }, "deny", now)];
-      return { result: { approval, grant: null, covers: false }, steps };
+      const events = [endHold(store, { ...hold, expires_at: until }, "deny", now)];
+      return { result: { approval, grant: null, covers: false }, events };
     }
     const grant = newGrant(hold, answer, now, earliest(until, activeTask(store, hold.root, now)?.task.expires_at));
     insertGrant(store, { ...hold, grant }, "draft");
     return {
       result: { approval, grant, covers: grant.kind === "single-use" || scopeCovers(grant.scope, hold) },
-      steps: [endHold(store, hold, resolution, now), grantCreated({ ...hold, grant })],
+      events: [endHold(store, hold, resolution, now), grantCreated({ ...hold, grant })],
       loosen() {
         activateGrant(store, grant.id);
         return [];
       },
-      undo: () => store.durably(() => deleteGrant(store, grant.id) && updateHold(store, hold)),
+      rollBack: () => store.durably(() => deleteGrant(store, grant.id) && updateHold(store, hold)),
     };
   };
 }
@@ -73,7 +73,7 @@ export function revokeById(id: string): Change<RevokeResult> {
   return (store, now) => {
     const stored = allGrants(store).find(({ grant }) => grant.id === id || grant.ticket === id);
     if (stored && !hasExpired(stored.grant.expires_at, now)) {
-      return { result: { revoked: "grant", id: stored.grant.id }, steps: [endGrant(store, stored, "operator")] };
+      return { result: { revoked: "grant", id: stored.grant.id }, events: [endGrant(store, stored, "operator")] };
     }
     const hold = findHold(store, id);
     if (hold?.channel !== "ticket" || !["open", "deny"].includes(hold.state) || hasExpired(hold.expires_at, now)) {
@@ -82,19 +82,19 @@ export function revokeById(id: string): Change<RevokeResult> {
       });
     }
     if (hold.state === "open") {
-      return { result: { revoked: "request", id }, steps: [endHold(store, hold, "revoked", now)] };
+      return { result: { revoked: "request", id }, events: [endHold(store, hold, "revoked", now)] };
     }
     // A denial overrides a grant for the same action, so taking it back loosens.
     const loosen = () => {
       endHold(store, hold, "revoked", now);
       return [];
     };
-    return { result: { revoked: "denial", id }, steps: [holdEnded(hold, "revoked")], loosen };
+    return { result: { revoked: "denial", id }, events: [holdEnded(hold, "revoked")], loosen };
   };
 }
 
 /** Ends every open request and grant. Those that were overdue end as expired. */
-export function revokeAll(store: Store, now: string, cause: GrantEnding): Step[] {
+export function revokeAll(store: Store, now: string, cause: GrantEnding): ProjectEvent[] {
   const requests = openHolds(store).filter(({ channel }) => channel === "ticket");
   return [
     ...requests.map((hold) => endHold(store, hold, hasExpired(hold.expires_at, now) ? "expired" : "revoked", now)),

@@ -11,7 +11,7 @@ export function acceptTool(pin: Pin): Change<void> {
   const { project, server, tool, latest } = pin;
   return (store) => ({
     result: undefined,
-    steps: [{ project, kind: "tool.accepted", details: { server, tool, definition: sha256(latest) } }],
+    events: [{ project, kind: "tool.accepted", details: { server, tool, definition: sha256(latest) } }],
     loosen() {
       if (acceptPin(store, pin)) return [];
       throw new ShiinError(Code.invalidInput, "The tool changed again meanwhile, so it is still held.", {
@@ -25,7 +25,7 @@ export function acceptTool(pin: Pin): Change<void> {
 export function changePosture({ root, project }: Workspace, session: string, signal: string | null): Change<void> {
   return (store) => ({
     result: undefined,
-    steps: [{ project: project.root, kind: "posture.changed", details: { session, signal } }],
+    events: [{ project: project.root, kind: "posture.changed", details: { session, signal } }],
     loosen(now) {
       if (signal === null) forgetPosture(store, root, session);
       else signalPosture(store, root, session, { signal, at: Date.parse(now) });

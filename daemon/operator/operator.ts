@@ -4,7 +4,7 @@ import { userInfo } from "node:os";
 import { ShiinError } from "../../proto/codes.ts";
 import type { Transition } from "../audit/entry.ts";
 import { Recorder } from "../audit/recorder.ts";
-import { recordSteps, type Step } from "../state/transitions.ts";
+import { type ProjectEvent, recordEvents } from "../state/transitions.ts";
 import { syncClock } from "../store/clock.ts";
 import { explainStoreError, type Store } from "../store/store.ts";
 import { enrolledRoots } from "../store/trust.ts";
@@ -17,19 +17,18 @@ export type Change<Result> = (store: Store, now: string) => ChangePlan<Result>;
 
 export interface ChangePlan<Result> {
   result: Result;
-  /** The change's events. */
-  steps: Step[];
+  events: ProjectEvent[];
   /**
    * The same events for further projects that the change affects. A log that cannot take one does not stop the
    * change: its project denies every action until it is repaired.
    */
-  copies?: Step[];
-  /** The part that loosens. It runs in a second transaction, once the log holds `steps`, and returns any further ones. */
-  loosen?(now: string): Step[];
+  copies?: ProjectEvent[];
+  /** The part that loosens. It runs in a second transaction, once the log holds `events`, and returns any further ones. */
+  loosen?(now: string): ProjectEvent[];
   /** What loosens outside the database. It runs last, once that transaction has committed. */
   finish?(): void;
-  /** Takes back what the change has done, because `steps` could not be logged or a later part failed. */
-  undo?(): void;
+  /** Takes back what the change has done, because `events` could not be logged or a later part failed. */
+  rollBack?(): void;
 }
 
 export interface Made<Result> {
@@ -49,13 +48,13 @@ export class Operator {
     const { store } = this.recorder;
     await store.waitUntilUnlocked();
     const plan = store.durably(() => change(store, syncClock(store)));
-    const { result, steps, copies = [] } = plan;
-    if (!plan.loosen && !plan.finish) return { result, unrecorded: await this.#tryToRecord([...steps, ...copies]) };
+    const { result, events, copies = [] } = plan;
+    if (!plan.loosen && !plan.finish) return { result, unrecorded: await this.#tryToRecord([...events, ...copies]) };
 
-    let logged: Step[] = [];
+    let logged: ProjectEvent[] = [];
     try {
-      await this.#record(steps);
-      logged = [...steps, ...copies];
+      await this.#record(events);
+      logged = [...events, ...copies];
       const uncopied = await this.#tryToRecord(copies);
       await store.waitUntilUnlocked();
       const further = store.durably(() => plan.loosen?.(syncClock(store)) ?? []);
@@ -63,19 +62,19 @@ export class Operator {
       return { result, unrecorded: (await this.#tryToRecord(further)) ?? uncopied };
     } catch (thrown) {
       const error = ShiinError.from(explainStoreError(store.home, thrown));
-      plan.undo?.();
-      await this.#tryToRecord(logged.map((step) => failureOf(step, error)));
+      plan.rollBack?.();
+      await this.#tryToRecord(logged.map((event) => failureOf(event, error)));
       throw error;
     }
   }
 
-  #record(steps: Step[]): Promise<void> {
-    const signed = steps.map((step) => ({ ...step, details: { ...step.details, actor: this.actor } }));
-    return recordSteps(this.recorder, signed);
+  #record(events: ProjectEvent[]): Promise<void> {
+    const signed = events.map((event) => ({ ...event, details: { ...event.details, actor: this.actor } }));
+    return recordEvents(this.recorder, signed);
   }
 
-  #tryToRecord(steps: Step[]): Promise<ShiinError | undefined> {
-    return this.#record(steps).then(() => undefined, ShiinError.from);
+  #tryToRecord(events: ProjectEvent[]): Promise<ShiinError | undefined> {
+    return this.#record(events).then(() => undefined, ShiinError.from);
   }
 }
 
@@ -104,12 +103,12 @@ export function inEveryProject(
   store: Store,
   project: string,
   event: Transition,
-): Pick<ChangePlan<never>, "steps" | "copies"> {
+): Pick<ChangePlan<never>, "events" | "copies"> {
   const others = enrolledRoots(store).filter((root) => root !== project);
-  return { steps: [{ ...event, project }], copies: others.map((root) => ({ ...event, project: root })) };
+  return { events: [{ ...event, project }], copies: others.map((root) => ({ ...event, project: root })) };
 }
 
 /** Says that an event which the log already holds did not take effect. */
-function failureOf({ project, kind, requestId }: Step, { code }: ShiinError): Step {
+function failureOf({ project, kind, requestId }: ProjectEvent, { code }: ShiinError): ProjectEvent {
   return { project, kind: "change.failed", requestId, details: { change: kind, code } };
 }

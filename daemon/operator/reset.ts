@@ -5,7 +5,7 @@ import { Code, ShiinError } from "../../proto/codes.ts";
 import { readEventsFromEnd } from "../audit/read.ts";
 import type { Home } from "../base/home.ts";
 import { policyFileOf } from "../policy/load.ts";
-import type { Step } from "../state/transitions.ts";
+import type { ProjectEvent } from "../state/transitions.ts";
 import { filesOfDatabase, SET_ASIDE_PREFIX } from "../store/migrate.ts";
 import { explainStoreError, Store } from "../store/store.ts";
 import { enrolledRoots } from "../store/trust.ts";
@@ -21,8 +21,8 @@ export async function projectsToForget(home: Home): Promise<string[]> {
  * soon as the new one exists. A broken log does not stop it. The result is where the old database is now.
  */
 export async function resetDatabase(home: Home, projects: string[]): Promise<Made<string | undefined>> {
-  const steps = projects.map((project): Step => ({ project, kind: "database.reset", details: {} }));
-  const record = (store: Store) => makeLocally(store, () => ({ result: undefined, steps }));
+  const events = projects.map((project): ProjectEvent => ({ project, kind: "database.reset", details: {} }));
+  const record = (store: Store) => makeLocally(store, () => ({ result: undefined, events }));
   const before = await withOldDatabase(home, record);
 
   const files = filesOfDatabase(home.database);

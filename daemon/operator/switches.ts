@@ -25,7 +25,7 @@ export function stopPausing(project: string): Change<boolean> {
   return (store, now) => {
     const wasPaused = pausedUntil(store, now) !== undefined;
     endPause(store);
-    if (!wasPaused) return { result: false, steps: [] };
+    if (!wasPaused) return { result: false, events: [] };
     return { result: true, ...inEveryProject(store, project, { kind: "pause.ended", details: {} }) };
   };
 }
@@ -37,15 +37,15 @@ export function stopPausing(project: string): Change<boolean> {
 export function startPanic(project: string): Change<number> {
   return (store, now) => {
     const revoked = revokeAll(store, now, "panic");
-    const { steps, copies } = inEveryProject(store, project, { kind: "panic.started", details: {} });
-    return { result: revoked.length, steps: [...steps, ...revoked], copies };
+    const { events, copies } = inEveryProject(store, project, { kind: "panic.started", details: {} });
+    return { result: revoked.length, events: [...events, ...revoked], copies };
   };
 }
 
 /** The result is whether there was a panic. */
 export function endPanic(project: string): Change<boolean> {
   return (store) => {
-    if (!isLatched(store.home)) return { result: false, steps: [] };
+    if (!isLatched(store.home)) return { result: false, events: [] };
     return {
       result: true,
       ...inEveryProject(store, project, { kind: "panic.lifted", details: {} }),

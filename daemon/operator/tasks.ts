@@ -2,7 +2,7 @@
 import type { Task } from "../../proto/action.ts";
 import { Code, ShiinError } from "../../proto/codes.ts";
 import { checkTask } from "../approvals/constraints.ts";
-import { endGrants, endHold, type Step } from "../state/transitions.ts";
+import { endGrants, endHold, type ProjectEvent } from "../state/transitions.ts";
 import { openHolds } from "../store/holds.ts";
 import type { Store } from "../store/store.ts";
 import { activeTask, deleteTask, findTask, insertTask, type TaskRun } from "../store/tasks.ts";
@@ -17,7 +17,7 @@ export function openTask({ root, project }: Workspace, task: Task): Change<void>
     const details = { task: id, description, constraints: JSON.stringify(constraints) };
     return {
       result: undefined,
-      steps: [{ project: project.root, kind: "task.started", details }],
+      events: [{ project: project.root, kind: "task.started", details }],
       loosen(later) {
         requireNoTask(store, root, later);
         const dropped = dropTask(store, root, later);
@@ -32,10 +32,10 @@ export function openTask({ root, project }: Workspace, task: Task): Change<void>
 export function closeTask({ root, project }: Workspace): Change<TaskRun | undefined> {
   return (store, now) => {
     const active = activeTask(store, root, now);
-    if (!active) return { result: undefined, steps: [] };
+    if (!active) return { result: undefined, events: [] };
     return {
       result: active,
-      steps: [{ project: project.root, kind: "task.ended", details: { task: active.task.id, ...active.spent } }],
+      events: [{ project: project.root, kind: "task.ended", details: { task: active.task.id, ...active.spent } }],
       loosen: (later) => (findTask(store, root)?.run === active.run ? dropTask(store, root, later) : []),
     };
   };
@@ -50,7 +50,7 @@ function requireNoTask(store: Store, root: string, now: string): void {
 }
 
 /** An answer holds only under the task that it was asked under, so open requests go too. */
-function dropTask(store: Store, root: string, now: string): Step[] {
+function dropTask(store: Store, root: string, now: string): ProjectEvent[] {
   const id = findTask(store, root)?.task.id;
   deleteTask(store, root);
   const requests = openHolds(store).filter((hold) => hold.root === root && hold.channel === "ticket");

@@ -14,7 +14,7 @@ export function trustText(project: string, policy: Trusted): Change<void> {
     const details = { workspace: project, policy: policy.digest, previous };
     return {
       result: undefined,
-      steps: previous === policy.digest ? [] : [{ project, kind: "policy.trusted", details }],
+      events: previous === policy.digest ? [] : [{ project, kind: "policy.trusted", details }],
       loosen() {
         enrol(store, project, policy);
         return [];
@@ -44,7 +44,7 @@ export function amendPolicy({ hold, ruleIds, previous, amended, additions }: Ame
     requireUnchanged(store, project, previous);
     return {
       result: undefined,
-      steps: [{ project, kind: "policy.amended", requestId: request_id, details }],
+      events: [{ project, kind: "policy.amended", requestId: request_id, details }],
       loosen() {
         requireUnchanged(store, project, previous);
         enrol(store, project, amended);
@@ -54,7 +54,7 @@ export function amendPolicy({ hold, ruleIds, previous, amended, additions }: Ame
         }
         return [];
       },
-      undo() {
+      rollBack() {
         for (const [file, size] of sizesBefore) if (statSync(file).size > size) truncateSync(file, size);
       },
     };
@@ -68,7 +68,7 @@ export function amendPolicy({ hold, ruleIds, previous, amended, additions }: Ame
 export function untrustProjects(projects: string[]): Change<string[]> {
   return (store) => {
     const result = projects.filter((project) => unenrol(store, project));
-    return { result, steps: result.map((project) => ({ project, kind: "policy.untrusted", details: {} })) };
+    return { result, events: result.map((project) => ({ project, kind: "policy.untrusted", details: {} })) };
   };
 }
 

@@ -13,5 +13,9 @@ export function startUndo(project: string, id: string, entries: HistoryEntry[], 
     removed: steps.filter(({ target }) => !target).length,
     forced: steps.filter(({ question }) => question).length,
   };
-  return () => ({ result: undefined, steps: [{ project, kind: "files.undone", requestId: id, details }], finish() {} });
+  return () => ({
+    result: undefined,
+    events: [{ project, kind: "files.undone", requestId: id, details }],
+    finish() {},
+  });
 }

@@ -1,4 +1,4 @@
-// The steps that holds and grants take, each paired with what the audit log says of it. Call them in a transaction.
+// Changes to holds and grants, each of which returns its event for the audit log. Call them in a transaction.
 import { randomBytes } from "node:crypto";
 import type { ApprovalRequest, Resolution } from "../../proto/action.ts";
 import { DEFAULT_SECONDS, type HoldState } from "../../proto/approvals.ts";
@@ -15,7 +15,7 @@ import { projectOf } from "../workspace/workspace.ts";
 export const HOLD_SECONDS = 300;
 
 /** A transition, with the enrolled folder whose log must get it. */
-export type Step = Transition & { project: string };
+export type ProjectEvent = Transition & { project: string };
 
 /** Short enough to type. Neither a ticket nor a grant's id is a secret. */
 export function newId(prefix: "t" | "g"): string {
@@ -40,7 +40,7 @@ export function approvalOf({
   return { schema, request_id, decision: "pending", reason, message, ticket, created_at, expires_at, resolution };
 }
 
-export function requested({ project, request_id, ticket, channel, binding, expires_at }: Hold): Step {
+export function requested({ project, request_id, ticket, channel, binding, expires_at }: Hold): ProjectEvent {
   const details = { ticket, channel, binding, expires_at };
   return { project, kind: "approval.requested", requestId: request_id, details };
 }
@@ -51,22 +51,22 @@ const RESOLUTIONS: Partial<Record<HoldState, Resolution>> = {
   confirmed: "allow_once",
 };
 
-export function endHold(store: Store, hold: Hold, state: HoldState, now: string): Step {
+export function endHold(store: Store, hold: Hold, state: HoldState, now: string): ProjectEvent {
   updateHold(store, { ...hold, state, ended_at: now });
   signalAnswer(store, hold, state, now);
   return holdEnded(hold, state);
 }
 
 /** A hold that ends without an approval is logged as denied. */
-export function holdEnded({ project, request_id, ticket, channel }: Hold, state: HoldState): Step {
+export function holdEnded({ project, request_id, ticket, channel }: Hold, state: HoldState): ProjectEvent {
   const details = { ticket, channel, resolution: RESOLUTIONS[state] ?? "deny", state };
   return { project, kind: "approval.resolved", requestId: request_id, details };
 }
 
 /** A scope can quote a command, so the log gets its digest and action types only. */
-export function grantCreated({ project, request_id, grant }: Omit<StoredGrant, "uses">): Step {
+export function grantCreated({ project, request_id, grant }: Omit<StoredGrant, "uses">): ProjectEvent {
   const { id, ticket, kind, expires_at } = grant;
-  const covers: Step["details"] =
+  const covers: ProjectEvent["details"] =
     grant.kind === "scoped"
       ? { scope: digestOf(grant.scope), action_types: grant.scope.action_types.join(",") }
       : { binding: grant.binding };
@@ -77,20 +77,20 @@ export function grantCreated({ project, request_id, grant }: Omit<StoredGrant, "
 export type GrantEnding =
   "operator" | "expired" | "task-ended" | "action-changed" | "call-ended" | "panic" | "passphrase";
 
-export function endGrant(store: Store, { grant, project, request_id }: StoredGrant, cause: GrantEnding): Step {
+export function endGrant(store: Store, { grant, project, request_id }: StoredGrant, cause: GrantEnding): ProjectEvent {
   deleteGrant(store, grant.id);
   const details = { grant: grant.id, ticket: grant.ticket, cause };
   return { project, kind: "grant.revoked", requestId: request_id, details };
 }
 
-export function endGrants(store: Store, test: (stored: StoredGrant) => boolean, cause: GrantEnding): Step[] {
+export function endGrants(store: Store, test: (stored: StoredGrant) => boolean, cause: GrantEnding): ProjectEvent[] {
   return allGrants(store).flatMap((stored) => (test(stored) ? endGrant(store, stored, cause) : []));
 }
 
-/** Appends each step to its project's log. Rejects if any log fails, once all have been tried. */
-export async function recordSteps(recorder: Recorder, steps: Step[]): Promise<void> {
-  const appends = [...new Set(steps.map(({ project }) => project))].map((root) => {
-    const own = steps.filter(({ project }) => project === root);
+/** Appends each event to its project's log. Rejects if any log fails, once all have been tried. */
+export async function recordEvents(recorder: Recorder, events: ProjectEvent[]): Promise<void> {
+  const appends = [...new Set(events.map(({ project }) => project))].map((root) => {
+    const own = events.filter(({ project }) => project === root);
     return recorder.transitions(projectOf(recorder.store.home, root), own);
   });
   for (const append of await Promise.allSettled(appends)) if (append.status === "rejected") throw append.reason;
