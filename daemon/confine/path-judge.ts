@@ -4,7 +4,7 @@ import { attempt, realDisk } from "../base/disk.ts";
 import { canonicalPath } from "../base/paths.ts";
 import { isSecretFile, mayBeSecret } from "../classify/secrets/files.ts";
 import { secretKindOf } from "../classify/secrets/names.ts";
-import { isWithin, temporaryFolderOf } from "../engine/action.ts";
+import { isWithin, type Places, temporaryFolderOf } from "../engine/action.ts";
 import { isRemade, mayBeRemade } from "../workspace/remade.ts";
 import { isCopyOfMask } from "./masks.ts";
 import { type Access, CLOSED, type Facts, greater, lesser, meet, type Permission, type Profile } from "./profile.ts";
@@ -30,11 +30,12 @@ export interface WalkState {
 /** The sandbox has its own of each. */
 const OWN_FOLDERS = ["/proc", "/dev", "/run"];
 const BY_RULES: WalkState = { floor: "none", depth: Number.POSITIVE_INFINITY };
+const MAX_OPENED_ENTRIES = 30_000;
 const NAMES_KEY = /key|id_|rsa|ed25519|ecdsa|secret|token|cred|env/i;
 const PACKAGE_FOLDER = /\/(node_modules|site-packages)\/(?:@[^/]+\/)?[^/@]+$/;
 
 export class PathJudge implements Judge<WalkState> {
-  /** What was met in the workspace although no command may create it, and each `.git`. The caller empties it. */
+  /** What no command may create, outside the temporary folder, and each of the workspace's `.git`. The caller empties it. */
   readonly guarded = new Set<string>();
   /** Other projects' folders, each with its restrictions once they are loaded. Until then it is hidden. */
   readonly neighbours = new Map<string, Profile | undefined>();
@@ -109,7 +110,7 @@ export class PathJudge implements Judge<WalkState> {
     if (permission.ceiling === "none" && kind === "file" && isCopyOfMask(path) && isInRemadeFolder(path, places.root)) {
       return accessOf(this.#below(dirname(path), state), state);
     }
-    if (!permission.isCreatable && !state.isClosed && isWithin(path, places.root)) {
+    if (!permission.isCreatable && !state.isClosed && !isScratch(path, places)) {
       if (!isSecret || !this.#of(path, { isRemade: state.isRemade }).isCreatable) this.guarded.add(path);
     }
     if (kind === "link" && permission.ceiling === "none") {
@@ -125,7 +126,8 @@ export class PathJudge implements Judge<WalkState> {
     const remade = state.isRemade || (isScoped && isInWorkspace && mayBeRemade(basename(path)) && isRemade(path));
     const below = this.#below(path, { isRemade: remade });
     const itself = this.#of(path, { isRemade: remade, isFolder: true });
-    if (!below.isCreatable && !itself.isCreatable && !state.isClosed && isInWorkspace) this.guarded.add(path);
+    if (!below.isCreatable && !itself.isCreatable && !state.isClosed && !isScratch(path, places))
+      this.guarded.add(path);
     if (state.depth === 0 && state.beyond) return { access: "none" };
     // A folder whose own name is restricted, such as a virtual environment called `.env`, keeps what it holds.
     const access = accessOf(meet(below, itself), state);
@@ -210,18 +212,38 @@ export function startsOf(profile: Profile, toolchains: string[]): Map<string, Wa
     if (isToolchain(path)) starts.set(path, { ...BY_RULES, floor: "read" });
   }
   const opened = profile.starts.flatMap((path) =>
-    path === "/" ? realDisk.list("/").map(({ name }) => `/${name}`) : path,
+    path === "/" ? [...places.temp, ...realDisk.list("/").map(({ name }) => `/${name}`)] : path,
   );
   for (const path of canonical(opened)) {
     const access = greater(profile.of(path).allowed, profile.below(path).allowed);
     const isCovered =
-      access !== "write" && (isToolchain(path) || cachesOf(places).some((cache) => isWithin(path, cache)));
-    if (isWithin(path, places.root) || (access !== "none" && !isCovered)) starts.set(path, BY_RULES);
+      isToolchain(path) || (access !== "write" && cachesOf(places).some((cache) => isWithin(path, cache)));
+    const isShared = isWithin(path, places.root) || (access !== "none" && isScratch(path, places));
+    if (isShared || (access !== "none" && !isCovered && isSmall(path))) starts.set(path, BY_RULES);
   }
   for (const path of starts.keys()) {
     if (OWN_FOLDERS.includes(path) || isWithin(path, "/proc") || isWithin(path, "/dev")) starts.delete(path);
   }
   return starts;
+}
+
+/** Every file of an open folder must be judged, so a rule that allows a whole disk or home opens only their small parts. */
+function isSmall(start: string): boolean {
+  const folders = OWN_FOLDERS.includes(start) ? [] : [start];
+  let count = 0;
+  for (const folder of folders) {
+    const entries = realDisk.list(folder);
+    count += entries.length;
+    if (count > MAX_OPENED_ENTRIES) return false;
+    for (const { name, kind } of entries) {
+      if (kind === "folder" && name !== ".git" && name !== "node_modules") folders.push(`${folder}/${name}`);
+    }
+  }
+  return true;
+}
+
+function isScratch(path: string, places: Places): boolean {
+  return temporaryFolderOf(path, places) !== undefined;
 }
 
 function canonical(paths: string[]): string[] {

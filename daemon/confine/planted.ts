@@ -1,11 +1,13 @@
 // A guarded file that does not exist yet cannot be mounted over. So one that appears where a confined command could
 // have made it is moved out of the workspace, before a host or git can act on it.
+
 import { spawnSync } from "node:child_process";
 import { closeSync, constants, mkdirSync, openSync, readlinkSync } from "node:fs";
 import { basename, dirname, join, relative, resolve } from "node:path";
 import { attempt, realDisk } from "../base/disk.ts";
 import { readJson, replaceFile } from "../base/files.ts";
 import { canonicalPath } from "../base/paths.ts";
+import { isWithin } from "../engine/action.ts";
 import { kindAt, statsAt } from "./scan.ts";
 
 /** What `git init`, `git clone` and a test's own set-up write. None of it makes git run a program or read a file. */
@@ -66,9 +68,13 @@ function isHarmlessConfiguration(file: string, git: string | undefined): boolean
   );
 }
 
-/** Moves a file or folder of the workspace into `folder`. Gives where it is now, or undefined if it could not be moved. */
+/** Moves a file or folder into `folder`. Gives where it is now, or undefined if it could not be moved. */
 export function setAside(path: string, root: string, folder: string): string | undefined {
-  const destination = join(folder, new Date().toISOString().replaceAll(":", ""), relative(root, path));
+  const destination = join(
+    folder,
+    new Date().toISOString().replaceAll(":", ""),
+    isWithin(path, root) ? relative(root, path) : path,
+  );
   const parent = attempt(() => openSync(dirname(path), constants.O_RDONLY | constants.O_DIRECTORY));
   if (parent === undefined) return undefined;
   try {
