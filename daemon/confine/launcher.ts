@@ -39,15 +39,20 @@ export function launcherFiles({ runtime }: Home): LauncherFiles {
   return { program: join(runtime, "confine"), script: join(runtime, "enter.sh") };
 }
 
+/** The text of one of the Perl programs in shims/, with what it shares with the others in front. */
+export function perlProgram(name: string, home: Home, { launcher }: Architecture): string {
+  return [
+    `my $SOCKET = pack 'H*', '${Buffer.from(home.socket).toString("hex")}';`,
+    `my %SYSCALL = qw(${Object.entries(launcher).flat().join(" ")});`,
+    ...["sandbox.pl", name].map((file) => readText(installedFile(`shims/${file}`))),
+  ].join("\n");
+}
+
 export function installLauncher(home: Home, { perl, architecture }: Backend): void {
   const { program, script } = launcherFiles(home);
-  const header = [
-    // Perl warns of a locale that is not installed. The command must still get the locale, so only the warning goes.
-    `#!/usr/bin/env -S PERL_BADLANG=0 ${perl} -T`,
-    `my $SOCKET = pack 'H*', '${Buffer.from(home.socket).toString("hex")}';`,
-    `my %SYSCALL = qw(${Object.entries(architecture.launcher).flat().join(" ")});`,
-  ];
-  replaceFile(program, `${header.join("\n")}\n${readText(installedFile("shims/launch.pl"))}`, 0o700);
+  // Perl warns of a locale that is not installed. The command must still get the locale, so only the warning goes.
+  const interpreter = `#!/usr/bin/env -S PERL_BADLANG=0 ${perl} -T`;
+  replaceFile(program, `${interpreter}\n${perlProgram("launch.pl", home, architecture)}`, 0o700);
   const run = `exec ${shellQuote(program)} "$1" --shell`;
   const lines = [
     `if [[ -n \${ZSH_VERSION-} && -n \${ZSH_EXECUTION_STRING-} ]]; then ${run} zsh "$ZSH_EXECUTION_STRING"; fi`,
@@ -70,7 +75,7 @@ export function planWords(plan: Plan, { bubblewrap, architecture }: Backend): st
   return [String(plan.init), plan.network, bubblewrap, filter, ...lists.flatMap((list) => [`${list.length}`, ...list])];
 }
 
-function stepOf({ kind, path, value = "", access, creates, isProgram }: Mount): string[] {
+export function stepOf({ kind, path, value = "", access, creates, isProgram }: Mount): string[] {
   return [kind, path, value, `${creates ? "c" : ""}${access === "write" ? "w" : ""}${isProgram ? "x" : ""}`];
 }
 

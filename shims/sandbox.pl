@@ -1,0 +1,161 @@
+# What the launcher and the doors' keeper share: talking to the daemon, joining a space and making mounts.
+# The daemon installs each of them with this file in front, after the values of $SOCKET and %SYSCALL.
+
+my ($AT_FDCWD, $AT_EMPTY_PATH, $AT_RECURSIVE, $CLOEXEC) = (-100, 0x1000, 0x8000, 0x80000);
+my ($READ_ONLY, $NO_SUID_OR_DEVICES) = (1, 2 | 4);
+my ($NEW_MOUNTS, $NEW_UTS) = (0x20000, 0x4000000);
+my ($ENOENT, $ENOTDIR) = (2, 20);
+# The sandbox is put together here, in mounts that only this process sees. The folder exists on every machine.
+my $WORK = '/dev/pts';
+my $DOCTOR = 'If it happens again, ask the person to run `shiin doctor`.';
+
+sub fail { syswrite STDERR, "shiin: $_[0]\n"; exit 126 }
+$SIG{__DIE__} = sub { fail('The sandbox could not be started, so nothing ran: ' . ($_[0] =~ s/\n//r) . ". $DOCTOR") };
+
+sub untainted { map { /\A(.*)\z/s } @_ }
+
+# Perl passes a string to the kernel only from a variable, so the arguments are copied.
+sub sys { my ($number, @args) = @_; syscall $number, @args }
+sub must { $_[0] >= 0 or die "$_[1]: $!\n"; $_[0] }
+sub shut { sys($SYSCALL{close}, $_) for @_ }
+
+# ---- Talking to the daemon. Values travel as hex of NUL-ended words, so that neither side needs to escape them.
+
+sub words { unpack 'H*', join '', map { "$_\0" } @_ }
+
+my $unread = '';
+
+# The daemon's answer as a list of words; empty if it has gone or fallen silent.
+sub call {
+  my ($method, %params) = @_;
+  my $members = join ',', map { qq("$_":"$params{$_}") } keys %params;
+  my $request = qq({"jsonrpc":"2.0","id":1,"method":"$method","params":{$members}}\n);
+  for (my $sent = 0; $sent < length $request;) {
+    $sent += send(DAEMON, substr($request, $sent), 0x4000) || return;    # MSG_NOSIGNAL
+  }
+  until ($unread =~ /\n/) {
+    vec(my $readable = '', fileno DAEMON, 1) = 1;
+    my $ready = select $readable, undef, undef, 10;
+    next if $ready < 0;
+    $ready && sysread(DAEMON, $unread, 1 << 16, length $unread) or return;
+    $unread =~ s/\A(\{"jsonrpc":"2\.0","method":"shiin\.heartbeat"\}\n)+//;
+  }
+  my ($hex) = $unread =~ /\A\{"jsonrpc":"2\.0","id":1,"result":"([0-9a-f]*)"\}\n/ or return;
+  $unread = '';
+  unpack '(Z*)*', pack 'H*', $hex;
+}
+
+# ---- Namespaces and mounts. Every mount goes from one open file to another, so no path can be swapped meanwhile.
+
+sub enter {
+  my ($pid, @kinds) = @_;
+  my @spaces = map { open my $space, '<', "/proc/$pid/ns/$_" or die "its $_ namespace: $!\n"; $space } @kinds;
+  must(sys($SYSCALL{setns}, fileno $_, 0), 'joining a namespace') for @spaces;
+}
+
+# openat2 with O_PATH and O_NOFOLLOW, refusing a link anywhere on the way.
+sub reach { sys(437, $_[0], $_[1], pack('QQQ', 0x200000 | $SYSCALL{nofollow} | $CLOEXEC, 0, 4), 24) }
+sub is_absent { $_[0] < 0 && ($! == $ENOENT || $! == $ENOTDIR) }
+
+sub set_flags {    # mount_setattr
+  my ($mount, $flags, $depth) = @_;
+  must(sys(442, $mount, '', $AT_EMPTY_PATH | $depth, pack('QQQQ', $flags, 0, 0, 0), 32), 'restricting a mount');
+}
+
+sub copy_of {    # open_tree
+  my ($file, $flags) = @_;
+  my $mount = must(sys(428, $file, '', 1 | $CLOEXEC | $AT_EMPTY_PATH | $AT_RECURSIVE), 'copying a mount');
+  set_flags($mount, $flags | $NO_SUID_OR_DEVICES, $AT_RECURSIVE);
+  shut($file);
+  $mount;
+}
+
+sub new_filesystem {    # fsopen, fsconfig, fsmount
+  my ($type) = @_;
+  my $context = must(sys(430, $type, 1), "making a $type");
+  sys(431, $context, 1, 'mode', '755', 0) if $type eq 'tmpfs';
+  must(sys(431, $context, 6, 0, 0, 0), "making a $type");
+  my $mount = must(sys(432, $context, 1, $NO_SUID_OR_DEVICES | ($type eq 'proc' ? 8 : 0)), "mounting a $type");
+  shut($context);
+  $mount;
+}
+
+sub attach {    # move_mount
+  my ($mount, $place, $name) = @_;
+  my $attached = sys(429, $mount, '', must($place, $name), '', 0x44);
+  is_absent($attached) or must($attached, $name);
+  shut($place);
+  $mount;
+}
+
+sub write_file {
+  open my $file, '>', $_[0] or die "$_[0]: $!\n";
+  print $file $_[1] and close $file or die "$_[0]: $!\n";
+}
+
+my ($root, @empty, $files);
+
+# Opens a path of the sandbox. What is missing is created by `$make`, with the folders above it.
+sub place {
+  my ($path, $make) = @_;
+  my $found = reach($root, ".$path");
+  return $found unless $make && is_absent($found);
+  my ($above, $name) = $path =~ m{\A(.*)/(.+)\z}s;
+  my $parent = place($above, \&make_folder);
+  return $parent if $parent < 0;
+  $make->("/proc/self/fd/$parent/$name");
+  shut($parent);
+  reach($root, ".$path");
+}
+
+sub make_folder { mkdir $_[0], 0755 }
+sub make_file { sysopen my $file, $_[0], 0xc1, 0444 }    # O_WRONLY | O_CREAT | O_EXCL
+
+# Mounts over a path. One that has gone, or cannot be made, shows nothing and so needs no mount.
+sub put {
+  my ($mount, $path, $make) = @_;
+  my $place = place($path, $make);
+  is_absent($place) ? $mount : attach($mount, $place, $path);
+}
+
+# Each step has a path, a value and flags: `c` creates the path if it is missing, and `w` leaves it writable.
+my %STEPS = (
+  bind => sub {
+    my ($path, $source, $flags) = @_;
+    my $file = reach($AT_FDCWD, $source);
+    return if is_absent($file);
+    my $make = $flags !~ /c/ ? undef : -d $source ? \&make_folder : \&make_file;
+    shut(put(copy_of(must($file, $source), $flags =~ /w/ ? 0 : $READ_ONLY), $path, $make));
+  },
+  empty => sub { push @empty, put(new_filesystem('tmpfs'), $_[0], $_[2] =~ /c/ && \&make_folder) },
+  text => sub {
+    my ($path, $text, $flags) = @_;
+    write_file(my $file = "$WORK/" . ++$files, $text);
+    chmod 0755, $file if $flags =~ /x/;
+    shut(put(copy_of(reach($AT_FDCWD, $file), $READ_ONLY), $path, $flags =~ /c/ && \&make_file));
+  },
+  folder => sub { shut(place($_[0], \&make_folder)) },
+  link => sub { my $target = $_[1]; shut(place($_[0], sub { symlink $target, $_[0] })) },
+  # A folder cannot be renamed while something is mounted on it, even out of sight. So the pins are stacked on one
+  # hidden spot, each mounted on the last, and files still move freely in and out of the folders themselves.
+  pin => sub {
+    my $folder = reach($AT_FDCWD, $_[1]);
+    shut(put(copy_of(must($folder, $_[1]), $READ_ONLY), $_[0], \&make_folder)) unless is_absent($folder);
+  },
+);
+
+sub assemble {
+  must(sys($SYSCALL{unshare}, $NEW_MOUNTS), 'making a mount namespace');
+  shut(attach(new_filesystem('proc'), reach($AT_FDCWD, '/proc'), '/proc'));
+  shut(attach(new_filesystem('tmpfs'), reach($AT_FDCWD, $WORK), $WORK));
+  make_folder("$WORK/root");
+  @empty = $root = attach(new_filesystem('tmpfs'), reach($AT_FDCWD, "$WORK/root"), 'the root');
+  while (my ($step, @args) = splice @_, 0, 4) { $STEPS{$step}->(@args) }
+  while (@empty) { set_flags($empty[-1], $READ_ONLY, 0); shut(pop @empty) }
+}
+
+# A file that the next program inherits, as its descriptor's number.
+sub inherited {
+  write_file(my $name = "$WORK/" . ++$files, $_[0]);
+  must(sys($SYSCALL{openat}, $AT_FDCWD, $name, 0), $name);
+}
