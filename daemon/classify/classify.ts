@@ -40,7 +40,7 @@ export async function classify(operations: Operation[], options: ClassifyOptions
   const lines = operations.flatMap(linesOf);
   for (const line of lines) checkSize(line);
   if (lines.length > 0) shellModule ??= await import("./shell/line.ts");
-  const { places, disk = realDisk, git = realGit(places.home, disk), budgetMs = BUDGET_MS } = options;
+  const { places, disk = realDisk, git = realGit(places, disk), budgetMs = BUDGET_MS } = options;
   const analysis = new Analysis(places, disk, git, budgetMs);
   analysis.isConfined = options.confined ?? false;
   const isFinished = await runUntil(analysis.budget.deadline, examine(analysis, operations, options.cwd));

@@ -33,19 +33,32 @@ const KEPT_SETTINGS = {
   extensions: ["objectformat", "refstorage"],
 };
 
-/** What git prints, run at the top level; undefined if it fails or takes too long. */
-export async function runIsolated(
+export interface Isolation {
+  config: GitConfig;
+  home: string;
+  /** Shiin's own folder. In the temporary one, a confined command could write the stand-in's configuration. */
+  state: string;
+}
+
+/** How to start git in isolation: `args` go before its own. */
+export interface IsolatedGit {
+  args: string[];
+  cwd: string;
+  env: NodeJS.ProcessEnv;
+}
+
+export async function withIsolatedGit<T>(
   repository: Repository,
-  config: GitConfig,
-  home: string,
-  args: readonly string[],
-): Promise<string | undefined> {
-  const standIn = mkdtempSync(join(tmpdir(), "shiin-git-"));
+  { config, home, state }: Isolation,
+  work: (git: IsolatedGit) => Promise<T>,
+): Promise<T> {
+  // Where Shiin has no folder yet, nothing is confined either.
+  const standIn = mkdtempSync(join(realDisk.kind(state) ? state : tmpdir(), "shiin-git-"));
   try {
     fillStandIn(standIn, repository, config);
     const excludes = expandHome(config.get("core.excludesfile")?.at(-1) ?? "~/.config/git/ignore", home);
-    const argv = ["-C", repository.top, "-c", `core.excludesFile=${excludes}`, ...args];
-    const { stdout } = await promisify(execFile)("git", argv, {
+    return await work({
+      args: ["-C", repository.top, "-c", `core.excludesFile=${excludes}`],
       cwd: standIn,
       env: {
         PATH: process.env.PATH,
@@ -54,16 +67,22 @@ export async function runIsolated(
         GIT_CONFIG_NOSYSTEM: "1",
         GIT_OPTIONAL_LOCKS: "0",
       },
-      timeout: TIMEOUT_MS,
-      killSignal: "SIGKILL",
-      maxBuffer: MAX_OUTPUT_BYTES,
     });
-    return stdout;
-  } catch {
-    return undefined;
   } finally {
     rmSync(standIn, { recursive: true, force: true });
   }
+}
+
+/** What git prints, run at the top level; undefined if it fails or takes too long. */
+export function runIsolated(
+  repository: Repository,
+  isolation: Isolation,
+  args: readonly string[],
+): Promise<string | undefined> {
+  const limits = { timeout: TIMEOUT_MS, killSignal: "SIGKILL", maxBuffer: MAX_OUTPUT_BYTES } as const;
+  return withIsolatedGit(repository, isolation, async ({ args: first, cwd, env }) => {
+    return (await promisify(execFile)("git", [...first, ...args], { cwd, env, ...limits })).stdout;
+  }).catch(() => undefined);
 }
 
 function fillStandIn(standIn: string, repository: Repository, config: GitConfig): void {

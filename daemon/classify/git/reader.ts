@@ -1,5 +1,6 @@
 // Everything that classification asks of git itself. Tests can hand it another reader, as they can another disk.
 import type { Disk } from "../../base/disk.ts";
+import type { Places } from "../../engine/action.ts";
 import { type GitConfig, readGitConfig } from "./config.ts";
 import { configFilesOf, type Repository } from "./repository.ts";
 
@@ -11,13 +12,13 @@ export interface GitReader {
   output(repository: Repository, args: readonly string[]): Promise<string | undefined>;
 }
 
-export function realGit(home: string, disk: Disk): GitReader {
+export function realGit({ home, state }: Pick<Places, "home" | "state">, disk: Disk): GitReader {
   const config = (repository: Repository | undefined) => readGitConfig(home, configFilesOf(repository), disk);
   return {
     config,
     async output(repository, args) {
       const { runIsolated } = await import("./isolated.ts");
-      return runIsolated(repository, config(repository), home, args);
+      return runIsolated(repository, { config: config(repository), home, state }, args);
     },
   };
 }

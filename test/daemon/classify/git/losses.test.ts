@@ -19,8 +19,8 @@ afterEach(() => scratch.remove());
 
 const paths = (names: string[]) => names.map((name) => scratch.path(name));
 const lost = (...names: string[]) =>
-  unsavedAmong(realGit(scratch.home, realDisk), realDisk, paths(names)).then((files) =>
-    files.map((file) => relative(scratch.project, file)),
+  unsavedAmong(realGit({ home: scratch.home, state: scratch.state.dir }, realDisk), realDisk, paths(names)).then(
+    (files) => files.map((file) => relative(scratch.project, file)),
   );
 const BOTH = ["src/edited.ts", "src/[new].ts"];
 
@@ -80,7 +80,9 @@ test("configuration reads as git reads it", () => {
   const text =
     '\ufeff[Alias] pf = push \\\r\n --force ; why\r\n\tq = "a # b" c\r\n[remote "Up"]\r\nurl=x\r\nurl = y\r\nprune\r\n';
   scratch.write({ ".git/more": text, ".git/config": `${scratch.read(".git/config")}[include]\npath = more\n` });
-  const config = realGit(scratch.home, realDisk).config(findRepository(scratch.path("src")));
+  const config = realGit({ home: scratch.home, state: scratch.state.dir }, realDisk).config(
+    findRepository(scratch.path("src")),
+  );
   for (const key of ["alias.pf", "alias.q", "remote.Up.url", "user.name"]) {
     expect(config.get(key)).toEqual(scratch.git("config", "--get-all", key).trimEnd().split("\n"));
   }

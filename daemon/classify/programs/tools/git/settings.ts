@@ -9,10 +9,14 @@ const INERT_KEY =
 
 /** The usual ways to switch a helper off. */
 const SWITCHED_OFF =
-  /^((core|sequence)\.editor=(true|:)|(core\.pager|pager\.[\w-]+)=cat|(pager\.[\w-]+|core\.fsmonitor)=false)$/i;
+  /^((core|sequence)\.editor=(true|:)|(core\.pager|pager\.[\w-]+)=cat|(pager\.[\w-]+|core\.(usebuiltin)?fsmonitor|submodule\.recurse)=(false|0))$/i;
+
+export function isInertSetting(key: string, value: string): boolean {
+  return INERT_KEY.test(key) || SWITCHED_OFF.test(`${key}=${value}`);
+}
 
 export function checkSetting(git: Git, key: string, value: string): void {
-  if (INERT_KEY.test(key) || SWITCHED_OFF.test(`${key}=${value}`)) return;
+  if (isInertSetting(key, value)) return;
   git.call.unknown("it gives git a setting that can change what runs");
   noticeMention(git.call, value);
 }
