@@ -26,6 +26,9 @@ export interface PendingEffect extends RequestEffect {
   swept?: true;
 }
 
+/** Where a shell line would run. `opens` names the paths and hosts that an approval adds to the sandbox. */
+export type Placement = { inside: true; opens: string[] } | { inside: false; why: string };
+
 /** An open approval request, with the normalized action. Its texts are the agent's: escape them before display. */
 export interface PendingRequest {
   approval: ApprovalRequest;
@@ -37,6 +40,8 @@ export interface PendingRequest {
   /** The shell line, whole and as typed. */
   command?: string;
   cwd?: string;
+  /** Absent when the call cannot be confined. */
+  sandbox?: Placement;
   /** A long list is cut so that every kind of effect remains. */
   effects: PendingEffect[];
   /** How many effects were left out, by action type. */

@@ -20,6 +20,8 @@ export interface LoggedEffect {
   /** Of the whole value, whenever `value` does not show all of it. */
   value_digest?: Digest;
   host?: string;
+  /** Of a connection. */
+  port?: number;
   /** The command's own, or those of the command that has this effect. */
   program?: string;
   subcommand?: string;
@@ -48,6 +50,8 @@ export interface RequestPayload {
   policy_snapshot: Digest;
   effects: LoggedEffect[];
   effects_omitted?: number;
+  /** The request id of the confined command from which this action came. */
+  parent?: string;
 }
 
 export interface DecisionPayload {
@@ -64,6 +68,9 @@ export interface DecisionPayload {
   panic?: true;
   /** Monitor mode: recorded, but not enforced. */
   monitored?: true;
+  /** Where a shell line runs if it is allowed. Absent when the call cannot be confined. */
+  sandbox?: "inside" | "outside";
+  outside_because?: string;
 }
 
 /** Identifiers only. */
@@ -97,6 +104,8 @@ export const TRANSITION_KINDS = [
   "change.failed",
   "files.changed",
   "files.undone",
+  "file.set_aside",
+  "registry.added",
 ] as const;
 
 export type TransitionKind = (typeof TRANSITION_KINDS)[number];

@@ -4,6 +4,7 @@ import { isRecord } from "../../proto/canonical.ts";
 import { plural, printable } from "../base/text.ts";
 import { diffOf } from "../classify/edit.ts";
 import type { Action } from "../engine/action.ts";
+import { addressOf } from "../engine/patterns/names.ts";
 import type { Proposal } from "../gate/proposal.ts";
 import { causesByEffect } from "../state/excerpt.ts";
 import { approvalOf } from "../state/transitions.ts";
@@ -22,7 +23,8 @@ export function describeRequest(held: HoldWithExcerpt, presence: Presence): Pend
   const { action, findings } = held;
   const causes = causesByEffect(findings);
   const effects = action.effects.map((effect, index): PendingEffect => {
-    const { kind, value, confidence, action_type, swept, signals = [] } = effect;
+    const { kind, confidence, action_type, swept, signals = [] } = effect;
+    const value = kind === "host" ? addressOf(effect.value, effect.port) : effect.value;
     const risks = causes.get(index)?.flatMap((cause) => (cause.startsWith("risk.") ? cause.slice(5) : [])) ?? [];
     const isOpaqueCommand = kind === "command" && confidence === "opaque";
     const note = effect.note ?? (isOpaqueCommand ? action.commands[effect.command ?? -1]?.why : undefined);
@@ -40,6 +42,7 @@ export function describeRequest(held: HoldWithExcerpt, presence: Presence): Pend
     action_type: action.action_type,
     command: action.line,
     cwd: action.cwd,
+    sandbox: held.sandbox,
     effects,
     omitted: held.omitted,
     reasons: findings.flatMap(({ result, cause, detail, rule }) => (result === "allow" ? [] : { cause, detail, rule })),

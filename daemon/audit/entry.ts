@@ -28,6 +28,10 @@ export interface DecisionEntry {
   panic?: boolean;
   /** Monitor mode: recorded, but not enforced. */
   monitored?: boolean;
+  /** The id of the confined command from which the action came. */
+  parent?: string;
+  /** Where a shell line runs if it is allowed. Absent when the call cannot be confined. */
+  containment?: { kind: "inside" } | { kind: "outside"; why: string };
   /** Recorded after the decision, in the same batch. */
   transitions: Transition[];
 }

@@ -1,5 +1,5 @@
 // Turns what the gate hands over into events that hold no secrets and have a bounded size.
-import type { ActionRequest } from "../../proto/action.ts";
+import type { ActionRequest, RequestEffect } from "../../proto/action.ts";
 import { digestOf } from "../../proto/canonical.ts";
 import { ERROR_CODES, type ShiinError } from "../../proto/codes.ts";
 import type {
@@ -24,9 +24,17 @@ const MAX_SENTENCE = 1000;
 /** Failures that speak of Shiin's own files and limits. The message of any other may quote what the agent sent. */
 const QUOTABLE_FAILURE = /^SHIIN-(POL|CFG|STO|AUD|EVD|HSP)-|^SHIIN-GEN-000[24]$/;
 
-export function requestEvent(request: ActionRequest): RequestBody {
+export function requestEvent(
+  request: ActionRequest,
+  { evaluation, parent }: Pick<DecisionEntry, "evaluation" | "parent"> = {},
+): RequestBody {
   const { action_type, agent, host, effects, workspace } = request;
   const around = surroundingsOf(workspace.root, host.payload?.line);
+  // The request has the action's named effects in their order, but not their ports.
+  const hasHost = effects.some(({ kind }) => kind === "host");
+  const named = hasHost ? evaluation?.situation.action.effects.filter(({ swept }) => !swept) : undefined;
+  const redact = (effect: RequestEffect, index: number) =>
+    withPort(redactEffect(effect, action_type, around), named?.[index], around);
   return {
     kind: "request.received",
     request_id: request.id,
@@ -39,8 +47,9 @@ export function requestEvent(request: ActionRequest): RequestBody {
       host: { name: clip(host.name), tool: host.tool && clip(host.tool) },
       workspace: clip(workspace.root, MAX_SENTENCE),
       policy_snapshot: request.policy_snapshot,
-      effects: effects.slice(0, MAX_EFFECTS).map((effect) => redactEffect(effect, action_type, around)),
+      effects: effects.slice(0, MAX_EFFECTS).map(redact),
       effects_omitted: omitted(effects, MAX_EFFECTS),
+      parent,
     },
   };
 }
@@ -52,6 +61,7 @@ export function decisionEvent({
   failure,
   panic,
   monitored,
+  containment,
 }: DecisionEntry): DecisionBody {
   return {
     kind: "decision.made",
@@ -66,6 +76,8 @@ export function decisionEvent({
       failure: failure && describeFailure(failure),
       panic: panic || undefined,
       monitored: monitored || undefined,
+      sandbox: containment?.kind,
+      outside_because: containment?.kind === "outside" ? clip(containment.why) : undefined,
     },
   };
 }
@@ -115,11 +127,17 @@ function redactFinding(
 function redactClassified(effect: Effect, action: Action, around: Surroundings): LoggedEffect {
   const command = effect.command === undefined ? undefined : action.commands[effect.command];
   return {
-    ...redactEffect(effect, effect.action_type, around),
+    ...withPort(redactEffect(effect, effect.action_type, around), effect, around),
     ...(command && nameCommand(command.text, around)),
     ...(effect.host && { host: maskHost(effect.host, around) }),
     signals: effect.signals,
   };
+}
+
+/** A password can be taken for a port, as in `user:1234`. */
+function withPort(logged: LoggedEffect, effect: Effect | undefined, { secrets }: Surroundings): LoggedEffect {
+  const port = logged.kind === "host" && logged.host !== undefined ? effect?.port : undefined;
+  return port === undefined || secrets.has(String(port)) ? logged : { ...logged, port };
 }
 
 function describeFailure({ code, message, remedy }: ShiinError): DecisionPayload["failure"] {

@@ -28,7 +28,7 @@ export class Recorder {
   ) {}
 
   async decision(project: Project, entry: DecisionEntry): Promise<void> {
-    const received = requestEvent(entry.request);
+    const received = requestEvent(entry.request, entry);
     const events = [received, decisionEvent(entry), ...entry.transitions.map(transitionEvent)];
     // Evidence comes first, because it can be taken back and a line of the log cannot.
     const files = await this.#attest(project, entry, received.payload.digest);

@@ -3,6 +3,7 @@
 import type { DecisionValue } from "../../proto/action.ts";
 import type { ReasonCode } from "../../proto/codes.ts";
 import type { PolicySnapshot } from "../../proto/policy.ts";
+import { LEFT_TO_SANDBOX } from "../engine/confined.ts";
 import { decide } from "../engine/decide.ts";
 import type { Policy } from "../engine/policy.ts";
 import type { Verdict } from "../engine/verdict.ts";
@@ -49,7 +50,7 @@ export async function whatIf(replay: Replay, policy: Policy): Promise<Comparison
 function rulingOf({ decision, reason, findings }: Verdict, other?: Verdict): ReplayRuling {
   const isOwn = (cause: string) => !other?.findings.some((each) => each.result === "allow" && each.cause === cause);
   const own = reason === "allow.policy" ? findings.find(({ cause }) => isOwn(cause)) : undefined;
-  return { decision, reason, cause: (own ?? findings[0])?.cause };
+  return { decision, reason, cause: reason === "allow.confined" ? LEFT_TO_SANDBOX : (own ?? findings[0])?.cause };
 }
 
 function policiesOf({ snapshots }: Replay): Promise<Policy[]> {

@@ -6,6 +6,8 @@ export interface Home {
   dir: string;
   config: string;
   userPolicy: string;
+  /** The package registries that the person has listed. */
+  registries: string;
   database: string;
   /** Encrypts the database's copies of what agents wrote. */
   databaseKey: string;
@@ -27,6 +29,7 @@ export function locateHome(env: NodeJS.ProcessEnv = process.env): Home {
     dir,
     config: join(dir, "config.toml"),
     userPolicy: join(dir, "policy.toml"),
+    registries: join(dir, "registries"),
     database: join(dir, "state.db"),
     databaseKey: join(dir, "state.key"),
     runtime,

@@ -183,7 +183,8 @@ export class Patrol {
       // The person's own checkout may have brought it.
       const text = view && kindAt(path) === "file" ? realDisk.text(path) : undefined;
       if (!kindAt(path) || (text !== undefined && committedText(path, view?.git) === text)) return [];
-      return { path, movedTo: setAside(path, this.root, join(this.project.dir, "set-aside")) };
+      const requestId = launches.findLast(({ regions }) => regions.accessTo(path) === "write")?.terms.requestId;
+      return { path, movedTo: setAside(path, this.root, join(this.project.dir, "set-aside")), requestId };
     });
     if (moved.length === 0) return;
     for (const launch of launches) launch.setAside.push(...moved.map(({ path }) => path));

@@ -22,6 +22,8 @@ export interface ConnectionFacts {
 }
 
 export interface LaunchTerms {
+  /** The id of the request that was allowed. The self-test has none. */
+  requestId?: string;
   project: Project;
   profile: Profile;
   command: Launchable;
@@ -50,4 +52,6 @@ export interface SetAside {
   path: string;
   /** Absent if it could not be moved. */
   movedTo?: string;
+  /** The request of the newest running command that could have made it. */
+  requestId?: string;
 }

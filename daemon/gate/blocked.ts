@@ -1,14 +1,19 @@
 // Remembers where a line was stopped from connecting, so that running it again asks the person for just that.
 import { digestOf } from "../../proto/canonical.ts";
 import { Recent } from "../base/recent.ts";
-import type { Address } from "../confine/network/gatekeeper.ts";
+import { type Address, authorityOf } from "../confine/network/gatekeeper.ts";
 import type { Proposal } from "./proposal.ts";
+
+/** open: not answered yet, or allowed. lapsed: nobody answered in time. */
+export type QuestionState = "open" | "refused" | "lapsed";
 
 interface Question {
   addresses: Address[];
+  /** What the person refused for this line, which it does not ask for again. */
+  refused: Set<string>;
   until: number;
-  /** The launch that the host's own prompt is asking about. */
-  token?: string;
+  /** What has become of the last time that it was asked. */
+  answer?: () => QuestionState;
 }
 
 const REMEMBERED_LINES = 256;
@@ -19,33 +24,44 @@ const MAX_ASKED = 8;
 export class BlockedAddresses {
   readonly #questions = new Recent<Question>(REMEMBERED_LINES);
 
-  constructor(readonly isUnspent: (token: string) => boolean) {}
-
   keyOf({ agent, session, start, cwd, operations }: Proposal): string {
     return digestOf([agent, session, start, cwd, operations]);
   }
 
+  /** After a refusal, or with no answer, there is nothing to ask for, and the line runs as it did before. */
   toAskFor(proposal: Proposal): Address[] {
-    const question = proposal.mode === "attended" ? this.#questions.get(this.keyOf(proposal)) : undefined;
-    if (!question || performance.now() > question.until) return [];
-    // A host does not report a refusal. A launch that never happened is one, and the line then runs as before.
-    if (question.token !== undefined && this.isUnspent(question.token)) question.addresses = [];
-    return question.addresses;
+    const question = proposal.mode === "attended" ? this.#current(this.keyOf(proposal)) : undefined;
+    const answer = question?.answer?.() ?? "open";
+    if (question && answer !== "open") {
+      if (answer === "refused") for (const address of question.addresses) question.refused.add(authorityOf(address));
+      question.addresses = [];
+      question.answer = undefined;
+    }
+    return question?.addresses ?? [];
   }
 
-  admitted(proposal: Proposal, token: string): void {
-    const question = this.#questions.get(this.keyOf(proposal));
-    if (question) question.token = token;
+  /** The line has been decided with its addresses. */
+  asked(proposal: Proposal, answer: () => QuestionState): void {
+    const question = this.#current(this.keyOf(proposal));
+    if (question) question.answer = answer;
+  }
+
+  wasRefused(key: string, address: Address): boolean {
+    return this.#current(key)?.refused.has(authorityOf(address)) ?? false;
   }
 
   /** What was approved is asked for again beside what is new, or a line that needs two hosts would never get both. */
   ended(key: string, blocked: Address[]): void {
-    const earlier = this.#questions.get(key);
-    if (!earlier && blocked.length === 0) return;
-    const all = [...(earlier?.addresses ?? []), ...blocked].map(
-      (address) => [JSON.stringify(address), address] as const,
-    );
-    const addresses = [...new Map(all).values()].slice(0, MAX_ASKED);
-    this.#questions.set(key, { addresses, until: performance.now() + REMEMBERED_MS });
+    if (blocked.length === 0) return;
+    const { addresses: earlier = [], refused = new Set<string>() } = this.#current(key) ?? {};
+    const all = new Map([...earlier, ...blocked].map((address) => [authorityOf(address), address]));
+    for (const authority of refused) all.delete(authority);
+    const addresses = [...all.values()].slice(-MAX_ASKED);
+    this.#questions.set(key, { addresses, refused, until: performance.now() + REMEMBERED_MS });
+  }
+
+  #current(key: string): Question | undefined {
+    const question = this.#questions.get(key);
+    return question && performance.now() <= question.until ? question : undefined;
   }
 }

@@ -6,6 +6,7 @@ import { settleWithPosture } from "../state/posture.ts";
 import type { Context } from "./context.ts";
 import type { Judged } from "./decide.ts";
 import { decisionOf, MESSAGES, messageFor } from "./messages.ts";
+import { placementOf } from "./placement.ts";
 import type { Proposal } from "./proposal.ts";
 
 export interface Committed {
@@ -23,11 +24,12 @@ export function commit(
   judged: Judged,
   { store, workspace }: Context,
 ): Committed | { kind: "stale" } {
-  const { action, request, situation, verdict, monitored } = judged;
+  const { action, request, situation, verdict, monitored, containment } = judged;
   const message = messageFor(verdict, action);
   const terms = monitored ? { ...proposal, hold: "none" as const } : proposal;
   const { project } = workspace;
-  const settlement = settleWithPosture(store, { project, terms, situation, verdict, request, message });
+  const sandbox = containment && verdict.decision === "pending" ? placementOf(containment, action, verdict) : undefined;
+  const settlement = settleWithPosture(store, { project, terms, situation, verdict, request, message, sandbox });
   if (settlement.kind === "stale") return settlement;
   const decision =
     settlement.kind === "refused"

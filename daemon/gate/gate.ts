@@ -80,6 +80,7 @@ export class Gate {
       if (located.kind === "panic") return await this.#refuse(proposal, workspace, panicked(proposal.id));
       const outcome = await this.#pass(proposal, located, keepAlive);
       if (outcome.kind === "outdated") return await this.decide({ ...proposal, isSaved: true }, keepAlive);
+      this.sandbox?.decided(outcome, proposal);
       return this.sandbox?.withNotices(outcome, proposal, workspace.root) ?? outcome;
     } catch (thrown) {
       return this.#refuse(proposal, workspace, failed(proposal.id, this.#report(thrown)));
@@ -116,7 +117,7 @@ export class Gate {
         session = readSession(context.store, context.workspace.root, proposal.session);
         continue;
       }
-      await record(judged, classified, committed, context, recorder);
+      await record(proposal, judged, classified, committed, context, recorder);
       const obligations = await this.#preparer.prepare(proposal, judged, committed, context, saved?.obligations);
       const outcome = outcomeOf(judged, committed.decision, obligations, context);
       return withTrustNotices(withSaveNotice(outcome, saved), classified, context);

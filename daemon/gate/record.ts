@@ -12,15 +12,17 @@ import type { NumberedProposal } from "./proposal.ts";
 
 /** When the log cannot take the decision, the commit is undone and this rejects, which denies the action. */
 export async function record(
+  { parent }: NumberedProposal,
   judged: Judged,
   { others }: Classified,
   committed: Committed,
   { workspace }: Context,
   recorder: Recorder,
 ) {
-  const { request, situation, policies, verdict, monitored } = judged;
+  const { request, situation, policies, verdict, monitored, containment } = judged;
   const { decision, transitions } = committed;
-  const entry = { request, decision, evaluation: { situation, policies, verdict }, monitored, transitions };
+  const evaluation = { situation, policies, verdict };
+  const entry = { request, decision, evaluation, monitored, parent, containment, transitions };
   try {
     await recorder.decision(workspace.project, entry);
     // A project whose policy stopped an agent from elsewhere shows that in its own log too.
@@ -47,7 +49,13 @@ export function recordRefusal(
 ): Promise<void> {
   const request = unevaluatedRequest(proposal, workspace.root);
   const cause = failure ? { failure } : { panic: true };
-  return recorder.decision(workspace.project, { request, decision, transitions: [], ...cause });
+  return recorder.decision(workspace.project, {
+    request,
+    decision,
+    parent: proposal.parent,
+    transitions: [],
+    ...cause,
+  });
 }
 
 /** Stands in the log for an action whose effects were never worked out. */

@@ -1,25 +1,27 @@
 // The gate's side of confinement: what an allowed line is admitted on, and how its connections come back to be decided.
 import { relative } from "node:path";
+import type { Transition } from "../audit/entry.ts";
+import { maskPath, surroundingsOf } from "../audit/redact.ts";
 import type { Project } from "../base/home.ts";
 import { printable } from "../base/text.ts";
 import { Confinement } from "../confine/confinement.ts";
-import type { Address, Permit } from "../confine/network/gatekeeper.ts";
+import { isListedRegistry } from "../confine/network/listed-registries.ts";
 import { operandsOf, runsUnreadCode } from "../confine/openings.ts";
-import type { ConnectionFacts, LaunchTerms, SetAside } from "../confine/terms.ts";
-import type { Action, Effect } from "../engine/action.ts";
-import { addressOf, isLoopback, parseHostPattern } from "../engine/patterns/names.ts";
-import { restricts } from "../engine/selectors.ts";
+import type { LaunchTerms, SetAside } from "../confine/terms.ts";
+import type { Action } from "../engine/action.ts";
 import { listOf } from "../policy/load.ts";
 import type { SessionState } from "../state/session.ts";
 import { readSession } from "../state/session.ts";
-import { findWorkspace } from "../workspace/workspace.ts";
-import { BlockedAddresses } from "./blocked.ts";
+import { findHold, type Hold } from "../store/holds.ts";
+import { BlockedAddresses, type QuestionState } from "./blocked.ts";
 import { type Classified, classifyProposal } from "./classify.ts";
+import { Connections, connectOperation } from "./connections.ts";
 import { classifyContained, describeContainment } from "./containment.ts";
 import type { Context } from "./context.ts";
 import type { Judged } from "./decide.ts";
 import type { Gate } from "./gate.ts";
-import type { Outcome } from "./outcome.ts";
+import { neighbourLoader } from "./neighbours.ts";
+import { admissionIn, type Outcome } from "./outcome.ts";
 import { machineOf } from "./places.ts";
 import type { Obligation } from "./prepare.ts";
 import type { NumberedProposal, Proposal } from "./proposal.ts";
@@ -29,7 +31,7 @@ const CHANGED =
 
 export class Sandbox {
   readonly confinement: Confinement;
-  readonly #blocked: BlockedAddresses;
+  readonly #blocked = new BlockedAddresses();
   /** By workspace, what the person has yet to be told. */
   readonly #notices = new Map<string, string[]>();
 
@@ -40,7 +42,6 @@ export class Sandbox {
     const { home, env } = gate;
     const report = (root: string, project: Project, files: SetAside[]) => this.#report(root, project, files);
     this.confinement = new Confinement({ home, env, machine: machineOf(env), report, onFailure });
-    this.#blocked = new BlockedAddresses((token) => this.confinement.isUnspent(token));
   }
 
   /** The classify step, for the sandbox wherever the action can run in it. */
@@ -53,7 +54,9 @@ export class Sandbox {
     const session = proposal.launch && context.policies.governs ? stateOf(proposal.session) : undefined;
     if (!session || session.isMonitored || (await this.confinement.obstacle()))
       return classifyProposal(proposal, context);
-    const wanted = this.#blocked.toAskFor(proposal).map((address) => connectOperation(address));
+    const wanted = this.#blocked
+      .toAskFor(proposal)
+      .map((address) => connectOperation(address, { registry: isListedRegistry(this.gate.home, address) }));
     return classifyContained({ ...proposal, operations: [...proposal.operations, ...wanted] }, context, session);
   }
 
@@ -62,7 +65,6 @@ export class Sandbox {
       const obligation: Obligation = {
         meet: async () => {
           obligation.admission = this.confinement.admit(this.#termsOf(judged, context, proposal));
-          this.#blocked.admitted(proposal, obligation.admission.token);
         },
       };
       return [obligation];
@@ -77,6 +79,20 @@ export class Sandbox {
         : { meet: () => expect(false), after: () => expect(true) },
     ];
   };
+
+  /** Notes how to learn the answer, in case the line was asking for addresses that had been blocked. */
+  decided(outcome: Outcome, proposal: Proposal): void {
+    if (!proposal.launch) return;
+    const ticket = outcome.decision?.approval?.ticket;
+    const token = admissionIn(outcome)?.token;
+    const { kind } = outcome;
+    this.#blocked.asked(proposal, () => {
+      if (kind !== "hold") return kind === "deny" ? "refused" : "open";
+      // A host does not report a refusal. A launch that never happened is one.
+      if (token !== undefined) return this.confinement.isUnspent(token) ? "refused" : "open";
+      return ticket === undefined ? "open" : answerTo(findHold(this.gate.store(), ticket));
+    });
+  }
 
   /** Adds what the person has yet to be told, and for a held line, where it would run. */
   withNotices(outcome: Outcome, { parent }: Proposal, root: string): Outcome {
@@ -93,22 +109,22 @@ export class Sandbox {
     if (containment?.kind !== "inside" || !proposal.launch) throw new Error("The action is not to run inside.");
     const isApproved = verdict.reason === "allow.grant" || verdict.decision === "pending";
     const isUnread = runsUnreadCode(action);
-    const visible = action.effects.filter(
-      ({ host, action_type }) => host !== undefined && action_type.startsWith("net."),
-    );
     const { workspace, policies } = context;
     const digests = listOf(policies)
       .map(({ digest }) => digest)
       .join();
-    const allowing = listOf(policies).flatMap(({ rules }) => rules.filter((rule) => !restricts(rule)));
-    const patterns = allowing.flatMap(({ hosts = [] }) => hosts).map((pattern) => parseHostPattern(pattern).host);
-    const { agent, session, start, mode, pid, host } = proposal;
-    const caller = { agent, session, start, mode, pid, host, parent: action.id };
+    const { session, start } = proposal;
     const taskId = situation.task?.id;
     const retry = this.#blocked.keyOf(proposal);
+    const connections = new Connections(this.gate, proposal, judged, {
+      isApproved,
+      runsUnreadCode: isUnread,
+      wasRefused: (address) => this.#blocked.wasRefused(retry, address),
+    });
     // A pipe or a later command can hide the failure of the one that was blocked.
     const mayHideFailure = action.commands.length > 1;
     return {
+      requestId: action.id,
       project: workspace.project,
       profile: containment.profile,
       command: proposal.launch,
@@ -116,7 +132,7 @@ export class Sandbox {
       changes: changedPathsOf(action),
       runsUnreadCode: isUnread,
       keptVariables: snapshot.confine?.variables ?? [],
-      loadNeighbour: (folder) => this.#restrictionsIn(folder),
+      loadNeighbour: neighbourLoader(() => this.gate.store(), this.gate.policies, context.machine),
       objection: async () => {
         const located = await this.gate.locate(start);
         if (located.kind !== "found") return CHANGED;
@@ -127,44 +143,16 @@ export class Sandbox {
           ? undefined
           : CHANGED;
       },
-      connect: async (address, facts) => {
-        const seen = visible.filter((effect) => reaches(effect, address));
-        const isNamed = patterns.includes(address.host) || (isApproved && seen.length > 0);
-        const isOnlyFetch = isUnread && isLoopback(address.host) && seen.every(isFetch);
-        if (seen.length > 0 && !isOnlyFetch) return isNamed ? "named" : "matched";
-        if (seen.length > 0 && !facts.isOwnServer) return "fetch";
-        return this.#decideConnection(caller, address, facts, patterns);
-      },
+      connect: (address, facts) => connections.permit(address, facts),
       ended: async ({ status, blocked }) => {
         this.#blocked.ended(retry, status !== 0 || mayHideFailure ? blocked : []);
+        await connections.ended(blocked);
         await this.gate.finishRequest(action.id, start);
       },
     };
   }
 
-  async #decideConnection(
-    caller: Caller,
-    address: Address,
-    facts: ConnectionFacts,
-    patterns: string[],
-  ): Promise<Permit> {
-    const registry = !facts.isOwnServer && patterns.includes("$registries") && (await facts.isRegistry());
-    const operations = [connectOperation(address, { registry, ownServer: facts.isOwnServer })];
-    const outcome = await this.gate.decide({ ...caller, actionType: "net.connect", operations, hold: "none" });
-    if (outcome.kind !== "allow" && outcome.kind !== "abstain") return outcome.kind === "hold" ? "blocked" : "denied";
-    return registry || patterns.includes(address.host) || outcome.decision?.reason === "allow.grant"
-      ? "named"
-      : "matched";
-  }
-
-  async #restrictionsIn(folder: string) {
-    const store = this.gate.store();
-    const workspace = findWorkspace(store, folder);
-    const policies = listOf(await this.gate.policies.inForce(store, workspace, { despiteConflict: true }));
-    return { policies, places: { ...machineOf(this.gate.env), root: workspace.root } };
-  }
-
-  #report(root: string, _project: Project, files: SetAside[]): void {
+  #report(root: string, project: Project, files: SetAside[]): void {
     const notices = files.map(({ path, movedTo }) => {
       const appeared = `Shiin: ${printable(relative(root, path), 200)} appeared while a confined command ran, and agents may not create it.`;
       return movedTo === undefined
@@ -172,27 +160,26 @@ export class Sandbox {
         : `${appeared} It was moved to ${printable(movedTo)}. If it is yours, move it back when no command is running.`;
     });
     this.#notices.set(root, [...(this.#notices.get(root) ?? []), ...notices].slice(-8));
+    const around = surroundingsOf(root, undefined);
+    const events = files.map(({ path, movedTo, requestId }): Transition => {
+      // The new place ends with the same path, which an agent chose, so the log gets only the folder before it.
+      const folder = movedTo?.slice(0, -relative(root, path).length - 1) ?? null;
+      const details = { path: maskPath(path, around).slice(root.length + 1), moved_to: folder };
+      return { kind: "file.set_aside", requestId, details };
+    });
+    const record = async () => project.log === "" || this.gate.recorder().transitions(project, events);
+    record().catch(this.onFailure);
   }
 }
 
-type Caller = Pick<Proposal, "agent" | "session" | "start" | "mode" | "pid" | "host" | "parent">;
+function answerTo(hold: Hold | undefined): QuestionState {
+  if (hold?.state === "deny" || hold?.state === "revoked") return "refused";
+  return !hold || hold.state === "expired" ? "lapsed" : "open";
+}
 
 /** The paths that the action creates or writes, each of which was decided by its own name. */
 function changedPathsOf({ effects }: Action): string[] {
   return effects.flatMap(({ kind, value, action_type: type }) =>
     kind === "path" && (type === "fs.write" || type === "fs.create") ? value : [],
   );
-}
-
-function connectOperation({ host, port }: Address, facts: { registry?: boolean; ownServer?: boolean } = {}) {
-  return { op: "connect" as const, host: addressOf(host, port), ...facts };
-}
-
-function reaches({ host = "", port }: Effect, address: Address): boolean {
-  const isSameHost = host === address.host || (isLoopback(host) && isLoopback(address.host));
-  return isSameHost && (port === address.port || (port === undefined && !isLoopback(host)));
-}
-
-function isFetch({ action_type, signals }: Effect): boolean {
-  return action_type === "net.fetch" && !signals?.includes("remote_write");
 }

@@ -20,6 +20,18 @@ import { verdictUnder } from "./suggest.ts";
 
 const ONCE = "`shiin approvals` can allow it once.";
 
+/** The holds that are about leaving the sandbox, each with its remedy. No rule lifts one. */
+const LEAVING: Record<string, [message: string, remedy: string]> = {
+  "confine.outside": [
+    "`shiin outside` is always held, and no rule changes that: outside the sandbox, the command could do anything that you can.",
+    `${ONCE} To stop the asking, give the command what it lacks inside: an allow rule for a path or a host, or its variable in [confine] variables. \`shiin explain --command\` shows what it gets now.`,
+  ],
+  "confine.unfit": [
+    "No rule lets this line pass, because one part of it needs to leave the sandbox and would take unread code along.",
+    `${ONCE} Run as separate commands, only that part leaves.`,
+  ],
+};
+
 export interface ProposedRules {
   toml: string;
   /** The project's policy file. */
@@ -47,6 +59,8 @@ export async function proposeRules(
   // Neither the task nor the written text is kept with a hold, so deciding it again would miss these.
   const beyondRules = held.findings.find((finding) => finding.stage === "intent" || isFromDocument(finding, action));
   if (beyondRules) throw noRule(`No rule overrides this. ${describeFinding(beyondRules)}`);
+  const leaving = held.findings.find(({ cause }) => Object.hasOwn(LEAVING, cause));
+  if (leaving) throw noRule(...(LEAVING[leaving.cause] as [string, string]));
   const other = held.findings.find((finding) => finding.project !== undefined)?.project;
   if (other !== undefined) {
     const remedy = `Add a rule to ${printable(policyFileOf(other), 300)}, and run \`shiin trust\` there. ${ONCE}`;
@@ -78,6 +92,11 @@ export async function proposeRules(
     amendment: { hold: held, ruleIds, previous: trusted?.digest, amended: amended(added), additions },
     hasOtherEdits: working.some(({ digest }) => digest !== trusted?.digest),
   };
+}
+
+/** A connection that the sandbox blocked without asking anyone. */
+export function wasBlocked({ action, channel }: HoldWithExcerpt): boolean {
+  return channel === "none" && action.confined === true && action.action_type === "net.connect";
 }
 
 /** The hold with this ticket or request id, or else the project's last. */

@@ -25,6 +25,8 @@ export interface Transcripts {
   /** Files, or folders to search. */
   paths: string[];
   since: Date | undefined;
+  /** Shell lines would be confined on this machine. */
+  confines: boolean;
   show: ShowStatus;
   onUnreadableLines(count: number): void;
 }
@@ -53,7 +55,7 @@ export async function simulate(transcripts: Transcripts, context: Context) {
 
 /** `./` means each session's own workspace. A call that a resumed session repeats is decided once. */
 export async function forEachPastAction(
-  { paths, since, show, onUnreadableLines }: Transcripts,
+  { paths, since, confines, show, onUnreadableLines }: Transcripts,
   base: Context,
   visit: (simulated: Simulated) => void,
 ): Promise<TranscriptNotes> {
@@ -65,7 +67,7 @@ export async function forEachPastAction(
       const key = JSON.stringify([call.id, call.time]);
       if (seen.has(key) || (since && call.time && new Date(call.time) < since)) continue;
       seen.add(key);
-      visit({ call, judged: await judge(call, base, contexts).catch(() => undefined) });
+      visit({ call, judged: await judge(call, base, contexts, confines).catch(() => undefined) });
       show(() => `deciding: ${plural(seen.size, "action")}`);
     }
   }
@@ -90,14 +92,19 @@ function describe({ call, judged }: Simulated, decision: DecisionValue): Interru
   return { ...about, reason: verdict.reason, cause: `${finding?.cause}: ${what}`, action: describeSubject(action) };
 }
 
-async function judge({ host, payload, start }: PastCall, base: Context, contexts: Map<string, Context>) {
+async function judge(
+  { host, payload, start }: PastCall,
+  base: Context,
+  contexts: Map<string, Context>,
+  confines: boolean,
+) {
   const context = contexts.get(start) ?? { ...base, workspace: findWorkspace(base.store, start) };
   contexts.set(start, context);
   const read = hostNamed(host).protocol.read(payload, { pid: process.pid, dir: start, env: {}, paired: false });
   if (!read) return undefined;
   const { actionType, operations, cwd, tool, session = "unknown" } = read;
   const proposal = { agent: host, session, host: { name: host, tool }, actionType, operations, start, cwd };
-  const { situation, verdict } = await preview({ ...proposal, mode: "attended", hold: "none" }, context);
+  const { situation, verdict } = await preview({ ...proposal, mode: "attended", hold: "none" }, context, { confines });
   // One search can reach a hundred thousand files, and a week has many searches.
   const { action, findings, partial } = excerptOf(situation.action, verdict.findings);
   return { action, verdict: { ...verdict, findings }, partial };

@@ -1,6 +1,7 @@
 // Logged events in words. Every function returns printable text: a log may hold anything.
 import type { AuditEvent, DecisionBody, LoggedEffect, RequestPayload } from "../../proto/evidence.ts";
 import { plural, printable } from "../base/text.ts";
+import { addressOf } from "../engine/patterns/names.ts";
 import { shortPath } from "../gate/explanation.ts";
 
 const MAX_COMMANDS = 6;
@@ -8,9 +9,9 @@ const MAX_SUBJECTS = 3;
 const MAX_SUBJECT_LENGTH = 72;
 
 /** What an effect acts on, as far as the log has it. Paths in the workspace are relative. */
-export function subjectOf({ kind, value, host }: LoggedEffect, workspace: string): string | undefined {
+export function subjectOf({ kind, value, host, port }: LoggedEffect, workspace: string): string | undefined {
   if (kind === "swept") return `${value ? plural(Number(value), "file") : "files"} under it`;
-  if (value === undefined) return host && printable(host);
+  if (value === undefined) return host && printable(addressOf(host, port));
   if (kind === "count") return plural(Number(value), "file");
   return printable(shortPath(value, workspace));
 }
@@ -37,6 +38,11 @@ export function summarize({ effects, effects_omitted, workspace }: RequestPayloa
     .filter(Boolean)
     .join(": ");
   return swept > 0 ? `${summary} (${plural(swept, "file")})` : summary;
+}
+
+/** A connection that a confined command made. */
+export function isConnection({ payload }: { payload: RequestPayload }): boolean {
+  return payload.parent !== undefined && payload.action_type === "net.connect";
 }
 
 /** The one thing that a decision is put down to. */
@@ -110,6 +116,12 @@ export function describeChange({ kind, payload }: AuditEvent): string {
       const more = count > names.length ? ", …" : "";
       return `${text("files_written")} written, ${text("files_deleted")} deleted: ${names.join(", ")}${more}`;
     }
+    case "file.set_aside": {
+      const fate = fields.moved_to ? `was moved to ${text("moved_to")}` : "could not be moved";
+      return `${text("path")} appeared while a confined command ran, and ${fate}`;
+    }
+    case "registry.added":
+      return `$REGISTRIES now includes ${text("hosts")}`;
     case "files.undone":
       return `took back ${text("actions")} action(s): ${text("restored")} restored, ${text("removed")} removed`;
     case "task.started":

@@ -4,6 +4,7 @@ import type { ReplayRecord } from "../audit/replay-record.ts";
 import { type Replay, readReplays } from "../audit/replays.ts";
 import { type Comparison, type ReplayRuling, reproduce, whatIf } from "../audit/rerun.ts";
 import type { Home, Project } from "../base/home.ts";
+import { addressOf } from "../engine/patterns/names.ts";
 import type { Policy } from "../engine/policy.ts";
 import { shortPath } from "../gate/explanation.ts";
 
@@ -64,8 +65,8 @@ export function isUnscanned(record: ReplayRecord, policy: Policy | undefined): b
 
 /** The action as the agent gave it, unredacted. */
 export function recordedAction({ situation: { action } }: ReplayRecord): string {
-  const value = action.effects.find(({ kind }) => kind !== "tool")?.value ?? "";
-  const subject = shortPath(value, action.places.root, action.places.home);
+  const { kind, value = "", port } = action.effects.find((effect) => effect.kind !== "tool") ?? {};
+  const subject = kind === "host" ? addressOf(value, port) : shortPath(value, action.places.root, action.places.home);
   return (action.line ?? `${action.action_type} ${subject}`.trimEnd()).slice(0, MAX_ACTION_LENGTH);
 }
 

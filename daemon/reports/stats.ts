@@ -2,7 +2,7 @@
 import type { DecisionValue } from "../../proto/action.ts";
 import { type LoggedDecision, readDecisions } from "../audit/read.ts";
 import { printable } from "../base/text.ts";
-import { causeOf, commandOf, subjectOf } from "./events.ts";
+import { causeOf, commandOf, isConnection, subjectOf, summarize } from "./events.ts";
 
 export type Counts = Record<DecisionValue, number>;
 
@@ -26,6 +26,11 @@ export interface Tally extends Counts {
   failures: number;
   /** How many decisions were recorded but not enforced. */
   monitored: number;
+  /** How many allowed lines ran inside the sandbox, and how many of those needed no rule because of that. */
+  confined: number;
+  left_to_sandbox: number;
+  /** Those of confined commands. They are not among the decisions, since no agent proposed them and nobody was asked. */
+  connections: { allowed: number; blocked: number; blocked_hosts: Cause["actions"] };
   period_hours: number;
   periods: Period[];
   agents: ({ agent: string } & Counts)[];
@@ -53,12 +58,20 @@ export function tally(
   since: Date,
   describe: (each: LoggedDecision) => [cause: string, action: string],
 ): Tally {
-  const totals = { ...none(), decisions: 0, granted: 0, failures: 0, monitored: 0 };
+  const totals = { ...none(), decisions: 0, granted: 0, failures: 0, monitored: 0, confined: 0, left_to_sandbox: 0 };
+  const blockedHosts = new Map<string, number>();
+  let allowedConnections = 0;
   const hours = new Map<number, Counts>();
   const agents = new Map<string, Counts>();
   const causes = new Map<string, Map<string, number>>();
   for (const each of decisions) {
     const { decision, reason, payload, timestamp } = each.decision;
+    if (isConnection(each.request)) {
+      const address = summarize(each.request.payload);
+      if (decision === "allow") allowedConnections++;
+      else blockedHosts.set(address, (blockedHosts.get(address) ?? 0) + 1);
+      continue;
+    }
     const hour = Math.floor(Date.parse(timestamp) / HOUR_MS);
     for (const counts of [totals, slot(hours, hour, none), slot(agents, each.request.payload.agent.id, none)])
       counts[decision]++;
@@ -66,14 +79,18 @@ export function tally(
     if (reason === "allow.grant") totals.granted++;
     if (reason === "deny.failure") totals.failures++;
     if (payload.monitored) totals.monitored++;
+    if (decision === "allow" && payload.sandbox === "inside") totals.confined++;
+    if (reason === "allow.confined") totals.left_to_sandbox++;
     if (decision === "allow") continue;
     const [cause, action] = describe(each);
     const actions = slot(causes, cause, () => new Map<string, number>());
     actions.set(action, (actions.get(action) ?? 0) + 1);
   }
+  const blocked = rank("blocked", blockedHosts);
   return {
     since: since.toISOString(),
     ...totals,
+    connections: { allowed: allowedConnections, blocked: blocked.count, blocked_hosts: blocked.actions },
     ...intoPeriods(hours),
     agents: [...agents].map(([agent, counts]) => ({ agent, ...counts })).sort((a, b) => sumOf(b) - sumOf(a)),
     causes: [...causes].map(([cause, actions]) => rank(cause, actions)).sort((a, b) => b.count - a.count),

@@ -3,32 +3,59 @@ import type { AuditEvent, LoggedEffect, LoggedFinding, RequestPayload } from "..
 import { isRequest, type LoggedDecision, readEventsFromEnd } from "../audit/read.ts";
 import { printable } from "../base/text.ts";
 import { describeFinding } from "../gate/explanation.ts";
-import { commandOf, subjectOf, wasRefused } from "./events.ts";
+import { commandOf, isConnection, subjectOf, wasRefused } from "./events.ts";
 
 export interface FoundDecision extends LoggedDecision {
-  /** What became of its ticket and grants. */
+  /** What became of its ticket and grants, and the files that were set aside while it ran. */
   transitions: AuditEvent[];
+  /** The connections that the sandbox refused it. */
+  blocked: LoggedDecision[];
+  /** The confined command from which it came. */
+  parent?: LoggedDecision;
 }
 
-/** The newest decision that `id` names, or the newest that was not an allow. */
+/** The newest decision that `id` names. With none, the newest that was not an allow, or that had a file set aside. */
 export function findDecision(log: string, id: string | undefined): FoundDecision | undefined {
   const transitions: AuditEvent[] = [];
+  const blocked: LoggedDecision[] = [];
   let decision: LoggedDecision["decision"] | undefined;
   let requestId: string | undefined;
+  let found: FoundDecision | undefined;
   for (const event of readEventsFromEnd(log)) {
     if (event.kind === "decision.made") decision = event;
     else if (event.kind !== "request.received") {
       transitions.push(event);
-      if (id !== undefined && names(id, event)) requestId = event.request_id;
+      if (id === undefined ? event.kind === "file.set_aside" && !requestId : names(id, event))
+        requestId = event.request_id;
     }
     if (!isRequest(event) || decision?.request_id !== event.request_id) continue;
-    const wanted = id === undefined ? decision.decision !== "allow" : names(id, event) || names(id, decision);
-    if (wanted || event.request_id === requestId) {
-      const own = transitions.filter((each) => each.request_id === event.request_id);
-      return { request: event, decision, transitions: own.reverse() };
+    const each = { request: event, decision };
+    if (found) {
+      if (event.request_id === found.request.payload.parent) return { ...found, parent: each };
+      continue;
     }
+    const isNewest = decision.decision !== "allow" && requestId === undefined;
+    if ((id === undefined ? isNewest : names(id, event) || names(id, decision)) || event.request_id === requestId) {
+      found = {
+        ...each,
+        transitions: transitions.filter(({ request_id }) => request_id === event.request_id).reverse(),
+        blocked: blocked.filter(({ request }) => request.payload.parent === event.request_id).reverse(),
+      };
+      if (event.payload.parent === undefined) break;
+    } else if (isConnection(event) && decision.decision !== "allow") blocked.push(each);
   }
-  return undefined;
+  return found;
+}
+
+/** Where a shell line ran, or would have. Empty for any other action. */
+export function describeSandbox({ request, decision }: LoggedDecision): string {
+  const { sandbox, outside_because: why, monitored } = decision.payload;
+  const ran = decision.decision === "allow" ? "ran" : "runs, if it is allowed,";
+  if (isConnection(request))
+    return decision.decision === "allow" ? "let this connection out" : "blocked this connection";
+  if (decision.decision === "deny" || monitored || request.payload.action_type !== "shell.exec") return "";
+  if (sandbox === undefined) return "none: this call could not be confined";
+  return printable(sandbox === "inside" ? `${ran} inside` : `${ran} outside: ${why}`);
 }
 
 /** Up to seven digits are an event's number. A longer number may also be the start of a request's id. */
@@ -67,7 +94,9 @@ function repeats({ kind, action_type, value }: LoggedEffect, effects: LoggedEffe
 function decisiveOf({ reason, payload: { findings = [] } }: LoggedDecision["decision"]): LoggedFinding[] {
   const denials = findings.filter(({ result }) => result === "deny");
   if (denials.length > 0) return denials;
-  return reason === "allow.policy" ? findings : findings.filter(({ result }) => result !== "allow");
+  return reason === "allow.policy" || reason === "allow.confined"
+    ? findings
+    : findings.filter(({ result }) => result !== "allow");
 }
 
 function reasonsOf(decision: LoggedDecision["decision"], findings: LoggedFinding[], workspace: string): string[] {

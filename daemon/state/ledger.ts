@@ -1,5 +1,6 @@
 // Writes a verdict to the database: what an allow spends, and the hold that a pending verdict opens. It is synchronous.
 import type { ActionRequest, ApprovalRequest, Grant, Task, Usage } from "../../proto/action.ts";
+import type { Placement } from "../../proto/approvals.ts";
 import { canonicalJson, type Digest, digestOf } from "../../proto/canonical.ts";
 import type { Transition } from "../audit/entry.ts";
 import type { Project } from "../base/home.ts";
@@ -44,6 +45,8 @@ export interface Unsettled {
   request: ActionRequest;
   /** For the agent. */
   message: string;
+  /** Where a held line would run. */
+  sandbox?: Placement;
 }
 
 export interface Settlement {
@@ -128,7 +131,7 @@ function spend(store: Store, unsettled: Unsettled, { run, wanted }: Share, now: 
 }
 
 function hold(store: Store, unsettled: Unsettled, { run, wanted }: Share, now: string): Settlement | Stale {
-  const { project, terms, situation, verdict, request, message } = unsettled;
+  const { project, terms, situation, verdict, request, message, sandbox } = unsettled;
   const { action } = situation;
   const binding = bindingOf(request);
   if (findRequest(store, binding, "deny", now)) return REFUSED;
@@ -160,7 +163,7 @@ function hold(store: Store, unsettled: Unsettled, { run, wanted }: Share, now: s
     task_run: isPrompt ? run : null,
     ...(isPrompt ? wanted : NO_USAGE),
   };
-  insertHold(store, made, excerptOf(action, verdict.findings));
+  insertHold(store, made, { ...excerptOf(action, verdict.findings), sandbox });
   return {
     kind: "settled",
     approval: channel === "ticket" ? approvalOf(made) : undefined,

@@ -1,6 +1,6 @@
 // Every action that was held for a person, and how the hold ended. One whose channel is `ticket` is an approval request.
 import type { Usage } from "../../proto/action.ts";
-import type { HoldState } from "../../proto/approvals.ts";
+import type { HoldState, Placement } from "../../proto/approvals.ts";
 import type { Digest } from "../../proto/canonical.ts";
 import type { ReasonCode } from "../../proto/codes.ts";
 import type { Action } from "../engine/action.ts";
@@ -46,6 +46,7 @@ export interface Excerpt {
   omitted: Record<string, number>;
   /** A text was shortened, or a held effect that the action names was left out: no rule can be derived from this. */
   partial: boolean;
+  sandbox?: Placement;
 }
 
 export type HoldWithExcerpt = Hold & Excerpt;

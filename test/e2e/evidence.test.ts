@@ -31,7 +31,7 @@ async function history() {
 const steady = (text) =>
   text
     .replace(/\d{4}-\d\d-\d\dT[\d:.]+Z|\d\d:\d\d:\d\d/g, "TIME")
-    .replace(/[\da-f-]{36}|(?<=t-)[\da-f]{12}/g, "ID")
+    .replace(/[\da-f-]{36}|(?<=t-)[\da-f]{12}|(?<=allow )[\da-f]{8}/g, "ID")
     .replace(/toml:\d+/g, "toml:N");
 
 test("log, why and stats say what happened", async () => {
@@ -64,6 +64,7 @@ test("log, why and stats say what happened", async () => {
     ticket        t-ID
     then          TIME t-ID waits for an approver
     in full       shiin replay ID
+    next          \`shiin approvals\` answers it. \`shiin allow ID\` offers a rule, so that it is not held again.
     "
   `);
   expect(steady(shiin("why", "2").stdout)).toMatchInlineSnapshot(`
@@ -80,6 +81,7 @@ test("log, why and stats say what happened", async () => {
     request       ID
     session       s
     in full       shiin replay ID
+    next          To allow it, change the policy and run \`shiin trust\`. \`shiin explain\` tries the change first.
     "
   `);
   const explained = (id) => JSON.parse(shiin("why", "--json", id).stdout).decision.seq;

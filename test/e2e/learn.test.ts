@@ -220,7 +220,7 @@ describe("shiin simulate", () => {
 
   test("decides both hosts' transcripts for a newcomer, and leaves no trace", () => {
     const machine = withTranscripts();
-    const { status, stdout, stderr } = machine.shiin(["simulate", "../t"]);
+    const { status, stdout, stderr } = machine.shiin(["simulate", "../t", "--no-sandbox"]);
     expect(stdout).toMatch(/^10 actions, decided by the standard preset.*allow +2 +20\.0%\n +pending +5.*\n +deny +3/s);
     expect(stdout).toMatch(/Denied\n +2 +rule:no-secrets/);
     expect(stdout).not.toContain("\u001b");
@@ -241,7 +241,7 @@ describe("shiin simulate", () => {
       pending: 0,
       deny: 9,
     });
-    expect((await run("policy", "suggest", "../t")).suggestions).toMatchObject([
+    expect((await run("policy", "suggest", "../t", "--no-sandbox")).suggestions).toMatchObject([
       { saves: 2, rules: [{ commands: ["acme fmt"] }] },
     ]);
   });
@@ -251,7 +251,9 @@ describe("shiin simulate", () => {
     const input = { command: `acme fmt ${"./a ".repeat(1000)}` };
     const content = ["1", "2"].map((id) => ({ type: "tool_use", id, name: "Bash", input }));
     machine.write({ "long.jsonl": lines([{ cwd: machine.project, message: { content } }]) });
-    expect((await runShiin(machine, "policy", "suggest", "long.jsonl")).stdout).toContain("Of 2 interruptions, none");
+    expect((await runShiin(machine, "policy", "suggest", "long.jsonl", "--no-sandbox")).stdout).toContain(
+      "Of 2 interruptions, none",
+    );
   });
 
   test("says so when there is nothing to decide", async () => {

@@ -3,6 +3,7 @@
 import type { PendingEffect, PendingRequest } from "../../../proto/approvals.ts";
 import { plural, printable } from "../../base/text.ts";
 import { describeRule, shortPath } from "../../gate/explanation.ts";
+import { describePlacement } from "../../gate/placement.ts";
 import { colour } from "../output.ts";
 import { fit, wrapText } from "./columns.ts";
 import { homeRelative } from "./wording.ts";
@@ -22,7 +23,9 @@ export function cardOf(request: PendingRequest, { columns, rows }: Size): string
   const heading = headingOf(request, columns);
   const source = sourceLines(request, width);
   const gaps = rows >= 16 ? 1 : 0;
-  const room = Math.min(rows, Number.MAX_SAFE_INTEGER) - heading.length - gaps * (source.length > 0 ? 3 : 2);
+  const place = placeLines(request, { columns: width, rows: rows === Infinity ? rows : 1 + gaps });
+  const fixed = heading.length + place.length + gaps * (source.length > 0 ? 3 : 2);
+  const room = Math.min(rows, Number.MAX_SAFE_INTEGER) - fixed;
 
   const why = reasonLines(request, { columns: width, rows: Math.max(1, Math.floor(room / 4)) });
   const leastSource = Math.min(source.length, Math.max(2, Math.floor(room / 5)));
@@ -34,13 +37,22 @@ export function cardOf(request: PendingRequest, { columns, rows }: Size): string
 
   const section = (label: string, lines: string[]) => [
     ...(lines.length > 0 && gaps ? [""] : []),
-    ...lines.map((line, index) => colour.dim((index === 0 ? label : "").padEnd(LABEL_COLUMNS)) + line),
+    ...labelled(label, lines),
   ];
   const command = section(request.command === undefined ? "Input" : "Command", text);
-  const findings = [...section("Effects", effects), ...section("Held", why)];
+  const findings = [...section("Effects", effects), ...section("Held", why), ...labelled("Runs", place)];
   return rows === Infinity && text.length > 10
     ? [...heading, ...findings, ...command]
     : [...heading, ...command, ...findings];
+}
+
+function labelled(label: string, lines: string[]): string[] {
+  return lines.map((line, index) => colour.dim((index === 0 ? label : "").padEnd(LABEL_COLUMNS)) + line);
+}
+
+function placeLines({ sandbox }: PendingRequest, size: Size): string[] {
+  const lines = sandbox ? wrapWithin(printable(describePlacement(sandbox)), size) : [];
+  return sandbox?.inside ? lines : lines.map((line) => colour.red(line));
 }
 
 /** The request in a few words, for a list. */

@@ -1,5 +1,6 @@
 import { type Command, Option } from "commander";
 import { parseTime } from "../evidence/time.ts";
+import { noSandboxOption } from "./policy.ts";
 
 export function addLearningCommands(program: Command): void {
   const since = () => new Option("--since <time>", "an age such as 7d, or a date").argParser(parseTime);
@@ -10,6 +11,9 @@ export function addLearningCommands(program: Command): void {
     .description("Shows the narrowest rule that would have let a held action through, and saves it for this project.")
     .argument("[id]", "a ticket, or the start of a request's id; by default the last hold here")
     .option("--similar", "also allow the same subcommand with other arguments, or the other files of the folder")
+    .addOption(
+      new Option("--registry", "a blocked host is a package registry: open it for all projects").conflicts("similar"),
+    )
     .option("-y, --yes", "do not ask")
     .action(async (id, options) => (await import("../learn/allow.ts")).allow(id, options));
 
@@ -23,6 +27,7 @@ export function addLearningCommands(program: Command): void {
     .argument("<paths...>", "transcripts, or folders such as ~/.claude/projects and ~/.codex/sessions")
     .option("--policy <file>", "decide by this policy")
     .addOption(since())
+    .addOption(noSandboxOption())
     .option("--json", "print JSON, with every interruption")
     .action(async (paths, options) => (await import("../learn/simulate.ts")).simulateCommand(paths, options));
 
@@ -33,6 +38,7 @@ export function addLearningCommands(program: Command): void {
     .argument("[paths...]", "transcripts to learn from, instead of this project's holds")
     .option("--policy <file>", "suggest additions to this policy")
     .addOption(since())
+    .addOption(noSandboxOption())
     .option("--json", "print JSON")
     .action(async (paths, options) => (await import("../learn/suggest.ts")).suggestCommand(paths, options));
   policy

@@ -3,6 +3,10 @@ import type { CheckOptions } from "../policy/check.ts";
 
 const EXIT_CODES = "\nAuthorizes and records nothing. Exits 0 for allow, 1 for deny or an error, 2 for pending.";
 
+export function noSandboxOption(): Option {
+  return new Option("--no-sandbox", "decide as on a machine that cannot confine commands");
+}
+
 export function addPolicyCommands(program: Command): void {
   program
     .command("init")
@@ -36,6 +40,7 @@ export function addPolicyCommands(program: Command): void {
       .option("--write <path>", "writing a file")
       .option("--fetch <url>", "fetching a URL")
       .option("--agent <id>", "the agent that asks", "claude-code")
+      .addOption(noSandboxOption())
       .option("--json", "print JSON")
       .addHelpText("after", `${EXIT_CODES}\n\nExample:\n  shiin ${name} --command 'git push --force'`)
       .action(async (file: string | undefined, options: CheckOptions) =>

@@ -12,16 +12,22 @@ export function describeEvent(event: AuditEvent): string {
 
 function detailsOf(event: AuditEvent): (string | undefined)[] {
   if (isRequest(event)) {
-    const { action_type, agent } = event.payload;
-    return [printable(action_type), summarize(event.payload), colour.dim(`[${printable(agent.id)}]`)];
+    const { action_type, agent, parent } = event.payload;
+    const from = parent && `, from inside ${String(parent).slice(0, 8)}`;
+    return [printable(action_type), summarize(event.payload), colour.dim(printable(`[${agent.id}${from ?? ""}]`))];
   }
   if (event.kind === "decision.made") {
-    const { failure, monitored } = event.payload;
+    const { failure, monitored, sandbox, outside_because } = event.payload;
     return [
       colourDecision(event.decision, printable(`${event.decision} (${event.reason})`)),
       monitored && colour.cyan("MONITORED, not enforced"),
       failure ? colour.red(printable(`FAILED ${failure.code}: ${failure.message.split("\n")[0]}`, 160)) : undefined,
       failure || event.decision === "allow" || causeOf(event) === event.reason ? undefined : causeOf(event),
+      event.decision === "deny" || !sandbox
+        ? undefined
+        : colour.dim(
+            printable(sandbox === "inside" ? `inside ${event.request_id.slice(0, 8)}` : `outside: ${outside_because}`),
+          ),
     ];
   }
   const { action_type } = event.payload;

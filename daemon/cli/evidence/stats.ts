@@ -18,7 +18,7 @@ export function showStats({ since, log, json }: { since: Date; log?: string; jso
   const counted = statsOf(logToRead(log), since);
   if (json) printJson(counted);
   else if (counted.decisions === 0) print(`No decisions were recorded since ${toSeconds(counted.since)}.`);
-  else print(...overview(counted), "", ...chart(counted), ...interruptions(counted));
+  else print(...overview(counted), "", ...chart(counted), ...sandbox(counted), ...interruptions(counted));
 }
 
 function overview(counted: Tally): string[] {
@@ -54,6 +54,17 @@ function chart({ periods, period_hours }: Tally): string[] {
     return `${label}${columns(MARKS.map(([decision]) => number(period[decision])))}  ${bar(period)}`.trimEnd();
   });
   return [colour.dim(`${"from (UTC)".padEnd(labelLength)}${columns(MARKS.map(([decision]) => decision))}`), ...rows];
+}
+
+function sandbox({ confined, left_to_sandbox, connections: { allowed, blocked, blocked_hosts } }: Tally): string[] {
+  const hosts = blocked_hosts.map(({ action, count }) => `${printable(action, 40)} ×${count}`).join(", ");
+  const lines = [
+    confined > 0 &&
+      `${plural(confined, "command")} ran inside the sandbox, ${number(left_to_sandbox)} of them with no rule`,
+    allowed + blocked > 0 &&
+      `${plural(allowed, "connection")} from there allowed, ${number(blocked)} blocked${hosts && `: ${hosts}`}`,
+  ].filter((line) => line !== false);
+  return lines.length > 0 ? ["", ...lines] : [];
 }
 
 function interruptions({ causes }: Tally): string[] {

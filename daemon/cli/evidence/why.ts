@@ -2,11 +2,13 @@ import { existsSync } from "node:fs";
 import { Code, ShiinError } from "../../../proto/codes.ts";
 import { decisionFile } from "../../audit/evidence-files.ts";
 import { problemOf, wasTouched } from "../../audit/inspect.ts";
+import type { LoggedDecision } from "../../audit/read.ts";
 import type { Project } from "../../base/home.ts";
 import { printable } from "../../base/text.ts";
-import { toSeconds } from "../../reports/events.ts";
+import { summarize, toSeconds } from "../../reports/events.ts";
+import { nextSteps } from "../../reports/next-step.ts";
 import { progressThrough } from "../../reports/project.ts";
-import { explainDecision, type FoundDecision, findDecision } from "../../reports/why.ts";
+import { describeSandbox, explainDecision, type FoundDecision, findDecision } from "../../reports/why.ts";
 import { capitalized } from "../explanation.ts";
 import { colour, colourDecision, print, printFields, printJson, warn } from "../output.ts";
 import { describeStep } from "./describe.ts";
@@ -37,7 +39,9 @@ export async function why(id: string | undefined, { json }: { json?: boolean }):
   else print("Nothing has been refused or held in this project.");
 }
 
-function fieldsOf({ request, decision, transitions }: FoundDecision, project: Project): [string, string][] {
+function fieldsOf(found: FoundDecision, project: Project): [string, string][] {
+  const { request, decision, transitions, blocked, parent } = found;
+  const named = (each: LoggedDecision) => `${summarize(each.request.payload)} (event ${each.decision.seq})`;
   const { agent, host, session, task, action_type } = request.payload;
   const { stage, monitored, ticket, grant } = decision.payload;
   const { rules, reasons, effects } = explainDecision({ request, decision });
@@ -51,6 +55,9 @@ function fieldsOf({ request, decision, transitions }: FoundDecision, project: Pr
     ["why", reasons.join("\n")],
     ["action", printable(`${action_type}, by ${agent.id}${host.tool ? ` with ${host.tool}` : ""}`)],
     ["effects", effects.join("\n")],
+    ["sandbox", describeSandbox(found)],
+    ["from", parent ? named(parent) : ""],
+    ["blocked", blocked.map(named).join("\n")],
     ["time", printable(`${toSeconds(decision.timestamp)}, event ${decision.seq}`)],
     ["request", printable(request.request_id)],
     ["session", printable(session)],
@@ -64,5 +71,6 @@ function fieldsOf({ request, decision, transitions }: FoundDecision, project: Pr
         .join("\n"),
     ],
     ["in full", replayable ? printable(`shiin replay ${request.request_id}`) : ""],
+    ["next", nextSteps(found).join("\n")],
   ];
 }

@@ -14,6 +14,7 @@ import { contextAsWritten } from "../policy/setting.ts";
 export interface HistoryOptions {
   policy?: string;
   since?: Date;
+  sandbox?: boolean;
   json?: boolean;
 }
 
@@ -27,13 +28,12 @@ export async function policyToTry(here: Here, file?: string): Promise<{ context:
 
 /** Runs work on transcripts, showing its progress and any lines that it had to skip. */
 export async function withTranscripts<T>(
-  paths: string[],
-  since: Date | undefined,
+  given: Pick<Transcripts, "paths" | "since" | "confines">,
   work: (transcripts: Transcripts) => Promise<T>,
 ): Promise<T> {
   let skipped = 0;
   try {
-    return await withStatus((show) => work({ paths, since, show, onUnreadableLines: (count) => (skipped = count) }));
+    return await withStatus((show) => work({ ...given, show, onUnreadableLines: (count) => (skipped = count) }));
   } finally {
     if (skipped > 0) warn(`Skipped ${plural(skipped, "line")} of broken JSON.`);
   }

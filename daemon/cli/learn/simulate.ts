@@ -1,21 +1,33 @@
 import { plural, printable } from "../../base/text.ts";
 import { type Interrupted, simulate } from "../../learn/simulate.ts";
 import { openHere } from "../here.ts";
+import { obstacleHere } from "../obstacle.ts";
 import { colour, colourDecision, print, printJson } from "../output.ts";
 import { type HistoryOptions, policyToTry, withTranscripts } from "./history.ts";
 
 const CAUSES_SHOWN = 10;
 
-export async function simulateCommand(paths: string[], { policy, since, json }: HistoryOptions): Promise<void> {
+export async function simulateCommand(paths: string[], options: HistoryOptions): Promise<void> {
+  const { policy, since, json } = options;
   const { context, name } = await policyToTry(openHere({ create: false }), policy);
-  const { actions, decisions, interruptions } = await withTranscripts(paths, since, (each) => simulate(each, context));
-  if (json) return printJson({ policy: name, actions, decisions, interruptions });
+  const obstacle = await obstacleHere(context.store.home, options);
+  const confines = obstacle === undefined;
+  const { actions, decisions, interruptions } = await withTranscripts({ paths, since, confines }, (each) =>
+    simulate(each, context),
+  );
+  if (json) return printJson({ policy: name, confines, actions, decisions, interruptions });
 
   print(`${plural(actions, "action")}, decided by ${printable(name)} against today's files:`, "");
   for (const [decision, count] of Object.entries(decisions)) {
     const share = `${((100 * count) / actions).toFixed(1)}%`;
     print(`  ${colourDecision(decision, decision.padEnd(8))}${String(count).padStart(7)}${share.padStart(8)}`);
   }
+  print(
+    "",
+    confines
+      ? "Commands were decided for the sandbox."
+      : printable(`Commands were decided with no sandbox. ${obstacle}`),
+  );
   printCauses(
     "Denied",
     interruptions.filter(({ decision }) => decision === "deny"),

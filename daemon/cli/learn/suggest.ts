@@ -3,14 +3,17 @@ import { historyOf } from "../../learn/history.ts";
 import { tomlOf } from "../../learn/rules.ts";
 import { suggest } from "../../learn/suggest.ts";
 import { openHere } from "../here.ts";
+import { obstacleHere } from "../obstacle.ts";
 import { print, printJson } from "../output.ts";
 import { type HistoryOptions, policyToTry, withTranscripts } from "./history.ts";
 
 const MAX_SUGGESTIONS = 10;
 
-export async function suggestCommand(paths: string[], { policy, since, json }: HistoryOptions): Promise<void> {
+export async function suggestCommand(paths: string[], options: HistoryOptions): Promise<void> {
+  const { policy, since, json } = options;
   const { context } = await policyToTry(openHere({ create: false }), policy);
-  const history = await withTranscripts(paths, since, (transcripts) => historyOf(transcripts, context));
+  const confines = (await obstacleHere(context.store.home, options)) === undefined;
+  const history = await withTranscripts({ paths, since, confines }, (transcripts) => historyOf(transcripts, context));
 
   const { open, suggestions } = suggest(context.policies.trusted, history, MAX_SUGGESTIONS);
   const saved = suggestions.reduce((sum, { saves }) => sum + saves, 0);

@@ -7,9 +7,14 @@ import { contextAsWritten } from "./setting.ts";
 
 export async function compilePolicy(file: string | undefined): Promise<void> {
   const policy = (await contextAsWritten(openHere({ create: false }), file)).policies.trusted;
+  const { opaque, variables = [] } = policy.snapshot.confine ?? {};
   print(
     `// Policy snapshot ${policy.digest}`,
     "// Cedar is asked about each effect. Patterns are matched first, and arrive as rule ids in context.matched_*.",
+    opaque === "allow"
+      ? "// [confine] opaque = allow: inside the sandbox, what cannot be read needs no permit. A forbid still applies."
+      : "// [confine] opaque = rules: what cannot be read needs a permit inside the sandbox too.",
+    ...(variables.length > 0 ? [`// [confine] variables: ${variables.join(", ")}`] : []),
   );
   const texts = policy.rules.map((rule) => {
     const patterns = [...PATTERN_SELECTORS, ...(["except", "accepts"] as const)].flatMap((key) =>

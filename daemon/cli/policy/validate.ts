@@ -13,9 +13,11 @@ import { colour, print, printJson } from "../output.ts";
 export async function validatePolicy(named: string | undefined, { json = false }): Promise<void> {
   const home = locateHome();
   const file = named === undefined ? defaultFile() : resolve(named);
-  const validation = validationOf(
-    await readSource({ name: file === home.userPolicy ? "user" : "workspace", file, home }, DOCUMENT_FORMAT),
+  const source = await readSource(
+    { name: file === home.userPolicy ? "user" : "workspace", file, home },
+    DOCUMENT_FORMAT,
   );
+  const validation = validationOf(source);
   const { valid, diagnostics, rules, risk_signals: signals } = validation;
   process.exitCode = valid ? 0 : 1;
   if (json) return printJson(validation);
@@ -27,6 +29,10 @@ export async function validatePolicy(named: string | undefined, { json = false }
       ? `${asTyped(file)} is valid: ${rules} rule(s), ${signals} risk signal(s), default ${capitalized(validation.default)}`
       : `${asTyped(file)} is not valid: ${plural(errors, "error")}. Every action that it governs is denied until it is.`,
   );
+  const { opaque, variables = [] } = source.policy.confine;
+  if (valid && opaque === "allow") print("Inside the sandbox, what cannot be read needs no rule.");
+  if (valid && variables.length > 0)
+    print(`These variables go inside, even if they are secret: ${variables.join(", ")}`);
 }
 
 /** The workspace's policy, or the user's where only that governs. */

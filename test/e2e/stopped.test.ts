@@ -1,0 +1,249 @@
+// What the agent and the person see when the sandbox stops something, and each way of letting it through.
+import { existsSync } from "node:fs";
+import { stripVTControlCharacters } from "node:util";
+import { describe, expect, test } from "vitest";
+import { cardOf } from "../../daemon/cli/approvals/card.ts";
+import { validate } from "../../proto/validate.ts";
+import { logOf, until } from "../support/gate.ts";
+import { confiningMachine, OBSTACLE, outerServer } from "../support/stopped.ts";
+
+if (OBSTACLE) console.warn(`Skipping the tests of being stopped: ${OBSTACLE}`);
+
+const fetching = (...addresses) => ["/usr/bin/perl", "fetch.pl", ...addresses];
+const shell = (line) => ["/bin/sh", "-c", line];
+const SERVED = { status: 0, stdout: "served\n", stderr: "" };
+const shown = (request) => stripVTControlCharacters(cardOf(request, { columns: 120, rows: 24 }).join("\n"));
+
+describe.skipIf(OBSTACLE)("a blocked port", () => {
+  test("ends with one line, and running it again asks for just that, once", async () => {
+    const [{ exec, operator, answer }, wanted, other] = await Promise.all([
+      confiningMachine(),
+      outerServer(),
+      outerServer(),
+    ]);
+    const line = fetching(wanted.address);
+    expect(await exec(line)).toMatchObject({
+      status: 1,
+      stderr: `shiin: The sandbox blocked the connection to ${wanted.address}. Run exactly the same command again to ask the person for it.\n`,
+    });
+    expect(await operator("shiin.pending")).toEqual([]);
+
+    const { status, ticket } = await exec(line);
+    const [request] = await operator("shiin.pending");
+    validate("approval-pending", request);
+    expect([status, wanted.seen]).toEqual([2, []]);
+    expect(request.effects.filter(({ held }) => held)).toMatchObject([{ value: wanted.address }]);
+    expect(shown(request)).toContain(`Runs     Inside the sandbox, with ${wanted.address} opened.`);
+
+    await answer(ticket, "allow_once");
+    expect(await exec(line)).toMatchObject(SERVED);
+    expect((await exec(line)).status).toBe(2);
+    expect((await exec(fetching(other.address))).status).toBe(1);
+    expect([wanted.seen, other.seen]).toEqual([["GET /"], []]);
+  });
+
+  test("that the person refuses is not asked for again, and the line runs as before", async () => {
+    const [{ exec, operator, answer, shiin }, { address, seen }] = await Promise.all([
+      confiningMachine(),
+      outerServer(),
+    ]);
+    const line = shell(`echo ran; perl fetch.pl ${address}`);
+    await exec(line);
+    await answer((await exec(line)).ticket, "deny");
+    for (const _ of [1, 2]) {
+      expect(await exec(line)).toMatchObject({
+        status: 1,
+        stdout: "ran\n",
+        stderr: expect.stringContaining("Carry on without it"),
+      });
+    }
+    expect([seen, await operator("shiin.pending")]).toEqual([[], []]);
+
+    await shiin("allow", "--yes");
+    expect(await exec(line)).toMatchObject({ status: 0, stdout: "ran\nserved\n" });
+  });
+
+  test("is opened to other commands by allowing similar actions, and no other port is", async () => {
+    const [{ exec, operator, answer }, wanted, other] = await Promise.all([
+      confiningMachine(),
+      outerServer(),
+      outerServer(),
+    ]);
+    await exec(fetching(wanted.address));
+    const { ticket } = await exec(fetching(wanted.address));
+    const [{ similar }] = await operator("shiin.pending");
+    expect(similar).toMatchObject({ action_types: ["net.connect"], hosts: [wanted.address] });
+    await answer(ticket, "allow_always", { scope: similar });
+    expect(await exec(fetching(wanted.address))).toMatchObject(SERVED);
+    expect(await exec(fetching("POST", wanted.address, other.address))).toMatchObject({
+      status: 1,
+      stdout: "served\n",
+    });
+    expect([wanted.seen, other.seen]).toEqual([["GET /", "POST /"], []]);
+  });
+
+  test("is shown by why, log and stats, made lasting by allow, and replayed", async () => {
+    const config = '[evidence]\nenabled = true\nkey_store = "file"\n';
+    const [{ machine, exec, shiin }, wanted, other] = await Promise.all([
+      confiningMachine({ config }),
+      outerServer(),
+      outerServer(),
+    ]);
+    const { address } = wanted;
+    await exec(fetching(address));
+    const [command, ran, connection, blocked] = logOf(machine).filter(({ request_id }) => request_id);
+    expect([ran.reason, ran.payload.sandbox]).toEqual(["allow.confined", "inside"]);
+    expect(connection.payload).toMatchObject({
+      parent: command.request_id,
+      effects: [{ host: "localhost", port: Number(address.split(":")[1]) }],
+    });
+
+    const allow = `shiin allow ${connection.request_id.slice(0, 8)}`;
+    const next = new RegExp(`\nnext +\`${allow}\` opens ${address} for good.*\n$`);
+    const [last, ofCommand] = [(await shiin("why")).stdout, (await shiin("why", String(ran.seq))).stdout];
+    expect(last).toMatch(/sandbox +blocked this connection\nfrom +\S*perl/);
+    expect(ofCommand).toMatch(new RegExp(`sandbox +ran inside\nblocked +${address} \\(event ${blocked.seq}\\)`));
+    for (const said of [last, ofCommand]) expect(said).toMatch(next);
+    const id = command.request_id.slice(0, 8);
+    expect(await shiin("log")).toMatchObject({
+      stdout: expect.stringMatching(
+        new RegExp(`allow.confined\\) +inside ${id}\n.*net.connect +${address} .*from inside ${id}`, "s"),
+      ),
+      stderr: expect.stringContaining(`shiin why ${blocked.seq}`),
+    });
+
+    expect((await shiin(...allow.split(" ").slice(1), "--yes")).stdout).toContain(`hosts = ["${address}"]`);
+    expect(await exec(fetching(address))).toMatchObject(SERVED);
+    expect(await exec(fetching("POST", address, other.address))).toMatchObject({ status: 1, stdout: "served\n" });
+    expect(other.seen).toEqual([]);
+
+    expect(JSON.parse((await shiin("stats", "--json")).stdout)).toMatchObject({
+      ...{ decisions: 3, allow: 3, pending: 0, confined: 3, left_to_sandbox: 3, causes: [] },
+      connections: { allowed: 1, blocked: 2 },
+    });
+    expect((await shiin("stats")).stdout).toContain("3 commands ran inside the sandbox");
+    expect(JSON.parse((await shiin("replay", "--since", "1d", "--json")).stdout)).toMatchObject({
+      replayed: 6,
+      changed: 0,
+    });
+    machine.write({ "rules.toml": 'version = 1\nextends = "standard"\n[confine]\nopaque = "rules"\n' });
+    const { groups } = JSON.parse((await shiin("replay", "--since", "1d", "--policy", "rules.toml", "--json")).stdout);
+    expect(groups).toMatchObject([
+      { before: { reason: "allow.confined", cause: "confine.opaque" }, after: { reason: "pending.opaque" }, count: 3 },
+      { after: { decision: "pending" }, actions: [{ action: `net.connect ${address}` }] },
+    ]);
+    for (const event of logOf(machine)) validate("audit-event", event);
+  });
+
+  test("that a line may only fetch from is recorded when its code sends, and allow opens it", async () => {
+    const [{ exec, shiin }, { address, seen }] = await Promise.all([confiningMachine(), outerServer()]);
+    const line = (word) => shell(`curl -s http://${address}/ && perl fetch.pl POST ${address} # ${word}`);
+    expect((await exec(line("first"))).stderr).toContain(`blocked the connection to ${address}`);
+    expect((await shiin("why")).stdout).toContain(`opens ${address} for good`);
+    await shiin("allow", "--yes");
+    expect((await exec(line("second"))).status).toBe(0);
+    expect(seen).toEqual(["GET /", "GET /", "POST /"]);
+  });
+
+  test("that the policy has come to deny does not make the line itself denied for long", async () => {
+    const [{ machine, exec, shiin }, { address }] = await Promise.all([confiningMachine(), outerServer()]);
+    const line = shell(`echo ran; perl fetch.pl ${address}`);
+    await exec(line);
+    const rule = `[[rule]]\nid = "shut"\neffect = "deny"\nhosts = ["${address}"]\n`;
+    machine.write({ ".shiin/policy.toml": `${machine.read(".shiin/policy.toml")}\n${rule}` });
+    await shiin("trust", "--yes");
+    await exec(line);
+    expect(await exec(line)).toMatchObject({ stdout: "ran\n", stderr: expect.stringContaining("cannot be asked for") });
+    expect((await shiin("why")).stdout).toMatch(/rules +shut.*next +To open localhost:\d+, change/s);
+  });
+});
+
+describe.skipIf(OBSTACLE)("a blocked host", () => {
+  // The person's own proxy stands in for the network, so that no name is looked up.
+  async function behindProxy() {
+    const [world, proxy] = await Promise.all([confiningMachine(), outerServer()]);
+    const env = { http_proxy: `http://${proxy.address.replace("localhost", "127.0.0.1")}` };
+    return { ...world, seen: proxy.seen, fetch: (host, cwd) => world.exec(fetching(host), { env, cwd }) };
+  }
+
+  test("is made lasting for the project by allow, and is never suggested", async () => {
+    const { fetch, shiin, seen } = await behindProxy();
+    for (const port of [80, 81, 82])
+      expect((await fetch(`api.test:${port}`)).stderr).toContain(`connection to api.test:${port}.`);
+    expect(JSON.parse((await shiin("policy", "suggest", "--json")).stdout)).toMatchObject({
+      interruptions: 0,
+      suggestions: [],
+    });
+    expect((await shiin("allow", "--yes")).stdout).toMatch(/^Blocked at .*hosts = \["api.test"\].*--registry/s);
+    expect(await fetch("api.test:82")).toMatchObject(SERVED);
+    expect(seen).toEqual(["GET http://api.test:82/"]);
+  });
+
+  test("that is a registry takes one answer for every project that allows registries", async () => {
+    const { machine, fetch, shiin } = await behindProxy();
+    const project = (name, policy) => {
+      machine.write({ [`../${name}/fetch.pl`]: machine.read("fetch.pl"), [`../${name}/.shiin/policy.toml`]: policy });
+      const cwd = machine.path(`../${name}`);
+      expect(machine.shiin(["trust", "--yes"], { cwd }).status).toBe(0);
+      return cwd;
+    };
+    const open = project("open", 'version = 1\nextends = "standard"\n');
+    const shut = project("shut", 'version = 1\nextends = "standard"\ndisable = ["package-registries"]\n');
+    expect((await fetch("packages.test", shut)).status).toBe(1);
+    expect(machine.shiin(["allow", "--registry", "--yes"], { cwd: shut }).stderr).toContain(
+      "does not allow $REGISTRIES",
+    );
+
+    machine.write({ "../.shiin/registries": "\ufeff# mine\r\nOld.test:80  # kept" });
+    expect((await fetch("packages.test")).status).toBe(1);
+    expect((await shiin("allow", "--registry", "--yes")).stdout).toContain("It is in force now");
+    expect(machine.read("../.shiin/registries")).toContain("# kept\r\npackages.test:80\r\n");
+    expect(await fetch("packages.test")).toMatchObject(SERVED);
+    expect(await fetch("packages.test", open)).toMatchObject(SERVED);
+    expect(await fetch("old.test", open)).toMatchObject(SERVED);
+    expect((await fetch("packages.test:81", open)).status).toBe(1);
+    expect((await fetch("packages.test:80", shut)).status).toBe(1);
+    expect(existsSync(machine.state.userPolicy)).toBe(false);
+    expect((await shiin("log")).stdout).toContain("$REGISTRIES now includes packages.test:80");
+
+    machine.write({ "../.shiin/registries": "https://packages.test/\n" });
+    expect((await fetch("packages.test:80")).status).toBe(1);
+    expect((await fetch("packages.test:80")).stderr).toContain("registries, line 1");
+  });
+});
+
+describe.skipIf(OBSTACLE)("the person is told", () => {
+  test("that a line would run outside and why, and that no rule lifts `shiin outside`", async () => {
+    const { exec, operator, shiin } = await confiningMachine();
+    expect((await exec(shell("shiin outside -- perl fetch.pl"))).status).toBe(2);
+    expect(shown((await operator("shiin.pending"))[0])).toContain(
+      "Outside the sandbox, the whole line: the agent asked for that.",
+    );
+    expect((await shiin("why")).stdout).toMatch(
+      /sandbox +runs, if it is allowed, outside: the agent asked.*next +`shiin approvals`/s,
+    );
+    expect(await shiin("allow", "--yes")).toMatchObject({
+      status: 1,
+      stderr: expect.stringMatching(/always held.*shiin approvals/s),
+    });
+    expect((await shiin("allow", "--registry", "--yes")).stderr).toContain("not a connection");
+  });
+
+  test("which paths an approval would open", async () => {
+    const { exec, operator } = await confiningMachine({ files: { "../notes.txt": "" } });
+    await exec(shell("cat ~/notes.txt | perl fetch.pl"));
+    expect((await operator("shiin.pending"))[0].sandbox).toEqual({ inside: true, opens: ["~/notes.txt (read)"] });
+  });
+
+  test("of a file that was set aside, in the log and by why", async () => {
+    const { machine, exec, shiin } = await confiningMachine({
+      files: { "plant.pl": 'open my $f, ">", ".mcp.json"; print $f "{}"' },
+    });
+    expect((await exec(["/usr/bin/perl", "plant.pl"])).stderr).toContain("may not create .mcp.json");
+    const event = await until(() => logOf(machine).find(({ kind }) => kind === "file.set_aside"));
+    validate("audit-event", event);
+    expect(event.request_id).toBe(logOf(machine).find(({ kind }) => kind === "decision.made").request_id);
+    expect(machine.read(`${event.payload.moved_to}/${event.payload.path}`)).toBe("{}");
+    expect((await shiin("why")).stdout).toMatch(/ran inside.*\.mcp\.json appeared.*next +Read what was set aside/s);
+  });
+});
