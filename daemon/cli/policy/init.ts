@@ -1,8 +1,9 @@
+import { writePreset } from "../../install/project-files.ts";
 import { policyFileOf } from "../../policy/load.ts";
 import type { Preset } from "../../policy/presets.ts";
 import { openHere } from "../here.ts";
 import { print } from "../output.ts";
-import { initPolicy, writePreset } from "./enrol.ts";
+import { initPolicy } from "./enrol.ts";
 import { asTyped } from "./validate.ts";
 
 export async function init({ preset, user }: { preset: Preset; user?: boolean }): Promise<void> {
