@@ -16,3 +16,6 @@ export async function inSlices<T>(work: Work<T>): Promise<T> {
     sliceEnd = performance.now() + SLICE_MS;
   }
 }
+
+/** Lets long work say how far it is. The text is made only if it will be shown. */
+export type ShowStatus = (status: () => string) => void;

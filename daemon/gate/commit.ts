@@ -2,7 +2,7 @@
 // pending verdict opens a hold.
 import type { Decision } from "../../proto/action.ts";
 import type { Transition } from "../audit/entry.ts";
-import { settleWithPosture } from "../state/posture.ts";
+import { settle } from "../state/ledger.ts";
 import type { Context } from "./context.ts";
 import type { Judged } from "./decide.ts";
 import { decisionOf, MESSAGES, messageFor } from "./messages.ts";
@@ -29,7 +29,7 @@ export function commit(
   const terms = monitored ? { ...proposal, hold: "none" as const } : proposal;
   const { project } = workspace;
   const sandbox = containment && verdict.decision === "pending" ? placementOf(containment, action, verdict) : undefined;
-  const settlement = settleWithPosture(store, { project, terms, situation, verdict, request, message, sandbox });
+  const settlement = settle(store, { project, terms, situation, verdict, request, message, sandbox });
   if (settlement.kind === "stale") return settlement;
   const decision =
     settlement.kind === "refused"

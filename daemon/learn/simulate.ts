@@ -2,7 +2,7 @@
 
 import type { DecisionValue } from "../../proto/action.ts";
 import { Code, ShiinError } from "../../proto/codes.ts";
-import type { ShowStatus } from "../base/status.ts";
+import type { ShowStatus } from "../base/slices.ts";
 import { plural, printable } from "../base/text.ts";
 import type { Action } from "../engine/action.ts";
 import { effectsOf, type Verdict } from "../engine/verdict.ts";

@@ -5,7 +5,7 @@ import { Code, ShiinError } from "../../proto/codes.ts";
 import { decisionFiles, parseDecisionFile } from "../audit/evidence-files.ts";
 import type { OnProgress } from "../audit/inspect.ts";
 import type { Project } from "../base/home.ts";
-import type { ShowStatus } from "../base/status.ts";
+import type { ShowStatus } from "../base/slices.ts";
 import type { Store } from "../store/store.ts";
 import type { Workspace } from "../workspace/workspace.ts";
 

@@ -3,7 +3,7 @@ import { existsSync, realpathSync } from "node:fs";
 import { Code, ShiinError } from "../../proto/codes.ts";
 import { type Anchor, brokenLog, type ChainReport } from "../audit/chain.ts";
 import { checkLogFile, inspectLog } from "../audit/inspect.ts";
-import type { ShowStatus } from "../base/status.ts";
+import type { ShowStatus } from "../base/slices.ts";
 import { existingLog, type ProjectLog, progressThrough, STRAY_REMEDY, strayNotice } from "./project.ts";
 
 /** What a verification needs from its caller. */

@@ -7,7 +7,7 @@ import { keyListPath } from "../audit/keys.ts";
 import { type LoggedDecision, readDecisions } from "../audit/read.ts";
 import { openSigned, ownVerifiers, readVerifiers, unverified, type Verifier } from "../audit/signed.ts";
 import { locateHome } from "../base/home.ts";
-import type { ShowStatus } from "../base/status.ts";
+import type { ShowStatus } from "../base/slices.ts";
 import { plural } from "../base/text.ts";
 import { existingLog, type ProjectLog } from "./project.ts";
 import { type Verified, type VerifyOptions, verifyChain } from "./verify-log.ts";

@@ -18,6 +18,7 @@ import {
   insertHold,
   reservedOf,
 } from "../store/holds.ts";
+import { readPosture, savePosture } from "../store/posture.ts";
 import type { Store } from "../store/store.ts";
 import { activeTask, addUsage, type TaskRun } from "../store/tasks.ts";
 import { excerptOf } from "./excerpt.ts";
@@ -66,8 +67,27 @@ const COUNTERS = Object.keys(NO_USAGE) as (keyof Usage)[];
 const NOTHING: Settlement = { kind: "settled", transitions: [], undo() {} };
 const REFUSED: Settlement = { ...NOTHING, kind: "refused" };
 
-/** Makes a verdict take effect. */
+/** Makes a verdict take effect, and moves the session's posture in the same transaction. Stale when either was out of date. */
 export function settle(store: Store, unsettled: Unsettled): Settlement | Stale {
+  const { terms, situation, verdict } = unsettled;
+  const { postures } = verdict;
+  if (!postures) return settleVerdict(store, unsettled);
+  const { places, session } = situation.action;
+  return store.durably(() => {
+    const saved = readPosture(store, places.root, session);
+    if (canonicalJson(saved ?? null) !== canonicalJson(situation.posture ?? null)) return STALE;
+    const settlement = settleVerdict(store, unsettled);
+    if (settlement.kind === "stale") return STALE;
+    // A host's own prompt can let the action run without asking again, so it is paid for now.
+    const mayRun = verdict.decision === "allow" || (verdict.decision === "pending" && terms.hold === "host-prompt");
+    const next =
+      mayRun && settlement.kind === "settled" && !terms.preliminary ? postures.posture : postures.postureIfRefused;
+    if (next) savePosture(store, places.root, session, next);
+    return settlement;
+  });
+}
+
+function settleVerdict(store: Store, unsettled: Unsettled): Settlement | Stale {
   const { terms, situation, verdict } = unsettled;
   if (verdict.decision === "deny") return NOTHING;
   if (terms.refused) return REFUSED;

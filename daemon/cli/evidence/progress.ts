@@ -1,4 +1,4 @@
-import type { ShowStatus } from "../../base/status.ts";
+import type { ShowStatus } from "../../base/slices.ts";
 
 const INTERVAL_MS = 250;
 
