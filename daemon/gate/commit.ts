@@ -1,4 +1,4 @@
-// Step 4: makes the verdict take effect in the database. An allow spends its grant and the task's counters, and a
+// The commit step: makes the verdict take effect in the database. An allow spends its grant and the task's counters, and a
 // pending verdict opens a hold.
 import type { Decision } from "../../proto/action.ts";
 import type { Transition } from "../audit/entry.ts";
@@ -15,7 +15,7 @@ export interface Committed {
   /** What happened to holds and grants, for the log. */
   transitions: Transition[];
   /** Gives counters back and drops a new hold, but revives no grant. */
-  undo(): void;
+  rollBack(): void;
 }
 
 /** `stale`: another action changed the task, a grant or the posture first, so this one must be decided again. */
@@ -35,5 +35,5 @@ export function commit(
     settlement.kind === "refused"
       ? decisionOf(action.id, "deny.policy", MESSAGES.refused)
       : decisionOf(action.id, verdict.reason, message, settlement.approval);
-  return { kind: "committed", decision, transitions: settlement.transitions, undo: settlement.undo };
+  return { kind: "committed", decision, transitions: settlement.transitions, rollBack: settlement.rollBack };
 }

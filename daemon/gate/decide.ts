@@ -1,4 +1,4 @@
-// Step 3: the engine's verdict on a classified action. Nothing is changed yet.
+// The decide step: the engine's verdict on a classified action. Nothing is changed yet.
 import type { ActionRequest } from "../../proto/action.ts";
 import type { PolicySnapshot } from "../../proto/policy.ts";
 import { inSlices } from "../base/slices.ts";

@@ -1,4 +1,4 @@
-// Step 1: from the folder where the host was started to its workspace and the policies in force there.
+// The locate step: from the folder where the host was started to its workspace and the policies in force there.
 import { resolve } from "node:path";
 import type { Recorder } from "../audit/recorder.ts";
 import type { Disk } from "../base/disk.ts";

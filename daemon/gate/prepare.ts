@@ -1,4 +1,4 @@
-// Step 6: meets the obligations of an action that may now run, and closes them when the host says that it has run.
+// The prepare step: meets the obligations of an action that may now run, and closes them when the host says that it has run.
 
 import { Recent } from "../base/recent.ts";
 import type { Admission } from "../confine/confinement.ts";
@@ -30,7 +30,7 @@ export class Preparer {
   constructor(readonly sources: readonly ObligationSource[]) {}
 
   /**
-   * Meets the obligations in order, starting with `earlier`, and gives them. When one fails, the commit is undone and
+   * Meets the obligations in order, starting with `earlier`, and gives them. When one fails, the commit is rolled back and
    * this rejects.
    */
   async prepare(
@@ -46,7 +46,7 @@ export class Preparer {
       obligations = [...earlier, ...this.sources.flatMap((source) => source(judged, context, proposal))];
       for (const obligation of obligations) await obligation.meet();
     } catch (error) {
-      committed.undo();
+      committed.rollBack();
       throw error;
     }
     const call = obligations.some(({ after }) => after) && callOf(proposal);

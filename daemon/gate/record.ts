@@ -1,4 +1,4 @@
-// Step 5: appends the decision to the project's audit log.
+// The record step: appends the decision to the project's audit log.
 import { ACTION_REQUEST_SCHEMA, type ActionRequest } from "../../proto/action.ts";
 import { ZERO_DIGEST } from "../../proto/canonical.ts";
 import type { Recorder } from "../audit/recorder.ts";
@@ -10,7 +10,7 @@ import type { Judged } from "./decide.ts";
 import type { Denied } from "./outcome.ts";
 import type { NumberedProposal } from "./proposal.ts";
 
-/** When the log cannot take the decision, the commit is undone and this rejects, which denies the action. */
+/** When the log cannot take the decision, the commit is rolled back and this rejects, which denies the action. */
 export async function record(
   { parent }: NumberedProposal,
   judged: Judged,
@@ -35,7 +35,7 @@ export async function record(
       if (project.log !== workspace.project.log) await recorder.decision(project, { ...entry, transitions: [] });
     }
   } catch (error) {
-    committed.undo();
+    committed.rollBack();
     throw error;
   }
 }

@@ -56,7 +56,7 @@ export interface Settlement {
   approval?: ApprovalRequest;
   transitions: Transition[];
   /** For when the decision could not be recorded. Gives counters back and drops a new hold, but revives no grant. */
-  undo(): void;
+  rollBack(): void;
 }
 
 /** The grant, limit or task is no longer what the verdict saw, so the action must be decided again. */
@@ -64,7 +64,7 @@ export const STALE = { kind: "stale" } as const;
 export type Stale = typeof STALE;
 
 const COUNTERS = Object.keys(NO_USAGE) as (keyof Usage)[];
-const NOTHING: Settlement = { kind: "settled", transitions: [], undo() {} };
+const NOTHING: Settlement = { kind: "settled", transitions: [], rollBack() {} };
 const REFUSED: Settlement = { ...NOTHING, kind: "refused" };
 
 /** Makes a verdict take effect, and moves the session's posture in the same transaction. Stale when either was out of date. */
@@ -100,7 +100,7 @@ function settleVerdict(store: Store, unsettled: Unsettled): Settlement | Stale {
   const work = (): Settlement | Stale => {
     const active = activeTask(store, situation.action.places.root, now);
     if (canonicalJson(active?.task ?? null) !== canonicalJson(situation.task)) return STALE;
-    if (active && isLimited && !fits(active.task, committedOf(store, active, now), wanted)) return STALE;
+    if (active && isLimited && !fits(active.task, spentOrReserved(store, active, now), wanted)) return STALE;
     const share = { run: active?.run ?? null, wanted };
     const settled =
       verdict.decision === "allow" ? spend(store, unsettled, share, now) : hold(store, unsettled, share, now);
@@ -147,7 +147,7 @@ function spend(store: Store, unsettled: Unsettled, { run, wanted }: Share, now: 
   }
   if (run === null || isNothing(wanted)) return { ...NOTHING, transitions };
   addUsage(store, run, wanted);
-  return { kind: "settled", transitions, undo: () => addUsage(store, run, wanted, -1) };
+  return { kind: "settled", transitions, rollBack: () => addUsage(store, run, wanted, -1) };
 }
 
 function hold(store: Store, unsettled: Unsettled, { run, wanted }: Share, now: string): Settlement | Stale {
@@ -188,12 +188,12 @@ function hold(store: Store, unsettled: Unsettled, { run, wanted }: Share, now: s
     kind: "settled",
     approval: channel === "ticket" ? approvalOf(made) : undefined,
     transitions: channel === "none" ? [] : [requested(made)],
-    undo: () => deleteHold(store, made.ticket),
+    rollBack: () => deleteHold(store, made.ticket),
   };
 }
 
 /** What a task has spent, with what hosts' open prompts have reserved. */
-export function committedOf(store: Store, { run, spent }: TaskRun, now: string): Usage {
+export function spentOrReserved(store: Store, { run, spent }: TaskRun, now: string): Usage {
   const usage = reservedOf(store, run, now);
   for (const counter of COUNTERS) usage[counter] += spent[counter];
   return usage;

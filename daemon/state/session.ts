@@ -4,7 +4,7 @@ import { syncClock } from "../store/clock.ts";
 import { sessionGrants } from "../store/grants.ts";
 import type { Store } from "../store/store.ts";
 import { activeTask } from "../store/tasks.ts";
-import { committedOf } from "./ledger.ts";
+import { spentOrReserved } from "./ledger.ts";
 import { isMonitoring } from "./monitor.ts";
 
 /**
@@ -27,7 +27,7 @@ export function readSession(store: Store, root: string, session: string): Sessio
     now,
     isMonitored: isMonitoring(store, now),
     task: active?.task ?? null,
-    usage: active ? committedOf(store, active, now) : NO_USAGE,
+    usage: active ? spentOrReserved(store, active, now) : NO_USAGE,
     grants: sessionGrants(store, root, session, now),
   };
 }

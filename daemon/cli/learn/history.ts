@@ -9,7 +9,7 @@ import { Policies } from "../../policy/load.ts";
 import { withStatus } from "../evidence/progress.ts";
 import type { Here } from "../here.ts";
 import { warn } from "../output.ts";
-import { contextAsWritten } from "../policy/setting.ts";
+import { contextAsWritten } from "../policy/context.ts";
 
 export interface HistoryOptions {
   policy?: string;

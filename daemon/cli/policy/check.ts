@@ -18,8 +18,8 @@ import { capitalized, decisiveRules, printExplanation } from "../explanation.ts"
 import { openHere } from "../here.ts";
 import { obstacleHere } from "../obstacle.ts";
 import { colourDecision, printFields, printJson, warn } from "../output.ts";
+import { contextAsWritten } from "./context.ts";
 import { profileFields } from "./profile.ts";
-import { contextAsWritten } from "./setting.ts";
 
 export interface CheckOptions {
   command?: string;

@@ -3,7 +3,7 @@ import { policyText } from "../../policy/cedar.ts";
 import { PATTERN_SELECTORS, toCedar } from "../../policy/translate.ts";
 import { openHere } from "../here.ts";
 import { print } from "../output.ts";
-import { contextAsWritten } from "./setting.ts";
+import { contextAsWritten } from "./context.ts";
 
 export async function compilePolicy(file: string | undefined): Promise<void> {
   const policy = (await contextAsWritten(openHere({ create: false }), file)).policies.trusted;

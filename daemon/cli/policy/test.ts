@@ -3,7 +3,7 @@ import { printable } from "../../base/text.ts";
 import { type PolicyCaseResult, runPolicyCases } from "../../reports/policy-cases.ts";
 import { openHere } from "../here.ts";
 import { colour, print, printJson } from "../output.ts";
-import { contextAsWritten } from "./setting.ts";
+import { contextAsWritten } from "./context.ts";
 
 export async function testPolicy(named: string | undefined, { json = false }): Promise<void> {
   const here = openHere({ create: false });
