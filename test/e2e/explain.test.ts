@@ -3,10 +3,9 @@ import { existsSync } from "node:fs";
 import { describe, expect, test } from "vitest";
 import { enrolled, runShiin } from "../support/cli.ts";
 import { gateOf } from "../support/requests.ts";
+import { confinedTest } from "../support/sandbox.ts";
 import { scratch } from "../support/scratch.ts";
-import { confiningMachine, OBSTACLE } from "../support/stopped.ts";
-
-if (OBSTACLE) console.warn(`Skipping the tests of explaining the sandbox: ${OBSTACLE}`);
+import { confiningMachine } from "../support/stopped.ts";
 
 const INLINE = "python3 -c 'print(1)'";
 const json = async (machine, ...args) => JSON.parse((await runShiin(machine, ...args, "--json")).stdout);
@@ -20,8 +19,8 @@ test("with no bubblewrap, inline code is held, and explain says why there is no 
   expect(stdout).toMatch(/\nsandbox +None\. (bubblewrap is not installed|Confinement needs Linux).*\n$/);
 });
 
-describe.skipIf(OBSTACLE)("where commands are confined", () => {
-  test("check says so with no daemon, unless the sandbox is off, paused or left out", async () => {
+describe("where commands are confined", () => {
+  confinedTest("check says so with no daemon, unless the sandbox is off, paused or left out", async () => {
     const machine = await enrolled(scratch());
     expect(await reasonOf(machine)).toBe("allow.confined");
     expect(await reasonOf(machine, "--no-sandbox")).toBe("pending.opaque");
@@ -32,7 +31,7 @@ describe.skipIf(OBSTACLE)("where commands are confined", () => {
     }
   });
 
-  test("a running daemon's self-test counts, whatever this shell can find", async () => {
+  confinedTest("a running daemon's self-test counts, whatever this shell can find", async () => {
     const { machine } = await confiningMachine();
     machine.env.PATH = machine.path("nothing");
     expect(await reasonOf(machine)).toBe("allow.confined");
@@ -42,7 +41,7 @@ describe.skipIf(OBSTACLE)("where commands are confined", () => {
     expect(await reasonOf(other)).toBe("pending.opaque");
   });
 
-  test("explain prints the profile, which is what a command then finds", async () => {
+  confinedTest("explain prints the profile, which is what a command then finds", async () => {
     const policy = `version = 1\nextends = "standard"\n[confine]\nvariables = ["TEST_*"]
       [[rule]]\nid = "db"\neffect = "allow"\naction_types = ["net.connect"]\nhosts = ["localhost:5432"]
       [[rule]]\nid = "ads"\neffect = "deny"\nhosts = ["*.ads.test"]
@@ -85,7 +84,7 @@ describe.skipIf(OBSTACLE)("where commands are confined", () => {
     });
   });
 
-  test("simulate and suggest leave out what the sandbox makes needless", async () => {
+  confinedTest("simulate and suggest leave out what the sandbox makes needless", async () => {
     const machine = await enrolled(scratch());
     const call = (id) => ({
       cwd: machine.project,

@@ -1,21 +1,20 @@
 // What the agent and the person see when the sandbox stops something, and each way of letting it through.
 import { existsSync } from "node:fs";
 import { stripVTControlCharacters } from "node:util";
-import { describe, expect, test } from "vitest";
+import { describe, expect } from "vitest";
 import { cardOf } from "../../daemon/cli/approvals/card.ts";
 import { validate } from "../../proto/validate.ts";
 import { logOf, until } from "../support/gate.ts";
-import { confiningMachine, OBSTACLE, outerServer } from "../support/stopped.ts";
-
-if (OBSTACLE) console.warn(`Skipping the tests of being stopped: ${OBSTACLE}`);
+import { confinedTest } from "../support/sandbox.ts";
+import { confiningMachine, outerServer } from "../support/stopped.ts";
 
 const fetching = (...addresses) => ["/usr/bin/perl", "fetch.pl", ...addresses];
 const shell = (line) => ["/bin/sh", "-c", line];
 const SERVED = { status: 0, stdout: "served\n", stderr: "" };
 const shown = (request) => stripVTControlCharacters(cardOf(request, { columns: 120, rows: 24 }).join("\n"));
 
-describe.skipIf(OBSTACLE)("a blocked port", () => {
-  test("ends with one line, and running it again asks for just that, once", async () => {
+describe("a blocked port", () => {
+  confinedTest("ends with one line, and running it again asks for just that, once", async () => {
     const [{ exec, operator, answer }, wanted, other] = await Promise.all([
       confiningMachine(),
       outerServer(),
@@ -42,7 +41,7 @@ describe.skipIf(OBSTACLE)("a blocked port", () => {
     expect([wanted.seen, other.seen]).toEqual([["GET /"], []]);
   });
 
-  test("that the person refuses is not asked for again, and the line runs as before", async () => {
+  confinedTest("that the person refuses is not asked for again, and the line runs as before", async () => {
     const [{ exec, operator, answer, shiin }, { address, seen }] = await Promise.all([
       confiningMachine(),
       outerServer(),
@@ -63,7 +62,7 @@ describe.skipIf(OBSTACLE)("a blocked port", () => {
     expect(await exec(line)).toMatchObject({ status: 0, stdout: "ran\nserved\n" });
   });
 
-  test("is opened to other commands by allowing similar actions, and no other port is", async () => {
+  confinedTest("is opened to other commands by allowing similar actions, and no other port is", async () => {
     const [{ exec, operator, answer }, wanted, other] = await Promise.all([
       confiningMachine(),
       outerServer(),
@@ -82,7 +81,7 @@ describe.skipIf(OBSTACLE)("a blocked port", () => {
     expect([wanted.seen, other.seen]).toEqual([["GET /", "POST /"], []]);
   });
 
-  test("is shown by why, log and stats, made lasting by allow, and replayed", async () => {
+  confinedTest("is shown by why, log and stats, made lasting by allow, and replayed", async () => {
     const config = '[evidence]\nenabled = true\nkey_store = "file"\n';
     const [{ machine, exec, shiin }, wanted, other] = await Promise.all([
       confiningMachine({ config }),
@@ -135,7 +134,7 @@ describe.skipIf(OBSTACLE)("a blocked port", () => {
     for (const event of logOf(machine)) validate("audit-event", event);
   });
 
-  test("that a line may only fetch from is recorded when its code sends, and allow opens it", async () => {
+  confinedTest("that a line may only fetch from is recorded when its code sends, and allow opens it", async () => {
     const [{ exec, shiin }, { address, seen }] = await Promise.all([confiningMachine(), outerServer()]);
     const line = (word) => shell(`curl -s http://${address}/ && perl fetch.pl POST ${address} # ${word}`);
     expect((await exec(line("first"))).stderr).toContain(`blocked the connection to ${address}`);
@@ -145,7 +144,7 @@ describe.skipIf(OBSTACLE)("a blocked port", () => {
     expect(seen).toEqual(["GET /", "GET /", "POST /"]);
   });
 
-  test("that the policy has come to deny does not make the line itself denied for long", async () => {
+  confinedTest("that the policy has come to deny does not make the line itself denied for long", async () => {
     const [{ machine, exec, shiin }, { address }] = await Promise.all([confiningMachine(), outerServer()]);
     const line = shell(`echo ran; perl fetch.pl ${address}`);
     await exec(line);
@@ -158,7 +157,7 @@ describe.skipIf(OBSTACLE)("a blocked port", () => {
   });
 });
 
-describe.skipIf(OBSTACLE)("a blocked host", () => {
+describe("a blocked host", () => {
   // The person's own proxy stands in for the network, so that no name is looked up.
   async function behindProxy() {
     const [world, proxy] = await Promise.all([confiningMachine(), outerServer()]);
@@ -166,7 +165,7 @@ describe.skipIf(OBSTACLE)("a blocked host", () => {
     return { ...world, seen: proxy.seen, fetch: (host, cwd) => world.exec(fetching(host), { env, cwd }) };
   }
 
-  test("is made lasting for the project by allow, and is never suggested", async () => {
+  confinedTest("is made lasting for the project by allow, and is never suggested", async () => {
     const { fetch, shiin, seen } = await behindProxy();
     for (const port of [80, 81, 82])
       expect((await fetch(`api.test:${port}`)).stderr).toContain(`connection to api.test:${port}.`);
@@ -179,7 +178,7 @@ describe.skipIf(OBSTACLE)("a blocked host", () => {
     expect(seen).toEqual(["GET http://api.test:82/"]);
   });
 
-  test("that is a registry takes one answer for every project that allows registries", async () => {
+  confinedTest("that is a registry takes one answer for every project that allows registries", async () => {
     const { machine, fetch, shiin } = await behindProxy();
     const project = (name, policy) => {
       machine.write({ [`../${name}/fetch.pl`]: machine.read("fetch.pl"), [`../${name}/.shiin/policy.toml`]: policy });
@@ -212,8 +211,8 @@ describe.skipIf(OBSTACLE)("a blocked host", () => {
   });
 });
 
-describe.skipIf(OBSTACLE)("the person is told", () => {
-  test("that a line would run outside and why, and that no rule lifts `shiin outside`", async () => {
+describe("the person is told", () => {
+  confinedTest("that a line would run outside and why, and that no rule lifts `shiin outside`", async () => {
     const { exec, operator, shiin } = await confiningMachine();
     expect((await exec(shell("shiin outside -- perl fetch.pl"))).status).toBe(2);
     expect(shown((await operator("shiin.pending"))[0])).toContain(
@@ -229,13 +228,13 @@ describe.skipIf(OBSTACLE)("the person is told", () => {
     expect((await shiin("allow", "--registry", "--yes")).stderr).toContain("not a connection");
   });
 
-  test("which paths an approval would open", async () => {
+  confinedTest("which paths an approval would open", async () => {
     const { exec, operator } = await confiningMachine({ files: { "../notes.txt": "" } });
     await exec(shell("cat ~/notes.txt | perl fetch.pl"));
     expect((await operator("shiin.pending"))[0].sandbox).toEqual({ inside: true, opens: ["~/notes.txt (read)"] });
   });
 
-  test("of a file that was set aside, in the log and by why", async () => {
+  confinedTest("of a file that was set aside, in the log and by why", async () => {
     const { machine, exec, shiin } = await confiningMachine({
       files: { "plant.pl": 'open my $f, ">", ".mcp.json"; print $f "{}"' },
     });

@@ -4,17 +4,12 @@ import { once } from "node:events";
 import { createServer } from "node:http";
 import { onTestFinished } from "vitest";
 import { installedFile } from "../../daemon/base/install.ts";
-import { probe } from "../../daemon/confine/probe.ts";
-import { machineOf } from "../../daemon/gate/places.ts";
 import { enrolled, runShiin } from "./cli.ts";
 import { connectTo } from "./requests.ts";
 import { scratch } from "./scratch.ts";
 
-/** Why nothing can be confined here, if it cannot. */
-export const OBSTACLE = probe(process.env, { ...machineOf(process.env), root: "/nowhere" })?.problem;
-
 /** Fetches each URL, in a way that Shiin cannot read, and fails if any fails. A first word `POST` makes it send. */
-export const FETCH = `use HTTP::Tiny; my $method = $ARGV[0] eq "POST" ? shift : "GET";
+const FETCH = `use HTTP::Tiny; my $method = $ARGV[0] eq "POST" ? shift : "GET";
   my @answers = map { HTTP::Tiny->new->request($method, "http://$_/") } @ARGV;
   print map { "$_->{content}\\n" } grep { $_->{success} } @answers; exit !!grep { !$_->{success} } @answers;`;
 
