@@ -5,6 +5,7 @@
 #   confine TOKEN [WORD...]             runs the command that TOKEN stands for
 #   confine --join PID PROGRAM [ARG...] for the daemon: runs a program in the network of a workspace's space
 #   confine --cover PID INIT FROM PATH  for the daemon: mounts FROM over PATH, read-only, in the sandbox of process PID
+#   confine --overlay INIT REAL OWN     for the daemon: mounts an overlay of REAL at OWN/merged, for a space's launches
 
 # ---- The daemon's errands
 
@@ -20,6 +21,19 @@ if ($ARGV[0] eq '--cover') {
   must(sys($SYSCALL{setns}, fileno $mounts, 0), 'joining the sandbox');
   $root = reach($AT_FDCWD, '/');
   $STEPS{bind}->($path, $source, "");
+  exit;
+}
+if ($ARGV[0] eq '--overlay') {
+  my (undef, $init, $real, $own) = untainted(@ARGV);
+  enter($init, 'user');
+  must(sys($SYSCALL{unshare}, $NEW_MOUNTS), 'making a mount namespace');
+  my %folders = (lowerdir => $real, upperdir => "$own/upper", workdir => "$own/work");
+  $_ = '/proc/self/fd/' . must(reach($AT_FDCWD, $_), $_) for values %folders;
+  # Without an index or inode numbers of its own, an overlay lets the real folder change under it.
+  my $overlay = new_filesystem('overlay', %folders, userxattr => 0, index => 'off', xino => 'off');
+  chmod 0700, "$own/work/work";    # The kernel leaves it closed even to its owner, who could then not delete it.
+  enter($init, 'mnt');
+  attach($overlay, reach($AT_FDCWD, "$own/merged"), $own);
   exit;
 }
 

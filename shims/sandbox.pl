@@ -71,8 +71,9 @@ sub copy_of {    # open_tree
 }
 
 sub new_filesystem {    # fsopen, fsconfig, fsmount
-  my ($type) = @_;
+  my ($type, %options) = @_;
   my $context = must(sys(430, $type, 1), "making a $type");
+  must(sys(431, $context, $options{$_} ? 1 : 0, $_, $options{$_}, 0), "making a $type") for keys %options;
   sys(431, $context, 1, 'mode', '755', 0) if $type eq 'tmpfs';
   must(sys(431, $context, 6, 0, 0, 0), "making a $type");
   my $mount = must(sys(432, $context, 1, $NO_SUID_OR_DEVICES | ($type eq 'proc' ? 8 : 0)), "mounting a $type");
@@ -126,6 +127,19 @@ my %STEPS = (
     return if is_absent($file);
     my $make = $flags !~ /c/ ? undef : -d $source ? \&make_folder : \&make_file;
     shut(put(copy_of(must($file, $source), $flags =~ /w/ ? 0 : $READ_ONLY), $path, $make));
+  },
+  # The overlay is mounted in the space's first process. Reconfiguring it drops what it remembers of the real folder,
+  # so that what has been downloaded outside since then shows.
+  overlay => sub {
+    my ($path, $source, $flags) = @_;
+    open my $own, '<', '/proc/self/ns/mnt' or die "its mount namespace: $!\n";
+    enter(1, 'mnt');
+    my $overlay = must(reach($AT_FDCWD, $source), $source);
+    my $context = must(sys(433, $overlay, '', 1 | 8), $source);    # fspick
+    must(sys(431, $context, 7, 0, 0, 0), $source);
+    my $mount = copy_of($overlay, 0);
+    must(sys($SYSCALL{setns}, fileno $own, 0), 'returning to its mount namespace');
+    shut($context, put($mount, $path, $flags =~ /c/ && \&make_folder));
   },
   empty => sub { push @empty, put(new_filesystem('tmpfs'), $_[0], $_[2] =~ /c/ && \&make_folder) },
   text => sub {

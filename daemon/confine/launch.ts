@@ -1,11 +1,14 @@
 // One confined command, from its launch until the last of its processes has ended.
 import { isWithin } from "../engine/action.ts";
+import { NAMES_REGISTRY } from "./environment.ts";
 import type { Regions } from "./mounts.ts";
-import { type Address, authorityOf, type NetworkGatekeeper, type Permit } from "./network/gatekeeper.ts";
+import { type Address, authoritiesIn, authorityOf, type NetworkGatekeeper, type Permit } from "./network/gatekeeper.ts";
 import { isRegistry } from "./network/registries.ts";
+import { withProxyOf } from "./network/upstream.ts";
 import { isServedFrom } from "./processes.ts";
 import type { LaunchTerms } from "./terms.ts";
 import type { Environment } from "./toolchains.ts";
+import { hasLogin } from "./tools/tokens.ts";
 import type { SandboxView } from "./view.ts";
 
 /** Each is recorded, so a command may not fill the log. */
@@ -34,6 +37,21 @@ export class Launch implements NetworkGatekeeper {
     /** The launcher's process. */
     readonly pid: number,
   ) {}
+
+  get proxyVariables(): Environment {
+    return withProxyOf(this.view.toolchains.proxy, this.env);
+  }
+
+  /** The hosts that it connected to without the login that the person's tools have for them. */
+  get withoutLogin(): string[] {
+    const inVariables = Object.entries(this.env).flatMap(([name, value = ""]) =>
+      NAMES_REGISTRY.test(name) && hasLogin(value) ? authoritiesIn(value) : [],
+    );
+    const logins = [...this.view.toolchains.logins, ...inVariables];
+    return [...this.#permits.keys()].filter(
+      (each) => logins.includes(each) && !this.blocked.has(each) && !this.denied.has(each),
+    );
+  }
 
   permit(address: Address, server?: number): Promise<Permit> {
     const key = authorityOf(address);

@@ -1,22 +1,24 @@
 // One launch's view of the disk: the scan's regions, with caches, settings and the line's own openings.
 import { mkdirSync, writeFileSync } from "node:fs";
-import { dirname, join, relative } from "node:path";
+import { dirname, join } from "node:path";
 import { attempt, realDisk } from "../base/disk.ts";
 import { inSlices } from "../base/slices.ts";
 import { isWithin } from "../engine/action.ts";
-import { withoutTokens } from "./masks.ts";
+import { isListedSecret } from "../engine/secrets.ts";
 import { type Mount, mountsOf, outermostFirst, Regions } from "./mounts.ts";
 import type { Opening } from "./openings.ts";
 import { PathJudge, type WalkState } from "./path-judge.ts";
 import { greater, isLess } from "./profile.ts";
 import { kindAt, Scan } from "./scan.ts";
-import { cachesOf, SETTINGS_FILES } from "./toolchains.ts";
+import { addCaches, cacheAt } from "./tools/caches.ts";
+import type { Overlays } from "./tools/overlays.ts";
 import type { SandboxView } from "./view.ts";
 
 export interface LayoutInput {
   view: SandboxView;
   /** The project's own folder for caches. */
   caches: string;
+  overlays: Overlays;
   openings: Opening[];
   runsUnreadCode: boolean;
   cwd: string;
@@ -35,7 +37,7 @@ export interface Layout {
 
 export async function layOut(input: LayoutInput): Promise<Layout> {
   const { view, sockets, cwd } = input;
-  const { home, state } = view.profile.places;
+  const { home, state, temp } = view.profile.places;
   const regions = new Regions();
   for (const [path, entry] of view.scan.entries) {
     if (entry.kind !== "socket" || !sockets.isInner(path)) regions.set(path, entry);
@@ -43,7 +45,10 @@ export async function layOut(input: LayoutInput): Promise<Layout> {
   // A home folder may lie in a toolchain's, which is not walked.
   if (view.profile.below(home).allowed === "none" && !regions.has(home))
     regions.set(home, { kind: "folder", access: "none" });
-  addCaches(regions, input);
+  // Where the policy does not share the temporary folder, the project gets one of its own too.
+  const unshared = temp.filter((path) => !regions.has(path) && regions.accessTo(path) === "none");
+  const caches = [...unshared.sort().map((path) => cacheAt(path)), ...view.toolchains.caches];
+  await addCaches(regions, caches, input.caches, input.overlays);
   const created: string[] = [];
   // A folder that is opened for its names hides what its folders hold, unless that is open already.
   const inOrder = input.openings.toSorted((a, b) => Number(b.reach === "deep") - Number(a.reach === "deep"));
@@ -59,34 +64,20 @@ export async function layOut(input: LayoutInput): Promise<Layout> {
     ...["/dev", "/proc", home, cwd]
       .filter((path) => regions.accessTo(path) === "none")
       .map((path): Mount => ({ kind: "folder", path })),
-    ...[...view.links].filter(([path]) => isOurs(path)).map(([path, value]): Mount => ({ kind: "link", path, value })),
+    ...[...view.toolchains.links]
+      .filter(([path]) => isOurs(path))
+      .map(([path, value]): Mount => ({ kind: "link", path, value })),
     ...settingsOf(view).filter(({ path }) => isOurs(path) && regions.accessTo(path) === "none"),
     ...input.extras,
   ];
   return { regions, mounts: outermostFirst(mounts), created };
 }
 
-/** Where the policy does not share the temporary folder, the project gets one of its own too. */
-function addCaches(regions: Regions, { view, caches }: LayoutInput): void {
-  const { places } = view.profile;
-  for (const path of [...places.temp, ...cachesOf(places)]) {
-    if (regions.accessTo(path) !== "none" || regions.has(path) || regions.accessTo(dirname(path)) !== "none") continue;
-    const source = join(
-      caches,
-      isWithin(path, places.home) ? join("home", relative(places.home, path)) : join("temp", path),
-    );
-    if (regions.at(dirname(path))?.source && !isWithin(path, places.home)) continue;
-    if (!kindAt(source)) mkdirSync(source, { recursive: true });
-    regions.set(path, { kind: "folder", access: "write", source });
-  }
-}
-
-function settingsOf({ profile }: SandboxView): Mount[] {
-  return SETTINGS_FILES.flatMap((name): Mount | [] => {
-    const path = join(profile.places.home, name);
-    const text = realDisk.text(path);
-    return text === undefined ? [] : { kind: "text", path, value: withoutTokens(text), creates: true };
-  });
+/** A file that is known to hold tokens is restricted for their sake. Any other restriction hides the copy too. */
+function settingsOf({ profile, toolchains }: SandboxView): Mount[] {
+  return [...toolchains.settings]
+    .filter(([path]) => profile.of(path).ceiling !== "none" || isListedSecret(path, profile.places))
+    .map(([path, value]) => ({ kind: "text", path, value, creates: true }));
 }
 
 /** Gives the paths that it had to create. */

@@ -4,10 +4,12 @@ import { basename, dirname, join } from "node:path";
 import { parseEnv } from "node:util";
 import { realDisk } from "../base/disk.ts";
 import { withPlainLineEnds } from "../base/text.ts";
-import { hasSecretSetting, hasSecretVariable } from "../classify/secrets/content.ts";
+import { hasSecretVariable } from "../classify/secrets/content.ts";
+import { withoutTokens } from "./tools/tokens.ts";
 
 const ENV_FILE = /(?:^|\.)(?:env(?:rc)?|flaskenv|dev\.vars)(?:$|[-_.~])/i;
-const SETTINGS_FILE = /^\.?(?:npmrc|yarnrc(?:\.yml)?|pip\.conf|bunfig\.toml|gradle\.properties)$/;
+const SETTINGS_FILE =
+  /^\.?(?:npmrc|yarnrc(?:\.yml)?|pip\.conf|(?:conda|mamba)rc|settings\.xml|bunfig\.toml|gradle\.properties)$/;
 const TEMPLATE_ENDINGS = ["example", "sample", "template", "dist", "defaults"];
 const NOTE = "# Shiin hides this file's secret values from confined commands.";
 
@@ -17,9 +19,6 @@ const LOOPBACK_URL =
   /^(?:[a-z][a-z\d+]*:\/\/(?:[a-z_]{1,20}@)?)?(?:localhost|127\.0\.0\.1|\[::1\])(?::\d+)?(?:\/[a-z_\d-]{0,20}){0,3}$/;
 /** A number can be a password. */
 const NAMES_CREDENTIAL = /PASS|PWD|SECRET|KEY|TOKEN(?!S)|(?:^|_)(?:PIN|OTP|CODE|SALT|SEED)(?:_|$)/i;
-const SETTING_TO_DROP = /auth(?!or)|token|passw|secret|credential|api[-_]?key|header|cookie|helper|gpg|sign/i;
-/** As long and as mixed as a token that a registry's address may carry. */
-const TOKEN_LIKE = /(?<![A-Za-z\d])(?=[A-Za-z]{0,64}\d)[A-Za-z\d]{20}/;
 
 export function isPlainlyHarmless(name: string, value: string): boolean {
   return (
@@ -32,7 +31,7 @@ export function isPlainlyHarmless(name: string, value: string): boolean {
 /** `git` is a program that no confined command can have written. */
 export function maskOf(path: string, git: string | undefined): string {
   const name = basename(path);
-  if (SETTINGS_FILE.test(name)) return withoutTokens(realDisk.text(path) ?? "");
+  if (SETTINGS_FILE.test(name)) return withoutTokens(realDisk.text(path) ?? "", path);
   return ENV_FILE.test(name) ? maskedVariables(realDisk.text(path) ?? "", committedTemplateOf(path, git)) : "";
 }
 
@@ -55,20 +54,6 @@ export function maskedVariables(text: string, template = ""): string {
     return `${name}=${isKept ? (/^[\w@:/.-]*$/.test(value) ? value : `'${value}'`) : ""}`;
   });
   return `${[NOTE, ...lines].join("\n")}\n`;
-}
-
-/** A tool's settings, less every line that could hold a credential, and less the logins in its addresses. */
-export function withoutTokens(text: string): string {
-  const lines = withPlainLineEnds(text)
-    .replace(/(?<=:\/\/)[^\s/]*@/g, "")
-    .split("\n");
-  const isSafe = (line: string) => {
-    const isComment = /^\s*[#;]/.test(line);
-    const [key = ""] = line.split(/=|: /);
-    const isSection = /^\s*\[[\w."' -]+\]+\s*$/.test(line);
-    return isSection || !(isComment || SETTING_TO_DROP.test(key) || hasSecretSetting(line) || TOKEN_LIKE.test(line));
-  };
-  return lines.filter(isSafe).join("\n");
 }
 
 /** Only the committed text counts. A command could fill the working file with guesses, and see which are kept. */

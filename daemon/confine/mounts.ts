@@ -6,8 +6,8 @@ import type { EntryKind } from "./scan.ts";
 
 /** One step of the launcher's. */
 export interface Mount {
-  /** bind: the real `value`. empty: a folder with nothing in it. text: a file that holds `value`. pin: see below. */
-  kind: "bind" | "empty" | "text" | "folder" | "link" | "pin";
+  /** bind: the real `value`. empty: a folder with nothing in it. text: a file that holds `value`. pin: see below. overlay: the one mounted at `value`. */
+  kind: "bind" | "overlay" | "empty" | "text" | "folder" | "link" | "pin";
   path: string;
   value?: string;
   access?: Access;
@@ -22,6 +22,8 @@ export interface Region {
   access: Access;
   /** A folder of Shiin's own that stands in for the path. */
   source?: string;
+  /** Where an overlay of the path is mounted, which takes writes while the real folder is only read. */
+  overlay?: string;
 }
 
 /** Holds what exists only inside. */
@@ -48,9 +50,10 @@ export class Regions extends Map<string, Region> {
 
 /** Outermost first. `maskOf` gives the text that stands in for a hidden file. */
 export function mountsOf(regions: Regions, maskOf: (path: string) => string): Mount[] {
-  const mounts = [...bounded(regions)].flatMap(([path, { kind, access, source }]): Mount | [] => {
+  const mounts = [...bounded(regions)].flatMap(([path, { kind, access, source, overlay }]): Mount | [] => {
     const above = regions.accessTo(dirname(path));
     if (source) return { kind: "bind", path, value: source, access, creates: above === "none" };
+    if (overlay) return { kind: "overlay", path, value: overlay, creates: above === "none" };
     if (access === above) return [];
     // A link holds nothing to hide. Mounted on itself, it cannot be replaced.
     if (kind === "link") return above === "write" ? { kind: "bind", path, value: path, access: "read" } : [];

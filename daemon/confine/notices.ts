@@ -6,7 +6,8 @@ import type { Launch } from "./launch.ts";
 const MAX_NAMED = 4;
 const OUTSIDE = "`shiin outside -- COMMAND` asks the person to run it unconfined.";
 
-export function closingLine({ stoppedBecause, blocked, denied, setAside, terms }: Launch, status: number): string {
+export function closingLine(launch: Launch, status: number): string {
+  const { stoppedBecause, blocked, denied, setAside, terms } = launch;
   if (stoppedBecause !== undefined) return stoppedBecause;
   const sentences = [];
   if (setAside.length > 0) {
@@ -22,6 +23,12 @@ export function closingLine({ stoppedBecause, blocked, denied, setAside, terms }
   if (denied.size > 0) {
     sentences.push(
       `The sandbox blocked the connection to ${listed([...denied])}, which cannot be asked for here. Carry on without it, or tell the person.`,
+    );
+  }
+  const withoutLogin = status === 0 ? [] : launch.withoutLogin;
+  if (withoutLogin.length > 0) {
+    sentences.push(
+      `The sandbox keeps out the person's login for ${listed(withoutLogin)}. If an install failed for want of it, ${OUTSIDE}`,
     );
   }
   if (sentences.length === 0 && status !== 0 && terms.runsUnreadCode) {

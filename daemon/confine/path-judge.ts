@@ -9,7 +9,7 @@ import { isRemade, mayBeRemade } from "../workspace/remade.ts";
 import { isCopyOfMask } from "./masks.ts";
 import { type Access, CLOSED, type Facts, greater, lesser, meet, type Permission, type Profile } from "./profile.ts";
 import { type EntryKind, type Judge, type Judgement, kindAt } from "./scan.ts";
-import { cachesOf } from "./toolchains.ts";
+import type { Toolchains } from "./toolchains.ts";
 
 export interface WalkState {
   /** The access that needs no rule, so that only a restriction takes it away. */
@@ -204,22 +204,21 @@ function isInRemadeFolder(path: string, root: string): boolean {
  * Where a scan begins. What rules open is walked. Toolchains are too large for that, so in them only `/etc` and the
  * places that a restriction names are.
  */
-export function startsOf(profile: Profile, toolchains: string[]): Map<string, WalkState> {
+export function startsOf(profile: Profile, { folders, secrets }: Toolchains): Map<string, WalkState> {
   const { places } = profile;
-  const isToolchain = (path: string) => toolchains.some((folder) => isWithin(path, folder));
-  const starts = new Map<string, WalkState>(toolchains.map((path) => [path, { floor: "read", depth: 0 }]));
+  const isToolchain = (path: string) => folders.some((folder) => isWithin(path, folder));
+  const starts = new Map<string, WalkState>(folders.map((path) => [path, { floor: "read", depth: 0 }]));
   for (const path of canonical(["/etc", ...profile.hiddenStarts])) {
     if (isToolchain(path)) starts.set(path, { ...BY_RULES, floor: "read" });
   }
+  for (const path of secrets) starts.set(path, { ...BY_RULES, floor: "read", isSecret: true });
   const opened = profile.starts.flatMap((path) =>
     path === "/" ? [...places.temp, ...realDisk.list("/").map(({ name }) => `/${name}`)] : path,
   );
   for (const path of canonical(opened)) {
     const access = greater(profile.of(path).allowed, profile.below(path).allowed);
-    const isCovered =
-      isToolchain(path) || (access !== "write" && cachesOf(places).some((cache) => isWithin(path, cache)));
     const isShared = isWithin(path, places.root) || (access !== "none" && isScratch(path, places));
-    if (isShared || (access !== "none" && !isCovered && isSmall(path))) starts.set(path, BY_RULES);
+    if (isShared || (access !== "none" && !isToolchain(path) && isSmall(path))) starts.set(path, BY_RULES);
   }
   for (const path of starts.keys()) {
     if (OWN_FOLDERS.includes(path) || isWithin(path, "/proc") || isWithin(path, "/dev")) starts.delete(path);

@@ -18,7 +18,9 @@ import { Patrol } from "./patrol.ts";
 import { holdsSocket, killProcesses, linkOf, processesIn, socketPathsOf } from "./processes.ts";
 import { statsAt } from "./scan.ts";
 import type { LaunchTerms, SetAside } from "./terms.ts";
-import { type Environment, toolchainKeyOf } from "./toolchains.ts";
+import { type Environment, toolchainsOf } from "./toolchains.ts";
+import { cacheAt } from "./tools/caches.ts";
+import { Overlays } from "./tools/overlays.ts";
 import { SandboxView } from "./view.ts";
 
 export interface SpaceOptions {
@@ -52,6 +54,7 @@ export class Space {
   readonly #options: SpaceOptions;
   readonly #namespaces: Namespaces;
   readonly #network: Network;
+  readonly #overlays: Overlays;
   readonly #launches = new Set<Launch>();
   /** The most recently used last. */
   readonly #views = new Map<string, SandboxView>();
@@ -79,6 +82,8 @@ export class Space {
     namespaces.holder.on("exit", () => this.close());
     const inner = new InnerNetwork(options.launcher.program, namespaces.init, () => this.close());
     this.#network = new Network(inner, (inodeOf) => this.#ownerOf(inodeOf));
+    const overlays = join(options.project.dir, "caches/overlays", cacheAt(options.root).name);
+    this.#overlays = new Overlays(options.launcher.program, namespaces.init, overlays);
     this.patrol = new Patrol(options.root, options.project, {
       init: namespaces.init,
       stop: (launch, why) => this.stop(launch, why),
@@ -104,6 +109,7 @@ export class Space {
       const { regions, mounts, created } = await layOut({
         view,
         caches: join(terms.project.dir, "caches"),
+        overlays: this.#overlays,
         openings: [...terms.openings, ...(terms.command.filesFor?.(words, env) ?? [])],
         runsUnreadCode: terms.runsUnreadCode,
         cwd,
@@ -119,7 +125,7 @@ export class Space {
       this.#launches.add(launch);
       this.#hangBells(launch);
       const { init, network } = this.#namespaces;
-      const variables = variablesFor(env, this.#network.proxyPort, terms.keptVariables);
+      const variables = variablesFor(env, this.#network.proxyPort, terms.keptVariables, view.toolchains.referenced);
       return { launch, plan: { init, network, cwd, argv, mounts, ...variables } };
     } finally {
       this.#starting--;
@@ -178,10 +184,12 @@ export class Space {
   }
 
   #viewFor(terms: LaunchTerms, env: Environment): SandboxView {
-    const key = `${terms.profile.key}\0${toolchainKeyOf(env)}`;
+    const toolchains = toolchainsOf(env, terms.profile.places);
+    const key = `${terms.profile.key}\0${toolchains.key}`;
     const isOwn = (path: string) => this.patrol.repositories.has(path);
     const view = this.#views.get(key) ?? new SandboxView(terms.profile, env, isOwn, terms.loadNeighbour);
     view.loadNeighbour = terms.loadNeighbour;
+    view.toolchains = toolchains;
     this.#views.delete(key);
     this.#views.set(key, view);
     const inUse = new Set([...this.#launches].map((launch) => launch.view));

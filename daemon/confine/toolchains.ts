@@ -1,133 +1,197 @@
 // What a command needs beyond its project: the system, installed toolchains, their settings, and their caches.
-import { accessSync, constants, readdirSync, realpathSync, statSync } from "node:fs";
+import { accessSync, constants, existsSync, statSync } from "node:fs";
 import { basename, dirname, isAbsolute, join } from "node:path";
+import { digestOf } from "../../proto/canonical.ts";
 import { attempt, realDisk } from "../base/disk.ts";
+import { Recent } from "../base/recent.ts";
+import { hasSecretVariable } from "../classify/secrets/content.ts";
 import { isWithin, type Places, temporaryFolderOf } from "../engine/action.ts";
+import { type Cache, cachesOf, pnpmStoreOf } from "./tools/caches.ts";
+import * as locations from "./tools/locations.ts";
+import { Lookups, resolveLinks } from "./tools/lookups.ts";
+import { certificatesIn, loginsIn, proxyIn, registriesIn, type SettingsFile, valuesOf } from "./tools/settings.ts";
+import { withoutTokens } from "./tools/tokens.ts";
 
 export type Environment = Record<string, string | undefined>;
 
-const words = (text: string) => text.trim().split(/\s+/);
-
-export const SYSTEM_FOLDERS = words(`/usr /bin /sbin /lib /lib32 /lib64 /libx32 /etc /opt /sys /nix/store /gnu/store
-  /run/current-system /snap /var/lib/dpkg /var/cache/fontconfig /home/linuxbrew/.linuxbrew`);
-
-/** In the home folder. Installed programs and libraries, in which nobody keeps a secret. */
-const HOME_TOOLCHAINS = words(`
-  .nvm .volta .fnm .local/share/fnm .bun/bin .bun/install/global .deno/bin .local/share/pnpm
-  .pyenv .local/lib .local/pipx .local/share/pipx .local/share/uv/python .local/share/uv/tools .local/share/virtualenvs
-  .virtualenvs miniconda3 anaconda3 miniforge3 mambaforge micromamba .conda/envs .pixi/bin .pixi/envs
-  .rustup .cargo/bin .cargo/env go/bin sdk .sdkman .jdks .rbenv .rvm .gem/ruby .local/share/gem .dotnet .ghcup .opam
-  .asdf .local/share/mise .local/bin bin .nix-profile
-  .cache/ms-playwright .cache/puppeteer .cache/Cypress .cache/pypoetry/virtualenvs`);
-
-/** Variables that name a toolchain's folder. */
-const TOOLCHAIN_VARIABLES = words(`NVM_DIR VOLTA_HOME PYENV_ROOT VIRTUAL_ENV CONDA_PREFIX RUSTUP_HOME GOROOT JAVA_HOME
-  SDKMAN_DIR MISE_DATA_DIR ASDF_DATA_DIR PLAYWRIGHT_BROWSERS_PATH`);
-
-/** Variables that name the certificates to trust. */
-const CERTIFICATE_VARIABLES = words(`SSL_CERT_FILE SSL_CERT_DIR NODE_EXTRA_CA_CERTS REQUESTS_CA_BUNDLE CURL_CA_BUNDLE
-  PIP_CERT GIT_SSL_CAINFO CARGO_HTTP_CAINFO npm_config_cafile`);
-
-/** In the home folder. Inside, each is a folder of Shiin's own for the project, so that no other project runs what is put there. */
-const CACHES = words(".cache .config .local/state .npm .yarn .bun/install/cache .cargo go .m2 .gradle");
-
-/** In the home folder. Inside, each is a copy without its tokens. */
-export const SETTINGS_FILES = words(`.npmrc .yarnrc .yarnrc.yml .config/pip/pip.conf .pip/pip.conf .config/uv/uv.toml
-  .cargo/config.toml .config/go/env .condarc .tool-versions .config/mise/config.toml .gitconfig .config/git/config
-  .config/git/ignore`);
+/** All paths are canonical. */
+export interface Toolchains {
+  /** Equal for equal `folders` and `secrets`. */
+  key: string;
+  /** The folders and files that are read-only inside, unless a restriction hides them. */
+  folders: string[];
+  /** The files in them that hold credentials. */
+  secrets: string[];
+  /** Outermost first. */
+  caches: Cache[];
+  /** The symlinks that lead to all these, which must lead to the same places inside. */
+  links: Map<string, string>;
+  /** The text that each settings file has inside. */
+  settings: Map<string, string>;
+  /** The proxy that the settings name, as variables. */
+  proxy: Environment;
+  /** As `host:port`: the registries that only the settings can tell, and the hosts whose logins are kept out. */
+  registries: string[];
+  logins: string[];
+  /** The variables that the project's own registry settings refer to. */
+  referenced: string[];
+}
 
 /** What a program in `PREFIX/bin` finds its own files in. */
-const PREFIX_PARTS = words("bin sbin lib lib64 libexec include share etc conf pkg src pyvenv.cfg");
+const PREFIX_PARTS = "bin sbin lib lib64 libexec include share etc conf pkg src".split(" ");
+/** With one of these, a prefix is all one installation: a conda or Python environment, Go, a JDK, or Rust. */
+const INSTALLATION_MARKS = "conda-meta pyvenv.cfg pkg/tool lib/jvm.cfg lib/rustlib".split(" ");
+/** No installation lies in a folder with one of these names. */
+const PAYLOAD = /^(?:\..*|s?bin|lib\w*|include|share|etc|src|pkgs?|node_modules|plugins|shims|tests?|docs?|man|cache)$/;
+const MAX_INSTALLATION_DEPTH = 4;
+const MAX_SEARCHED_FOLDERS = 1000;
+/** The files of installations that are not on the PATH are too many to look at for each launch. */
+const REMEMBERED_MS = 5 * 60_000;
+const VARIABLES = ["PATH", "HOME", "TMPDIR", ...locations.LOCATING_VARIABLES];
 
-/** The canonical folders and files that are read-only inside, unless a restriction hides them. */
-export function toolchainsOf(env: Environment, places: Places): string[] {
-  const { home } = places;
-  const named = [...TOOLCHAIN_VARIABLES, ...CERTIFICATE_VARIABLES].flatMap((name) => env[name] ?? []);
-  const known = [...SYSTEM_FOLDERS, ...HOME_TOOLCHAINS.map((name) => join(home, name)), ...named].flatMap(resolved);
-  const isSystem = (folder: string) => SYSTEM_FOLDERS.some((system) => isWithin(folder, system));
-  const onPath = searchPathOf(env, places).filter((folder) => !isSystem(folder));
+const remembered = new Recent<{ toolchains: Toolchains; lookups: Lookups; at: number }>(16);
+
+/** The same object for as long as nothing that it was made from has changed. */
+export function toolchainsOf(env: Environment, places: Places): Toolchains {
+  const key = [places.root, places.home, places.state, ...VARIABLES.map((name) => env[name])].join("\0");
+  const known = remembered.get(key);
+  if (known && performance.now() - known.at < REMEMBERED_MS && known.lookups.isCurrent) return known.toolchains;
+  const lookups = new Lookups((path) => isBeyondReach(path, places));
+  const toolchains = survey(new locations.Locator(env, places.home, lookups), places);
+  return remembered.set(key, { toolchains, lookups, at: performance.now() }).toolchains;
+}
+
+function survey(locator: locations.Locator, places: Places): Toolchains {
+  const { env, lookups } = locator;
+  const bases = [places.root, places.home, places.state, join(places.home, ".local")].concat(
+    locator.locate(locations.BASE_FOLDERS),
+  );
+  const isOpenable = (path: string) => !bases.some((base) => isWithin(base, path)) && lookups.exists(path);
+  const find = (patterns: string[]) => locator.locate(patterns).filter(isOpenable);
+
+  const system = find(locations.SYSTEM_FOLDERS);
+  const isSystem = (path: string) => system.some((folder) => isWithin(path, folder));
+  const installed = find([...locations.INSTALLED, ...locations.FETCHED]);
+  const onPath = find([...(env.PATH ?? "").split(":").filter(isAbsolute), dirname(process.execPath)]);
   // Installers put a link on the PATH, and the program itself elsewhere.
-  const linked = onPath.flatMap((folder) =>
-    (attempt(() => readdirSync(folder, { withFileTypes: true })) ?? [])
-      .filter((entry) => entry.isSymbolicLink())
-      .flatMap(({ name }) => resolved(join(folder, name))),
+  const linked = onPath.filter((folder) => !isSystem(folder)).flatMap((folder) => find(linksIn(folder, lookups)));
+  const bins = [...new Set([...onPath, ...linked.map(dirname)])].filter((folder) => basename(folder) === "bin");
+  const prefixes = find(bins.map(dirname));
+  const parts = prefixes.filter((prefix) => !isSystem(prefix)).flatMap((prefix) => find(partsOf(prefix)));
+
+  const settings = readSettings([...locations.SETTINGS, ...within(prefixes, locations.INSTALLATION_SETTINGS)], locator);
+  const certificates = find([...locations.CERTIFICATES, ...certificatesIn(settings)]);
+  const caches = cachesOf(locator, places);
+  const programs = outermost([...system, ...installed, ...onPath, ...parts, ...linked, ...certificates]);
+  const downloads = caches.flatMap(({ path, holdsDownloads }) => (holdsDownloads && isOpenable(path) ? path : []));
+  const folders = [...new Set([...programs, ...downloads])];
+
+  const credentials = find(locations.CREDENTIALS);
+  const copies = new Map(settings.map(({ path, text }) => [path, withoutTokens(text, path)]));
+  const secrets = [
+    ...credentials,
+    ...settings.flatMap(({ path, text }) => (copies.get(path)?.trim() === text.trim() ? [] : path)),
+    ...secretsOfInstallations([...installed, ...prefixes].filter((path) => !system.includes(path))),
+  ].filter((path) => folders.some((folder) => isWithin(path, folder)));
+  pinPnpmStore(copies, locator, places);
+  for (const spelled of [env.HOME ?? "", env.TMPDIR ?? "", "/tmp"])
+    for (const [link, target] of resolveLinks(spelled).links) lookups.links.set(link, target);
+
+  const ofProject = [".npmrc", ".yarnrc.yml"].map((name) => lookups.text(join(places.root, name)) ?? "").join("\n");
+  const hasCredentialsApart = (path: string) => credentials.some((file) => dirname(file) === dirname(path));
+  return {
+    key: digestOf([folders, secrets]),
+    folders,
+    secrets,
+    caches,
+    links: lookups.links,
+    settings: copies,
+    proxy: proxyIn(settings),
+    registries: registriesIn(settings),
+    logins: loginsIn([...settings, { path: places.root, text: ofProject }], hasCredentialsApart),
+    referenced: [ofProject, ...copies.values()].join("\n").match(/(?<=\$\{)\w+/g) ?? [],
+  };
+}
+
+function linksIn(folder: string, lookups: Lookups): string[] {
+  return lookups.list(folder).flatMap(({ name, kind }) => (kind === "link" ? join(folder, name) : []));
+}
+
+function partsOf(prefix: string): string[] {
+  const has = (name: string) => existsSync(join(prefix, name));
+  return INSTALLATION_MARKS.some(has) && !has(".git") ? [prefix] : within([prefix], PREFIX_PARTS.filter(has));
+}
+
+function readSettings(patterns: string[], locator: locations.Locator): SettingsFile[] {
+  return [...new Set(locator.locate(patterns))].flatMap((path) => {
+    const text = locator.lookups.text(path);
+    return text === undefined ? [] : { path, text };
+  });
+}
+
+/** A version manager keeps many installations, each a few folders down. */
+function secretsOfInstallations(tops: string[]): string[] {
+  const depths = new Map(tops.map((folder) => [folder, 0]));
+  const installations = new Set(tops);
+  for (const [folder, depth] of depths) {
+    const entries = realDisk.list(folder);
+    const isInstallation = depth > 0 && entries.some(({ name }) => name === "bin");
+    if (isInstallation) installations.add(folder);
+    if (isInstallation || depth === MAX_INSTALLATION_DEPTH) continue;
+    for (const { name, kind } of entries) {
+      if (kind === "folder" && !PAYLOAD.test(name) && depths.size < MAX_SEARCHED_FOLDERS)
+        depths.set(join(folder, name), depth + 1);
+    }
+  }
+  return within([...installations], [...locations.INSTALLATION_SETTINGS, ...locations.INSTALLATION_SECRETS]).filter(
+    (path) => {
+      const text = realDisk.kind(path) === "file" ? (realDisk.text(path) ?? "") : "";
+      return hasSecretVariable(text) || valuesOf(text, "password|passphrase").length > 0;
+    },
   );
-  const isUnknown = (path: string) => !known.some((folder) => isWithin(path, folder));
-  const prefixes = [...onPath, dirname(process.execPath), ...linked.map(dirname)]
-    .filter(isUnknown)
-    .flatMap((bin) => prefixOf(bin, home));
-  const all = [...known, ...onPath, ...prefixes.flatMap(resolved), ...linked].filter((path) =>
-    isToolchainPlace(path, places),
-  );
-  return [...new Set(all)].filter((path) => !all.some((other) => other !== path && isWithin(path, other)));
+}
+
+/**
+ * pnpm picks a store that it can hard-link from. Inside that would be one in the project, and it would then refuse to
+ * touch what it had installed outside.
+ */
+function pinPnpmStore(copies: Map<string, string>, locator: locations.Locator, places: Places): void {
+  const [file] = locator.locate([locations.PNPM_SETTINGS]);
+  if (file !== undefined) copies.set(file, `store-dir=${pnpmStoreOf(locator, places)}\n${copies.get(file) ?? ""}`);
+}
+
+function within(folders: string[], names: string[]): string[] {
+  return folders.flatMap((folder) => names.map((name) => join(folder, name)));
+}
+
+function outermost(paths: string[]): string[] {
+  const kept: string[] = [];
+  for (const path of paths.toSorted((one, other) => one.length - other.length))
+    if (!kept.some((folder) => isWithin(path, folder))) kept.push(path);
+  return kept;
+}
+
+/** The workspace and the temporary folder are the policy's to open, and confined commands write them. */
+function isBeyondReach(path: string, places: Places): boolean {
+  const { root, home, state } = places;
+  const isInProject = isWithin(path, root) && !isWithin(home, root);
+  return !isInProject && !isWithin(path, state) && temporaryFolderOf(path, places) === undefined;
+}
+
+/** The canonical path, if no confined command can have written it or chosen where it leads. */
+export function trustedPathOf(spelled: string, places: Places): string | undefined {
+  return new Lookups((path) => isBeyondReach(path, places)).resolve(spelled);
 }
 
 /** The folders of PATH that no confined command can have written. */
 export function searchPathOf(env: Environment, places: Places): string[] {
-  return [...new Set((env.PATH ?? "").split(":").flatMap(resolved))].filter((path) => isToolchainPlace(path, places));
-}
-
-export function cachesOf({ home }: Places): string[] {
-  return CACHES.map((name) => join(home, name));
-}
-
-/** The workspace and the temporary folder are the policy's to open, and the home folder is never opened whole. */
-function isToolchainPlace(path: string, places: Places): boolean {
-  const { root, home, state } = places;
-  const holdsMore = [root, home, state, ...cachesOf(places), join(home, ".local/share")].some((folder) =>
-    isWithin(folder, path),
-  );
-  const isInProject = isWithin(path, root) && !isWithin(home, root);
-  return !holdsMore && !isInProject && !isWithin(path, state) && temporaryFolderOf(path, places) === undefined;
-}
-
-function prefixOf(bin: string, home: string): string[] {
-  const prefix = dirname(bin);
-  const isInstallation = basename(bin) === "bin" && prefix !== home && prefix !== join(home, ".local");
-  return isInstallation ? PREFIX_PARTS.map((part) => join(prefix, part)) : [];
-}
-
-function resolved(path: string): string[] {
-  const real = isAbsolute(path) && realDisk.kind(path) ? attempt(() => realpathSync.native(path)) : undefined;
-  return real === undefined ? [] : [real];
-}
-
-/** The symlinks on the way to each path, which must lead to the same place inside. */
-export function linksOnTheWay(paths: string[]): Map<string, string> {
-  const links = new Map<string, string>();
-  const follow = (path: string) => {
-    let reached = "/";
-    for (const name of path.split("/")) {
-      const next = join(reached, name);
-      const target = realDisk.kind(next) === "link" ? realDisk.linkTarget(next) : undefined;
-      if (target !== undefined && !links.has(next)) {
-        links.set(next, target);
-        follow(isAbsolute(target) ? target : join(reached, target));
-      }
-      reached = target === undefined ? next : (resolved(next)[0] ?? next);
-    }
-  };
-  for (const path of paths) if (isAbsolute(path)) follow(path);
-  return links;
-}
-
-/** The paths by which a command will ask for its toolchains. */
-export function spelledPathsOf(env: Environment, { home }: Places): string[] {
-  const named = ["HOME", "TMPDIR", ...TOOLCHAIN_VARIABLES, ...CERTIFICATE_VARIABLES].flatMap((name) => env[name] ?? []);
-  const inHome = HOME_TOOLCHAINS.map((name) => join(home, name));
-  return [...SYSTEM_FOLDERS, "/tmp", ...named, ...inHome, ...(env.PATH ?? "").split(":")];
-}
-
-/** What `toolchainsOf` and `spelledPathsOf` depend on. */
-export function toolchainKeyOf(env: Environment): string {
-  return ["PATH", "HOME", "TMPDIR", ...TOOLCHAIN_VARIABLES, ...CERTIFICATE_VARIABLES]
-    .map((name) => env[name])
-    .join("\0");
+  const folders = (env.PATH ?? "").split(":").flatMap((folder) => trustedPathOf(folder, places) ?? []);
+  return [...new Set(folders)].filter((folder) => !isWithin(places.root, folder));
 }
 
 /** A program on the PATH that no confined command can have planted. */
 export function findProgram(name: string, env: Environment, places: Places): string | undefined {
   const isProgram = (path: string) => attempt(() => accessSync(path, constants.X_OK) ?? statSync(path).isFile());
   const candidates = searchPathOf(env, places).map((folder) => join(folder, name));
-  return candidates.find((path) => isProgram(path) && resolved(path).every((real) => isToolchainPlace(real, places)));
+  return candidates.find((path) => isProgram(path) && trustedPathOf(path, places) !== undefined);
 }

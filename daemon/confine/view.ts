@@ -7,7 +7,7 @@ import { maskOf } from "./masks.ts";
 import { PathJudge, startsOf, type WalkState } from "./path-judge.ts";
 import type { Profile } from "./profile.ts";
 import { Scan } from "./scan.ts";
-import { type Environment, findProgram, linksOnTheWay, spelledPathsOf, toolchainsOf } from "./toolchains.ts";
+import { type Environment, findProgram, type Toolchains, toolchainsOf } from "./toolchains.ts";
 
 /** The restrictions of the project in a folder: the built-in ones if it is no project. Rejects when they cannot be read. */
 export type LoadNeighbour = (folder: string) => Promise<{ policies: Policy[]; places: Places }>;
@@ -15,8 +15,8 @@ export type LoadNeighbour = (folder: string) => Promise<{ policies: Policy[]; pl
 export class SandboxView {
   readonly judge: PathJudge;
   readonly scan: Scan<WalkState>;
-  /** The symlinks that lead to the toolchains. */
-  readonly links: Map<string, string>;
+  /** Replaced by any other of the same key, whose settings may be newer. */
+  toolchains: Toolchains;
   readonly git: string | undefined;
   readonly #masks = new Map<string, { stamp: string | undefined; text: string }>();
   #turn: Promise<unknown> = Promise.resolve();
@@ -28,9 +28,9 @@ export class SandboxView {
     public loadNeighbour: LoadNeighbour,
   ) {
     const { places } = profile;
-    this.judge = new PathJudge(profile, startsOf(profile, toolchainsOf(env, places)), isOwnRepository);
+    this.toolchains = toolchainsOf(env, places);
+    this.judge = new PathJudge(profile, startsOf(profile, this.toolchains), isOwnRepository);
     this.scan = new Scan(this.judge);
-    this.links = linksOnTheWay(spelledPathsOf(env, places));
     this.git = findProgram("git", env, places);
   }
 
@@ -63,6 +63,8 @@ export class SandboxView {
   }
 
   maskOf(path: string): string {
+    const settings = this.toolchains.settings.get(path);
+    if (settings !== undefined) return settings;
     const stamp = stampOf(path);
     const known = this.#masks.get(path);
     if (known && known.stamp === stamp) return known.text;

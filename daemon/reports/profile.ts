@@ -4,7 +4,8 @@ import { variablesFor } from "../confine/environment.ts";
 import { Regions } from "../confine/mounts.ts";
 import type { Access } from "../confine/profile.ts";
 import { kindAt } from "../confine/scan.ts";
-import { cachesOf, type Environment, SYSTEM_FOLDERS } from "../confine/toolchains.ts";
+import type { Environment } from "../confine/toolchains.ts";
+import { SYSTEM_FOLDERS } from "../confine/tools/locations.ts";
 import { SandboxView } from "../confine/view.ts";
 import { type Action, isWithin } from "../engine/action.ts";
 import { addressOf, matchesType } from "../engine/patterns/names.ts";
@@ -22,7 +23,7 @@ export interface ProfileReport {
   /** Everything that no list names is hidden too. */
   hidden: string[];
   masked: string[];
-  /** Writable inside, where each is a folder of Shiin's own for this project. */
+  /** Writable inside, where what is written goes to a folder of Shiin's own for this project. */
   private: string[];
   /** Host patterns. `restricted` ones are denied or held even where an `open` one matches. */
   network: { open: string[]; restricted: string[] };
@@ -52,14 +53,17 @@ export async function reportProfile(
       .flatMap(([path, { access, kind }]) => (access === wanted && kinds.includes(kind) ? path : []))
       .sort((a, b) => Number(isWithin(b, places.root)) - Number(isWithin(a, places.root)) || (a < b ? -1 : 1));
   const isClosed = (path: string) => regions.accessTo(path) === "none";
+  const caches = [...places.temp.filter(isClosed), ...view.toolchains.caches.map(({ path }) => path)].filter(
+    (path) => regions.accessTo(path) === "read" || (isClosed(path) && isClosed(dirname(path))),
+  );
   const { rules, snapshot } = policies.trusted;
   const named = action.effects.flatMap(({ host, port }) => (host === undefined ? [] : addressOf(host, port)));
   return {
     writable: having("write"),
-    read_only: having("read"),
+    read_only: having("read").filter((path) => !caches.includes(path)),
     hidden: [...new Set([...[places.home].filter(isClosed), places.state, ...having("none", ["folder"])])],
     masked: having("none", ["file"]),
-    private: [...places.temp, ...cachesOf(places)].filter((path) => isClosed(path) && isClosed(dirname(path))),
+    private: caches.filter((path) => !caches.some((other) => other !== path && isWithin(path, other))),
     network: {
       open: [...new Set([...named, ...hostsOf(rules, action, false)])],
       restricted: [...new Set(hostsOf(rules, action, true))],

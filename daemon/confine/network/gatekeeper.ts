@@ -13,8 +13,8 @@ export interface Address {
 export type Permit = "named" | "matched" | "fetch" | "blocked" | "denied";
 
 export interface NetworkGatekeeper {
-  /** The host's environment, which names the person's own proxy. */
-  env: Record<string, string | undefined>;
+  /** The variables that name the person's own proxy. */
+  proxyVariables: Record<string, string | undefined>;
   /** Never throws. `server` is the inode of the socket that listens there, for a port of this machine. */
   permit(address: Address, server?: number): Promise<Permit>;
   /** Notes a refusal that no permit showed. */
@@ -23,4 +23,17 @@ export interface NetworkGatekeeper {
 
 export function authorityOf({ host, port }: Address): string {
   return `${host.includes(":") ? `[${host}]` : host}:${port}`;
+}
+
+/** Of each URL in a line, or of the line if it is a bare host name, as Go's checksum database is. */
+export function authoritiesIn(line: string): string[] {
+  const urls =
+    line.match(/https?:\/\/[^\s"',|)<>]+/g) ?? (/^[a-z\d-]+(?:\.[a-z\d-]+)+$/.test(line) ? [`https://${line}`] : []);
+  return urls
+    .filter((url) => URL.canParse(url))
+    .map((text) => {
+      const url = new URL(text);
+      const host = /^(?:127\.0\.0\.1|\[::1\])$/.test(url.hostname) ? "localhost" : url.hostname;
+      return `${host}:${url.port || (url.protocol === "https:" ? 443 : 80)}`;
+    });
 }

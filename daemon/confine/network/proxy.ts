@@ -5,7 +5,7 @@ import { BlockList, isIP, type Socket } from "node:net";
 import { pipeline } from "node:stream";
 import { type Address, authorityOf, type NetworkGatekeeper } from "./gatekeeper.ts";
 import { connectTo, relay } from "./relay.ts";
-import { requestThrough, tunnelThrough, upstreamFor } from "./upstream.ts";
+import { requestThrough, tunnelThrough, type Upstream, upstreamFor } from "./upstream.ts";
 
 const READING_METHODS = ["GET", "HEAD", "OPTIONS"];
 const BLOCKED = "Blocked by Shiin";
@@ -28,7 +28,7 @@ interface Client {
 }
 
 /** An upstream proxy, or the addresses to connect to. */
-type Route = URL | string[];
+type Route = Upstream | string[];
 
 export class HttpProxy {
   readonly #clients = new WeakMap<Socket, Client>();
@@ -56,9 +56,9 @@ export class HttpProxy {
     if (only) throw new Blocked();
     const address = addressOf(new URL(`tcp://${request.url}`));
     const route = await routeTo(address, "https", gatekeeper);
-    const far = await (route instanceof URL
-      ? tunnelThrough(route, authorityOf(address))
-      : connectTo(route, address.port));
+    const far = await (Array.isArray(route)
+      ? connectTo(route, address.port)
+      : tunnelThrough(route, authorityOf(address)));
     socket.write("HTTP/1.1 200 Connection established\r\n\r\n");
     socket.unshift(early);
     relay(socket, far);
@@ -78,11 +78,11 @@ export class HttpProxy {
     const kept = Object.entries(request.headers).filter(([name]) => !FOR_ONE_HOP.includes(name));
     // The name that was allowed is the one that the server is asked for.
     const headers = { ...Object.fromEntries(kept), ...(target && { host: target.host }) };
-    const far = route instanceof URL ? undefined : await connectTo(route, address.port);
+    const far = Array.isArray(route) ? await connectTo(route, address.port) : undefined;
     const path = target ? target.pathname + target.search : url;
     const onward = far
       ? httpRequest({ method, path, headers, createConnection: () => far })
-      : requestThrough(route as URL, { method, path: target?.href, headers });
+      : requestThrough(route as Upstream, { method, path: target?.href, headers });
     onward.on("error", () => response.destroy());
     response.on("close", () => onward.destroy());
     onward.on("response", (answer) => {
@@ -103,7 +103,7 @@ async function routeTo(
   const permit = await gatekeeper.permit(address);
   if (permit === "fetch" && !reads) gatekeeper.block(address);
   if (permit === "blocked" || permit === "denied" || (permit === "fetch" && !reads)) throw new Blocked();
-  const upstream = upstreamFor(address, scheme, gatekeeper.env);
+  const upstream = upstreamFor(address, scheme, gatekeeper.proxyVariables);
   if (upstream && permit === "named") return upstream;
   // Behind an upstream proxy, this machine may be unable to look up other networks' names.
   const found = await lookup(address.host, { all: true }).catch((error) => (upstream ? [] : Promise.reject(error)));

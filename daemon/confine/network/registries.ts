@@ -1,77 +1,99 @@
 // `$REGISTRIES`: the hosts that the person's own package tools say they install from. The tools are asked outside
 // any project, so that a project's settings cannot add a host.
 import { execFile } from "node:child_process";
+import { isAbsolute } from "node:path";
 import { promisify } from "node:util";
+import { digestOf } from "../../../proto/canonical.ts";
 import { Recent } from "../../base/recent.ts";
 import type { Places } from "../../engine/action.ts";
-import { type Environment, findProgram, searchPathOf } from "../toolchains.ts";
-import { type Address, authorityOf } from "./gatekeeper.ts";
+import { type Environment, findProgram, searchPathOf, toolchainsOf, trustedPathOf } from "../toolchains.ts";
+import { LOCATING_VARIABLES } from "../tools/locations.ts";
+import { type Address, authoritiesIn, authorityOf } from "./gatekeeper.ts";
 
 interface Query {
-  program: string;
-  args: string[];
-  /** The lines of the answer that name registries. Without it, all do. */
-  lines?: RegExp;
+  command: string;
+  /** The parts of the answer that name registries. Without it, all do. */
+  parts?: RegExp;
+  /** The answer is the tool's built-in default, which does not count if a variable or setting matches this. */
+  unless?: RegExp;
 }
 
+const NPM_REGISTRIES = /^\s*"(?:@[^"]+:)?registry":.*/gm;
+const PIP_DEFAULT = /--index-url <url>[^(]*\(default\s+\S+/g;
+const CONDA_CHANNELS = "channel_alias channels default_channels";
+
 const QUERIES: Query[] = [
-  { program: "npm", args: ["config", "list", "--json"], lines: /^\s*"(?:@[^"]+:)?registry":/ },
-  { program: "yarn", args: ["config", "get", "registry"] },
-  { program: "pip3", args: ["config", "list"], lines: /index-url/ },
-  // pip names its default index only in its help.
-  { program: "pip3", args: ["download", "--help"], lines: /^\s*(?:.*\(default )?https:\S+\)\./ },
-  { program: "go", args: ["env", "GOPROXY", "GOSUMDB"] },
-  { program: "gem", args: ["sources", "--list"] },
-  { program: "conda", args: ["config", "--show", "channel_alias", "default_channels"] },
+  { command: "npm config list --json", parts: NPM_REGISTRIES },
+  { command: "pnpm config list --json", parts: NPM_REGISTRIES },
+  { command: "yarn config get registry" },
+  { command: "yarn config get npmRegistryServer" },
+  { command: "pip3 config list", parts: /^.*(?:index-url|find-links).*/gm },
+  // pip and uv name their default index only in their help.
+  { command: "pip3 download --help", parts: PIP_DEFAULT },
+  {
+    command: "uv pip install --help",
+    parts: /by\s+default:\s+<\S+>/g,
+    unless: /^(?:UV_DEFAULT_INDEX|UV_INDEX_URL)=|uv\.toml=(?:[^\0]*\n)?(?:default = true|index-url)/m,
+  },
+  { command: "go env GOPROXY GOSUMDB" },
+  { command: "gem sources --list" },
+  { command: `conda config --show ${CONDA_CHANNELS}` },
+  { command: `micromamba config list ${CONDA_CHANNELS}` },
 ];
 
-const REMEMBERED_MS = 10 * 60_000;
-const TIMEOUT_MS = 15_000;
+/** The variables that name registries, for the tools that cannot be asked. */
+const NAMES_INDEX =
+  /^(?:UV_(?:DEFAULT_INDEX|INDEX|(?:EXTRA_)?INDEX_URL)|CARGO_REGISTRIES_\w+_INDEX|COREPACK_NPM_REGISTRY)$/;
+/** Only these are passed on: a variable such as PYTHONPATH could make a tool load the project's code. */
+const IS_SETTING =
+  /^(?:HOME|GOPROXY|GOSUMDB|PIP_FIND_LINKS|PYENV_VERSION|CONDA_CHANNELS|YARN_NPM_REGISTRY_SERVER)$|[_:](?:registry|index_url)$/i;
+const QUIET = {
+  COREPACK_ENABLE_NETWORK: "0",
+  GOTOOLCHAIN: "local",
+  MISE_AUTO_INSTALL: "false",
+  npm_config_update_notifier: "false",
+};
+
+const REMEMBERED_MS = 60 * 60_000;
+const TIMEOUT_MS = 30_000;
 
 const answers = new Recent<{ at: number; hosts: Promise<string[]>[] }>(8);
 
 /** Settles as soon as one tool reports the host. */
-export function isRegistry(address: Address, env: Environment, places: Places): Promise<boolean> {
-  const settings = Object.entries(env).filter(([name]) => /^(?:PATH|HOME)$|registry|index|^GO/i.test(name));
-  const key = settings.join();
+export async function isRegistry(address: Address, env: Environment, places: Places): Promise<boolean> {
+  const { registries, settings } = toolchainsOf(env, places);
+  const authority = authorityOf(address);
+  const named = Object.entries(env).flatMap(([name, value = ""]) =>
+    NAMES_INDEX.test(name) ? authoritiesIn(value) : [],
+  );
+  if ([...registries, ...named].includes(authority)) return true;
+
+  const passed = variablesOfTools(env, places);
+  const configured = [...Object.entries(env), ...settings].map((entry) => entry.join("=")).join("\0\n");
+  const asked = QUERIES.flatMap((query) => {
+    const program = findProgram(query.command.split(" ")[0] ?? "", env, places);
+    return program === undefined || query.unless?.test(configured) ? [] : { ...query, program };
+  });
+  const key = digestOf([passed, [...settings.values()], asked.map(({ program }) => program)]);
   let known = answers.get(key);
-  if (!known || performance.now() - known.at > REMEMBERED_MS) {
-    known = answers.set(key, { at: performance.now(), hosts: QUERIES.map((query) => ask(query, env, places)) });
-  }
-  const reports = known.hosts.map(async (hosts) => (await hosts).includes(authorityOf(address)) || Promise.reject());
+  if (!known || performance.now() - known.at > REMEMBERED_MS)
+    known = answers.set(key, { at: performance.now(), hosts: asked.map((query) => ask(query, passed)) });
+  const reports = known.hosts.map(async (hosts) => (await hosts).includes(authority) || Promise.reject());
   return Promise.any(reports).catch(() => false);
 }
 
-async function ask({ program, args, lines }: Query, env: Environment, places: Places): Promise<string[]> {
-  const file = findProgram(program, env, places);
-  if (file === undefined) return [];
-  // Only settings are passed on: a variable such as PYTHONPATH could make the tool load the project's code.
-  const settings = Object.entries(env).filter(([name]) =>
-    /^(?:HOME|XDG_CONFIG_HOME|GOPROXY|GOSUMDB|(?:PYENV|NVM|ASDF|MISE)_\w+)$|_(?:registry|index_url)$/i.test(name),
+function variablesOfTools(env: Environment, places: Places): Record<string, string> {
+  const isTrusted = (value: string) => isAbsolute(value) && trustedPathOf(value, places) !== undefined;
+  const passed = Object.entries(env).filter(
+    ([name, value = ""]) => IS_SETTING.test(name) || (LOCATING_VARIABLES.includes(name) && isTrusted(value)),
   );
-  const quiet = {
-    PATH: searchPathOf(env, places).join(":"),
-    COLUMNS: "400",
-    COREPACK_ENABLE_NETWORK: "0",
-    GOTOOLCHAIN: "local",
-    npm_config_update_notifier: "false",
-  };
-  const options = { cwd: "/", env: { ...Object.fromEntries(settings), ...quiet }, timeout: TIMEOUT_MS };
-  const { stdout } = await promisify(execFile)(file, args, options).catch(() => ({ stdout: "" }));
-  return stdout
-    .split("\n")
-    .filter((line) => lines?.test(line) ?? true)
-    .flatMap(authoritiesIn);
+  return { ...Object.fromEntries(passed), ...QUIET, PATH: searchPathOf(env, places).join(":") };
 }
 
-/** Of each URL in a line, or of the line if it is a bare host name, as Go's checksum database is. */
-export function authoritiesIn(line: string): string[] {
-  const urls =
-    line.match(/https?:\/\/[^\s"',|)]+/g) ?? (/^[a-z\d-]+(?:\.[a-z\d-]+)+$/.test(line) ? [`https://${line}`] : []);
-  return urls
-    .filter((url) => URL.canParse(url))
-    .map((text) => {
-      const url = new URL(text);
-      return `${url.hostname}:${url.port || (url.protocol === "https:" ? 443 : 80)}`;
-    });
+async function ask({ program, command, parts }: Query & { program: string }, env: Environment): Promise<string[]> {
+  const options = { cwd: "/", env, timeout: TIMEOUT_MS, maxBuffer: 16 << 20 };
+  const { stdout } = await promisify(execFile)(program, command.split(" ").slice(1), options).catch(() => ({
+    stdout: "",
+  }));
+  return (stdout.match(parts ?? /.+/g) ?? []).flatMap(authoritiesIn);
 }

@@ -1,20 +1,42 @@
-// The proxy that the person's own tools would use, read from the usual variables.
+// The proxy that the person's own tools would use, read from the usual variables or else from their settings.
 import { once } from "node:events";
 import { request as httpRequest, type IncomingMessage, type RequestOptions } from "node:http";
 import { request as httpsRequest } from "node:https";
 import { BlockList, isIP, type Socket } from "node:net";
+import { rootCertificates } from "node:tls";
+import { realDisk } from "../../base/disk.ts";
 import type { Address } from "./gatekeeper.ts";
 
 type Environment = Record<string, string | undefined>;
 
-export function upstreamFor({ host, port }: Address, scheme: "http" | "https", env: Environment): URL | undefined {
-  const variable = (name: string) => env[name] || env[name.toUpperCase()];
-  const named = variable(`${scheme}_proxy`) || variable("all_proxy");
-  if (!named || (variable("no_proxy") ?? "").split(/[\s,]+/).some((entry) => exempts(entry, host, port)))
-    return undefined;
-  const proxy = new URL(named.includes("://") ? named : `http://${named}`);
-  if (!/^https?:$/.test(proxy.protocol)) throw new Error("Only an HTTP or HTTPS proxy can be used from the sandbox.");
-  return proxy;
+export interface Upstream {
+  url: URL;
+  /** The certificates to trust for a proxy that speaks TLS itself. */
+  ca?: string[];
+}
+
+/** `env` with the proxy that the tools' settings name, unless it names one itself. */
+export function withProxyOf(settings: Environment, env: Environment): Environment {
+  const has = (name: string) => variableOf(env, name) !== undefined;
+  if (["http_proxy", "https_proxy", "all_proxy"].some(has)) return env;
+  const proxy = variableOf(env, "npm_config_https_proxy") ?? variableOf(env, "npm_config_proxy") ?? settings.all_proxy;
+  const exempt = [variableOf(env, "no_proxy"), variableOf(env, "npm_config_noproxy"), settings.no_proxy];
+  return { ...env, all_proxy: proxy, no_proxy: exempt.join() };
+}
+
+function variableOf(env: Environment, name: string): string | undefined {
+  return env[name] || env[name.toUpperCase()] || undefined;
+}
+
+export function upstreamFor({ host, port }: Address, scheme: "http" | "https", env: Environment): Upstream | undefined {
+  const named = variableOf(env, `${scheme}_proxy`) ?? variableOf(env, "all_proxy");
+  const exempt = (variableOf(env, "no_proxy") ?? "").split(/[\s,]+/);
+  if (!named || exempt.some((entry) => exempts(entry, host, port))) return undefined;
+  const url = new URL(named.includes("://") ? named : `http://${named}`);
+  if (url.protocol === "http:") return { url };
+  if (url.protocol !== "https:") throw new Error("Only an HTTP or HTTPS proxy can be used from the sandbox.");
+  const files = [env.NODE_EXTRA_CA_CERTS, env.SSL_CERT_FILE, env.CURL_CA_BUNDLE, env.REQUESTS_CA_BUNDLE];
+  return { url, ca: [...rootCertificates, ...files.flatMap((file) => (file && realDisk.text(file)) || [])] };
 }
 
 /** An entry of NO_PROXY: everything, a range of addresses, or a name with its subdomains, at any port or one. */
@@ -33,14 +55,16 @@ function exempts(entry: string, host: string, port: number): boolean {
   return name !== "" && (host === name || host.endsWith(`.${name}`));
 }
 
-export function requestThrough(proxy: URL, { headers, ...options }: RequestOptions) {
+export function requestThrough({ url: proxy, ca }: Upstream, { headers, ...options }: RequestOptions) {
   const login = `${decodeURIComponent(proxy.username)}:${decodeURIComponent(proxy.password)}`;
   const authorization = proxy.username && { "proxy-authorization": `Basic ${Buffer.from(login).toString("base64")}` };
   const request = proxy.protocol === "https:" ? httpsRequest : httpRequest;
-  return request(proxy.origin, { ...options, agent: false, headers: { ...headers, ...authorization } });
+  // Node would check the proxy's certificate against the Host header, which names the far server.
+  const servername = isIP(proxy.hostname.replace(/[[\]]/g, "")) ? "" : proxy.hostname;
+  return request(proxy.origin, { ...options, ca, servername, agent: false, headers: { ...headers, ...authorization } });
 }
 
-export async function tunnelThrough(proxy: URL, authority: string): Promise<Socket> {
+export async function tunnelThrough(proxy: Upstream, authority: string): Promise<Socket> {
   const request = requestThrough(proxy, { method: "CONNECT", path: authority, headers: { host: authority } }).end();
   const [response, socket, early] = (await once(request, "connect")) as [IncomingMessage, Socket, Buffer];
   if (response.statusCode !== 200) {
