@@ -1,4 +1,5 @@
 // Applies a profile to the files that a scan meets, with what only the disk can say about them.
+import { accessSync, constants } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { attempt, realDisk } from "../base/disk.ts";
 import { canonicalPath } from "../base/paths.ts";
@@ -85,7 +86,18 @@ export class PathJudge implements Judge<WalkState> {
         ? { access, inside: { ...state, depth: state.depth - 1 } }
         : { access };
     }
+    if (this.#hidesGuarded(path, kind)) {
+      if (!state.isClosed) this.guarded.add(path);
+      if (kind === "link") return { access: lesser("read", this.#judgeFile(path, kind, state)) };
+    }
     return kind === "folder" ? this.#judgeFolder(path, state) : { access: this.#judgeFile(path, kind, state) };
+  }
+
+  /** A link or an unlistable folder in such a folder's place brings guarded files that no walk would meet. */
+  #hidesGuarded(path: string, kind: EntryKind): boolean {
+    if (kind === "file" || !this.profile.leadsToGuarded(basename(path)) || isScratch(path, this.profile.places))
+      return false;
+    return kind === "link" || !attempt(() => accessSync(path, constants.R_OK | constants.X_OK) ?? true);
   }
 
   #isTelling(path: string, name: string, kind: EntryKind): boolean {

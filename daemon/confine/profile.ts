@@ -87,6 +87,7 @@ export class Profile {
   readonly #patterns: ((path: string, places: Places) => boolean)[];
   readonly #hostFiles: Record<"commands" | "credentials", (path: string, places: Places) => boolean>;
   readonly #telling: (path: string, places: Places) => boolean;
+  readonly #guardedFolders: Set<string>;
   /** Paths that match the same patterns get the same answer. */
   readonly #answers = new Map<string, Permission>();
 
@@ -95,6 +96,13 @@ export class Profile {
     this.key = profileKeyOf(input);
     this.places = places;
     this.#input = input;
+    const restricted = policies.flatMap(({ rules }) =>
+      rules.filter(restricts).flatMap(({ resources = [] }) => resources),
+    );
+    const ways = [...restricted, ...input.hostFiles.commands]
+      .flatMap((glob) => braceExpand(glob))
+      .flatMap((glob) => splitGlob(glob).segments.slice(0, -1));
+    this.#guardedFolders = new Set(ways.filter((name) => name.startsWith(".")));
     this.#telling = anyPath(tellingNamesOf(input).map((name) => `/${name}`));
     this.#hostFiles = {
       commands: anyPath(input.hostFiles.commands),
@@ -108,7 +116,12 @@ export class Profile {
 
   /** False only for a name that gets the same answer as any other new entry of its folder. Far quicker than `of`. */
   isTelling(name: string): boolean {
-    return this.#telling(`/${name.normalize()}`, this.places);
+    return this.#guardedFolders.has(name) || this.#telling(`/${name.normalize()}`, this.places);
+  }
+
+  /** Whether a hidden folder of this name lies on the way to something guarded, as `.claude` does. */
+  leadsToGuarded(name: string): boolean {
+    return this.#guardedFolders.has(name);
   }
 
   get isScoped(): boolean {

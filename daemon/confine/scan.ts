@@ -1,6 +1,6 @@
 // Where a profile's answers change on the disk as it is. The folders are walked once, and from then on only the
 // entries that inotify names are looked at again, so a launch costs the same in a project of any size.
-import { lstatSync, readdirSync } from "node:fs";
+import { lstatSync, readdirSync, type Stats } from "node:fs";
 import { dirname } from "node:path";
 import { attempt } from "../base/disk.ts";
 import { errnoOf } from "../base/files.ts";
@@ -16,7 +16,8 @@ export type EntryKind = "folder" | "file" | "link" | "socket";
 export interface Entry {
   kind: EntryKind;
   access: Access;
-  inode: number;
+  /** Tells the file from one that later has its path. */
+  inode: string;
 }
 
 /** What is decided about one path. `State` is handed on to a folder's entries. */
@@ -38,6 +39,8 @@ interface Folder<State> {
   path: string;
   access: Access;
   state: State;
+  /** The folder that holds it. A start has none. */
+  above?: Folder<State>;
 }
 
 const ENTRIES_PER_STEP = 64;
@@ -51,6 +54,10 @@ export class Scan<State> {
   readonly #watched = new Map<number, Folder<State>>();
   /** Past the system's limit on watches, a folder's time says whether to list it again. */
   readonly #unwatched = new Map<string, Folder<State> & { stamp: number | undefined }>();
+  /** What could not be looked at, because a folder was closed at the time. Each catch-up tries again. */
+  readonly #closed = new Map<string, Folder<State>>();
+  /** Entries that were forgotten in this catch-up. One whose file is still there is taken back as it was. */
+  readonly #forgotten = new Map<string, Entry>();
   #starts = new Map<string, State>();
   readonly #seenStarts = new Map<string, string>();
 
@@ -63,6 +70,8 @@ export class Scan<State> {
   *catchUp(isThorough = true): Work<void> {
     const { events = [], overflowed = false } = this.#watcher?.take() ?? {};
     const changed = new Map<string, { folder: Folder<State>; isReplaced: boolean }>();
+    for (const [path, folder] of this.#closed) changed.set(path, { folder, isReplaced: false });
+    this.#closed.clear();
     for (const { watch, name, kind } of events) {
       const folder = this.#watched.get(watch);
       if (kind === "unwatched") this.#watched.delete(watch);
@@ -80,11 +89,18 @@ export class Scan<State> {
         this.#seenStarts.delete(path);
         isThorough = true;
       }
-      if (isReplaced) this.#forget(path);
-      if (!this.#starts.has(path)) yield* this.#visit(path, kindAt(path), folder.state, folder.access);
+      if (isReplaced) {
+        this.#forget(path);
+        // A file that is removed and made again can get its old inode, and the mount on it is gone all the same.
+        this.#forgotten.delete(path);
+      }
+      const kind = kindAt(path);
+      if (!kind && isClosed(path)) this.#closed.set(path, folder);
+      else if (!this.#starts.has(path)) yield* this.#visit(path, kind, folder.state, folder);
     }
     if (overflowed) this.#seenStarts.clear();
     if (isThorough || overflowed) yield* this.#lookAround(overflowed);
+    this.#forgotten.clear();
   }
 
   /** Makes the next thorough catch-up judge a start, and all under it, again. */
@@ -103,7 +119,7 @@ export class Scan<State> {
       if (!this.#starts.has(path) && this.#seenStarts.delete(path)) this.#set(path, undefined);
     for (const [path, state] of this.#starts) {
       const stats = statsAt(path);
-      const identity = `${stats?.ino}:${stats?.birthtimeMs}`;
+      const identity = stats ? inodeOf(stats) : "absent";
       if (this.#seenStarts.get(path) === identity) continue;
       if (this.#seenStarts.has(path)) this.#forget(path);
       this.#seenStarts.set(path, identity);
@@ -113,19 +129,20 @@ export class Scan<State> {
       if (statsAt(folder.path)?.ctimeMs !== folder.stamp) yield* this.#list(folder, true);
     }
     if (!hasLostEvents && this.#unwatched.size === 0) return;
-    for (const path of this.entries.keys()) if (!statsAt(path)) this.#set(path, undefined);
+    for (const path of this.entries.keys()) if (!statsAt(path) && !isClosed(path)) this.#set(path, undefined);
   }
 
-  /** `above` is the access of the folder that holds the path. A start has none, and is always an entry. */
-  *#visit(path: string, kind: EntryKind | undefined, state: State, above: Access | undefined): Work<void> {
-    const { access, inside } = kind ? this.#judge.judge(path, kind, state) : { access: above, inside: undefined };
-    const inode = kind && access && access !== above ? statsAt(path)?.ino : undefined;
-    this.#set(path, kind && access && inode !== undefined ? { kind, access, inode } : undefined);
-    if (access && inside !== undefined) yield* this.#list({ path, access, state: inside }, false);
+  /** A start has no folder above it, and is always an entry. */
+  *#visit(path: string, kind: EntryKind | undefined, state: State, above: Folder<State> | undefined): Work<void> {
+    const { access, inside } = kind ? this.#judge.judge(path, kind, state) : { access: undefined, inside: undefined };
+    const stats = kind && access && access !== above?.access ? statsAt(path) : undefined;
+    this.#set(path, kind && access && stats ? { kind, access, inode: inodeOf(stats) } : undefined);
+    if (access && inside !== undefined) yield* this.#list({ path, access, state: inside, above }, false);
   }
 
   /** The watch comes first, so that no entry can slip in between. `isAgain` skips the folders that are known. */
   *#list(folder: Folder<State>, isAgain: boolean): Work<void> {
+    if (isAnotherUsers(folder.path)) return;
     const bytes = bytesOf(folder.path);
     const watch = this.#watcher?.add(bytes);
     const stats = watch === undefined ? statsAt(folder.path) : undefined;
@@ -133,22 +150,22 @@ export class Scan<State> {
     if (watch !== undefined) this.#watched.set(watch, folder);
     else if (stats && this.#watcher) this.#unwatched.set(folder.path, { ...folder, stamp: settledTime(stats.ctimeMs) });
     let count = 0;
-    for (const entry of this.#entriesOf(folder.path, bytes)) {
+    for (const entry of this.#entriesOf(folder, bytes)) {
       if (count++ % ENTRIES_PER_STEP === 0) yield;
       const path = childOf(folder.path, nameOf(entry.name));
       if (this.#starts.has(path) || (isAgain && this.#unwatched.has(path))) continue;
-      yield* this.#visit(path, kindOf(entry), folder.state, folder.access);
+      yield* this.#visit(path, kindOf(entry), folder.state, folder);
     }
   }
 
   /** What cannot be listed cannot be judged, and may still be entered, so it is hidden. */
-  #entriesOf(path: string, bytes: Buffer) {
+  #entriesOf({ path, above }: Folder<State>, bytes: Buffer) {
     try {
       return readdirSync(bytes, { withFileTypes: true, encoding: "buffer" }) as unknown as ({ name: Buffer } & Typed)[];
     } catch (error) {
       const stats = ["ENOENT", "ENOTDIR"].includes(errnoOf(error) ?? "") ? undefined : statsAt(path);
-      const isClosedToUs = stats && stats.uid !== process.getuid?.() && (stats.mode & 0o011) === 0;
-      if (stats && !isClosedToUs) this.#set(path, { kind: "folder", access: "none", inode: stats.ino });
+      if (stats) this.#set(path, { kind: "folder", access: "none", inode: inodeOf(stats) });
+      if (stats && above) this.#closed.set(path, above);
       if (!stats && errnoOf(error) === "ENAMETOOLONG") this.#hideNearest(dirname(path));
       return [];
     }
@@ -156,20 +173,23 @@ export class Scan<State> {
 
   #hideNearest(folder: string): void {
     const stats = statsAt(folder);
-    if (stats) this.#set(folder, { kind: "folder", access: "none", inode: stats.ino });
+    if (stats) this.#set(folder, { kind: "folder", access: "none", inode: inodeOf(stats) });
   }
 
   #set(path: string, entry: Entry | undefined): void {
     const known = this.entries.get(path);
     if (known?.inode === entry?.inode && known?.access === entry?.access) return;
-    if (entry) this.entries.set(path, entry);
+    const earlier = this.#forgotten.get(path);
+    if (entry)
+      this.entries.set(path, earlier?.inode === entry.inode && earlier.access === entry.access ? earlier : entry);
     else this.entries.delete(path);
     this.version++;
   }
 
   #forget(path: string): void {
-    for (const known of this.entries.keys()) {
+    for (const [known, entry] of this.entries) {
       if (!isWithin(known, path)) continue;
+      this.#forgotten.set(known, entry);
       this.#set(known, undefined);
       this.#seenStarts.delete(known);
     }
@@ -189,6 +209,26 @@ function kindOf(entry: Typed): EntryKind {
 
 export function statsAt(path: string) {
   return attempt(() => lstatSync(bytesOf(path), { throwIfNoEntry: false }));
+}
+
+/** Whether only another user may enter the folder. Inside the sandbox that holds for root too. */
+export function isAnotherUsers(folder: string): boolean {
+  const stats = statsAt(folder);
+  if (!stats || stats.uid === process.getuid?.() || stats.mode & 0o001) return false;
+  return !(stats.mode & 0o010 && [process.getgid?.(), ...(process.getgroups?.() ?? [])].includes(stats.gid));
+}
+
+function inodeOf({ ino, birthtimeMs }: Stats): string {
+  return `${ino}:${birthtimeMs}`;
+}
+
+function isClosed(path: string): boolean {
+  try {
+    lstatSync(bytesOf(path), { throwIfNoEntry: false });
+    return false;
+  } catch (error) {
+    return errnoOf(error) === "EACCES";
+  }
 }
 
 export function kindAt(path: string): EntryKind | undefined {

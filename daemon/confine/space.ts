@@ -1,10 +1,12 @@
 // A workspace's space: the network and the processes that its confined commands share, so that a server started by
 // one command serves the next. It ends when it has been idle, and with the daemon.
+
 import { spawn } from "node:child_process";
 import { type FSWatcher, realpathSync, rmdirSync, rmSync, watch } from "node:fs";
 import { dirname, isAbsolute, join } from "node:path";
 import { attempt } from "../base/disk.ts";
 import type { Project } from "../base/home.ts";
+import { ancestorsOf } from "../base/paths.ts";
 import { makeBuildFolders } from "./build-output.ts";
 import { variablesFor } from "./environment.ts";
 import { Launch } from "./launch.ts";
@@ -16,7 +18,7 @@ import { InnerNetwork } from "./network/inner.ts";
 import { Network } from "./network/network.ts";
 import { Patrol } from "./patrol.ts";
 import { holdsSocket, killProcesses, linkOf, processesIn, socketPathsOf } from "./processes.ts";
-import { statsAt } from "./scan.ts";
+import { isAnotherUsers, statsAt } from "./scan.ts";
 import type { LaunchTerms, SetAside } from "./terms.ts";
 import { type Environment, toolchainsOf } from "./toolchains.ts";
 import { cacheAt } from "./tools/caches.ts";
@@ -317,5 +319,6 @@ export class Space {
 }
 
 function isOuterSocket(path: string): boolean {
-  return isAbsolute(path) && statsAt(path)?.isSocket() === true && attempt(() => realpathSync.native(path)) === path;
+  if (!isAbsolute(path) || !statsAt(path)?.isSocket()) return false;
+  return attempt(() => realpathSync.native(path)) === path && !ancestorsOf(dirname(path)).some(isAnotherUsers);
 }
