@@ -11,7 +11,7 @@ export interface Config {
   mode: "enforce" | "monitor";
   evidence: { enabled: boolean; key_store: "keyring" | "file"; retention_days: number; max_megabytes: number };
   approvals: { wait_seconds: number };
-  confine: { enabled: boolean; idle_seconds: number };
+  confine: { enabled: boolean; idle_seconds: number; harmless_hooks: string[] };
   undo: {
     enabled: boolean;
     retention_days: number;
@@ -25,7 +25,7 @@ const DEFAULTS: Config = {
   mode: "enforce",
   evidence: { enabled: false, key_store: "keyring", retention_days: 90, max_megabytes: 500 },
   approvals: { wait_seconds: 300 },
-  confine: { enabled: true, idle_seconds: 300 },
+  confine: { enabled: true, idle_seconds: 300, harmless_hooks: [] },
   undo: { enabled: true, retention_days: 7, max_megabytes: 2000, max_file_megabytes: 100, exclude: [] },
 };
 
@@ -67,6 +67,9 @@ function overlay(fallback: unknown, given: unknown, key: string): unknown {
   const choices = CHOICES[key];
   if (choices && !choices.includes(given as string)) throw new Error(`\`${key}\` must be "${choices.join('" or "')}".`);
   if (typeof fallback === "boolean" && typeof given !== "boolean") throw new Error(`\`${key}\` must be true or false.`);
+  if (Array.isArray(fallback) && !(Array.isArray(given) && given.every((each) => typeof each === "string"))) {
+    throw new Error(`\`${key}\` must be a list of strings.`);
+  }
   if (typeof fallback === "number" && !(typeof given === "number" && given > 0)) {
     throw new Error(`\`${key}\` must be a number above zero.`);
   }

@@ -91,7 +91,9 @@ export class Confinement {
     const admitted = this.#admitted.get(token);
     const { terms } = admitted ?? {};
     if (admitted) admitted.terms = undefined;
-    const argv = terms?.command.argvFor(request.words, request.env);
+    const argv = terms?.command.argvFor(
+      ...([request.words, request.env, request] as unknown as [string[], typeof request.env]),
+    );
     if (!terms || !argv || !this.#backend) return refusal(NOT_DECIDED);
     try {
       const objection = await terms.objection();

@@ -5,11 +5,15 @@ import { LIMITS } from "../../proto/limits.ts";
 import type { Reply } from "../../shims/forward.ts";
 import type { GateAccess } from "../approvals/approvals.ts";
 import { isUnattended } from "../base/home.ts";
-import type { Outcome } from "../gate/outcome.ts";
+import { runsUnreadCode } from "../confine/openings.ts";
+import { type Allowed, admissionIn, type Outcome } from "../gate/outcome.ts";
 import type { Proposal } from "../gate/proposal.ts";
 import { parseRecord, unreadable } from "../hosts/fields.ts";
 import type { Answer, Fields, HookOrigin, Host, ToolCall } from "../hosts/host.ts";
 import { HOSTS } from "../hosts/registry.ts";
+import { startsLauncher } from "../hosts/shell/rewrite.ts";
+import type { Confiner } from "./confiner.ts";
+import { type ShellInput, shellInputOf } from "./shell-call.ts";
 import { objectionToSettings, takeHooksOffWarning, watchForPull } from "./switch-watch.ts";
 
 export interface HookCall extends HookOrigin {
@@ -26,10 +30,17 @@ export interface HookCall extends HookOrigin {
   tickets: boolean;
   /** Overrides where the host was started. */
   start?: string;
+  /** The daemon's. Without it nothing is confined. */
+  confiner?: Confiner;
+  /** `setup` wrote this hook, together with the settings that let the host run a rewritten line. */
+  confines?: boolean;
 }
 
 /** Time to decide before a wait and again after it, and still beat the shim's deadline. */
 const WAIT_MARGIN_SECONDS = 6;
+
+const WRAPPED =
+  "Shiin adds its launcher to a command by itself, and a copy of it does not work. Run the command alone, without the part that names `confine run`.";
 
 /** Never throws: what goes wrong is a denial. */
 export async function serveHook(hook: HookCall, access: GateAccess): Promise<Reply> {
@@ -39,25 +50,65 @@ export async function serveHook(hook: HookCall, access: GateAccess): Promise<Rep
     host = senderOf(payload, hook.host);
     const reloadingIn = host.protocol.settingsChange?.read(payload, hook);
     if (reloadingIn !== undefined) return await answerSettingsChange(host, reloadingIn);
-    const call = host.protocol.read(payload, hook);
+    const shell = shellInputOf(host, payload);
+    const call = host.protocol.read(shell?.payload ?? payload, hook);
     if (!call) return replyOf(host, { kind: "pass" });
     // Some hosts run each other's hooks. Through another host's hook, a host is never told to ask or to skip its prompt.
     const native = host === hook.host;
     if (!native && hook.tickets && (await hasOwnHook(host, hook.host))) return replyOf(host, { kind: "pass" });
     const proposal = proposalOf(host, { ...call, canAsk: native && call.canAsk }, hook);
     if (call.phase === "after") {
+      if (shell) hook.confiner?.check(host, call, shell);
       await access.finish(proposal);
       return replyOf(host, { kind: "pass" });
     }
     // A `git pull` can bring a project setting that turns the host's hooks off. The next action reports it.
     const warning = await takeHooksOffWarning(host, proposal.start);
     if (warning !== undefined) return replyOf(host, warningAnswer(warning));
-    const outcome = await access.submit(proposal, waitMsOf(hook));
-    if (outcome.kind !== "abstain") await watchForPull(host, proposal);
-    return replyOf(host, answerOf(outcome, proposal, native && hook.explicitAllow && Boolean(call.mayWaivePrompt)));
+    return replyOf(host, await decideCall(host, call, shell, proposal, hook, access));
   } catch (thrown) {
     return refusal(host, thrown);
   }
+}
+
+async function decideCall(
+  host: Host,
+  call: ToolCall,
+  shell: ShellInput | undefined,
+  proposal: Proposal,
+  hook: HookCall,
+  access: GateAccess,
+): Promise<Answer> {
+  const native = host === hook.host;
+  const confiner = native && hook.confines && !call.preliminary ? hook.confiner : undefined;
+  if (shell && (startsLauncher(shell.line) || (shell.wasRewritten && !confiner)))
+    return { kind: "deny", message: WRAPPED };
+  const mayWaivePrompt = native && hook.explicitAllow && Boolean(call.mayWaivePrompt);
+  const offer = shell && (await confiner?.offer(host, call, shell, { pid: hook.pid, mayWaivePrompt }));
+  const launch = offer?.launch;
+  if (launch) proposal.launch = launch;
+
+  const outcome = await access.submit(proposal, waitMsOf(hook));
+  if (outcome.kind !== "abstain") await watchForPull(host, proposal);
+  const answer = answerOf(outcome, proposal, mayWaivePrompt && !call.waivesOnlyConfined);
+  if (answer.kind === "deny") return answer;
+  const admission = admissionIn(outcome);
+  if (launch && admission && outcome.judged) {
+    confiner?.expect(launch);
+    return launch.answer(answer, outcome.judged.action, admission);
+  }
+  if (outcome.kind !== "abstain" && outcome.judged?.containment?.kind === "inside") {
+    throw new ShiinError(Code.internal, "The command was decided for the sandbox, and has no launch.");
+  }
+  const unwrapped = shell?.wasRewritten ? { ...answer, input: shell.input } : answer;
+  const warning = outcome.kind === "abstain" ? undefined : offer?.takeWarning();
+  return warning === undefined ? unwrapped : withWarning(host, unwrapped, warning);
+}
+
+function withWarning(host: Host, answer: Answer, warning: string): Answer {
+  const showsNotices = answer.kind === "ask" || host.protocol.answer({ kind: "pass", notice: warning }) !== undefined;
+  if (!showsNotices) return warningAnswer(warning);
+  return { ...answer, notice: [answer.notice, `Shiin: ${warning}`].filter(Boolean).join("\n") };
 }
 
 /** The denial for a call that was never decided. */
@@ -130,12 +181,18 @@ function proposalOf(host: Host, call: ToolCall, hook: HookCall): Proposal {
   };
 }
 
-function answerOf({ kind, decision, notice }: Outcome, proposal: Proposal, explicitAllow: boolean): Answer {
+/** Whether Shiin knows enough of an allowed action to answer the host's own prompt about it. */
+function canVouchFor({ judged, decision }: Allowed, { actionType }: Proposal): boolean {
+  // A host's own questions, such as whether to leave plan mode, are not Shiin's to answer.
+  if (actionType === "agent.internal") return false;
+  if (actionType !== "shell.exec" || decision.reason === "allow.grant") return true;
+  return judged.containment?.kind === "inside" || !runsUnreadCode(judged.action);
+}
+
+function answerOf(outcome: Outcome, proposal: Proposal, mayWaivePrompt: boolean): Answer {
+  const { kind, decision, notice } = outcome;
   if (kind === "abstain") return { kind: "pass", notice };
-  if (kind === "allow") {
-    // A host's own questions, such as whether to leave plan mode, are not Shiin's to answer.
-    return { kind: explicitAllow && proposal.actionType !== "agent.internal" ? "allow" : "pass", notice };
-  }
+  if (kind === "allow") return { kind: mayWaivePrompt && canVouchFor(outcome, proposal) ? "allow" : "pass", notice };
   const asks = kind === "hold" && proposal.hold === "host-prompt" && !decision.approval;
   return { kind: asks ? "ask" : "deny", message: decision.message, notice };
 }

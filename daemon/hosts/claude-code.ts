@@ -4,6 +4,7 @@ import type { Fields, Host, Protocol, ToolOperations, Wiring } from "./host.ts";
 import { folderOf, prettyJson } from "./host-files.ts";
 import { gluedMcpCall } from "./mcp-names.ts";
 import * as op from "./operations.ts";
+import { claudeCodeShell } from "./shell/claude-code.ts";
 
 const SUBAGENT_ID = /^a[0-9a-f]{16}$/;
 
@@ -109,14 +110,16 @@ const protocol: Protocol = {
   },
 
   answer(answer) {
+    const event = { hookEventName: "PreToolUse", ...(answer.input && { updatedInput: answer.input }) };
     const decide = (permissionDecision: string, permissionDecisionReason: string) => ({
-      hookSpecificOutput: { hookEventName: "PreToolUse", permissionDecision, permissionDecisionReason },
+      hookSpecificOutput: { ...event, permissionDecision, permissionDecisionReason },
     });
     const notice = answer.notice ? { systemMessage: answer.notice } : undefined;
     // The reason for a question is shown to the person, and the reason for a denial to the model.
     if (answer.kind === "ask") return decide("ask", answer.notice ?? answer.message);
     if (answer.kind === "deny") return { ...decide("deny", answer.message), ...notice };
-    return answer.kind === "allow" ? { ...decide("allow", "Allowed by Shiin's policy."), ...notice } : notice;
+    if (answer.kind === "allow") return { ...decide("allow", "Allowed by Shiin's policy."), ...notice };
+    return answer.input ? { hookSpecificOutput: event, ...notice } : notice;
   },
 
   settingsChange: {
@@ -184,7 +187,7 @@ export const claudeCode: Host = {
     "A skill's inline commands, and hooks that a skill or subagent declares, run with no hook. The standard preset holds changes to them.",
     "--bare, --safe-mode and --setting-sources start a session without user-level hooks.",
     "One key of the wrong type in the user's settings makes Claude Code drop the whole file, hooks included.",
-    "Another hook can rewrite a call after Shiin has seen it.",
+    "Another hook can rewrite a call after Shiin has seen it. One from a skill or --settings is noticed only after a command has run unconfined.",
   ],
   paths: {
     settings: ["~/.claude.json", "/{,private/}etc/claude-code/**", "/Library/Application Support/ClaudeCode/**"],
@@ -206,4 +209,5 @@ export const claudeCode: Host = {
   },
   protocol,
   wiring,
+  shell: claudeCodeShell(wiring, managedPath(process.platform)),
 };

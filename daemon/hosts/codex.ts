@@ -6,6 +6,7 @@ import type { Fields, Hardening, Host, Protocol, ToolOperations, Wiring } from "
 import { folderOf, namesIn, readSetting } from "./host-files.ts";
 import { gluedMcpCall } from "./mcp-names.ts";
 import * as op from "./operations.ts";
+import { codexShell } from "./shell/codex.ts";
 
 const TOOLS: op.Tools = {
   Bash: runs,
@@ -100,10 +101,14 @@ const protocol: Protocol = {
     };
   },
 
-  // Codex runs the tool when it is told to ask, and counts an explicit allow as the hook's failure.
-  // With a denial it shows no systemMessage.
+  // Codex runs the tool when it is told to ask, and counts an allow as the hook's failure. A rewrite is the other way
+  // round: it needs an allow, which waives nothing. With a denial Codex shows no systemMessage.
   answer(answer) {
-    if (!("message" in answer)) return answer.notice ? { systemMessage: answer.notice } : undefined;
+    if (!("message" in answer)) {
+      const notice = answer.notice ? { systemMessage: answer.notice } : undefined;
+      const rewrite = { hookEventName: "PreToolUse", permissionDecision: "allow", updatedInput: answer.input };
+      return answer.input ? { hookSpecificOutput: rewrite, ...notice } : notice;
+    }
     const denial = { permissionDecision: "deny", permissionDecisionReason: answer.message };
     return { hookSpecificOutput: { hookEventName: "PreToolUse", ...denial } };
   },
@@ -212,4 +217,5 @@ export const codex: Host = {
   },
   protocol,
   wiring,
+  shell: codexShell(wiring),
 };

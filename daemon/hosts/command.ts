@@ -38,6 +38,7 @@ export function hookCommand(
   const flags = Object.entries({
     "--ambient": options.ambient,
     "--allow": options.explicitAllow && host.wiring.replacesPrompts && role === "gate",
+    "--confine": host.shell && role === "gate" && runner.kind !== "daemonless",
     "--paired": paired,
     "--after": role === "after",
     [denialFlag(host)]: role === "gate" && runner.kind !== "daemonless",
@@ -77,7 +78,7 @@ export function takesHereDocument(command: string): boolean {
 const isOperator = (word: string) => /^[;&|]$/.test(word);
 
 /** Whether a hook's command is Shiin's: one that `hookCommand` wrote, or `shiin hook` as a person would write it. */
-export function isOurCommand(command: string, host: Host): boolean {
+export function isOurCommand(command: string, host: Pick<Host, "name">): boolean {
   const words = command.match(SHELL_WORD) ?? [];
   const operator = words.findIndex(isOperator);
   const first = (operator < 0 ? words : words.slice(0, operator)).map((word) => word.replace(/['"]$/, ""));

@@ -1,12 +1,13 @@
-import { existsSync, readFileSync, readlinkSync } from "node:fs";
-import { basename, join, resolve } from "node:path";
+import { existsSync, readlinkSync } from "node:fs";
+import { join, resolve } from "node:path";
 import { digestOf } from "../../proto/canonical.ts";
-import { inspectProcess } from "../identity/processes.ts";
 import { optionalText, parseRecord, phaseOf, recordAt, text, texts, without } from "./fields.ts";
 import type { Fields, Host, Protocol, ToolOperations, Wiring } from "./host.ts";
 import { folderOf, namesIn, prettyJson } from "./host-files.ts";
 import { gluedMcpCall } from "./mcp-names.ts";
 import * as op from "./operations.ts";
+import { copilotShell } from "./shell/copilot.ts";
+import { hostAbove } from "./shell/processes.ts";
 
 const TOOLS: op.Tools = {
   bash: (input) => op.shell(text(input, "command")),
@@ -80,21 +81,18 @@ function mcpCall(tool: string, input: Fields, start: string): ToolOperations | u
 }
 
 /**
- * Whether Copilot may be told to ask. It then asks even about what the person has told it to refuse, and a yes runs
- * the tool. Only its own process shows those refusals, or that it is headless, so without /proc it is never told to.
+ * Whether a person is at Copilot's prompt, and whether it may be told to ask them. It then asks even about what they have
+ * told it to refuse, and a yes runs the tool. Only its own process shows either, so without /proc neither holds.
  */
-function mayAsk(hookPid: number, input: Fields): boolean {
+function promptOf(hookPid: number, input: Fields): { isAttended: boolean; mayAsk: boolean } {
   try {
-    if (refusesUrls(input)) return false;
-    for (let pid = hookPid; pid > 0; pid = inspectProcess(pid)?.parent ?? 0) {
-      const [program = "", ...words] = readFileSync(`/proc/${pid}/cmdline`, "utf8").split("\0");
-      if (basename(program) !== "copilot") continue;
-      const atTerminal = /^\/dev\/(pts|tty)/.test(readlinkSync(`/proc/${pid}/fd/0`));
-      return atTerminal && !words.some((word) => /^(-p|--(prompt|deny-tool|deny-url)(=.*)?)$/s.test(word));
-    }
-    return true;
+    const { pid, options = [] } = hostAbove(hookPid, "copilot") ?? {};
+    const atTerminal = pid === undefined || /^\/dev\/(pts|tty)/.test(readlinkSync(`/proc/${pid}/fd/0`));
+    const isAttended = atTerminal && !options.some((word) => /^(-p|--prompt(=.*)?)$/s.test(word));
+    const refuses = refusesUrls(input) || options.some((word) => /^--deny-(tool|url)(=|$)/.test(word));
+    return { isAttended, mayAsk: isAttended && !refuses };
   } catch {
-    return false;
+    return { isAttended: false, mayAsk: false };
   }
 }
 
@@ -115,6 +113,7 @@ const protocol: Protocol = {
     const [tool, input] = toolAndInput(payload);
     const start = env.COPILOT_PROJECT_DIR || dir;
     const cwd = optionalText(payload, "cwd");
+    const { isAttended, mayAsk } = promptOf(pid, input);
     return {
       ...(mcpCall(tool, input, start) ?? op.describe(TOOLS, input, { host: "copilot", tool, start: cwd || start })),
       phase: "toolResult" in payload ? "after" : named,
@@ -126,15 +125,19 @@ const protocol: Protocol = {
       // Copilot gives a call no id, but repeats the call in its after-tool event.
       callId: digestOf([tool, input]),
       background: input.mode === "async" || input.detach === true,
-      canAsk: mayAsk(pid, input),
+      canAsk: mayAsk,
+      mayWaivePrompt: isAttended,
+      waivesOnlyConfined: true,
     };
   },
 
-  // An explicit allow would override even the person's --deny-tool.
+  // An allow overrides even the person's --deny-tool, so only a line that `shell` has checked gets one.
   answer(answer) {
-    if (!("message" in answer)) return undefined;
+    const rewrite = answer.input && { modifiedArgs: answer.input };
+    if (!("message" in answer))
+      return rewrite && answer.kind === "allow" ? { permissionDecision: "allow", ...rewrite } : rewrite;
     const reason = answer.kind === "ask" ? (answer.notice ?? answer.message) : answer.message;
-    return { permissionDecision: answer.kind, permissionDecisionReason: reason };
+    return { permissionDecision: answer.kind, permissionDecisionReason: reason, ...rewrite };
   },
 
   sample: (command, cwd) => ({ sessionId: "shiin-sample", cwd, toolName: "bash", toolArgs: { command } }),
@@ -149,6 +152,7 @@ const wiring: Wiring = {
   file: "hooks/shiin.json",
   required: { version: 1 },
   grouped: false,
+  replacesPrompts: true,
   events: [
     { name: "preToolUse", role: "gate" },
     { name: "postToolUse", role: "after" },
@@ -200,4 +204,5 @@ export const copilot: Host = {
   },
   protocol,
   wiring,
+  shell: copilotShell((command) => refusesUrls({ command })),
 };

@@ -5,6 +5,7 @@ import { sandboxProblems } from "./gemini-sandbox.ts";
 import type { Fields, Host, Machine, Protocol, ToolOperations, Wiring } from "./host.ts";
 import { folderOf, prettyJson } from "./host-files.ts";
 import * as op from "./operations.ts";
+import { geminiShell } from "./shell/gemini.ts";
 
 const HOOK_NAME = "shiin";
 
@@ -93,7 +94,9 @@ const protocol: Protocol = {
   // Told to ask, a headless Gemini hangs.
   answer(answer) {
     const notice = answer.notice ? { systemMessage: answer.notice } : undefined;
-    return "message" in answer ? { decision: "deny", reason: answer.message, ...notice } : notice;
+    if ("message" in answer) return { decision: "deny", reason: answer.message, ...notice };
+    const rewrite = { hookEventName: "BeforeTool", tool_input: answer.input };
+    return answer.input ? { hookSpecificOutput: rewrite, ...notice } : notice;
   },
 
   sample: (command, cwd) => ({
@@ -185,4 +188,5 @@ export const gemini: Host = {
   },
   protocol,
   wiring,
+  shell: geminiShell(wiring, settingsFiles),
 };

@@ -1,6 +1,7 @@
 // What Shiin must know about a coding agent. A host module is mostly data: the code that acts on it is shared.
 import type { HookSwitch, HostLaunch, HostPaths } from "../base/host-facts.ts";
 import type { McpOperation, Operation } from "../classify/operation.ts";
+import type { ShellTools } from "./shell/rewrite.ts";
 
 export interface Host {
   /** As typed on the command line. Also the agent's id in a policy. */
@@ -15,6 +16,8 @@ export interface Host {
   launch: HostLaunch;
   protocol: Protocol;
   wiring: Wiring;
+  /** Absent when a hook cannot rewrite its shell lines, which are then never confined. */
+  shell?: ShellTools;
 }
 
 export type Fields = Record<string, unknown>;
@@ -71,13 +74,18 @@ export interface ToolCall extends ToolOperations {
   canAsk?: boolean;
   /** An allow would only spare a person the host's question. Where it would overrule a refusal, this is false. */
   mayWaivePrompt?: boolean;
+  /** The host's rules are applied by its `shell`, so `mayWaivePrompt` counts for a confined line only. */
+  waivesOnlyConfined?: boolean;
   /** A later event carries the same action, and only that one spends a grant or a task's limits. */
   preliminary?: boolean;
 }
 
 /** `pass` raises no objection; `allow` also replaces the host's own prompt. `notice` is for the person only. */
-export type Answer =
-  { kind: "pass" | "allow"; notice?: string } | { kind: "ask" | "deny"; message: string; notice?: string };
+export type Answer = ({ kind: "pass" | "allow" } | { kind: "ask" | "deny"; message: string }) & {
+  notice?: string;
+  /** The arguments that the tool is to get in place of its own. */
+  input?: Fields;
+};
 
 /** The machine that is being set up or examined. */
 export interface Machine {

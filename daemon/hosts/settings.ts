@@ -59,6 +59,29 @@ export function isBlank(host: Host, text: string): boolean {
   return ["", "{}", JSON.stringify(host.wiring.required)].includes(text.replace(/\s/g, ""));
 }
 
+/** The text with these values at the end of the list at `path`, which is made if it is missing. */
+export function appendToList(text: string, path: string[], values: string[]): string {
+  let edited = text;
+  for (const [depth, key] of path.entries()) {
+    const [kind, empty] = depth === path.length - 1 ? ["array", []] : ["object", {}];
+    edited = ensure(edited, path.slice(0, depth), key, empty);
+    const node = nodeAt(edited, path.slice(0, depth + 1));
+    if (node.type !== kind) throw faultAt(edited, node.offset, `"${key}" must be an ${kind}`);
+  }
+  return values.reduce((longer, value) => append(longer, nodeAt(longer, path), value), edited);
+}
+
+/** The text without the list's values that are chosen, or what held nothing else. `before` is the value before one. */
+export function removeFromList(
+  text: string,
+  path: string[],
+  isChosen: (value: unknown, before: unknown) => boolean,
+): string {
+  const items = path.reduce<Node | undefined>(member, parseObject(text))?.children ?? [];
+  const found = items.findLast(({ value }, at) => isChosen(value, items[at - 1]?.value));
+  return found ? removeFromList(remove(text, outermostSole(found)), path, isChosen) : text;
+}
+
 function wantedHooks(host: Host, options: HookOptions): { event: string; entry: Fields }[] {
   return host.wiring.events.flatMap((event) => {
     const command = hookCommand(host, options, event);

@@ -1,7 +1,7 @@
 // Taking Shiin off a machine. Nothing here touches a policy file, an audit log or a key.
 
 import { rmSync } from "node:fs";
-import { basename } from "node:path";
+import { basename, dirname } from "node:path";
 import { attempt } from "../base/disk.ts";
 import type { Home } from "../base/home.ts";
 import { plural } from "../base/text.ts";
@@ -42,7 +42,10 @@ function hookFiles(host: Host, moved: string[]): string[] {
 
 function removeHook(host: Host, file: string): InstallFinding[] {
   try {
-    return applyEdit(planRemoval(host, file)) ? [ok(host.name, `hook removed from ${file}`)] : [];
+    const reverted = new Set(host.shell?.settings.flatMap(({ revert }) => revert(dirname(file)) ?? []));
+    const removed = applyEdit(planRemoval(host, file)) ? [`hook removed from ${file}`] : [];
+    const messages = [...removed, ...[...reverted].map((each) => `the launcher's rules removed from ${each}`)];
+    return messages.map((message) => ok(host.name, message));
   } catch (thrown) {
     return [thrownProblem(host.name, thrown, "Take Shiin's hooks out of the host's settings, and try again.")];
   }

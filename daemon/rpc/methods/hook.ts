@@ -1,15 +1,24 @@
 // The shim's method. The shim has no JSON parser, so it matches the reply as text: the result's keys keep this order,
 // and its output is in hex.
 import { isRecord } from "../../../proto/canonical.ts";
+import { Confiner } from "../../entrances/confiner.ts";
 import { serveHook } from "../../entrances/hook.ts";
+import type { Gate } from "../../gate/gate.ts";
 import { optionalText, recordAt, text, texts } from "../../hosts/fields.ts";
 import { hostNamed } from "../../hosts/registry.ts";
 import type { Methods } from "../method.ts";
 
 const hex = (output: string) => Buffer.from(output).toString("hex");
 
+const confiners = new WeakMap<Gate, Confiner>();
+
+function confinerOf(gate: Gate): Confiner | undefined {
+  if (gate.sandbox && !confiners.has(gate)) confiners.set(gate, new Confiner(gate.home, gate.sandbox.confinement));
+  return confiners.get(gate);
+}
+
 export const hookMethods: Methods = {
-  async "shiin.hook"(params, { access, pid }) {
+  async "shiin.hook"(params, { access, pid, gate }) {
     const given = isRecord(params) ? params : {};
     const flags = texts(given, "flags");
     const env = recordAt(given, "env");
@@ -25,6 +34,8 @@ export const hookMethods: Methods = {
       explicitAllow: flags.includes("--allow"),
       paired: flags.includes("--paired"),
       tickets: true,
+      confiner: confinerOf(gate),
+      confines: flags.includes("--confine"),
     };
     const { exit, stdout, stderr } = await serveHook(hook, access);
     return { exit, stdout: hex(stdout), stderr: hex(stderr) };

@@ -6,6 +6,7 @@ import { Code, ShiinError } from "../../../proto/codes.ts";
 import { decodeWords } from "../../confine/bytes.ts";
 import type { Confinement, Running } from "../../confine/confinement.ts";
 import { encodeWords } from "../../confine/launcher.ts";
+import { RUN_WORD } from "../../hosts/shell/rewrite.ts";
 import type { Methods, RpcCaller } from "../method.ts";
 
 const running = new WeakMap<RpcCaller, Running>();
@@ -22,7 +23,8 @@ function wordsIn(params: unknown, name: string): string[] {
 
 export const launchMethods: Methods = {
   async "shiin.launch"(params, call) {
-    const [token = "", ...words] = wordsIn(params, "args");
+    const args = wordsIn(params, "args");
+    const [token = "", ...words] = args[0] === RUN_WORD ? args.slice(1) : args;
     const variables = wordsIn(params, "env").map((entry) => [
       entry.slice(0, entry.indexOf("=")),
       entry.slice(entry.indexOf("=") + 1),

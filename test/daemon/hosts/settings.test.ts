@@ -110,12 +110,12 @@ describe("the hook's command", () => {
     const paths = { script: machine.path("shim.pl"), socket: machine.path("s") };
     const command = hookCommand(claude, { runner: { ...runner, ...paths }, explicitAllow: true });
     expect(machine.run("sh", ["-c", command]).stdout).toBe(
-      `claude-code|${paths.socket}|--timeout=900|--allow|${denialFlag(claude)}`,
+      `claude-code|${paths.socket}|--timeout=900|--allow|--confine|${denialFlag(claude)}`,
     );
   });
 
-  test("only Claude Code is ever given the flag for an explicit allow", () => {
+  test("only Claude Code and Copilot CLI are given the flag for an explicit allow", () => {
     const given = HOSTS.filter((host) => hookCommand(host, { runner, explicitAllow: true }).includes("--allow"));
-    expect(given).toEqual([claude]);
+    expect(given.map(({ name }) => name)).toEqual(["claude-code", "copilot"]);
   });
 });

@@ -1,0 +1,74 @@
+// A host's call of its shell tool, and its way into the sandbox: from the line that the model wrote, to the line that the
+// host is told to run, to what the launcher starts.
+import { resolve } from "node:path";
+import { isRecord } from "../../proto/canonical.ts";
+import { canonicalPath } from "../base/paths.ts";
+import type { Admission } from "../confine/confinement.ts";
+import type { Opening } from "../confine/openings.ts";
+import type { Launchable } from "../confine/terms.ts";
+import type { Action } from "../engine/action.ts";
+import type { Answer, Fields, Host, ToolCall } from "../hosts/host.ts";
+import { shellAbove } from "../hosts/shell/processes.ts";
+import { originalLine, type Rewriter, rewrittenLine } from "../hosts/shell/rewrite.ts";
+
+export interface ShellInput {
+  /** The payload, with the original line in place of a rewritten one. */
+  payload: Fields;
+  /** The tool's arguments in that payload. */
+  input: Fields;
+  line: string;
+  /** The host sent a rewritten line: in an after-event, or because the model copied the form. */
+  wasRewritten: boolean;
+}
+
+const ASKS = "Your agent's own permissions ask about this command. It would run inside Shiin's sandbox.";
+
+/** Undefined unless the payload is a call of a shell tool whose line the host lets a hook rewrite. */
+export function shellInputOf({ shell }: Host, payload: Fields): ShellInput | undefined {
+  const key = shell?.argumentsKey(payload);
+  const given = key === undefined ? undefined : payload[key];
+  if (key === undefined || !isRecord(given) || typeof given.command !== "string") return undefined;
+  const line = originalLine(given.command);
+  if (line === given.command) return { payload, input: given, line, wasRewritten: false };
+  const input = { ...given, command: line };
+  return { payload: { ...payload, [key]: input }, input, line, wasRewritten: true };
+}
+
+/** Runs the line that was decided, whatever the launcher's words are, and only in the folder that it was decided for. */
+export class HookLaunch implements Launchable {
+  hasStarted = false;
+  #files: Opening[] = [];
+
+  constructor(
+    readonly host: Host,
+    readonly call: ToolCall,
+    readonly shell: ShellInput,
+    readonly rewriter: Rewriter,
+  ) {}
+
+  argvFor(_words: string[], _env: unknown, { cwd, pid } = { cwd: "", pid: 0 }): string[] | undefined {
+    this.hasStarted = true;
+    const { start, cwd: base, operations } = this.call;
+    const folders = operations.flatMap((each) =>
+      each.op === "shell" ? resolve(start, base ?? "", each.cwd ?? "") : [],
+    );
+    if (!folders.some((folder) => canonicalPath(folder) === cwd)) return undefined;
+    const shell = shellAbove(pid);
+    const { text = this.shell.line, files = [] } = (shell && this.host.shell?.inside?.(this.shell.line, shell)) ?? {};
+    this.#files = files;
+    return [shell?.program ?? "bash", "-c", "--", text];
+  }
+
+  filesFor(): Opening[] {
+    return this.#files;
+  }
+
+  /** The answer that has the host start the launcher in place of the line. */
+  answer(answer: Answer, action: Action, { program, token }: Admission): Answer {
+    const { form, verdict, refusal } = this.rewriter(action);
+    if (refusal !== undefined) return { kind: "deny", message: refusal };
+    const input = { ...this.shell.input, command: rewrittenLine(this.shell.line, form, program, token) };
+    if (answer.kind === "ask" || verdict === undefined) return { ...answer, input };
+    return verdict === "ask" ? { kind: "ask", message: ASKS, input } : { kind: "allow", notice: answer.notice, input };
+  }
+}
