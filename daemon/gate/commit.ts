@@ -1,5 +1,5 @@
-// The commit step: makes the verdict take effect in the database. An allow spends its grant and the task's counters, and a
-// pending verdict opens a hold.
+// The commit step: makes the verdict take effect in the database. An allow spends its grant and the task's counters,
+// and a pending verdict opens a hold.
 import type { Decision } from "../../proto/action.ts";
 import type { Transition } from "../audit/entry.ts";
 import { settle } from "../state/ledger.ts";

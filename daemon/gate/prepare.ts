@@ -1,4 +1,4 @@
-// The prepare step: meets the obligations of an action that may now run, and closes them when the host says that it has run.
+// The prepare step: meets the obligations of an action that may now run, and closes them at its after-event.
 
 import { Recent } from "../base/recent.ts";
 import type { Admission } from "../confine/confinement.ts";
@@ -30,8 +30,8 @@ export class Preparer {
   constructor(readonly sources: readonly ObligationSource[]) {}
 
   /**
-   * Meets the obligations in order, starting with `earlier`, and gives them. When one fails, the commit is rolled back and
-   * this rejects.
+   * Meets the obligations in order, starting with `earlier`, and gives them. When one fails, the commit is rolled
+   * back and this rejects.
    */
   async prepare(
     proposal: Proposal,

@@ -67,7 +67,7 @@ const COUNTERS = Object.keys(NO_USAGE) as (keyof Usage)[];
 const NOTHING: Settlement = { kind: "settled", transitions: [], rollBack() {} };
 const REFUSED: Settlement = { ...NOTHING, kind: "refused" };
 
-/** Makes a verdict take effect, and moves the session's posture in the same transaction. Stale when either was out of date. */
+/** Makes a verdict take effect, and moves the session's posture in the same transaction. */
 export function settle(store: Store, unsettled: Unsettled): Settlement | Stale {
   const { terms, situation, verdict } = unsettled;
   const { postures } = verdict;
