@@ -54,6 +54,14 @@ await Promise.all([
   build({ ...shared, entryPoints: ["client/index.ts"], outfile: "dist/client.js" }),
   build({ ...shared, entryPoints: ["daemon/extensions/hushspec/worker.ts"], outfile: "dist/hushspec-worker.js" }),
   build({ ...shared, entryPoints: ["daemon/confine/network/helper.ts"], outfile: "dist/network-helper.js" }),
+  // A project may run a far older Node.js than Shiin does.
+  build({
+    ...shared,
+    entryPoints: ["shims/proxy-preload.ts"],
+    outfile: "dist/proxy-preload.cjs",
+    format: "cjs",
+    target: "node12",
+  }),
   // The shim is copied to the user's Shiin folder, so it must stand alone.
   build({ ...shared, entryPoints: ["shims/shim.ts"], outfile: "dist/shim.mjs" }),
 ]);

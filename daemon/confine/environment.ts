@@ -1,9 +1,12 @@
 // The variables of a confined command: the host's, less its secrets and its ways out, and with the proxy named.
+import { readText } from "../base/files.ts";
+import { installedFile } from "../base/install.ts";
 import { Recent } from "../base/recent.ts";
 import { hasSecretVariable } from "../classify/secrets/content.ts";
 import { looksSecret } from "../classify/shell/variables.ts";
 import { matchesType } from "../engine/patterns/names.ts";
 import { isPlainlyHarmless } from "./masks.ts";
+import { INSIDE, type Mount } from "./mounts.ts";
 import type { Environment } from "./toolchains.ts";
 import { withoutLogins } from "./tools/tokens.ts";
 
@@ -16,6 +19,7 @@ export const NAMES_REGISTRY = /REGISTR|INDEX|GOPROXY|MIRROR|FIND_LINKS/i;
 const JAVA_PROXY_OPTION = /(?:^|\s+)-D\w+\.proxy\w+=(?:"[^"]*"|'[^']*'|\S*)/g;
 /** Bundler names a login's variable after its host. */
 const BUNDLER_LOGIN = /^BUNDLE_(?!MIRROR__|BUILD__|LOCAL__)\w+__/;
+const NODE_PRELOAD = `${INSIDE}/proxy-preload.cjs`;
 const LOOPBACK_NAMES = "localhost,.localhost,127.0.0.1,::1,0.0.0.0";
 
 /** By `name=value`. Judging a whole environment anew would slow every launch. */
@@ -52,6 +56,19 @@ export function variablesFor(
   return { dropped, variables: { ...variables, ...proxyVariables(proxyPort, inside) } };
 }
 
+let preload: Mount | undefined;
+
+/** The file that NODE_OPTIONS names inside. */
+export function nodePreload(): Mount {
+  preload ??= {
+    kind: "text",
+    path: NODE_PRELOAD,
+    value: readText(installedFile("dist/proxy-preload.cjs")),
+    creates: true,
+  };
+  return preload;
+}
+
 function valueInside(name: string, given: string): string | undefined {
   const key = `${name}=${given}`;
   const known = judged.get(key);
@@ -83,6 +100,8 @@ function proxyVariables(port: number, env: Environment): Record<string, string> 
     npm_config_noproxy: LOOPBACK_NAMES,
     YARN_HTTP_PROXY: proxy,
     YARN_HTTPS_PROXY: proxy,
+    SHIIN_PROXY_PORT: String(port),
+    NODE_OPTIONS: `--require ${NODE_PRELOAD} ${env.NODE_OPTIONS ?? ""}`.trim(),
     GRADLE_OPTS: `${env.GRADLE_OPTS ?? ""} ${forJava}`.trim(),
     MAVEN_OPTS: `${env.MAVEN_OPTS ?? ""} ${forJava} -Daether.connector.http.useSystemProperties=true`.trim(),
   };

@@ -5,6 +5,7 @@ import { attempt, realDisk } from "../base/disk.ts";
 import { inSlices } from "../base/slices.ts";
 import { isWithin } from "../engine/action.ts";
 import { isListedSecret } from "../engine/secrets.ts";
+import { nodePreload } from "./environment.ts";
 import { type Mount, mountsOf, outermostFirst, Regions } from "./mounts.ts";
 import type { Opening } from "./openings.ts";
 import { PathJudge, type WalkState } from "./path-judge.ts";
@@ -68,6 +69,7 @@ export async function layOut(input: LayoutInput): Promise<Layout> {
       .filter(([path]) => isOurs(path))
       .map(([path, value]): Mount => ({ kind: "link", path, value })),
     ...settingsOf(view).filter(({ path }) => isOurs(path) && regions.accessTo(path) === "none"),
+    nodePreload(),
     ...input.extras,
   ];
   return { regions, mounts: outermostFirst(mounts), created };

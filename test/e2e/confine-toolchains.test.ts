@@ -206,3 +206,30 @@ confinedTest("a link in the project does not make a toolchain of what it leads t
     stdout: "",
   });
 });
+
+confinedTest(
+  "Node's fetch and https, which ignore proxy variables, reach what is allowed and can ask for the rest",
+  async () => {
+    const rule = 'id = "api"\neffect = "allow"\naction_types = ["net.connect"]\nhosts = ["api.acme.test"]';
+    const machine = await started({}, `version = 1\nextends = "standard"\n[[rule]]\n${rule}\n`);
+    const identity = loopbackIdentity();
+    const [plain, secure] = [await startRegistry(), await startRegistry({ identity })];
+    const [toPlain, toSecure] = [await startUpstream(plain), await startUpstream(secure)];
+    plain.files["/"] = secure.files["/"] = "x".repeat(1 << 20);
+    const run = (code, { authority }) => {
+      machine.write({ "call.mjs": code });
+      return runLine(machine, "node call.mjs", { env: { all_proxy: `http://${authority}` } });
+    };
+    const fetching = (host) => `console.log((await (await fetch("http://${host}/")).text()).length)`;
+    expect(await run(fetching("api.acme.test"), toPlain)).toMatchObject({ status: 0, stdout: "1048576\n", stderr: "" });
+
+    const trusting = `{ ca: ${JSON.stringify(identity.cert)}, checkServerIdentity: (name) => console.log(name) }`;
+    const getting = `(await import("https")).get("https://api.acme.test/", ${trusting}, (got) => console.log(got.resume().statusCode))`;
+    expect(await run(getting, toSecure)).toMatchObject({ status: 0, stdout: "api.acme.test\n200\n" });
+
+    expect((await run(fetching("other.acme.test"), toPlain)).stderr).toContain(
+      "blocked the connection to other.acme.test:80",
+    );
+    expect([...toPlain.seen, ...toSecure.seen]).toEqual(["CONNECT api.acme.test:80", "CONNECT api.acme.test:443"]);
+  },
+);

@@ -20,15 +20,15 @@ async function listening(server, address) {
 }
 
 /** Serves `files` by path, and 404 for the rest. With `login`, it answers 401 to any other Authorization header. */
-export async function startRegistry({ address = FAR_ADDRESS, login = undefined } = {}) {
+export async function startRegistry({ address = FAR_ADDRESS, login = undefined, identity = undefined } = {}) {
   const registry = { files: {}, requests: [], port: 0, url: "" };
-  const server = createServer(({ url, headers }, response) => {
+  const server = (identity ? createTlsServer(identity) : createServer()).on("request", ({ url, headers }, response) => {
     registry.requests.push({ url, login: headers.authorization });
     const file = registry.files[url];
     response.writeHead(login && headers.authorization !== login ? 401 : file === undefined ? 404 : 200).end(file);
   });
   registry.port = await listening(server, address);
-  registry.url = `http://${address}:${registry.port}`;
+  registry.url = `http${identity ? "s" : ""}://${address}:${registry.port}`;
   return registry;
 }
 

@@ -11,12 +11,12 @@ export interface Resolved {
   links: [path: string, target: string][];
 }
 
-export function resolveLinks(absolutePath: string): Resolved {
+export function resolveLinks(absolutePath: string, targetOf = linkTargetOf): Resolved {
   const rest = absolutePath.split("/").reverse();
   const resolved: Resolved = { path: "/", links: [] };
   for (let name = rest.pop(); name !== undefined && resolved.links.length <= MAX_LINKS; name = rest.pop()) {
     const next = join(resolved.path, name);
-    const target = realDisk.kind(next) === "link" ? realDisk.linkTarget(next) : undefined;
+    const target = targetOf(next);
     if (target === undefined) resolved.path = next;
     else {
       resolved.links.push([next, target]);
@@ -27,27 +27,33 @@ export function resolveLinks(absolutePath: string): Resolved {
   return resolved;
 }
 
+function linkTargetOf(path: string): string | undefined {
+  return realDisk.kind(path) === "link" ? realDisk.linkTarget(path) : undefined;
+}
+
 export class Lookups {
   /** Every symlink that was followed, with its target. */
   readonly links = new Map<string, string>();
-  readonly #stamps = new Map<string, string | undefined>();
-  /** Of each missing path, the first name on the way to it that is missing. */
-  readonly #missing = new Set<string>();
+  readonly #targets = new Map<string, string | undefined>();
+  /** By path: the stamp of a file or folder, and what must still hold if that has changed. */
+  readonly #watched = new Map<string, { stamp: string | undefined; checks: (() => boolean)[] }>();
 
   /** A symlink that lies where `isTrusted` is false could have been aimed anywhere by a confined command. */
   constructor(readonly isTrusted: (path: string) => boolean) {}
 
   get isCurrent(): boolean {
-    for (const path of this.#missing) if (existsSync(path)) return false;
-    for (const [path, stamp] of this.#stamps) if (attempt(() => stampOf(path)) !== stamp) return false;
-    for (const [path, target] of this.links) if (realDisk.linkTarget(path) !== target) return false;
+    for (const [path, watched] of this.#watched) {
+      const stamp = attempt(() => stampOf(path));
+      if (stamp !== watched.stamp && !watched.checks.every((holds) => holds())) return false;
+      watched.stamp = stamp;
+    }
     return true;
   }
 
   /** The canonical path, unless it or a symlink on the way is not trusted. */
   resolve(spelled: string): string | undefined {
     if (!isAbsolute(spelled)) return undefined;
-    const { path, links } = resolveLinks(spelled);
+    const { path, links } = resolveLinks(spelled, (each) => this.#targetOf(each));
     for (const [link, target] of links) {
       if (!this.isTrusted(link)) return undefined;
       this.links.set(link, target);
@@ -57,24 +63,32 @@ export class Lookups {
 
   exists(path: string): boolean {
     if (existsSync(path)) return true;
-    if (this.exists(dirname(path))) this.#missing.add(path);
+    if (this.exists(dirname(path))) this.#watch(dirname(path), () => !existsSync(path));
     return false;
   }
 
   text(path: string): string | undefined {
-    return this.#watch(path) ? realDisk.text(path) : undefined;
+    if (!this.exists(path)) return undefined;
+    this.#watch(path, () => false);
+    return realDisk.text(path);
   }
 
   list(folder: string): ReturnType<typeof realDisk.list> {
-    return this.#watch(folder) ? realDisk.list(folder) : [];
+    this.#watch(folder, () => false);
+    return realDisk.list(folder);
   }
 
-  #watch(path: string): boolean {
-    if (!this.exists(path)) return false;
-    this.#stamps.set(
-      path,
-      attempt(() => stampOf(path)),
-    );
-    return true;
+  #targetOf(path: string): string | undefined {
+    if (this.#targets.has(path)) return this.#targets.get(path);
+    const target = linkTargetOf(path);
+    if (target !== undefined) this.#watch(dirname(path), () => linkTargetOf(path) === target);
+    this.#targets.set(path, target);
+    return target;
+  }
+
+  #watch(path: string, holds: () => boolean): void {
+    const watched = this.#watched.get(path) ?? { stamp: attempt(() => stampOf(path)), checks: [] };
+    watched.checks.push(holds);
+    this.#watched.set(path, watched);
   }
 }
