@@ -9,7 +9,7 @@ export const CHUNK_BYTES = 256 << 10;
 /** 162 bits of SHA-256. */
 const DIGEST_LENGTH = 27;
 /** A smaller chunk gains less than compressing it costs. */
-const MIN_DEFLATED_BYTES = 1024;
+const MIN_DEFLATED_BYTES = 4096;
 const ROWS_PER_STEP = 64;
 
 const buffer = Buffer.allocUnsafeSlow(CHUNK_BYTES);
@@ -40,7 +40,7 @@ export function hasChunk(db: UndoDatabase, digest: string): boolean {
 }
 
 function insertChunk(db: UndoDatabase, digest: string, bytes: Buffer): void {
-  const packed = bytes.length < MIN_DEFLATED_BYTES ? bytes : deflateRawSync(bytes, { level: 1 });
+  const packed = bytes.length < MIN_DEFLATED_BYTES ? bytes : deflateRawSync(bytes, { level: 1, chunkSize: bytes.length >> 1 });
   const row = packed.length < bytes.length ? [1, packed] : [0, bytes];
   const { lastInsertRowid } = db.change("INSERT INTO chunk_data (deflated, data) VALUES (?, ?)", ...row);
   db.change("INSERT INTO chunks VALUES (?, ?, 0)", digest, lastInsertRowid);

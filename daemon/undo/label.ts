@@ -11,6 +11,7 @@ const MAX_EFFECTS = 256;
 const TOKEN = /\d?[<>]+&?\d?|[;&|()]+|(?:"(?:[^"\\]|\\.)*"?|'[^']*'?|\\.|[^\s;&|()<>"'\\])+/g;
 /** Syntax, and options too short or too plain to have a value attached. */
 const HARMLESS = /^(?:\d?[<>]+&?\d?|[;&|()]+|--?|-[a-zA-Z]{1,2}|--[a-z-]{1,20}|[*.]|for|in|do|done|if|then|else|fi)$/;
+const SYSTEM_PROGRAM = /\/s?bin\/([^/]+)$/;
 
 /** Whether the line may leave a job running when it ends. */
 const DETACHES = /(?<![&>|<])&(?![&>])|\b(?:nohup|setsid|disown|coproc|tmux|screen|daemonize)\b/;
@@ -28,6 +29,8 @@ export function labelOf(action: Action): string {
     const word = token.replace(/["'\\]/g, "");
     if (around.secrets.has(word.toLowerCase())) return "…";
     if (HARMLESS.test(token) || (word && known.has(word))) return token;
+    const program = SYSTEM_PROGRAM.exec(word)?.[1];
+    if (program && known.has(program)) return program;
     const path = resolve(cwd, word);
     return paths.has(path) && maskPath(path, around) === path ? token : "…";
   });

@@ -44,6 +44,7 @@ test("a daemon that is killed during the first save, and again before the after-
   const cut = sendHook(machine, before(machine, line));
   await until(() => storeUseOf(storeFolderOf(machine)).bytes > 500_000);
   first.kill("SIGKILL");
+  await once(first, "exit");
   expect((await cut).decision).toBe("deny");
 
   const second = await machine.startDaemon();

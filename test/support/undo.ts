@@ -16,9 +16,14 @@ action_types = ["*"]
 [defaults]
 decision = "pending"
 [[rule]]
-id = "all"
+id = "commands"
 effect = "allow"
-action_types = ["*"]
+action_types = ["shell.exec"]
+[[rule]]
+id = "files"
+effect = "allow"
+action_types = ["fs.*"]
+resources = ["./**", "$TMPDIR/**"]
 `;
 
 export const FILES = {
