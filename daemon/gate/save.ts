@@ -20,6 +20,7 @@ import { objectionToLosses } from "../undo/losses.ts";
 import { decodePath, encodePath } from "../undo/paths.ts";
 import { scopeOf } from "../undo/scope.ts";
 import { type Window, windowOfCall, windowOfRequest, windowsAround } from "../undo/windows.ts";
+import { guardedIn } from "./classify.ts";
 import type { Context } from "./context.ts";
 import type { Judged } from "./decide.ts";
 import type { Found } from "./locate.ts";
@@ -54,8 +55,10 @@ const STILL_SAVING: Objection = {
   detail: "The workspace is still being saved, so this could not be undone. Try it again in a moment.",
 };
 
-export function coverageIn({ store, workspace, machine, policies }: Context): Coverage {
-  return coverageOf(readConfig(store.home).undo, listOf(policies), { root: workspace.root, ...machine });
+export function coverageIn(context: Context): Coverage {
+  const { store, workspace, machine, policies } = context;
+  const places = { root: workspace.root, ...machine };
+  return coverageOf(readConfig(store.home).undo, listOf(policies), places, () => guardedIn(places, context));
 }
 
 export class Saver {
@@ -130,24 +133,36 @@ export class Saver {
 
   /** The action has run. It is known by the host's after-event, or by its request's id. */
   async finish(action: Proposal | string, { context, recorder }: Found): Promise<void> {
-    const { dir } = context.workspace.project;
-    try {
-      const keeper = isOn(context) ? this.#keepers.existing(dir) : undefined;
-      if (!keeper) return;
-      const { db } = keeper;
-      const window = await db.atomically(() =>
-        typeof action === "string" ? windowOfRequest(db, action) : windowOfCall(db, keyOf(action)),
-      );
-      if (window?.root !== encodePath(context.workspace.root)) return;
-      const coverage = coverageIn(context);
+    await this.#withWindow(action, context, async (keeper, coverage, window) => {
       const ended = await keeper.end(coverage, window);
       // A window that was closed before has been counted that far.
       const counted = window.about.prompted && window.ended === null ? null : window.last;
-      await account(db, ended, counted ?? window.first, context, recorder);
+      await account(keeper.db, ended, counted ?? window.first, context, recorder);
       await this.#prune(keeper, coverage);
-    } catch (thrown) {
-      throw explainUndoError(dir, thrown);
-    }
+    });
+  }
+
+  /** The action starts only now, after a prompt. What changed meanwhile was the person's. */
+  async restart(id: string, { context }: Found): Promise<void> {
+    await this.#withWindow(id, context, (keeper, coverage, window) => keeper.restart(coverage, window));
+  }
+
+  /** Never throws. In the daemon, a look that takes long goes on after the caller has been answered. */
+  async #withWindow(
+    action: Proposal | string,
+    context: Context,
+    work: (keeper: Keeper, coverage: Coverage, window: Window) => Promise<void>,
+  ): Promise<void> {
+    const { root, project } = context.workspace;
+    const find = (db: UndoDatabase) =>
+      typeof action === "string" ? windowOfRequest(db, action) : windowOfCall(db, keyOf(action));
+    const run = async () => {
+      const keeper = isOn(context) ? this.#keepers.existing(project.dir) : undefined;
+      const window = await keeper?.db.atomically(() => find(keeper.db));
+      if (keeper && window?.root === encodePath(root)) await work(keeper, coverageIn(context), window);
+    };
+    const running = run().catch((thrown) => this.onFailure(explainUndoError(project.dir, thrown)));
+    await (this.isResident ? within(DEFAULT_PATIENCE_MS, running) : running);
   }
 
   close(): void {

@@ -11,16 +11,23 @@ const LOCAL_FILE_SYSTEMS = [0xef53, 0x58465342, 0x9123683e, 0x2fc12fc1, 0xf2f520
 /** Editors and development servers need watches too. */
 const SHARE_OF_WATCHES = 1 / 4;
 
+/** A user may have as few as 128 inotify instances. */
+const MAX_ACTIVITIES = 16;
+/** An activity that has not been asked for this long gives way to a new one. */
+const STALE_MS = 5 * 60 * 1000;
+
 let watchesInUse = 0;
+/** Each that is open, with when it was last asked. */
+const lastUses = new Map<Activity, number>();
 
 export class Activity {
   /** Paths that can change with no event: files with another hard link, and other file systems' folders. */
   readonly unwatchable = new Set<RawPath>();
   /** Folders that are left out as remade, which an ignore file or git's index can change. */
   readonly remade = new Set<RawPath>();
-  readonly #watcher = new FolderWatcher({ everyWrite: true });
   readonly #folders = new Map<number, RawPath>();
   readonly #maxWatches = Number(readText("/proc/sys/fs/inotify/max_user_watches")) * SHARE_OF_WATCHES;
+  readonly #watcher = new FolderWatcher({ everyWrite: true });
   readonly #index: string | undefined;
   #indexStamp: string | undefined;
   #isClosed = false;
@@ -33,10 +40,13 @@ export class Activity {
     const git = gitFoldersOf(decodePath(root));
     this.#index = git && `${git.gitDir}/index`;
     this.#indexStamp = this.#index && stampOf(this.#index);
+    lastUses.set(this, performance.now());
   }
 
-  /** Undefined where the system cannot report every change. */
+  /** Undefined where the system cannot report every change, or too many workspaces are in use. */
   static start(root: RawPath, identity: string): Activity | undefined {
+    if (lastUses.size >= MAX_ACTIVITIES) [...lastUses].find(([, at]) => performance.now() - at > STALE_MS)?.[0].close();
+    if (lastUses.size >= MAX_ACTIVITIES) return undefined;
     try {
       const isLocal = process.platform === "linux" && LOCAL_FILE_SYSTEMS.includes(statfsSync(forFs(root)).type);
       return isLocal ? new Activity(root, identity) : undefined;
@@ -60,6 +70,7 @@ export class Activity {
   take(): Set<RawPath> | undefined {
     const { events, overflowed } = this.#watcher.take();
     if (overflowed || this.#isClosed) return undefined;
+    lastUses.set(this, performance.now());
     const paths = new Set(this.unwatchable);
     const indexStamp = this.#index && stampOf(this.#index);
     let mayBeTracked = indexStamp !== this.#indexStamp;
@@ -83,6 +94,7 @@ export class Activity {
 
   close(): void {
     this.#isClosed = true;
+    lastUses.delete(this);
     watchesInUse -= this.#folders.size;
     this.#folders.clear();
     this.#watcher.close();

@@ -1,11 +1,16 @@
 // Which files of a workspace are saved, by the user's settings and the policy.
 import { digestOf } from "../../proto/canonical.ts";
 import type { Config } from "../base/config.ts";
+import { hostFacts } from "../base/host-facts.ts";
+import { mayConfigureHost } from "../classify/host-files.ts";
 import type { Effect, Places } from "../engine/action.ts";
 import { matchesType } from "../engine/patterns/names.ts";
 import { anyPath } from "../engine/patterns/paths.ts";
+import { aliasesOf } from "../engine/patterns/spellings.ts";
 import type { Policy } from "../engine/policy.ts";
+import { isSecret } from "../engine/secrets.ts";
 import type { CompiledRule } from "../engine/selectors.ts";
+import { allLinks } from "../policy/links.ts";
 
 /** Its functions take a path as text. */
 export interface Coverage {
@@ -16,9 +21,9 @@ export interface Coverage {
   maxStoreBytes: number;
   retentionMs: number;
   isExcluded(path: string): boolean;
-  /** Whether the policy forbids reading it, which makes it a secret. */
+  /** Whether its name, or a rule against reading it, makes it a secret. */
   isForbidden(path: string): boolean;
-  /** Whether the policy denies or holds a change to it. */
+  /** Whether it configures a host, or the policy denies or holds a change to it. */
   isGuarded(path: string): boolean;
 }
 
@@ -27,15 +32,23 @@ type PathTest = (path: string, places: Places) => boolean;
 const MEGABYTE = 1e6;
 const DAY_MS = 24 * 60 * 60 * 1000;
 
+let isCredential: PathTest | undefined;
 const policyParts = new WeakMap<Policy, { digest: string; documentsForbid: PathTest }>();
 const settingsParts = new WeakMap<Config["undo"], { digest: string; excludes: PathTest }>();
 
-/** `policies` are all that restrict the workspace. */
-export function coverageOf(settings: Config["undo"], policies: readonly Policy[], places: Places): Coverage {
+/** `policies` are all that restrict the workspace. `guarded` gives the files that are protected wherever they are. */
+export function coverageOf(
+  settings: Config["undo"],
+  policies: readonly Policy[],
+  places: Places,
+  guarded: () => string[],
+): Coverage {
   const { digest, excludes } = partsOfSettings(settings);
-  const rulesOn = (policy: Policy, path: string) => {
-    const effect: Effect = { kind: "path", value: path.normalize(), confidence: "exact", action_type: "fs.read" };
-    return policy.selectors.byPath(effect, places);
+  // Most looks find nothing new, so the disk is asked for these only when a file must be judged.
+  let linked: Places | undefined;
+  const withLinks = () => (linked ??= { links: allLinks(policies, null, places), ...places });
+  const effectOn = (path: string): Effect => {
+    return { kind: "path", value: path.normalize(), confidence: "exact", action_type: "fs.read" };
   };
   return {
     places,
@@ -44,11 +57,20 @@ export function coverageOf(settings: Config["undo"], policies: readonly Policy[]
     maxStoreBytes: settings.max_megabytes * MEGABYTE,
     retentionMs: settings.retention_days * DAY_MS,
     isExcluded: (path) => settings.exclude.length > 0 && excludes(path.normalize(), places),
-    isForbidden: (path) =>
-      policies.some(
-        (policy) => rulesOn(policy, path).some(deniesReading) || partsOfPolicy(policy).documentsForbid(path, places),
-      ),
-    isGuarded: (path) => policies.some((policy) => rulesOn(policy, path).some(restrictsWriting)),
+    isForbidden(path) {
+      const [effect, here] = [effectOn(path), withLinks()];
+      const names = [effect.value, ...aliasesOf(effect, here)];
+      const forbids = (policy: Policy) =>
+        policy.selectors.byPath(effect, here).some(deniesReading) ||
+        names.some((name) => partsOfPolicy(policy).documentsForbid(name, here));
+      isCredential ??= anyPath(hostFacts().credentials);
+      return isSecret(effect, here) || isCredential(path, here) || policies.some(forbids);
+    },
+    isGuarded(path) {
+      const here = { guarded: guarded(), ...withLinks() };
+      const guards = (policy: Policy) => policy.selectors.byPath(effectOn(path), here).some(restrictsWriting);
+      return mayConfigureHost(path, here) || policies.some(guards);
+    },
   };
 }
 

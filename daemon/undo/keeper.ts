@@ -65,6 +65,16 @@ export class Keeper {
     return this.db.atomically(() => openWindow(this.db, encodePath(root), call, { ...about, tips }));
   }
 
+  /** Saves again, and moves the start of a window to now. */
+  async restart(coverage: Coverage, window: Window): Promise<void> {
+    if (window.ended !== null) return;
+    await this.look(coverage, window.about, () => {
+      const tips = window.about.tips && tipsOf(coverage.places.root);
+      const about = { ...window.about, tips, moves: undefined, prompted: undefined };
+      updateWindow(this.db, { ...window, began: Date.now(), first: lastChange(this.db), last: null, about });
+    });
+  }
+
   /** Looks again, and closes the window. Ending it once more moves its end. */
   async end(coverage: Coverage, window: Window): Promise<Window> {
     const ended = Date.now();

@@ -25,7 +25,7 @@ export interface UndoPlan {
   left: { path: RawPath; why: string }[];
   /** The changes that need no step, because the path is as it was. */
   done: OwnedChange[];
-  /** The changes of what is left. */
+  /** The changes of what is left for want of a saved copy, which no later undo could take back. */
   lost: OwnedChange[];
 }
 
@@ -64,7 +64,7 @@ export function planUndo(
       const state = targets.get(folder)?.kind === "folder" ? targets.get(folder) : stateAt(folder);
       return target && state && state.kind !== "folder";
     });
-    const [wanted, present] = [unsavedOf(target), unsavedOf(now)];
+    const [wanted, present] = isSameUnsavedFile(now, target) ? [] : [unsavedOf(target), unsavedOf(now)];
     let why: string | undefined;
     if (isSameState(now, target)) {
       plan.done.push(...changes);
@@ -77,7 +77,7 @@ export function planUndo(
     else if (inUse.has(repositoryOf(path))) why = "its repository has been used since";
     if (why) {
       plan.left.push({ path, why });
-      plan.lost.push(...changes);
+      if (!barrier && (wanted || present)) plan.lost.push(...changes);
     } else {
       const isWhole = targets.has(root + repositoryOf(path));
       plan.steps.push({ path, now, target, movedTo, question: questionOn(net, now, coverage, isWhole), changes });
@@ -85,7 +85,19 @@ export function planUndo(
     }
   }
   plan.left = plan.left.filter(({ path }) => !movedBack.has(path));
+
+  // A repository's own files are taken back together or not at all.
+  const unsure = plan.steps.filter(
+    ({ path, question }) => question && question.kind !== "guarded" && repositoryOf(path),
+  );
+  const questions = new Map(unsure.map(({ path, question }) => [repositoryOf(path), question]));
+  for (const step of plan.steps) step.question ??= questions.get(repositoryOf(step.path));
   return plan;
+}
+
+/** Only its mode differs, which can be put back without a copy. */
+function isSameUnsavedFile(one: PathState | undefined, other: PathState | undefined): boolean {
+  return one?.kind === "file" && other?.kind === "file" && one.version !== undefined && one.version === other.version;
 }
 
 /** Taking back some of the changes to a repository's own files, and not those that came later, would damage it. */

@@ -31,9 +31,9 @@ import { OWNER_ALL, type UndoStep } from "./plan.ts";
 import { modeOf, type PathState, versionOf } from "./state.ts";
 
 const IS_LINUX = process.platform === "linux";
-/** Opens a folder that its owner may not even read. */
+/** Opens what its owner may not even read. */
 const O_PATH = 0o10000000;
-const FOLDER_FLAGS = constants.O_DIRECTORY | constants.O_NOFOLLOW | (IS_LINUX ? O_PATH : constants.O_RDONLY);
+const PIN_FLAGS = constants.O_NOFOLLOW | (IS_LINUX ? O_PATH : constants.O_RDONLY);
 
 export function draftNameOf(pid: number): string {
   return `.shiin-undo-${pid}.tmp`;
@@ -130,6 +130,12 @@ function put(db: UndoDatabase, root: RawPath, { path, now, target, movedTo }: Un
         renameSync(forFs(`${there}/${stray}`), forFs(place));
       });
     }
+    if (target?.kind === "file" && target.unsaved) {
+      return pinned(place, 0, (file) => {
+        requireRoom();
+        chmodSync(forFs(file), target.mode);
+      });
+    }
     try {
       if (target?.kind === "link") symlinkSync(Buffer.from(target.target, "latin1"), draft);
       else if (target?.kind === "file") writeDraft(draft, savedBytes(db, target.content ?? ""), target.mode);
@@ -167,17 +173,22 @@ function requireUnchanged(db: UndoDatabase, path: RawPath, place: RawPath, state
   if (!isSame) throw new Error("it changed while the undo ran");
 }
 
-/**
- * Runs `work` with a path to the folder, having checked that no link leads there. On Linux that path goes through
- * the folder's descriptor, so a link that is planted meanwhile changes nothing.
- */
+/** Runs `work` with a path to the folder, having checked that no link leads there. */
 function inFolder<T>(folder: RawPath, work: (at: RawPath, stats: Stats) => T): T {
-  const fd = openSync(forFs(folder), FOLDER_FLAGS);
-  try {
-    const pinned = `/proc/self/fd/${fd}`;
-    const real = IS_LINUX ? readlinkSync(pinned, "latin1") : realpathSync.native(forFs(folder), "latin1");
+  return pinned(folder, constants.O_DIRECTORY, (at, stats) => {
+    const real = IS_LINUX ? readlinkSync(at, "latin1") : realpathSync.native(forFs(at), "latin1");
     if (real !== folder) throw new Error("a link has taken the place of a folder on the way");
-    return work(IS_LINUX ? pinned : folder, fstatSync(fd));
+    return work(at, stats);
+  });
+}
+
+/** On Linux, the path that `work` gets goes through a descriptor, so a link that is planted meanwhile changes nothing. */
+function pinned<T>(path: RawPath, flags: number, work: (at: RawPath, stats: Stats) => T): T {
+  const fd = openSync(forFs(path), PIN_FLAGS | flags);
+  try {
+    const stats = fstatSync(fd);
+    if (stats.isSymbolicLink()) throw new Error("a link has taken its place");
+    return work(IS_LINUX ? `/proc/self/fd/${fd}` : path, stats);
   } finally {
     closeSync(fd);
   }

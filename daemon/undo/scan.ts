@@ -11,7 +11,7 @@ import {
 } from "node:fs";
 import { Code, ShiinError } from "../../proto/codes.ts";
 import type { Work } from "../base/slices.ts";
-import { mayBeSecret } from "../classify/secrets/files.ts";
+import { secretKindOf } from "../classify/secrets/names.ts";
 import { isWithin } from "../engine/action.ts";
 import { isRemade, mayBeRemade } from "../workspace/remade.ts";
 import type { Activity } from "./activity.ts";
@@ -30,7 +30,16 @@ import {
   splitPath,
 } from "./paths.ts";
 import { Secrets } from "./secrets.ts";
-import { contentOf, type FileState, modeOf, type PathState, type Unsaved, unsavedOf, versionOf } from "./state.ts";
+import {
+  contentOf,
+  type FileState,
+  isSameState,
+  modeOf,
+  type PathState,
+  type Unsaved,
+  unsavedOf,
+  versionOf,
+} from "./state.ts";
 
 /** A file that must be read. */
 interface Unread {
@@ -180,8 +189,11 @@ export class WorkspaceScan {
       }
       return isListed ? "listed" : "unlisted";
     } else if (stats.isSymbolicLink()) {
-      const target = stampOf(stats) === old?.stamp ? undefined : linkTargetOf(path);
-      if (target) yield* this.#record(path, { stamp: stampOf(stats), state: { kind: "link", target } }, inListed);
+      const target = linkTargetOf(path);
+      const link: Seen = { stamp: stampOf(stats), state: { kind: "link", target: target ?? "" } };
+      if (target && !(link.stamp === old?.stamp && isSameState(link.state, old.state))) {
+        yield* this.#record(path, link, inListed);
+      }
     } else if (stampOf(stats) !== old?.stamp || (this.#isNamed && unsavedOf(old.state) === "full")) {
       this.#unread.push({ path, size: stats.size, ino: stats.ino, inListed });
     }
@@ -216,7 +228,7 @@ export class WorkspaceScan {
     for (const file of files) {
       const path = decodePath(file.path);
       const isLikely =
-        files.length > 1 && (mayBeSecret(path, this.#coverage.places) || this.#coverage.isForbidden(path));
+        files.length > 1 && (secretKindOf(splitPath(path)[1]) !== undefined || this.#coverage.isForbidden(path));
       if (isLikely) room -= yield* this.#read(file, room);
       else others.push(file);
       yield;

@@ -6,7 +6,6 @@ import type { Work } from "../base/slices.ts";
 import { hasSecretSetting, hasSecretVariable } from "../classify/secrets/content.ts";
 import { SecretFinder } from "../classify/secrets/files.ts";
 import { isTemplateName } from "../classify/secrets/names.ts";
-import { isListedSecret } from "../engine/secrets.ts";
 import { countUses, digestsIn, dropUnused, hasChunk, readChunks } from "./chunks.ts";
 import type { Coverage } from "./coverage.ts";
 import type { UndoDatabase } from "./database.ts";
@@ -115,7 +114,7 @@ export class Secrets {
 
   #isSecretByItself(file: OpenFile): boolean {
     const path = decodePath(file.path);
-    if (isListedSecret(path, this.#coverage.places) || this.#coverage.isForbidden(path)) return true;
+    if (this.#coverage.isForbidden(path)) return true;
     // A nested repository's remote may have a password in its URL.
     if (path.endsWith("/.git/config")) return hasSecretSetting(file.text(MAX_TEXT_BYTES) ?? "");
     this.#current = { path, file };

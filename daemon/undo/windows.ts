@@ -85,11 +85,7 @@ export function openWindow(db: UndoDatabase, root: RawPath, call: string | null,
   return Number(db.change(sql, root, call, Date.now(), lastChange(db), JSON.stringify(about)).lastInsertRowid);
 }
 
-export function updateWindow(db: UndoDatabase, { seq, ended, last, about }: Window): void {
-  const sql = "UPDATE actions SET ended = ?, last = ?, about = ? WHERE seq = ?";
-  db.change(sql, ended, last, JSON.stringify(about), seq);
-}
-
-export function dropWindow(db: UndoDatabase, seq: number): void {
-  db.change("DELETE FROM actions WHERE seq = ?", seq);
+export function updateWindow(db: UndoDatabase, { seq, began, ended, first, last, about }: Window): void {
+  const sql = "UPDATE actions SET began = ?, ended = ?, first = ?, last = ?, about = ? WHERE seq = ?";
+  db.change(sql, began, ended, first, last, JSON.stringify(about), seq);
 }

@@ -7,7 +7,7 @@ import { type GitFolders, gitFoldersOf, tracksUnder } from "./tracked.ts";
 
 /** What shows that a folder is a tool's. All that are given must hold. */
 interface Evidence {
-  /** The project tells git to ignore it. */
+  /** The project tells git to ignore it, and it lies at the top or beside a manifest, unlike `data/target`. */
   ignored?: true;
   /** One of these lies beside it. */
   beside?: string[];
@@ -16,6 +16,12 @@ interface Evidence {
 }
 
 const JAVASCRIPT = ["package.json", "tsconfig.json", "foundry.toml"];
+const MANIFESTS = [
+  ...JAVASCRIPT,
+  ...`project.json deno.json pyproject.toml setup.py requirements.txt conf.py Makefile CMakeLists.txt meson.build Cargo.toml
+    go.mod pom.xml build.gradle build.gradle.kts build.sbt project.clj mix.exs Gemfile composer.json pubspec.yaml
+    Package.swift build.zig dune-project`.split(/\s+/),
+];
 
 const KINDS: [names: string, Evidence][] = [
   // No person gives a folder these names.
@@ -59,8 +65,10 @@ export function isRemade(folder: string, disk: Disk = realDisk): boolean {
   const git = gitFoldersOf(folder, disk);
   if (git?.top === folder) return false;
   const has = (parent: string, names?: string[]) => names?.some((name) => disk.kind(join(parent, name))) ?? true;
+  const isOutput = () =>
+    (!git || git.top === dirname(folder) || has(dirname(folder), MANIFESTS)) && isIgnoredFolder(folder, git, disk);
   const fits = ({ ignored, beside, holds }: Evidence) =>
-    has(dirname(folder), beside) && has(folder, holds) && (!ignored || isIgnoredFolder(folder, git, disk));
+    has(dirname(folder), beside) && has(folder, holds) && (!ignored || isOutput());
   return rules.some(fits) && !(git && tracksUnder(git, folder));
 }
 

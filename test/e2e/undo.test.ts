@@ -3,6 +3,8 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { existsSync, mkdirSync, readdirSync, writeFileSync } from "node:fs";
 import { setTimeout } from "node:timers/promises";
+import { Client } from "@modelcontextprotocol/sdk/client/index.js";
+import { StdioClientTransport } from "@modelcontextprotocol/sdk/client/stdio.js";
 import { expect, test } from "vitest";
 import { installedFile } from "../../daemon/base/install.ts";
 import { storeUseOf } from "../../daemon/undo/retention.ts";
@@ -78,4 +80,29 @@ test("an undo that is killed finishes when it is run again, and goes no further 
   expect([again.status, treeOf(machine.project)]).toEqual([0, tree]);
   machine.shiin(["undo", /shiin undo (\w+)/.exec(again.stdout)[1], "--yes"]);
   expect(treeOf(machine.project)).toEqual(damaged);
+});
+
+test("a write through the MCP proxy can be undone", async () => {
+  const mapped = `${OPEN_POLICY}[mcp.files]\nmapping = "filesystem"\n`;
+  const machine = scratch(FILES).enrol(mapped);
+  await machine.startDaemon();
+  const tree = treeOf(machine.project);
+  const server = installedFile("node_modules/@modelcontextprotocol/server-filesystem/dist/index.js");
+  const args = [
+    installedFile("dist/shiin-mcp-proxy.js"),
+    "--name",
+    "files",
+    "--",
+    process.execPath,
+    server,
+    machine.project,
+  ];
+  const client = new Client({ name: "test", version: "1.0.0" });
+  const stdio = { command: process.execPath, args, cwd: machine.project, env: machine.env, stderr: "ignore" };
+  await client.connect(new StdioClientTransport(stdio));
+  await client.callTool({ name: "write_file", arguments: { path: machine.path("src/a.ts"), content: "lost" } });
+  await client.close();
+  expect(machine.read("src/a.ts")).toBe("lost");
+  expect(machine.shiin(["undo", "--yes"])).toMatchObject({ status: 0, stdout: expect.stringContaining("write_file") });
+  expect(treeOf(machine.project)).toEqual(tree);
 });

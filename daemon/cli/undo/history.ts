@@ -19,6 +19,7 @@ import { type HistoryEntry, type NetChange, netOf } from "../../undo/history.ts"
 import { type Keeper, Keepers } from "../../undo/keeper.ts";
 import { decodePath, encodePath, type RawPath } from "../../undo/paths.ts";
 import { type HistoryFilter, hasEntry } from "../../undo/select.ts";
+import { unsavedOf } from "../../undo/state.ts";
 import { readHistory } from "../../undo/undo.ts";
 import { type Here, openHere } from "../here.ts";
 import { colour, warn } from "../output.ts";
@@ -118,7 +119,9 @@ export function describeOutcome(entry: HistoryEntry, nameOf: History["nameOf"]):
   if (listed.length > names.length) names.push(`and ${plural(listed.length - names.length, "other")}`);
   const changes = nets.flatMap((net) => net.changes);
   const undone = changes.filter(({ isUndone }) => isUndone).length;
+  const unsaved = nets.filter(({ before }) => unsavedOf(before)).length;
   const notes = [
+    ...(unsaved > 0 ? [`${unsaved} not saved`] : []),
     ...movesOf(entry).map(describeMove),
     ...(undone > 0 ? [undone < changes.length ? "partly undone" : "undone"] : []),
     ...(entry.kind !== "between" && changes.some(({ doubt }) => doubt) ? ["may include your own edits"] : []),

@@ -80,6 +80,13 @@ describe("no secret enters the store", () => {
     expect(storedText(agent.machine)).not.toMatch(/PLANTED|LATER/);
   });
 
+  test("when a rule reaches it through a link", async () => {
+    const agent = await project({ policy: denying("./customers/**"), files: { "real/list.csv": "PLANTED\n" } });
+    agent.sh("ln -s real customers");
+    await opaque(agent, "true");
+    expect(storedText(agent.machine)).not.toContain("PLANTED");
+  });
+
   test("a template stays saved when it is copied to .env, and the store is private", async () => {
     const agent = await project({ files: { ".env.example": "PORT=3000\nAPI_KEY=\n" } });
     await opaque(agent, "cp .env.example .env");

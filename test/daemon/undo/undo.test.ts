@@ -299,6 +299,15 @@ describe("the person's own edits", () => {
   });
 });
 
+test("a nested repository is taken back whole or not at all", async () => {
+  const agent = await project({ policy: OPEN_POLICY });
+  await agent.run("git init -q lib && git -C lib commit -q --allow-empty -m one");
+  await agent.begin("git -C lib commit -q --allow-empty -m two");
+  agent.sh("git -C lib commit -q --allow-empty -m two");
+  await agent.shiin("undo", "--session", "--yes", "--partial");
+  expect(agent.sh("git -C lib log --format=%s").stdout).toBe("two\none\n");
+});
+
 describe("restoring", () => {
   test.each([
     ["a link in place of its folder", "rm -rf src; ln -s ../outside src"],
@@ -313,17 +322,17 @@ describe("restoring", () => {
     expect(treeOf(agent.machine.path("../outside"))).toEqual(outside);
   });
 
-  test("asks before it writes a guarded file", async () => {
-    const agent = await project();
-    agent.machine.write({ ".claude/settings.json": "{}" });
+  test.each([".claude/settings.json", ".mcp.json", "dotfiles/hooks.json"])("asks before it writes %s", async (file) => {
+    const agent = await project({ files: { [file]: "{}" } });
+    agent.sh("ln -s dotfiles .codex");
     const call = await agent.begin("npm test");
-    agent.sh("rm .claude/settings.json");
+    agent.sh(`rm ${file}`);
     await call.end();
     expect(await agent.shiin("undo", "--yes")).toMatchObject({
       status: 1,
       stdout: expect.stringContaining("guards it"),
     });
-    expect(existsSync(agent.machine.path(".claude/settings.json"))).toBe(false);
+    expect(existsSync(agent.machine.path(file))).toBe(false);
   });
 
   test("never deletes what it has not saved, and moves such a file back", async () => {
@@ -332,6 +341,10 @@ describe("restoring", () => {
     const before = agent.tree();
     await agent.run("mv data moved");
     expect((await agent.shiin("undo", "--yes")).stdout).toContain("data/big, from moved/big");
+    expect(agent.tree()).toEqual(before);
+
+    await agent.run("chmod 600 data/big");
+    await agent.shiin("undo", "--yes");
     expect(agent.tree()).toEqual(before);
 
     await agent.run("mkdir new; cp data/big new; touch new/small");

@@ -17,8 +17,10 @@ test.each([
   ["build", "mkdir build; echo build > .gitignore; touch build/a; git add -f build/a", false],
   ["build", "mkdir build; echo build > .gitignore; echo damaged > .git/index", false],
   ["build-debug", "mkdir build-debug; touch build-debug/CMakeCache.txt", true],
-  ["a/dist", "mkdir -p a/dist; echo dist > .gitignore", true],
-  ["a/dist", "mkdir -p a/dist; echo dist > .gitignore; echo '!dist' > a/.gitignore", false],
+  ["a/dist", "mkdir -p a/dist; touch a/package.json; echo dist > .gitignore", true],
+  ["data/target", "mkdir -p data/target; echo target > .gitignore", false],
+  ["data/build", "mkdir -p data/build; echo data > .gitignore", false],
+  ["a/dist", "mkdir -p a/dist; touch a/package.json; echo dist > .gitignore; echo '!dist' > a/.gitignore", false],
   ["target", "mkdir target; touch Cargo.toml", true],
   ["out", "mkdir out; echo out > .gitignore", false],
   ["out", "mkdir out; echo out > .gitignore; touch package.json", true],
@@ -41,6 +43,7 @@ test.each([
   const tracked = ["a/dist/x", `a/${"long".repeat(50)}/x`, "c/dist/deep/é.js", "d/dist.txt", "dist/x", "e/dist/x", "z"];
   const machine = scratch(Object.fromEntries(tracked.map((path) => [path, ""])));
   expect(machine.run("sh", ["-ec", `${before}; git add -A; ${after}; echo dist > .gitignore`]).status).toBe(0);
+  machine.write(Object.fromEntries([..."abcde"].map((parent) => [`${parent}/package.json`, ""])));
   const remade = ["a", "b", "c", "d", "e", "."].filter((parent) => isRemade(machine.path(`${parent}/dist`)));
   expect(remade).toEqual(["b", "d"]);
 });
