@@ -40,7 +40,8 @@ export function hasChunk(db: UndoDatabase, digest: string): boolean {
 }
 
 function insertChunk(db: UndoDatabase, digest: string, bytes: Buffer): void {
-  const packed = bytes.length < MIN_DEFLATED_BYTES ? bytes : deflateRawSync(bytes, { level: 1, chunkSize: bytes.length >> 1 });
+  const packed =
+    bytes.length < MIN_DEFLATED_BYTES ? bytes : deflateRawSync(bytes, { level: 1, chunkSize: bytes.length >> 1 });
   const row = packed.length < bytes.length ? [1, packed] : [0, bytes];
   const { lastInsertRowid } = db.change("INSERT INTO chunk_data (deflated, data) VALUES (?, ?)", ...row);
   db.change("INSERT INTO chunks VALUES (?, ?, 0)", digest, lastInsertRowid);

@@ -97,9 +97,9 @@ export function hookPathOf(machine) {
       const text = typeof payload === "string" ? payload : JSON.stringify(payload);
       const shim = { dir: machine.project, env: {}, pid: process.pid, timeoutSeconds: 900, tickets: true };
       const call = { host: hostNamed(host), payload: text, ...shim, ...hook };
-      const reply = await serveHook(call, { submit, confirm: access.confirm });
+      const reply = await serveHook(call, { submit, finish: access.finish });
       const output = reply.stdout ? JSON.parse(reply.stdout) : undefined;
-      return { ...reply, output, outcome, decision: decisionOf(reply.exit, output), reason: outcome?.decision.reason };
+      return { ...reply, output, outcome, decision: decisionOf(reply.exit, output), reason: outcome?.decision?.reason };
     },
     operator: () => openSession({ approvals, authenticator: new Authenticator(CREDENTIAL) }, CREDENTIAL, closed.signal),
     async close() {
