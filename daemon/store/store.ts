@@ -2,6 +2,7 @@ import { existsSync, mkdirSync, statSync } from "node:fs";
 import { setTimeout } from "node:timers/promises";
 import type Database from "better-sqlite3";
 import { Code, messageOf, ShiinError } from "../../proto/codes.ts";
+import { errnoOf } from "../base/files.ts";
 import type { Home } from "../base/home.ts";
 import { shellQuote } from "../base/text.ts";
 import { migrate } from "./migrate.ts";
@@ -152,7 +153,9 @@ export class Store {
 
 /** Gives an error from SQLite the remedy that fits it. Other errors pass through. */
 export function explainStoreError(home: Home, error: unknown): unknown {
-  if (!(error instanceof Sqlite.SqliteError)) return error;
+  // The database's key is written at its first use.
+  const isFull = /^E(NOSPC|DQUOT)$/.test(errnoOf(error) ?? "");
+  if (!(error instanceof Sqlite.SqliteError) && !isFull) return error;
   if (isDamage(error)) return damaged(home, `is damaged (${error.message})`, error);
   if (isLocked(error)) return lockedDatabase(home, error);
   return new ShiinError(Code.databaseDamaged, `${home.database} could not be used: ${messageOf(error)}.`, {

@@ -49,7 +49,7 @@ export async function withHistory(
   const here = openHere({ create: false });
   const { store, workspace, home } = here;
   preferQuickStart();
-  const policies = await new Policies(DOCUMENT_FORMAT).inForce(store, workspace);
+  const policies = await new Policies(DOCUMENT_FORMAT).inForce(store, workspace, { despiteConflict: true });
   const keepers = new Keepers(false);
   try {
     const keeper = keepers.existing(workspace.project.dir);
