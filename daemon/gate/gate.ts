@@ -130,18 +130,24 @@ export class Gate {
   /** The after-event: the host has run the action. Never throws. */
   async finish(proposal: Proposal): Promise<void> {
     for (const failure of await this.#preparer.finish(proposal)) this.#report(failure);
-    if (mayChangeFiles(proposal)) await this.#lookAgain(proposal, proposal.start);
+    if (mayChangeFiles(proposal))
+      await this.#inWorkspace(proposal.start, (found) => this.#saver.finish(proposal, found));
   }
 
   /** The same for an action that is known by its request's id, from a launcher, a wrapper or the API. */
   finishRequest(id: string, start: string): Promise<void> {
-    return this.#lookAgain(id, start);
+    return this.#inWorkspace(start, (found) => this.#saver.finish(id, found));
   }
 
-  async #lookAgain(action: Proposal | string, start: string): Promise<void> {
+  /** A launcher is starting the action only now, so what changed since it was decided is not its doing. */
+  restartRequest(id: string, start: string): Promise<void> {
+    return this.#inWorkspace(start, (found) => this.#saver.restart(id, found));
+  }
+
+  async #inWorkspace(start: string, work: (found: Found) => Promise<void>): Promise<void> {
     try {
       const located = await this.locate(start);
-      if (located.kind === "found") await this.#saver.finish(action, located);
+      if (located.kind === "found") await work(located);
     } catch (thrown) {
       this.#report(thrown);
     }

@@ -39,3 +39,13 @@ function unfit(cause?: unknown): ShiinError {
     },
   );
 }
+
+/** Prepares each statement once. */
+export function statementsOf(db: Database.Database): (sql: string) => Database.Statement {
+  const statements = new Map<string, Database.Statement>();
+  return (sql) => {
+    const statement = statements.get(sql) ?? db.prepare(sql);
+    statements.set(sql, statement);
+    return statement;
+  };
+}

@@ -6,7 +6,7 @@ import { errnoOf } from "../base/files.ts";
 import type { Home } from "../base/home.ts";
 import { shellQuote } from "../base/text.ts";
 import { migrate } from "./migrate.ts";
-import { isDamage, isLocked, openSqlite, Sqlite } from "./sqlite.ts";
+import { isDamage, isLocked, openSqlite, Sqlite, statementsOf } from "./sqlite.ts";
 
 /** Shorter than a shim's patience, so that a stuck writer is reported rather than waited out. */
 const BUSY_TIMEOUT_MS = 2000;
@@ -15,7 +15,7 @@ const LOCK_POLL_MS = 10;
 /** The user's database. Each table has a module of its own beside this one. */
 export class Store {
   readonly #db: Database.Database;
-  readonly #statements = new Map<string, Database.Statement>();
+  readonly #prepared: (sql: string) => Database.Statement;
   readonly #inode: number | undefined;
   #stamp: string | undefined;
   /** When a wait for the write lock last failed, by `performance.now()`. Unset once the lock has been free. */
@@ -37,6 +37,7 @@ export class Store {
     const onDisk = create || existsSync(home.database);
     if (onDisk) mkdirSync(home.dir, { recursive: true, mode: 0o700 });
     this.#db = openSqlite(onDisk ? home.database : ":memory:", { timeout: BUSY_TIMEOUT_MS });
+    this.#prepared = statementsOf(this.#db);
     try {
       this.#db.pragma("journal_mode = WAL");
       // On macOS a plain fsync leaves the data in the drive's cache. Other systems ignore this.
@@ -140,15 +141,6 @@ export class Store {
     this.#gaveUpAt = undefined;
     return true;
   }
-
-  #prepared(sql: string): Database.Statement {
-    let statement = this.#statements.get(sql);
-    if (!statement) {
-      statement = this.#db.prepare(sql);
-      this.#statements.set(sql, statement);
-    }
-    return statement;
-  }
 }
 
 /** Gives an error from SQLite the remedy that fits it. Other errors pass through. */
@@ -156,7 +148,7 @@ export function explainStoreError(home: Home, error: unknown): unknown {
   // The database's key is written at its first use.
   const isFull = /^E(NOSPC|DQUOT)$/.test(errnoOf(error) ?? "");
   if (!(error instanceof Sqlite.SqliteError) && !isFull) return error;
-  if (isDamage(error)) return damaged(home, `is damaged (${error.message})`, error);
+  if (isDamage(error)) return damaged(home, `is damaged (${messageOf(error)})`, error);
   if (isLocked(error)) return lockedDatabase(home, error);
   return new ShiinError(Code.databaseDamaged, `${home.database} could not be used: ${messageOf(error)}.`, {
     remedy: `Check that ${home.dir} is writable and that its disk is not full.`,

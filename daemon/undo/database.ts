@@ -6,7 +6,7 @@ import type Database from "better-sqlite3";
 import { Code, messageOf, ShiinError } from "../../proto/codes.ts";
 import { errnoOf } from "../base/files.ts";
 import type { Work } from "../base/slices.ts";
-import { openSqlite } from "../store/sqlite.ts";
+import { openSqlite, statementsOf } from "../store/sqlite.ts";
 
 /** A released step is never edited. */
 const SCHEMA = [
@@ -43,7 +43,7 @@ export class UndoDatabase {
   readonly file: string;
   readonly #db: Database.Database;
   readonly #inode: number;
-  readonly #statements = new Map<string, Database.Statement>();
+  readonly #prepared: (sql: string) => Database.Statement;
   #isReady = false;
 
   constructor(projectDir: string) {
@@ -58,6 +58,7 @@ export class UndoDatabase {
     }
     this.#inode = statSync(this.file).ino;
     this.#db = openSqlite(this.file, { timeout: 0 });
+    this.#prepared = statementsOf(this.#db);
   }
 
   /** False once the file has been removed or replaced. */
@@ -179,15 +180,6 @@ export class UndoDatabase {
 
   #number(pragma: string): number {
     return this.#db.pragma(pragma, { simple: true }) as number;
-  }
-
-  #prepared(sql: string): Database.Statement {
-    let statement = this.#statements.get(sql);
-    if (!statement) {
-      statement = this.#db.prepare(sql);
-      this.#statements.set(sql, statement);
-    }
-    return statement;
   }
 }
 
