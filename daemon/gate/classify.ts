@@ -1,4 +1,4 @@
-// Step 2: from a proposal's operations to the action that the engine decides.
+// The classify step: from a proposal's operations to the action that the engine decides.
 
 import { resolve } from "node:path";
 import { canonicalPath } from "../base/paths.ts";

@@ -70,7 +70,7 @@ export class Gate {
 
   /** Never throws, and never waits for a person. `keepAlive` is called when saving files takes long. */
   async decide(given: Proposal, keepAlive?: () => void): Promise<Outcome> {
-    // On Node 20, a spread that is followed by new members is slow.
+    // Not a spread: on Node 20, one that is followed by new members is slow.
     const proposal = Object.assign({}, given, { id: given.id ?? randomUUID() });
     let workspace: Workspace | undefined;
     try {
@@ -78,7 +78,7 @@ export class Gate {
       workspace = located.workspace;
       if (located.kind === "failure") throw located.cause;
       if (located.kind === "panic") return await this.#refuse(proposal, workspace, panicked(proposal.id));
-      const outcome = await this.#pass(proposal, located, keepAlive);
+      const outcome = await this.#runSteps(proposal, located, keepAlive);
       if (outcome.kind === "outdated") return await this.decide({ ...proposal, isSaved: true }, keepAlive);
       this.sandbox?.decided(outcome, proposal);
       return this.sandbox?.withNotices(outcome, proposal, workspace.root) ?? outcome;
@@ -88,7 +88,7 @@ export class Gate {
   }
 
   /** The steps after locate: classify, decide, save, commit, record, prepare. */
-  async #pass(proposal: NumberedProposal, found: Found, keepAlive?: () => void): Promise<Outcome | Outdated> {
+  async #runSteps(proposal: NumberedProposal, found: Found, keepAlive?: () => void): Promise<Outcome | Outdated> {
     const { context, recorder, sessionState } = found;
     const fault = ungovernedFault(proposal, context);
     if (fault) return failed(proposal.id, fault);
@@ -111,6 +111,7 @@ export class Gate {
       if (saved?.tookLong && !proposal.isSaved) return { kind: "outdated" };
       if (isFirstSave && saved?.objection) classified.action.objections?.push(saved.objection);
 
+      // The verdict was reached before the save, so it knows neither the save's objection nor the usage that it counted.
       const isStale = isFirstSave && (saved?.objection || saved?.hasCounted);
       const committed = isStale ? STALE : commit(proposal, judged, context);
       if (committed.kind === "stale") {
