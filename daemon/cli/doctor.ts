@@ -1,5 +1,6 @@
 import { VERSION } from "../base/install.ts";
 import { plural } from "../base/text.ts";
+import { enforcementLevel } from "../install/confinement.ts";
 import { examineInstallation } from "../install/doctor/examine.ts";
 import { hookedHosts } from "../install/doctor/hosts.ts";
 import { hasProblem, type InstallFinding, ok } from "../install/findings.ts";
@@ -7,21 +8,20 @@ import { printFindings } from "./findings.ts";
 import { openHere } from "./here.ts";
 import { colour, print, printJson } from "./output.ts";
 
-/** A host honours the decision through its hook, which can be switched off. */
-const ENFORCEMENT = "L1 cooperative";
-
 export async function doctor({ json }: { json?: boolean }): Promise<void> {
   const hooked = hookedHosts();
-  const findings = await examineInstallation(hooked, () => openHere({ create: false }));
+  const { findings, confinement } = await examineInstallation(hooked, () => openHere({ create: false }));
   const healthy = !hasProblem(findings);
   if (!healthy) process.exitCode = 1;
-  const hosts = hooked.map(({ host: { name, versionTested = null, blindSpots } }) => ({
-    name,
-    versionTested,
-    blindSpots,
+  const hosts = hooked.map(({ host }) => ({
+    name: host.name,
+    versionTested: host.versionTested ?? null,
+    confined: confinement.confined.includes(host),
+    blindSpots: host.blindSpots,
   }));
-  if (json) return printJson({ healthy, version: VERSION, enforcement: ENFORCEMENT, findings, hosts });
-  printFindings(...findings, ok("enforcement", ENFORCEMENT));
+  const enforcement = enforcementLevel(confinement);
+  if (json) return printJson({ healthy, version: VERSION, enforcement, findings, hosts });
+  printFindings(...findings, ok("enforcement", enforcement));
   print("", summaryOf(findings));
 }
 

@@ -7,6 +7,7 @@ import { locateHome } from "../base/home.ts";
 import type { HookOptions } from "../hosts/command.ts";
 import type { Host } from "../hosts/host.ts";
 import { managedFile } from "../hosts/inspect.ts";
+import { enforcementLevel, testConfinement } from "../install/confinement.ts";
 import { connectHosts, type Dialogue } from "../install/connect.ts";
 import { hasProblem, ok } from "../install/findings.ts";
 import { chooseHosts, installedCommand, planHooks } from "../install/hooks.ts";
@@ -55,7 +56,8 @@ export async function setup({ host, yes = false, explicitAllow }: SetupOptions):
     options,
     dialogueWith((question) => consent(question).catch(unfinished)),
   );
-  printFindings(...open);
+  const confinement = await testConfinement(hosts, open, home, workspace.root);
+  printFindings(...open, ...confinement.findings, ok("enforcement", enforcementLevel(confinement)));
   if (!yes) await offerPassphrase(here).catch(() => warn("No passphrase is set. `shiin passphrase` sets one."));
   if (hasProblem(open)) {
     process.exitCode = 1;

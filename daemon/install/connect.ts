@@ -6,7 +6,7 @@ import type { Host, Machine } from "../hosts/host.ts";
 import { findProblems } from "../hosts/inspect.ts";
 import { guardFile } from "../store/trust.ts";
 import type { Here } from "../workspace/workspace.ts";
-import { admitLauncher, shellMachine } from "./confinement.ts";
+import { admitLauncher } from "./confinement.ts";
 import { hostFinding, type InstallFinding, ok, problem, thrownProblem } from "./findings.ts";
 import { applyEdit, installedCommand, type SettingsEdit } from "./hooks.ts";
 import { faultInDeciding, faultInDenying } from "./probe.ts";
@@ -37,8 +37,7 @@ export async function connectHosts(
     const change = applyEdit(edit) ? "hook written to" : "hook already in";
     dialogue.report(ok(host.name, `${change} ${file}; it denied a test call`));
     if (isNew) dialogue.introduce(host);
-    if (options.runner.kind !== "daemonless")
-      open.push(...(await admitLauncher(host, shellMachine(here.home, machine), dialogue)));
+    if (options.runner.kind !== "daemonless") open.push(...(await admitLauncher(host, here.home, machine, dialogue)));
     open.push(...(await harden(host, machine, dialogue)));
     open.push(...(await findProblems(host, machine)).map((found) => hostFinding(host.name, found)));
   }

@@ -1,10 +1,12 @@
-// Calls a hook as its host would. The hook is only asked about these commands; nothing runs them.
+// Calls a hook as its host would. Of these commands only the harmless one is ever run, to test the sandbox.
 import { spawnSync } from "node:child_process";
-import { parse } from "jsonc-parser";
+import { randomUUID } from "node:crypto";
+import { parse, visit } from "jsonc-parser";
 import type { Home } from "../base/home.ts";
 import { MESSAGES } from "../gate/messages.ts";
 import type { Host } from "../hosts/host.ts";
 import { HOSTS } from "../hosts/registry.ts";
+import { type Hindrance, startsLauncher } from "../hosts/shell/rewrite.ts";
 
 /** Built-in protections deny this whatever the policy and the mode. */
 const FORBIDDEN = "rm .shiin/policy.toml";
@@ -22,6 +24,8 @@ interface ProbeAnswer {
   exit: number | null;
   toAgent: string;
   toPerson: string;
+  /** The line that the host is told to run instead. */
+  rewritten: string | undefined;
 }
 
 /** Undefined if the hook denies a forbidden command because Shiin decided so. Otherwise, what it did instead. */
@@ -45,6 +49,23 @@ export function faultInDeciding(host: Host, hook: string, root: string): ProbeFa
   return describeFailure(answer.toPerson || !telling ? answer : fire(telling, hook, root, HARMLESS));
 }
 
+/** Runs what the hook answers, as a host would. The launcher prints the command's output only from inside. */
+export function tryConfining(host: Host, hook: string, root: string): "confined" | "not enforced" | Hindrance {
+  const { rewritten, toPerson, toAgent } = fire(host, hook, root, HARMLESS, randomUUID());
+  if (rewritten === undefined) {
+    const [, message] =
+      /commands are not confined here\. (.*?)(?: Tell the person now|$)/m.exec(toPerson || toAgent) ?? [];
+    // Monitor mode, a pause and a project that was never set up have findings of their own.
+    return message === undefined ? "not enforced" : { message, remedy: "Then run `shiin doctor` again." };
+  }
+  const ran = spawnSync("/bin/sh", ["-c", rewritten], { cwd: root, encoding: "utf8", timeout: 60_000 });
+  if (ran.status === 0 && ran.stdout === `${root}\n`) return "confined";
+  return {
+    message: `A test command failed in the sandbox, as each of the agent's will: ${ran.stderr.trim() || `exit ${ran.status}`}`,
+    remedy: "Mend that, or set `enabled = false` under [confine] in config.toml.",
+  };
+}
+
 function isVerdict(message: string): boolean {
   return Object.values(MESSAGES).includes(message);
 }
@@ -54,20 +75,26 @@ function describeFailure({ exit, toAgent, toPerson }: ProbeAnswer): ProbeFault {
   return { summary, detail: `${summary} It said: ${toPerson || toAgent || "nothing"}` };
 }
 
-function fire(host: Host, hook: string, folder: string, command: string): ProbeAnswer {
+function fire(host: Host, hook: string, folder: string, command: string, session?: string): ProbeAnswer {
   // This may itself be running under a host, whose project is not the one in question.
   const inherited = Object.entries(process.env).filter(([name]) => !name.endsWith("_PROJECT_DIR"));
   const ran = spawnSync("/bin/sh", ["-c", hook], {
     cwd: folder,
     env: { ...Object.fromEntries(inherited), PWD: folder, SHIIN_UNATTENDED: "1" },
-    input: JSON.stringify(host.protocol.sample(command, folder)),
+    input: JSON.stringify({ ...host.protocol.sample(command, folder), ...(session && { session_id: session }) }),
     encoding: "utf8",
     timeout: 20_000,
   });
+  let rewritten: string | undefined;
+  const onLiteralValue = (value: unknown) => {
+    if (typeof value === "string" && startsLauncher(value)) rewritten = value;
+  };
+  visit(ran.stdout ?? "", { onLiteralValue });
   const notice: unknown = parse(ran.stdout ?? "")?.systemMessage;
   return {
     exit: ran.status,
     toAgent: ran.stderr?.trim() || (ran.error?.message ?? ""),
     toPerson: typeof notice === "string" ? notice : "",
+    rewritten,
   };
 }

@@ -1,13 +1,27 @@
 import { appendFileSync, rmSync, writeFileSync } from "node:fs";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { Scratch } from "../../ops/scratch.ts";
-import { callHook, follow, setUp, troubles } from "../support/installed.ts";
+import { callHook, follow, pathWith, SETUP, setUp, troubles } from "../support/installed.ts";
+import { canConfine } from "../support/sandbox.ts";
 import { scratch } from "../support/scratch.ts";
 
 const SETTINGS = "../.claude/settings.json";
 
 const pidOf = (machine) => Number(machine.read(machine.state.pidFile));
 const edit = (machine, file, from, to) => machine.write({ [file]: machine.read(file).replace(from, to) });
+
+const SANDBOX_FAULTS = [
+  {
+    fault: "a hook line that confines nothing",
+    cause: (m) => edit(m, SETTINGS, " --confine", ""),
+    found: /^warning claude-code .*not confined.*outdated/,
+  },
+  {
+    fault: "a host's own sandbox, turned on since",
+    cause: (m) => m.write({ ".claude/settings.local.json": '{"sandbox": {"enabled": true}}' }),
+    found: /^warning claude-code .*not confined.*own sandbox/,
+  },
+];
 
 // Each is mended by the commands in its remedy, or else by `byHand`, which does what the remedy says.
 const FAULTS = [
@@ -40,6 +54,7 @@ const FAULTS = [
     cause: (m) => edit(m, SETTINGS, "LC_ALL=C", "true"),
     found: /^problem claude-code .*let a forbidden command through/,
   },
+  ...(canConfine ? SANDBOX_FAULTS : []),
   { fault: "a missing shim", cause: (m) => rmSync(m.state.shims, { recursive: true }), found: /^warning shim/ },
   {
     fault: "a daemon that nothing would start",
@@ -79,7 +94,9 @@ describe("on one machine", () => {
     callHook(machine, "cat .env");
     const ran = machine.shiin(["doctor"]);
     expect(ran).toMatchObject({ status: 0, stderr: "" });
-    expect(ran.stdout).toContain("\nenforcement   L1 cooperative\n");
+    expect(ran.stdout).toMatch(
+      canConfine ? /\nenforcement +L3 .* on Claude Code; L1\s/ : /\nenforcement +L1 cooperative\n/,
+    );
     expect(ran.stdout).toContain("protection survives it");
     expect(machine.shiin(["why"]).stdout).toContain(".env");
   });
@@ -96,6 +113,15 @@ describe("on one machine", () => {
     else follow(machine, remedy);
     expect(troubles(machine.shiin(["doctor", "--json"]))).toEqual([]);
   });
+});
+
+test("without bubblewrap, setup and doctor name the remedy, and claim no more than L1", () => {
+  const machine = scratch();
+  machine.env.PATH = pathWith(machine, "git", "perl");
+  for (const { status, stdout } of [machine.shiin(SETUP), machine.shiin(["doctor"])]) {
+    expect([status, stdout]).toEqual([0, expect.stringMatching(/\nenforcement +L1 cooperative\n/)]);
+    if (process.platform === "linux") expect(stdout.replace(/\s+/g, " ")).toContain("sudo apt install bubblewrap");
+  }
 });
 
 test("before any setup it says so, and leaves no trace", () => {

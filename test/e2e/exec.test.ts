@@ -5,6 +5,7 @@ import { expect, test } from "vitest";
 import { installedFile } from "../../daemon/base/install.ts";
 import { policyText } from "../support/engine.ts";
 import { sharedMachine, until } from "../support/mcp/proxy.ts";
+import { canConfine } from "../support/sandbox.ts";
 
 const POLICY = policyText(
   [
@@ -38,7 +39,7 @@ test.each([{}, DAEMON])("with %j only an allowed program runs, with its own argu
   expect(exec([PERL, "echo.pl", "$HOME; *", "", "--", "--help"], env)).toEqual({
     status: 42,
     stdout: "$HOME; *||--|--help|in",
-    stderr: "",
+    stderr: env === DAEMON && canConfine ? expect.stringMatching(/^shiin: This ran in a sandbox[^\n]*\n$/) : "",
   });
   const denied = exec([TOUCH, "shut/new"], env);
   expect([denied.status, denied.stderr]).toEqual([1, expect.stringMatching(/^shiin: Shiin denied[^\n]*\n$/)]);

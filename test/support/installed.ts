@@ -8,6 +8,7 @@ import { installedFile } from "../../daemon/base/install.ts";
 import { settingsFile } from "../../daemon/hosts/inspect.ts";
 import { hostNamed } from "../../daemon/hosts/registry.ts";
 import { findHooks } from "../../daemon/hosts/settings.ts";
+import { canConfine } from "./sandbox.ts";
 
 export const SETUP = ["setup", "--host", "claude-code", "--yes"];
 
@@ -34,10 +35,12 @@ export function callHook(machine, call, cwd = machine.project) {
   return JSON.parse(ran.stdout || "{}").hookSpecificOutput?.permissionDecision ?? "silence";
 }
 
-/** What `doctor --json` found, less the coding agents that happen to be on this machine's PATH. */
+/** What `doctor --json` found, less the coding agents that happen to be on this machine's PATH, and its lack of a sandbox. */
 export function troubles(ran) {
   const { findings } = JSON.parse(ran.stdout);
-  return findings.filter(({ status, message }) => status !== "ok" && !message.includes("is on this machine"));
+  const isLocal = ({ topic, message }) =>
+    message.includes("is on this machine") || (topic === "sandbox" && !canConfine);
+  return findings.filter((finding) => finding.status !== "ok" && !isLocal(finding));
 }
 
 /** Runs the `shiin` commands that a remedy names, as they are written, answering yes. */

@@ -4,12 +4,16 @@ import { locateHome } from "../../base/home.ts";
 import { VERSION } from "../../base/install.ts";
 import { explainStoreError } from "../../store/store.ts";
 import type { Here } from "../../workspace/workspace.ts";
+import { type ConfinementReport, testConfinement, UNCONFINED } from "../confinement.ts";
 import { hasProblem, type InstallFinding, ok, thrownProblem } from "../findings.ts";
 import { checkHosts, type HookedHost } from "./hosts.ts";
 import { checkDaemon, checkReboot, checkShims } from "./service.ts";
 import { checkDatabase, checkDisk, checkEvidence, checkLog, checkMode, checkPolicy, checkUndo } from "./state.ts";
 
-export async function examineInstallation(hooked: HookedHost[], openHere: () => Here): Promise<InstallFinding[]> {
+export async function examineInstallation(
+  hooked: HookedHost[],
+  openHere: () => Here,
+): Promise<{ findings: InstallFinding[]; confinement: ConfinementReport }> {
   const home = locateHome();
   const findings = [ok("shiin", `${VERSION}, on Node ${process.versions.node}`)];
   // A check that throws has found something, and must not hide what the others find.
@@ -49,5 +53,15 @@ export async function examineInstallation(hooked: HookedHost[], openHere: () => 
   }
   const root = here?.workspace.root ?? process.cwd();
   await check("hooks", () => checkHosts(hooked, { home, root, troubled: hasProblem(findings) }));
-  return findings;
+  let confinement = UNCONFINED;
+  await check("sandbox", async () => {
+    confinement = await testConfinement(
+      hooked.map(({ host }) => host),
+      findings,
+      home,
+      root,
+    );
+    return confinement.findings;
+  });
+  return { findings, confinement };
 }

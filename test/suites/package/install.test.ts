@@ -18,6 +18,7 @@ const NEEDED = [
   /^shims\/[\w-]+\.pl$/,
   /^policies\/.*\.(toml|json|yaml)$/,
   /^proto\/(schemas|vectors)\/.*\.json$/,
+  /^ops\/apparmor\/shiin-bwrap$/,
   /^ops\/(systemd|launchd)\/shiind\.\w+$/,
 ];
 

@@ -1,5 +1,5 @@
 // `shiin exec` in a script, at a real terminal.
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test } from "vitest";
 import { installedFile } from "../../../daemon/base/install.ts";
 import { Tmux } from "../../../ops/hosts/tmux.ts";
 import { enrolled } from "../../support/cli.ts";
@@ -10,22 +10,28 @@ const POLICY = policyText([{ effect: "allow", action_types: ["fs.*", "shell.exec
   risk: { opaque_command: "allow" },
 });
 const FILES = {
-  "counts.pl": '$SIG{INT} = sub { $count++; print "heard\\n" }; print "counting\\n"; <STDIN>; exit 40 + $count;',
+  "counts.pl":
+    '$SIG{INT} = sub { $count++; print "heard\\n" }; print "counting\\n" if -t STDIN && -t STDOUT; <STDIN>; exit 40 + $count;',
   "sleeps.pl": 'print "sleeping\\n"; sleep 60;',
   "script.sh": '"$@" counts.pl; echo "status $?"; "$@" sleeps.pl; echo "carried on"',
 };
 
-test("Ctrl-C reaches the program once, and stops the script if it ends the program", async ({ onTestFinished }) => {
-  const machine = await enrolled(scratch(FILES), POLICY);
-  const tmux = new Tmux(machine);
-  onTestFinished(() => tmux.close());
-  const exec = [process.execPath, installedFile("dist/shiin.js"), "exec", "--session", "s", "/usr/bin/perl"];
-  const pane = tmux.open(["bash", "--norc", "-ic", 'trap : INT; bash script.sh "$@"; echo ended', "-", ...exec]);
-  await pane.shows(/counting/);
-  pane.press("C-c");
-  await pane.shows(/heard/);
-  pane.press("Enter");
-  expect(await pane.shows(/sleeping/)).toContain("status 41");
-  pane.press("C-c");
-  expect(await pane.shows(/ended/)).not.toContain("carried on");
-});
+test.each(["", "1"])(
+  "with SHIIN_DAEMON=%j, Ctrl-C reaches the program once, and stops the script if it ends the program",
+  async (daemon) => {
+    const machine = await enrolled(scratch(FILES), POLICY);
+    machine.env.SHIIN_DAEMON = daemon;
+    if (daemon) await machine.startDaemon();
+    const tmux = new Tmux(machine);
+    onTestFinished(() => tmux.close());
+    const exec = [process.execPath, installedFile("dist/shiin.js"), "exec", "--session", "s", "/usr/bin/perl"];
+    const pane = tmux.open(["bash", "--norc", "-ic", 'trap : INT; bash script.sh "$@"; echo ended', "-", ...exec]);
+    await pane.shows(/counting/);
+    pane.press("C-c");
+    await pane.shows(/heard/);
+    pane.press("Enter");
+    expect(await pane.shows(/sleeping/)).toContain("status 41");
+    pane.press("C-c");
+    expect(await pane.shows(/ended/)).not.toContain("carried on");
+  },
+);
