@@ -4,7 +4,7 @@
 my ($AT_FDCWD, $AT_EMPTY_PATH, $AT_RECURSIVE, $CLOEXEC) = (-100, 0x1000, 0x8000, 0x80000);
 my ($READ_ONLY, $NO_SUID_OR_DEVICES) = (1, 2 | 4);
 my ($NEW_MOUNTS, $NEW_UTS) = (0x20000, 0x4000000);
-my ($ENOENT, $ENOTDIR) = (2, 20);
+my ($ENOENT, $EACCES, $ENOTDIR, $EINVAL) = (2, 13, 20, 22);
 # The sandbox is put together here, in mounts that only this process sees. The folder exists on every machine.
 my $WORK = '/dev/pts';
 my $DOCTOR = 'If it happens again, ask the person to run `shiin doctor`.';
@@ -57,15 +57,23 @@ sub enter {
 sub reach { sys(437, $_[0], $_[1], pack('QQQ', 0x200000 | $SYSCALL{nofollow} | $CLOEXEC, 0, 4), 24) }
 sub is_absent { $_[0] < 0 && ($! == $ENOENT || $! == $ENOTDIR) }
 
-sub set_flags {    # mount_setattr
-  my ($mount, $flags, $depth) = @_;
-  must(sys(442, $mount, '', $AT_EMPTY_PATH | $depth, pack('QQQQ', $flags, 0, 0, 0), 32), 'restricting a mount');
+# Whether opening the path failed because it has gone, or lies behind another user's folder. Either way the command
+# cannot open it. A closed folder of the user's own does not count, since the command could open that up again.
+sub is_out_of_reach {
+  my ($opened, $path) = @_;
+  return is_absent($opened) unless $opened < 0 && $! == $EACCES;
+  local $!;
+  my @stats;
+  1 while $path =~ s{/[^/]*\z}{} && !(@stats = lstat "$path/");
+  @stats && $stats[4] != $<;
 }
+
+sub set_flags { sys(442, $_[0], '', $AT_EMPTY_PATH | $_[2], pack('QQQQ', $_[1], 0, 0, 0), 32) }    # mount_setattr
 
 sub copy_of {    # open_tree
   my ($file, $flags) = @_;
   my $mount = must(sys(428, $file, '', 1 | $CLOEXEC | $AT_EMPTY_PATH | $AT_RECURSIVE), 'copying a mount');
-  set_flags($mount, $flags | $NO_SUID_OR_DEVICES, $AT_RECURSIVE);
+  must(set_flags($mount, $flags | $NO_SUID_OR_DEVICES, $AT_RECURSIVE), 'restricting a mount');
   shut($file);
   $mount;
 }
@@ -116,7 +124,7 @@ sub make_file { sysopen my $file, $_[0], 0xc1, 0444 }    # O_WRONLY | O_CREAT | 
 sub put {
   my ($mount, $path, $make) = @_;
   my $place = place($path, $make);
-  is_absent($place) ? $mount : attach($mount, $place, $path);
+  is_out_of_reach($place, $path) ? $mount : attach($mount, $place, $path);
 }
 
 # Each step has a path, a value and flags: `c` creates the path if it is missing, and `w` leaves it writable.
@@ -124,7 +132,7 @@ my %STEPS = (
   bind => sub {
     my ($path, $source, $flags) = @_;
     my $file = reach($AT_FDCWD, $source);
-    return if is_absent($file);
+    return if is_out_of_reach($file, $source);
     my $make = $flags !~ /c/ ? undef : -d $source ? \&make_folder : \&make_file;
     shut(put(copy_of(must($file, $source), $flags =~ /w/ ? 0 : $READ_ONLY), $path, $make));
   },
@@ -154,7 +162,7 @@ my %STEPS = (
   # hidden spot, each mounted on the last, and files still move freely in and out of the folders themselves.
   pin => sub {
     my $folder = reach($AT_FDCWD, $_[1]);
-    shut(put(copy_of(must($folder, $_[1]), $READ_ONLY), $_[0], \&make_folder)) unless is_absent($folder);
+    shut(put(copy_of(must($folder, $_[1]), $READ_ONLY), $_[0], \&make_folder)) unless is_out_of_reach($folder, $_[1]);
   },
 );
 
@@ -163,9 +171,12 @@ sub assemble {
   shut(attach(new_filesystem('proc'), reach($AT_FDCWD, '/proc'), '/proc'));
   shut(attach(new_filesystem('tmpfs'), reach($AT_FDCWD, $WORK), $WORK));
   make_folder("$WORK/root");
-  @empty = $root = attach(new_filesystem('tmpfs'), reach($AT_FDCWD, "$WORK/root"), 'the root');
+  $root = attach(new_filesystem('tmpfs'), reach($AT_FDCWD, "$WORK/root"), 'the root');
   while (my ($step, @args) = splice @_, 0, 4) { $STEPS{$step}->(@args) }
-  while (@empty) { set_flags($empty[-1], $READ_ONLY, 0); shut(pop @empty) }
+  must(set_flags($root, $READ_ONLY, 0), 'restricting the root');
+  # A mount whose folder has been removed meanwhile is gone, and the kernel then calls it invalid.
+  set_flags($_, $READ_ONLY, 0) >= 0 || $! == $EINVAL or die "restricting a mount: $!\n" for @empty;
+  shut($root, splice @empty);
 }
 
 # A file that the next program inherits, as its descriptor's number.

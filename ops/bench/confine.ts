@@ -1,0 +1,116 @@
+// What confinement adds to a command, at two sizes of project and beside another sandbox.
+// Usage: npx tsx ops/bench/confine.ts [--rounds 100] [--peer FOLDER_OF_SANDBOX_RUNTIME --node NODE_22]
+
+import { spawn, spawnSync } from "node:child_process";
+import { once } from "node:events";
+import { createInterface } from "node:readline";
+import { parseArgs } from "node:util";
+import { readText } from "../../daemon/base/files.ts";
+import { installedFile } from "../../daemon/base/install.ts";
+import { Scratch } from "../scratch.ts";
+import { interleave, payloadOf, report, residentMegabytes } from "./measure.ts";
+
+const { values } = parseArgs({
+  options: { rounds: { type: "string", default: "100" }, peer: { type: "string" }, node: { type: "string" } },
+});
+const SIZES = [
+  { files: 1000, timesFaster: 2 },
+  { files: 100_000, timesFaster: 5 },
+];
+const FILES_PER_FOLDER = 20;
+
+function projectOf(files: number): Scratch {
+  const machine = new Scratch({
+    ".env": "API_KEY=not-real\n",
+    ".gitignore": ".env\n",
+    "../.ssh/id_ed25519": "not a key",
+  });
+  for (let file = 0; file < files; file++) {
+    const folder = Math.floor(file / FILES_PER_FOLDER);
+    machine.write({ [`src/${folder % 50}/${folder}/${file}.ts`]: "export {};\n" });
+  }
+  const { status, stdout } = machine.shiin(["setup", "--host", "claude-code", "--yes"]);
+  if (status !== 0) throw new Error(stdout);
+  return machine;
+}
+
+/** What a host does for one shell call: the hook, and then the line that it gives back. */
+function hookAndRun(machine: Scratch, flags: string[]): void {
+  const options = { cwd: machine.project, env: machine.env, encoding: "utf8" } as const;
+  const args = [
+    "-T",
+    installedFile("shims/shim.pl"),
+    "claude-code",
+    machine.state.socket,
+    "--allow",
+    "--timeout=900",
+    ...flags,
+  ];
+  const { stdout } = spawnSync("/usr/bin/perl", args, {
+    ...options,
+    input: payloadOf(machine.project, "Bash", { command: "true" }),
+  });
+  const rewritten: string | undefined = JSON.parse(stdout).hookSpecificOutput.updatedInput?.command;
+  if (Boolean(rewritten) !== flags.includes("--confine")) throw new Error(`The hook answered ${stdout}`);
+  const ran = spawnSync("bash", ["-c", rewritten ?? "true"], options);
+  if (ran.status !== 0) throw new Error(ran.stderr);
+}
+
+function peerIn(machine: Scratch, node: string, peer: string) {
+  const args = ["--experimental-strip-types", "--no-warnings", installedFile("ops/bench/peer-sandbox.ts"), peer];
+  const child = spawn(node, args, { cwd: machine.project, env: machine.env, stdio: ["pipe", "pipe", "inherit"] });
+  const lines = createInterface({ input: child.stdout });
+  return {
+    async run() {
+      child.stdin.write("\n");
+      const [status] = await once(lines, "line");
+      if (status !== "0") throw new Error(`The other sandbox's command ended with ${status}.`);
+    },
+    close: () => once(child.stdin.end() && child, "exit"),
+  };
+}
+
+const setups = SIZES.map((size) => {
+  const machine = projectOf(size.files);
+  return { ...size, machine, peer: values.peer ? peerIn(machine, values.node ?? "node", values.peer) : undefined };
+});
+try {
+  const subjects: Record<string, () => unknown> = {
+    node: () => spawnSync(process.execPath, ["-e", "0"], { env: {} }),
+    bash: () => spawnSync("bash", ["-c", "true"], { env: {} }),
+  };
+  for (const { files, machine, peer } of setups) {
+    const started = performance.now();
+    hookAndRun(machine, ["--confine"]);
+    report(`${files} files: the first command, with the scan`, performance.now() - started, "ms");
+    subjects[`outside ${files}`] = () => hookAndRun(machine, []);
+    subjects[`inside ${files}`] = () => hookAndRun(machine, ["--confine"]);
+    if (peer) subjects[`peer ${files}`] = peer.run;
+  }
+  const timings = await interleave(subjects, Number(values.rounds));
+  const median = (name: string) => timings[name]?.median ?? Number.NaN;
+  report("node -e 0", median("node"), "ms");
+  for (const { files, timesFaster, machine, peer } of setups) {
+    const added = median(`inside ${files}`) - median(`outside ${files}`);
+    report(`${files} files: confinement adds`, added, "ms");
+    report(`${files} files: against node -e 0`, added / median("node"), "x", { atMost: 0.5 });
+    if (peer)
+      report(
+        `${files} files: sandbox-runtime adds, against that`,
+        (median(`peer ${files}`) - median("bash")) / added,
+        "x",
+        { atLeast: timesFaster },
+      );
+    report(
+      `${files} files: the daemon's memory`,
+      residentMegabytes(Number.parseInt(readText(machine.state.pidFile), 10)),
+      "MB",
+      { atMost: 200 },
+    );
+  }
+} finally {
+  for (const { machine, peer } of setups) {
+    await peer?.close();
+    machine.remove();
+  }
+}
