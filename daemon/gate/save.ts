@@ -95,11 +95,7 @@ export class Saver {
       const keeper = this.#keepers.of(dir);
       const started = performance.now();
       const saving = keeper.save(coverage, scope, action.session);
-      const saved = await within(
-        proposal.isSaved ? DEFAULT_PATIENCE_MS : (proposal.patienceMs ?? DEFAULT_PATIENCE_MS),
-        saving,
-        keepAlive,
-      );
+      const saved = await within(patienceOf(proposal), saving, keepAlive);
       if (!saved) return monitored ? NOTHING : { objection: STILL_SAVING, obligations: [] };
       // A task's limits must hold where no after-event comes.
       let hasCounted = false;
@@ -202,6 +198,11 @@ function isOn({ policies, store }: Context): boolean {
 /** The same in both of a call's events. */
 function keyOf(proposal: Proposal): string {
   return callOf(proposal) ?? digestOf([proposal.agent, proposal.session, proposal.operations]);
+}
+
+/** A second save has little left to do, and the first has used some of the caller's time. */
+function patienceOf({ patienceMs = DEFAULT_PATIENCE_MS, isSaved }: Proposal): number {
+  return isSaved ? Math.max(DEFAULT_PATIENCE_MS, patienceMs / 4) : patienceMs;
 }
 
 /** Undefined if the work is not done in time. It then goes on. */

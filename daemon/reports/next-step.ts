@@ -28,6 +28,9 @@ function stepFor(found: FoundDecision): string {
   if (findings.some(({ cause }) => cause === "confine.outside" || cause === "confine.unfit")) {
     return `${answer}Leaving the sandbox needs an answer each time.`;
   }
+  if (findings.some(({ cause }) => cause.startsWith("undo."))) {
+    return `${answer}No rule lifts this. [undo] in config.toml sets what is saved, and can switch undo off.`;
+  }
   if (wasRefused(decision)) return "`shiin revoke` with the ticket that was denied lets the agent ask again.";
   if (decision.payload.stage === "intent")
     return `${answer}\`shiin task show\` gives the task's terms, and \`shiin task end\` lifts them.`;

@@ -59,7 +59,7 @@ export function* objectionToLosses(action: Action, coverage: Coverage, db?: Undo
   const [first] = lost;
   if (!first) return undefined;
   const name = maskPath(first[0], surroundingsOf(root, action.line)).slice(root.length + 1);
-  const others = lost.size > 1 ? `, or ${plural(lost.size - 1, "other file")}` : "";
-  const detail = `\`shiin undo\` could not bring back ${name}, because ${UNSAVED_WHY[first[1]]}${others}.`;
+  const others = lost.size > 1 ? ` Nor could it bring back ${plural(lost.size - 1, "other file")}.` : "";
+  const detail = `\`shiin undo\` could not bring back ${name}, because ${UNSAVED_WHY[first[1]]}.${others}`;
   return { decision: "pending", cause: "undo.unsaved", detail };
 }
