@@ -73,6 +73,7 @@ const [outer, inner] = [cloned(), cloned()];
 await inner.startDaemon();
 console.log(`${repository} at ${outer.git("rev-parse", "--short", "HEAD").trim()}`);
 console.log(row("step", "outside", "inside", "ratio", "result"));
+const reported = new Set<string>();
 let isSame = true;
 for (const step of STEPS) if (values[step] !== undefined) isSame = (await compare(step, values[step])) && isSame;
 process.exit(isSame ? 0 : 1);
@@ -110,7 +111,9 @@ async function compare(step: string, text: string): Promise<boolean> {
   const differences = [
     ...expected.filter((fact) => !actual.includes(fact)).map((fact) => `only outside: ${fact}`),
     ...actual.filter((fact) => !expected.includes(fact)).map((fact) => `only inside: ${fact}`),
-  ];
+  ].filter((difference) => !reported.has(difference));
+  // A file that differs goes on differing in the later steps.
+  for (const difference of differences) if (/^only \w+: .. /.test(difference)) reported.add(difference);
   const { obstacle, stderr } = inside[0];
   const isSame = differences.length === 0 && obstacle === undefined;
   const [before = 0, after = 0] = [outside, inside].map((runs) => timingOf(runs.map(({ ms }) => ms)).median);

@@ -9,7 +9,7 @@ import { isWithin, type Places, temporaryFolderOf } from "../engine/action.ts";
 import { type Cache, cachesOf, pnpmStoreOf } from "./tools/caches.ts";
 import * as locations from "./tools/locations.ts";
 import { Lookups, resolveLinks } from "./tools/lookups.ts";
-import { certificatesIn, loginsIn, proxyIn, registriesIn, type SettingsFile, valuesOf } from "./tools/settings.ts";
+import { certificatesIn, loginsIn, proxyIn, registriesIn, type SettingsFile, settingValues } from "./tools/settings.ts";
 import { withoutTokens } from "./tools/tokens.ts";
 
 export type Environment = Record<string, string | undefined>;
@@ -57,11 +57,11 @@ export function toolchainsOf(env: Environment, places: Places): Toolchains {
   const known = remembered.get(key);
   if (known && performance.now() - known.at < REMEMBERED_MS && known.lookups.isCurrent) return known.toolchains;
   const lookups = new Lookups((path) => isBeyondReach(path, places));
-  const toolchains = survey(new locations.Locator(env, places.home, lookups), places);
+  const toolchains = survey(new locations.ToolLocator(env, places.home, lookups), places);
   return remembered.set(key, { toolchains, lookups, at: performance.now() }).toolchains;
 }
 
-function survey(locator: locations.Locator, places: Places): Toolchains {
+function survey(locator: locations.ToolLocator, places: Places): Toolchains {
   const { env, lookups } = locator;
   const bases = [places.root, places.home, places.state, join(places.home, ".local")].concat(
     locator.locate(locations.BASE_FOLDERS),
@@ -79,7 +79,10 @@ function survey(locator: locations.Locator, places: Places): Toolchains {
   const prefixes = find(bins.map(dirname));
   const parts = prefixes.filter((prefix) => !isSystem(prefix)).flatMap((prefix) => find(partsOf(prefix)));
 
-  const settings = readSettings([...locations.SETTINGS, ...within(prefixes, locations.INSTALLATION_SETTINGS)], locator);
+  const settings = readSettings(
+    [...locations.TOOL_SETTINGS, ...within(prefixes, locations.INSTALLATION_SETTINGS)],
+    locator,
+  );
   const certificates = find([...locations.CERTIFICATES, ...certificatesIn(settings)]);
   const caches = cachesOf(locator, places);
   const programs = outermost([...system, ...installed, ...onPath, ...parts, ...linked, ...certificates]);
@@ -122,7 +125,7 @@ function partsOf(prefix: string): string[] {
   return INSTALLATION_MARKS.some(has) && !has(".git") ? [prefix] : within([prefix], PREFIX_PARTS.filter(has));
 }
 
-function readSettings(patterns: string[], locator: locations.Locator): SettingsFile[] {
+function readSettings(patterns: string[], locator: locations.ToolLocator): SettingsFile[] {
   return [...new Set(locator.locate(patterns))].flatMap((path) => {
     const text = locator.lookups.text(path);
     return text === undefined ? [] : { path, text };
@@ -146,7 +149,7 @@ function secretsOfInstallations(tops: string[]): string[] {
   return within([...installations], [...locations.INSTALLATION_SETTINGS, ...locations.INSTALLATION_SECRETS]).filter(
     (path) => {
       const text = realDisk.kind(path) === "file" ? (realDisk.text(path) ?? "") : "";
-      return hasSecretVariable(text) || valuesOf(text, "password|passphrase").length > 0;
+      return hasSecretVariable(text) || settingValues(text, "password|passphrase").length > 0;
     },
   );
 }
@@ -155,7 +158,7 @@ function secretsOfInstallations(tops: string[]): string[] {
  * pnpm picks a store that it can hard-link from. Inside that would be one in the project, and it would then refuse to
  * touch what it had installed outside.
  */
-function pinPnpmStore(copies: Map<string, string>, locator: locations.Locator, places: Places): void {
+function pinPnpmStore(copies: Map<string, string>, locator: locations.ToolLocator, places: Places): void {
   const [file] = locator.locate([locations.PNPM_SETTINGS]);
   if (file !== undefined) copies.set(file, `store-dir=${pnpmStoreOf(locator, places)}\n${copies.get(file) ?? ""}`);
 }

@@ -233,3 +233,13 @@ confinedTest(
     expect([...toPlain.seen, ...toSecure.seen]).toEqual(["CONNECT api.acme.test:80", "CONNECT api.acme.test:443"]);
   },
 );
+
+confinedTest("a version manager can rewrite its shims, for this project alone", async () => {
+  const machine = await started({ "../.pyenv/shims/python": "real\n", "../.pyenv/version": "3\n" });
+  const { stdout } = await runScript(
+    machine,
+    "cd ~/.pyenv; echo mine >> shims/python; echo 2 > version; cat shims/* version",
+  );
+  expect(stdout).toBe("real\nmine\n3\n");
+  expect(machine.read("../.pyenv/shims/python")).toBe("real\n");
+});

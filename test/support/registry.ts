@@ -25,7 +25,8 @@ export async function startRegistry({ address = FAR_ADDRESS, login = undefined, 
   const server = (identity ? createTlsServer(identity) : createServer()).on("request", ({ url, headers }, response) => {
     registry.requests.push({ url, login: headers.authorization });
     const file = registry.files[url];
-    response.writeHead(login && headers.authorization !== login ? 401 : file === undefined ? 404 : 200).end(file);
+    const type = url.endsWith("/") ? { "content-type": "text/html" } : {};
+    response.writeHead(login && headers.authorization !== login ? 401 : file === undefined ? 404 : 200, type).end(file);
   });
   registry.port = await listening(server, address);
   registry.url = `http${identity ? "s" : ""}://${address}:${registry.port}`;
@@ -47,6 +48,8 @@ export function dependOnGreeting(machine, registry, url = registry.url) {
   const archive = archiveOf(machine, "package", files);
   registry.files["/greeting/-/greeting-1.0.0.tgz"] = archive;
   const integrity = `sha512-${createHash("sha512").update(archive).digest("base64")}`;
+  const versions = { "1.0.0": { ...manifest, dist: { tarball: `${url}/greeting/-/greeting-1.0.0.tgz`, integrity } } };
+  registry.files["/greeting"] = JSON.stringify({ name: "greeting", "dist-tags": { latest: "1.0.0" }, versions });
   const project = { name: "app", dependencies: { greeting: "1.0.0" } };
   const locked = { version: "1.0.0", resolved: `${url}/greeting/-/greeting-1.0.0.tgz`, integrity };
   machine.write({
@@ -68,7 +71,7 @@ export async function startUpstream(registry, identity = undefined) {
   server.on("request", (request, response) => {
     note(request);
     const onward = httpRequest({ host, port, path: new URL(request.url).pathname, headers: request.headers });
-    onward.end().on("response", (answer) => answer.pipe(response.writeHead(answer.statusCode)));
+    onward.end().on("response", (answer) => answer.pipe(response.writeHead(answer.statusCode, answer.headers)));
   });
   server.on("connect", (request, socket) => {
     note(request);

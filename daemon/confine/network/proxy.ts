@@ -5,7 +5,7 @@ import { BlockList, isIP, type Socket } from "node:net";
 import { pipeline } from "node:stream";
 import { type Address, authorityOf, type NetworkGatekeeper } from "./gatekeeper.ts";
 import { connectTo, relay } from "./relay.ts";
-import { requestThrough, tunnelThrough, type Upstream, upstreamFor } from "./upstream.ts";
+import { requestThrough, tunnelThrough, type UpstreamProxy, upstreamFor } from "./upstream.ts";
 
 const READING_METHODS = ["GET", "HEAD", "OPTIONS"];
 const BLOCKED = "Blocked by Shiin";
@@ -28,7 +28,7 @@ interface Client {
 }
 
 /** An upstream proxy, or the addresses to connect to. */
-type Route = Upstream | string[];
+type Route = UpstreamProxy | string[];
 
 export class HttpProxy {
   readonly #clients = new WeakMap<Socket, Client>();
@@ -82,7 +82,7 @@ export class HttpProxy {
     const path = target ? target.pathname + target.search : url;
     const onward = far
       ? httpRequest({ method, path, headers, createConnection: () => far })
-      : requestThrough(route as Upstream, { method, path: target?.href, headers });
+      : requestThrough(route as UpstreamProxy, { method, path: target?.href, headers });
     onward.on("error", () => response.destroy());
     response.on("close", () => onward.destroy());
     onward.on("response", (answer) => {

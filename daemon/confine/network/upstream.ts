@@ -9,7 +9,7 @@ import type { Address } from "./gatekeeper.ts";
 
 type Environment = Record<string, string | undefined>;
 
-export interface Upstream {
+export interface UpstreamProxy {
   url: URL;
   /** The certificates to trust for a proxy that speaks TLS itself. */
   ca?: string[];
@@ -28,7 +28,11 @@ function variableOf(env: Environment, name: string): string | undefined {
   return env[name] || env[name.toUpperCase()] || undefined;
 }
 
-export function upstreamFor({ host, port }: Address, scheme: "http" | "https", env: Environment): Upstream | undefined {
+export function upstreamFor(
+  { host, port }: Address,
+  scheme: "http" | "https",
+  env: Environment,
+): UpstreamProxy | undefined {
   const named = variableOf(env, `${scheme}_proxy`) ?? variableOf(env, "all_proxy");
   const exempt = (variableOf(env, "no_proxy") ?? "").split(/[\s,]+/);
   if (!named || exempt.some((entry) => exempts(entry, host, port))) return undefined;
@@ -55,7 +59,7 @@ function exempts(entry: string, host: string, port: number): boolean {
   return name !== "" && (host === name || host.endsWith(`.${name}`));
 }
 
-export function requestThrough({ url: proxy, ca }: Upstream, { headers, ...options }: RequestOptions) {
+export function requestThrough({ url: proxy, ca }: UpstreamProxy, { headers, ...options }: RequestOptions) {
   const login = `${decodeURIComponent(proxy.username)}:${decodeURIComponent(proxy.password)}`;
   const authorization = proxy.username && { "proxy-authorization": `Basic ${Buffer.from(login).toString("base64")}` };
   const request = proxy.protocol === "https:" ? httpsRequest : httpRequest;
@@ -64,7 +68,7 @@ export function requestThrough({ url: proxy, ca }: Upstream, { headers, ...optio
   return request(proxy.origin, { ...options, ca, servername, agent: false, headers: { ...headers, ...authorization } });
 }
 
-export async function tunnelThrough(proxy: Upstream, authority: string): Promise<Socket> {
+export async function tunnelThrough(proxy: UpstreamProxy, authority: string): Promise<Socket> {
   const request = requestThrough(proxy, { method: "CONNECT", path: authority, headers: { host: authority } }).end();
   const [response, socket, early] = (await once(request, "connect")) as [IncomingMessage, Socket, Buffer];
   if (response.statusCode !== 200) {

@@ -7,7 +7,7 @@ import { attempt } from "../../base/disk.ts";
 import { ancestorsOf } from "../../base/paths.ts";
 import { isWithin, type Places } from "../../engine/action.ts";
 import type { Regions } from "../mounts.ts";
-import { BASE_FOLDERS, DOWNLOADS, FETCHED, type Locator, RARELY_WORKING, WORKING } from "./locations.ts";
+import { BASE_FOLDERS, DOWNLOADS, FETCHED, RARELY_WORKING, type ToolLocator, WORKING } from "./locations.ts";
 import type { Overlays } from "./overlays.ts";
 
 export interface Cache {
@@ -22,7 +22,7 @@ export function cacheAt(path: string, holdsDownloads = false): Cache {
   return { path, name: `${basename(path).slice(0, 40)}-${digestOf(path).slice(-12)}`, holdsDownloads };
 }
 
-export function cachesOf(locator: Locator, places: Places): Cache[] {
+export function cachesOf(locator: ToolLocator, places: Places): Cache[] {
   const downloads = locator.locate([...DOWNLOADS, pnpmStoreOf(locator, places)]);
   const rare = locator.locate(RARELY_WORKING).filter((path) => locator.lookups.exists(path));
   const all = new Set([...locator.locate([...BASE_FOLDERS, ...WORKING, ...FETCHED]), ...rare, ...downloads]);
@@ -33,7 +33,7 @@ export function cachesOf(locator: Locator, places: Places): Cache[] {
 }
 
 /** Where pnpm keeps its store outside: in its own folder, or else as high as it can on the project's file system. */
-export function pnpmStoreOf(locator: Locator, { root }: Places): string {
+export function pnpmStoreOf(locator: ToolLocator, { root }: Places): string {
   const usual = locator.spell("$pnpm_config_store_dir");
   const deviceOf = (path: string) => attempt(() => statSync(path).dev);
   const isNear = (path: string) => deviceOf(path) === deviceOf(root);

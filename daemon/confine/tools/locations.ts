@@ -2,7 +2,7 @@
 // variable, which a tool's settings or its default stands in for when the environment does not set it.
 import { braceExpand } from "minimatch";
 import type { Lookups } from "./lookups.ts";
-import { valuesOf } from "./settings.ts";
+import { settingValues } from "./settings.ts";
 
 const patterns = (text: string) =>
   text
@@ -41,9 +41,10 @@ export const BASE_FOLDERS = patterns("$XDG_{CACHE,CONFIG,DATA,STATE}_HOME");
 export const WORKING = patterns(`$npm_config_cache ~/.yarn $CARGO_HOME $CARGO_TARGET_DIR $GOPATH $GOCACHE ~/.m2
   $GRADLE_USER_HOME $PIP_CACHE_DIR $CCACHE_DIR`);
 
-/** The same for rarer tools. Each mount slows a launch, so these count only once they exist. */
+/** The same for rarer tools, and the shims that a version manager rewrites after each install. Each mount slows a launch, so these count only once they exist. */
 export const RARELY_WORKING = patterns(`~/.{bun,conda,pki,java,kotlin,konan,android,ivy2,sbt,lein,bundle,gem,nuget}
-  ~/.{hex,mix,pub-cache,dart-tool,cabal,stack,composer,conan2,ccache,cmake,ipython,jupyter,matplotlib,expo,swc}`);
+  ~/.{hex,mix,pub-cache,dart-tool,cabal,stack,composer,conan2,ccache,cmake,ipython,jupyter,matplotlib,expo,swc}
+  {$PYENV_ROOT,~/.rbenv,$ASDF_DATA_DIR,$MISE_DATA_DIR}/shims`);
 
 export const CERTIFICATES = patterns(`$SSL_CERT_{FILE,DIR} $NODE_EXTRA_CA_CERTS $REQUESTS_CA_BUNDLE $CURL_CA_BUNDLE
   $PIP_CERT $GIT_SSL_CAINFO $CARGO_HTTP_CAINFO $npm_config_cafile $YARN_HTTPS_CA_FILE_PATH $CONDA_SSL_VERIFY`);
@@ -51,7 +52,7 @@ export const CERTIFICATES = patterns(`$SSL_CERT_{FILE,DIR} $NODE_EXTRA_CA_CERTS 
 export const PNPM_SETTINGS = "$XDG_CONFIG_HOME/pnpm/rc";
 
 /** The person's own come before the system's. */
-export const SETTINGS = patterns(`
+export const TOOL_SETTINGS = patterns(`
   $npm_config_userconfig ${PNPM_SETTINGS} $XDG_CONFIG_HOME/pnpm/config.yaml ~/.yarnrc{,.yml} ~/.bunfig.toml
   $PIP_CONFIG_FILE {$XDG_CONFIG_HOME/pip,~/.pip}/pip.conf $UV_CONFIG_FILE $XDG_CONFIG_HOME/pypoetry/config.toml
   ~/.{condarc,mambarc} $CARGO_HOME/config{,.toml} $GOENV ~/.m2/{settings,toolchains}.xml
@@ -98,7 +99,7 @@ const SET_IN: Record<string, string[]> = {
   ...Object.fromEntries(["GOPATH", "GOBIN", "GOMODCACHE", "GOCACHE"].map((name) => [name, [name, "$GOENV"]])),
 };
 
-const ALL = [INSTALLED, FETCHED, DOWNLOADS, BASE_FOLDERS, WORKING, CERTIFICATES, SETTINGS, [...DEFAULTS.values()]];
+const ALL = [INSTALLED, FETCHED, DOWNLOADS, BASE_FOLDERS, WORKING, CERTIFICATES, TOOL_SETTINGS, [...DEFAULTS.values()]];
 
 /** Every variable that can move one of these places. */
 export const LOCATING_VARIABLES = [...new Set(ALL.join().match(/(?<=\$)\w+/g))].flatMap(spellingsOf);
@@ -108,7 +109,7 @@ function spellingsOf(name: string): string[] {
   return name.startsWith("npm_config_") ? [name, name.toUpperCase()] : [name];
 }
 
-export class Locator {
+export class ToolLocator {
   constructor(
     readonly env: Record<string, string | undefined>,
     readonly home: string,
@@ -132,7 +133,7 @@ export class Locator {
   /** What the person has set a variable to, in the environment or in the tool's settings. */
   chosen(name: string): string | undefined {
     const [key = "", ...files] = SET_IN[name] ?? [];
-    const inSettings = this.locate(files).flatMap((file) => valuesOf(this.lookups.text(file) ?? "", key));
+    const inSettings = this.locate(files).flatMap((file) => settingValues(this.lookups.text(file) ?? "", key));
     const value = [...spellingsOf(name).map((each) => this.env[each]), ...inSettings].find(Boolean);
     return value && this.#fromHome(value);
   }

@@ -6,14 +6,14 @@ import { stampOf } from "../../base/files.ts";
 import { MAX_LINKS } from "../../base/paths.ts";
 
 /** Where a path leads, whether or not it exists, and the symlinks on the way. */
-export interface Resolved {
+export interface FollowedPath {
   path: string;
   links: [path: string, target: string][];
 }
 
-export function resolveLinks(absolutePath: string, targetOf = linkTargetOf): Resolved {
+export function resolveLinks(absolutePath: string, targetOf = linkTargetOf): FollowedPath {
   const rest = absolutePath.split("/").reverse();
-  const resolved: Resolved = { path: "/", links: [] };
+  const resolved: FollowedPath = { path: "/", links: [] };
   for (let name = rest.pop(); name !== undefined && resolved.links.length <= MAX_LINKS; name = rest.pop()) {
     const next = join(resolved.path, name);
     const target = targetOf(next);

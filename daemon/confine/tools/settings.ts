@@ -3,29 +3,32 @@ import { hasSecretSetting } from "../../classify/secrets/content.ts";
 import { authoritiesIn } from "../network/gatekeeper.ts";
 import { hasLogin } from "./tokens.ts";
 
+/** A line of TOML that sets a registry, or lists one among others. */
+const NAMES_ADDRESS = /(?:^|[\s{.])(?:registry|(?:extra-)?index(?:-url)?|url|find-links)\s*=|^\s*"/;
+
 export interface SettingsFile {
   path: string;
   text: string;
 }
 
 /** The values of the settings whose names match, however the format writes a name and its value on one line. */
-export function valuesOf(text: string, names: string): string[] {
+export function settingValues(text: string, names: string): string[] {
   const assigned = String.raw`^[ \t]*"?(?:${names})"?[ \t=:]+["']?([^\r\n"']+)`;
-  const settings = new RegExp(`${assigned}|<(?:${names})>([^<]+)<`, "gim");
+  const settings = new RegExp(`${assigned}|<(?:${names})>\\s*([^<\\s][^<]*)<`, "gim");
   const uncommented = text.replace(/<!--[\s\S]*?(?:-->|$)/g, "");
   return [...uncommented.matchAll(settings)].map(([, value, inXml]) => (value ?? inXml ?? "").trim());
 }
 
 export function certificatesIn(files: SettingsFile[]): string[] {
   const names = "cafile|(?:https)?CaFilePath|cert|cainfo|sslCAInfo|ssl_verify";
-  return files.flatMap(({ text }) => valuesOf(text, names));
+  return files.flatMap(({ text }) => settingValues(text, names));
 }
 
 /** The first proxy that a tool's settings name, as the usual variables would. */
 export function proxyIn(files: SettingsFile[]): Record<string, string> {
   for (const { text } of files) {
     const first = (names: string, within = text) =>
-      valuesOf(within, names).find((each) => !/^(?:null|false)$/.test(each));
+      settingValues(within, names).find((each) => !/^(?:null|false)$/.test(each));
     const forMaven = /<proxy>(?:(?!<active>\s*false)[\s\S])*?<\/proxy>/.exec(text.replace(/<!--[\s\S]*?-->/g, ""))?.[0];
     const part = (name: string) =>
       forMaven ? first(name, forMaven) : first(String.raw`systemProp\.https?\.proxy${name}`);
@@ -43,8 +46,8 @@ export function proxyIn(files: SettingsFile[]): Record<string, string> {
 export function registriesIn(files: SettingsFile[]): string[] {
   const addressesIn = ({ path, text }: SettingsFile) => {
     if (/mise\/config\.toml$|git\/config$/.test(path)) return [];
-    if (path.endsWith(".xml")) return valuesOf(text, "url");
-    return /(?:\.toml|\/config)$/.test(path) ? settingLinesOf(text) : [];
+    if (path.endsWith(".xml")) return settingValues(text, "url");
+    return /(?:\.toml|\/config)$/.test(path) ? settingLinesOf(text).filter((line) => NAMES_ADDRESS.test(line)) : [];
   };
   return files.flatMap(addressesIn).flatMap(authoritiesIn);
 }

@@ -34,6 +34,7 @@ export function withoutTokens(text: string, path: string): string {
   const plain = withPlainLineEnds(text);
   if (/(?:\.toml|(?<!git)\/config)$/.test(path)) return attempt(() => stringify(pruned(parse(plain)))) ?? "";
   if (/(?:\.ya?ml|\.(?:conda|mamba|gem)rc)$/.test(path)) return attempt(() => prunedYaml(plain)) ?? "";
+  if (path.endsWith("ignore")) return plain.replace(/^#.*\n?/gm, "");
   if (path.endsWith(".xml")) return prunedXml(plain);
   return prunedLines(plain, path);
 }
@@ -44,7 +45,7 @@ function isDropped(name: string, value: string): boolean {
   const last = name.replace(/^.*:(?=.)/, "");
   if (NAMES_CERTIFICATE.test(last)) return value.includes("PRIVATE KEY");
   if (isSetting && (NAMES_CREDENTIAL.test(last) || NAMES_PROXY.test(last) || looksSecret(last))) return true;
-  const rest = `${name} ${value}`.replace(/\w:\/\/\S*/g, "");
+  const rest = `${name.replace(/^@[^:]*:/, "")} ${value}`.replace(/\w:\/\/\S*/g, "");
   return hasSecretVariable(rest) || rest.search(TOKEN_LIKE) >= 0;
 }
 
@@ -68,8 +69,9 @@ function prunedYaml(text: string): string {
 
 /** Maven's settings, whose logins are under `servers` and in properties. */
 function prunedXml(text: string): string {
-  const leaf = /<([\w.-]+)(?:\s[^<>]*)?>((?:[^<]|<!\[CDATA\[[\s\S]*?\]\]>)*)<\/\1\s*>/g;
-  return withoutLogins(text)
+  const leaf = /<([\w.-]+)(?:\s[^<>]*)?>([^<]*)<\/\1\s*>/g;
+  const escaped = (_: string, literal: string) => literal.replaceAll("&", "&amp;").replaceAll("<", "&lt;");
+  return withoutLogins(text.replace(/<!\[CDATA\[([\s\S]*?)(?:\]\]>|$)/g, escaped))
     .replace(/<!--[\s\S]*?(?:-->|$)|<(servers|proxies)(?:\s[^<>]*)?(?<!\/)>[\s\S]*?(?:<\/\1\s*>|$)/g, "")
     .replace(leaf, (element, name: string, value: string) => (isDropped(name, value) ? "" : element));
 }
