@@ -41,6 +41,8 @@ export interface Rule {
   tasks?: string[];
   /** Allow rules only: signals that do not hold the effects which this rule covers. One set to deny still denies. */
   accepts?: RiskSignal[];
+  /** Allow rules only: where commands are confined, those that `commands` names run outside the sandbox. */
+  outside?: true;
   reason?: string;
   /** Where the rule starts in its layer's file. */
   line?: number;

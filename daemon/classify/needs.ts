@@ -1,6 +1,9 @@
 // The commands that the sandbox alone does not make harmless or workable, so that they need a rule there too.
 import type { Command } from "../engine/action.ts";
 
+/** The programs that are doors for every command. */
+export const DOOR_PROGRAMS = ["git", "gh", "docker", "docker-compose"];
+
 /** What follows these is the name of a package, if anything does. */
 const ADDS_PACKAGE = new RegExp(
   `^(?:${[
@@ -24,6 +27,7 @@ const USES_ACCOUNT =
 const ASKS_NOBODY = /(?:^| )(?:--?version|version|--?help|-h|help|kustomize)(?: |$)/;
 
 export function needOf({ text, program }: Command): Command["needs"] {
+  if (DOOR_PROGRAMS.includes(program)) return "door";
   const [adding] = ADDS_PACKAGE.exec(text) ?? [];
   if (adding !== undefined) return namesPackage(text.slice(adding.length).split(" ")) ? "package" : undefined;
   if (RUNS_PACKAGE.test(text)) return "package";

@@ -9,9 +9,12 @@ import type { Home, Project } from "../base/home.ts";
 import { Recent } from "../base/recent.ts";
 import type { Places } from "../engine/action.ts";
 import { findBackend, isBackendPresent, type Obstacle, obstacleFor } from "./backend.ts";
+import type { Asker } from "./doors/terms.ts";
+import type { Visit } from "./doors/visit.ts";
 import type { Launch } from "./launch.ts";
 import { type Backend, installLauncher, type LauncherFiles, launcherFiles, planWords } from "./launcher.ts";
 import { closingLine } from "./notices.ts";
+import { linkOf } from "./processes.ts";
 import { selfTest } from "./self-test.ts";
 import { type LaunchRequest, Space } from "./space.ts";
 import type { LaunchTerms, SetAside } from "./terms.ts";
@@ -91,9 +94,7 @@ export class Confinement {
     const admitted = this.#admitted.get(token);
     const { terms } = admitted ?? {};
     if (admitted) admitted.terms = undefined;
-    const argv = terms?.command.argvFor(
-      ...([request.words, request.env, request] as unknown as [string[], typeof request.env]),
-    );
+    const argv = terms?.command.argvFor(request.words, request.env, request);
     if (!terms || !argv || !this.#backend) return refusal(NOT_DECIDED);
     try {
       const objection = await terms.objection();
@@ -108,6 +109,17 @@ export class Confinement {
         `The sandbox could not be started, so nothing ran: ${messageOf(thrown).replace(/\.$/, "")}. Ask the person to run \`shiin doctor\`.`,
       );
     }
+  }
+
+  /** Begins a call to a door. The kernel says which command the stand-in's process belongs to. */
+  async visit(pid: number, words: string[], asker: Asker): Promise<Visit | undefined> {
+    const tag = linkOf(pid, "ns/uts");
+    for (const opening of tag === undefined ? [] : this.#spaces.values()) {
+      const space = await opening.catch(() => undefined);
+      const caller = space?.launches.find((launch) => launch.tag === tag && !launch.terms.errand?.isDoor);
+      if (caller) return space?.doors.begin(caller, pid, words, asker);
+    }
+    return undefined;
   }
 
   /** Before any action in a workspace: sets aside what its running commands have planted. */
@@ -154,7 +166,9 @@ export class Confinement {
     const opening: Promise<Space> = Space.open({
       root,
       project,
+      home,
       backend: this.#backend as Backend,
+      admit: (terms) => this.admit(terms),
       launcher: this.launcher,
       idleMs: () => 1000 * (attempt(() => readConfig(home).confine.idle_seconds) ?? DEFAULT_IDLE_SECONDS),
       halted: () => (existsSync(home.panic) && project.log !== "" ? PANIC : undefined),
@@ -181,7 +195,7 @@ export class Confinement {
       },
       async end(status) {
         await end(status);
-        return launch.tag === undefined ? "" : closingLine(launch, status);
+        return launch.tag === undefined || launch.terms.errand ? "" : closingLine(launch, status);
       },
       abandon() {
         if (hasEnded) return;

@@ -54,6 +54,7 @@ export class Launch implements NetworkGatekeeper {
   }
 
   permit(address: Address, server?: number): Promise<Permit> {
+    if (this.terms.errand) return this.terms.errand.permit(address, server);
     const key = authorityOf(address);
     let permit = this.#permits.get(key);
     if (!permit) {
@@ -65,6 +66,7 @@ export class Launch implements NetworkGatekeeper {
   }
 
   block(address: Address): void {
+    this.terms.errand?.visit.command.block(address);
     this.blocked.set(authorityOf(address), { host: address.host, port: address.port });
   }
 

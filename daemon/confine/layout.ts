@@ -27,6 +27,8 @@ export interface LayoutInput {
   sockets: { outer: string[]; isInner(path: string): boolean };
   /** Further mounts, for what exists only inside. */
   extras: Mount[];
+  /** Has the last word on the regions, and gives more such mounts. */
+  shape?(regions: Regions): Promise<Mount[]>;
 }
 
 export interface Layout {
@@ -59,6 +61,7 @@ export async function layOut(input: LayoutInput): Promise<Layout> {
   for (const path of sockets.outer)
     if (regions.accessTo(path) !== "none") regions.set(path, { kind: "socket", access: "none" });
 
+  const shaped = (await input.shape?.(regions)) ?? [];
   const isOurs = (path: string) => regions.accessTo(dirname(path)) === "none";
   const mounts: Mount[] = [
     ...mountsOf(regions, (path) => view.maskOf(path)),
@@ -71,6 +74,7 @@ export async function layOut(input: LayoutInput): Promise<Layout> {
     ...settingsOf(view).filter(({ path }) => isOurs(path) && regions.accessTo(path) === "none"),
     nodePreload(),
     ...input.extras,
+    ...shaped,
   ];
   return { regions, mounts: outermostFirst(mounts), created };
 }

@@ -37,7 +37,7 @@ export class Regions extends Map<string, Region> {
   at(path: string): Region | undefined {
     for (let each = path; ; each = dirname(each)) {
       const region = this.get(each);
-      if (region || each === "/") return region;
+      if (region || each === dirname(each)) return region;
     }
   }
 

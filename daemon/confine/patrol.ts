@@ -3,6 +3,7 @@
 import { basename, dirname, isAbsolute, join } from "node:path";
 import { realDisk } from "../base/disk.ts";
 import type { Project } from "../base/home.ts";
+import { ancestorsOf } from "../base/paths.ts";
 import { isWithin } from "../engine/action.ts";
 import type { Launch } from "./launch.ts";
 import { committedText } from "./masks.ts";
@@ -33,6 +34,8 @@ const REPLACED = "A secret file was replaced while this command ran, so Shiin en
 
 export class Patrol {
   readonly repositories: OwnRepositories;
+  /** Set while git may replace working files at its door. Nothing is stopped or set aside then, but by `reject`. */
+  checkout: { maskFile(launch: Launch, path: string): string } | undefined;
   /** The paths that actions write, and the folders on the way. Each is certain once no person can refuse it. */
   readonly #expected = new Map<string, { at: number; isCertain: boolean }>();
   /** Guarded files that a command may have made, and that wait for its end. */
@@ -61,14 +64,14 @@ export class Patrol {
 
   /** After a view has caught up. `launches` are all that were alive since the last call, whatever their view. */
   inspect(view: SandboxView, launches: Launch[]): void {
-    const own = launches.filter((launch) => launch.view === view);
-    for (const launch of own) this.#stopIfUnmasked(launch);
+    const own = launches.filter((launch) => launch.view === view && !launch.terms.errand?.isDoor);
+    for (const launch of own) this.checkout ? this.#forgetLostMounts(launch) : this.#stopIfUnmasked(launch);
     this.#noteInnerSockets(view, launches);
     const appeared = [...view.judge.guarded];
     view.judge.guarded.clear();
     for (const path of appeared) this.#judgeAppeared(path, view, own);
     this.#setAside(
-      [...this.#suspects.keys()].filter((path) => this.#isUrgent(path)),
+      [...this.#suspects.keys()].filter((path) => !this.checkout && this.#isUrgent(path)),
       launches,
     );
     for (const launch of own) this.#coverWhatIsNew(launch);
@@ -76,6 +79,7 @@ export class Patrol {
 
   /** At a command's end, and before another action. A test may use its own repositories until then. */
   settle(launches: Launch[], git: string | undefined, { hasEnded }: { hasEnded: boolean }): void {
+    if (this.checkout) return;
     const repositories = [...this.#suspects.keys()].filter((path) => basename(path) === ".git");
     const files = [...this.#suspects.keys()].filter((path) => !repositories.includes(path));
     const checked = hasEnded ? new Set([...repositories, ...this.repositories.list()]) : [];
@@ -84,9 +88,53 @@ export class Patrol {
     this.#setAside([...files, ...planted], launches);
   }
 
+  /** The guarded files and worktrees that have appeared. A repository that a command made for itself is none. */
+  get suspects(): string[] {
+    return [...this.#suspects.keys()].filter((path) => !this.repositories.has(path));
+  }
+
+  /** Mounts over suspects, as if they had been there when each command began. */
+  guard(paths: string[], launches: Launch[]): void {
+    for (const launch of launches.filter(({ terms, tag }) => !terms.errand?.isDoor && tag !== undefined)) {
+      for (const path of paths) {
+        const { entries } = launch.view.scan;
+        const holder = ancestorsOf(path).find((each) => entries.has(each)) ?? "/";
+        const entry = entries.get(holder);
+        if (entry && entry.access !== "write" && launch.regions.accessTo(path) === "write")
+          this.#cover(launch, holder, entry);
+      }
+    }
+  }
+
+  accept(paths: string[]): void {
+    for (const path of paths) this.#suspects.delete(path);
+  }
+
+  reject(paths: string[], launches: Launch[]): void {
+    this.#setAside(
+      paths.filter((path) => basename(path) !== ".git"),
+      launches,
+    );
+  }
+
   isInnerSocket(view: SandboxView, path: string): boolean {
     const entry = view.scan.entries.get(path);
     return entry !== undefined && this.#innerSockets.has(entry);
+  }
+
+  /** Where git has removed or replaced a guarded file, the command can now write, so what is there is a suspect. */
+  #forgetLostMounts({ regions, view }: Launch): void {
+    for (const [path, region] of regions) {
+      const now = view.scan.entries.get(path);
+      const isLost = "inode" in region && now !== region && (now === undefined || region.access === "read");
+      if (isLost && isWithin(path, this.root) && regions.accessTo(dirname(path)) === "write") regions.delete(path);
+    }
+  }
+
+  #cover(launch: Launch, path: string, entry: Entry): void {
+    const mask = entry.access === "none" && entry.kind === "file" ? this.checkout?.maskFile(launch, path) : undefined;
+    launch.regions.set(path, entry);
+    this.host.cover(launch, path, entry.access === "none" ? (mask ?? UNREADABLE) : path);
   }
 
   #stopIfUnmasked(launch: Launch): void {
@@ -154,8 +202,7 @@ export class Patrol {
         )
           continue;
       }
-      launch.regions.set(path, entry);
-      this.host.cover(launch, path, entry.access === "none" ? UNREADABLE : path);
+      this.#cover(launch, path, entry);
     }
   }
 

@@ -8,9 +8,10 @@ import { attempt } from "../base/disk.ts";
 import type { Project } from "../base/home.ts";
 import { ancestorsOf } from "../base/paths.ts";
 import { makeBuildFolders } from "./build-output.ts";
+import { Doors, type DoorsOptions } from "./doors/doors.ts";
 import { variablesFor } from "./environment.ts";
 import { Launch } from "./launch.ts";
-import type { Backend, LauncherFiles, Plan } from "./launcher.ts";
+import type { LauncherFiles, Plan } from "./launcher.ts";
 import { layOut } from "./layout.ts";
 import { INSIDE, type Mount } from "./mounts.ts";
 import { Namespaces } from "./namespaces.ts";
@@ -25,16 +26,14 @@ import { cacheAt } from "./tools/caches.ts";
 import { Overlays } from "./tools/overlays.ts";
 import { SandboxView } from "./view.ts";
 
-export interface SpaceOptions {
+export interface SpaceOptions extends DoorsOptions {
   root: string;
   project: Project;
-  backend: Backend;
   launcher: LauncherFiles;
   idleMs(): number;
   /** Why every command must end now, if they must. */
   halted(): string | undefined;
   report(files: SetAside[]): void;
-  onFailure(thrown: unknown): void;
   onClosed(): void;
 }
 
@@ -53,6 +52,7 @@ const IDLE_VIEWS = 2;
 
 export class Space {
   readonly patrol: Patrol;
+  readonly doors: Doors;
   readonly #options: SpaceOptions;
   readonly #namespaces: Namespaces;
   readonly #network: Network;
@@ -63,6 +63,7 @@ export class Space {
   /** A replaced mask must be noticed at once, so the folders that hold masks wake the daemon. */
   readonly #bells = new Map<string, FSWatcher>();
   readonly #created = new Set<string>();
+  readonly #covering = new Set<Promise<void>>();
   #starting = 0;
   #timer: NodeJS.Timeout | undefined;
   #isRinging = false;
@@ -70,7 +71,7 @@ export class Space {
 
   static async open(options: SpaceOptions): Promise<Space> {
     const space = new Space(options, await Namespaces.create(options.backend));
-    await space.#network.start().catch((error) => {
+    await Promise.all([space.#network.start(), space.doors.keeper.ready]).catch((error) => {
       space.close();
       throw error;
     });
@@ -92,6 +93,11 @@ export class Space {
       cover: (launch, path, source) => this.#cover(launch, path, source),
       report: options.report,
     });
+    this.doors = new Doors(this, options);
+  }
+
+  get launches(): Launch[] {
+    return [...this.#launches];
   }
 
   get isBusy(): boolean {
@@ -119,6 +125,7 @@ export class Space {
           outer: socketPathsOf(process.pid).filter(isOuterSocket),
           isInner: (path) => this.patrol.isInnerSocket(view, path),
         },
+        shape: (regions) => this.doors.shape(regions, terms, view, env),
         extras: [emptied, { kind: "folder", path: INSIDE }],
       });
       for (const path of created) this.#created.add(path);
@@ -146,7 +153,7 @@ export class Space {
   /** The command's own process has ended. */
   async finish(launch: Launch): Promise<void> {
     await this.#inspect();
-    this.patrol.settle([...this.#launches], launch.view.git, { hasEnded: true });
+    if (!launch.terms.errand) this.patrol.settle([...this.#launches], launch.view.git, { hasEnded: true });
     launch.isForeground = false;
     // Looking for its background jobs need not delay its caller.
     setTimeout(() => this.#round(), 5).unref();
@@ -157,6 +164,24 @@ export class Space {
     await this.#inspect();
     const launches = [...this.#launches];
     this.patrol.settle(launches, launches[0]?.view.git, { hasEnded: false });
+  }
+
+  /** A door's program has ended, and all its processes with it. */
+  release(launch: Launch): void {
+    this.#launches.delete(launch);
+  }
+
+  /** Resolves when every running command's mounts fit the disk as it is now. */
+  async catchUp(): Promise<void> {
+    await this.#inspect();
+    await Promise.all(this.#covering);
+  }
+
+  /** Mounts a file over the path, in each running command that can read it. */
+  coverInAll(path: string, source: string): Promise<void> {
+    const readers = this.launches.filter(({ terms, regions }) => !terms.errand && regions.accessTo(path) === "read");
+    for (const launch of readers) this.#cover(launch, path, source);
+    return this.catchUp();
   }
 
   stop(launch: Launch, why: string): void {
@@ -179,6 +204,7 @@ export class Space {
     clearTimeout(this.#timer);
     this.#namespaces.close();
     this.#network.close();
+    this.doors.keeper.close();
     this.#launches.clear();
     this.#tidy();
     for (const view of this.#views.values()) view.scan.close();
@@ -276,6 +302,9 @@ export class Space {
     }
     const args = ["--cover", String(pid), String(init), source, path];
     const covering = spawn(this.#options.launcher.program, args, { cwd: "/", env: {}, stdio: "ignore" });
+    const covered = new Promise<void>((resolve) => covering.on("close", () => resolve()));
+    this.#covering.add(covered);
+    covered.then(() => this.#covering.delete(covered));
     covering
       .on("error", failed)
       .on("exit", (status) => status !== 0 && linkOf(pid, "ns/uts") === launch.tag && failed());

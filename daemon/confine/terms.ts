@@ -1,5 +1,8 @@
 // What the gate hands to confinement with an allowed command, and what it is told in return.
 import type { Project } from "../base/home.ts";
+import type { DoorTerms } from "./doors/terms.ts";
+import type { Visit } from "./doors/visit.ts";
+import type { Mount, Regions } from "./mounts.ts";
 import type { Address, Permit } from "./network/gatekeeper.ts";
 import type { Opening } from "./openings.ts";
 import type { Profile } from "./profile.ts";
@@ -8,7 +11,11 @@ import type { LoadNeighbour } from "./view.ts";
 /** How an entrance starts the command that was decided. */
 export interface Launchable {
   /** What to run, given the launcher's words after its token. Undefined if they are not that command. */
-  argvFor(words: string[], env: Record<string, string | undefined>): string[] | undefined;
+  argvFor(
+    words: string[],
+    env: Record<string, string | undefined>,
+    launcher: { cwd: string; pid: number },
+  ): string[] | undefined;
   /** The host's own files that its shell needs inside. */
   filesFor?(words: string[], env: Record<string, string | undefined>): Opening[];
 }
@@ -34,12 +41,25 @@ export interface LaunchTerms {
   /** The variables that the policy lets in. */
   keptVariables: string[];
   loadNeighbour: LoadNeighbour;
+  /** Absent, the command has no doors. */
+  doors?: DoorTerms;
+  errand?: Errand;
   /** Why the decision no longer holds, if it does not. The text is for the agent. */
   objection(): Promise<string | undefined>;
   /** Called once for each host and port. Never throws. */
   connect(address: Address, facts: ConnectionFacts): Promise<Permit>;
   /** Called when the command's own process has ended. Its background jobs may live on. */
   ended(ending: Ending): Promise<void>;
+}
+
+/** A launch that is part of a call to a door: the door program, or what that sends back inside. */
+export interface Errand {
+  visit: Visit;
+  isDoor?: boolean;
+  /** Changes the launch's view of the disk, and gives further mounts. */
+  shape(regions: Regions): Mount[] | Promise<Mount[]>;
+  /** Stands in for `connect`. */
+  permit(address: Address, server?: number): Promise<Permit>;
 }
 
 export interface Ending {

@@ -50,9 +50,11 @@ export interface Command {
   vouchable?: boolean;
   /**
    * In a confined action, why the sandbox does not stand in for a rule. package: it adds or runs a package by name.
-   * credentials: it works on an account, and so cannot run inside.
+   * credentials: it works on an account, and so cannot run inside. door: it has one.
    */
-  needs?: "package" | "credentials";
+  needs?: "package" | "credentials" | "door";
+  /** In a confined action: it cannot work inside, and goes out through a door while the rest of its line stays. */
+  leaves?: true;
   /** For the person: why it is unknown, or cannot be vouched for. */
   why?: string;
 }
@@ -142,6 +144,15 @@ export interface Action extends Classification {
   objections?: Objection[];
   /** It is to run inside the sandbox, or was made from there. */
   confined?: true;
+  /** It is a call to a door, made by a confined command. */
+  door?: {
+    /** The person approved it as part of that command's line. */
+    isApproved?: true;
+    /** It spends nothing of a task's limits, because the line or another door call has. */
+    isCounted?: true;
+    /** It gets nothing that the sandbox lacks, so it needs no rule. */
+    isBounded?: true;
+  };
   /** Only for the policy's documents, and never logged: an MCP call's arguments, or an action in their language. */
   call?: { arguments?: unknown; native?: unknown };
 }

@@ -39,6 +39,7 @@ export function* deciding(policies: readonly Policy[], situation: Situation): Wo
   const strictest = verdicts.reduce((a, b) => (STRICTNESS[b.decision] > STRICTNESS[a.decision] ? b : a));
   const verdict = { ...strictest, postures: verdicts[0]?.postures };
   if (verdict.decision !== "pending") return verdict;
+  if (situation.action.door?.isApproved) return { ...verdict, decision: "allow", reason: "allow.grant" };
 
   const findings = verdicts.flatMap((each) => each.findings);
   const grant = yield* findGrant(situation, findings, snapshotDigestOf(policies));

@@ -5,6 +5,7 @@ export const NO_USAGE: Usage = { files_written: 0, files_deleted: 0, commands: 0
 
 /** What the action would spend of a task's limits. Each simple command counts, so chaining them saves nothing. */
 export function usageOf(action: Action): Usage {
+  if (action.door?.isCounted) return NO_USAGE;
   const written = new Set<string>();
   let counted = 0;
   let named = 0;

@@ -37,8 +37,12 @@ export class Connections {
     readonly command: CommandFacts,
   ) {
     this.#caller = { agent, session, start, mode, pid, host, parent: action.id };
+    // What a door connects to is opened to the door alone. git on a test's own repository has none.
+    const isDoors = ({ command, remote, signals }: Effect) =>
+      action.commands[command ?? -1]?.needs === "door" &&
+      (action.commands[command ?? -1]?.program !== "git" || remote || signals?.includes("remote_write"));
     this.#visible = action.effects.filter(
-      (effect) => effect.host !== undefined && effect.action_type.startsWith("net."),
+      (effect) => effect.host !== undefined && effect.action_type.startsWith("net.") && !isDoors(effect),
     );
     const own = policies.filter(({ snapshot }) => snapshot.within === undefined);
     const allowing = own.flatMap(({ rules }) => rules.filter((rule) => !restricts(rule)));

@@ -4,9 +4,10 @@ import { realDisk } from "../base/disk.ts";
 import { hostFacts } from "../base/host-facts.ts";
 import { Recent } from "../base/recent.ts";
 import { linkedTargets } from "../classify/host-files.ts";
+import { findDoorProgram } from "../confine/doors/stand-ins.ts";
 import { openingsOf } from "../confine/openings.ts";
 import { escapeName, Profile, type ProfileInput, profileKeyOf } from "../confine/profile.ts";
-import type { Action, Effect, Objection } from "../engine/action.ts";
+import { type Action, type Command, type Effect, isChange, type Objection } from "../engine/action.ts";
 import { hasExpired } from "../engine/grants.ts";
 import { isLoopback } from "../engine/patterns/names.ts";
 import { snapshotDigestOf } from "../engine/request.ts";
@@ -15,13 +16,11 @@ import { listOf } from "../policy/load.ts";
 import type { SessionState } from "../state/session.ts";
 import { type Classified, type Containment, classifyProposal, guardedIn } from "./classify.ts";
 import type { Context } from "./context.ts";
+import { isOnHiddenRepository, sentOutside, withoutMaskedSweeps } from "./door-commands.ts";
 import type { NumberedProposal } from "./proposal.ts";
 
 /** What a profile depends on besides the policy. */
 export type Circumstances = Pick<SessionState, "task" | "grants"> & { now: string | null };
-
-/** They need what is kept out: the repository's own folder, a token, a socket. */
-const NEEDS_OUTSIDE = /^(?:git|gh|docker|docker-compose)$/;
 
 const profiles = new Recent<Profile>(64);
 
@@ -34,19 +33,37 @@ export async function classifyContained(
   const inside = await classifyProposal(proposal, context, true);
   const { action } = inside;
   const profile = profileFor(action, context, circumstances);
-  const { paths, unfit } = openingsOf(action, profile);
-  const leaving = [...action.effects.filter((effect) => whyOutside(effect, action)), ...(unfit ? [unfit] : [])];
-  const [first] = leaving;
-  if (!first) return { ...inside, containment: { kind: "inside", profile, openings: paths } };
+  const ruled = await sentOutside(action, context.policies.trusted);
+  const commandOf = ({ command }: Effect) => action.commands[command ?? -1];
+  const leaving = action.effects.filter(
+    (effect) => !ruled.has(commandOf(effect) as Command) && whyOutside(effect, action),
+  );
+  const commands = new Set(leaving.map(commandOf));
+  const takesOtherCode = action.effects.some(
+    (effect) => effect.confidence === "opaque" && !commands.has(commandOf(effect)),
+  );
+  const mayBeDoor = (effect: Effect) => {
+    const { program = "", vouchable } = commandOf(effect) ?? {};
+    const isPrivileged = effect.kind === "outside" || effect.signals?.includes("privilege_escalation");
+    return vouchable && !isPrivileged && findDoorProgram(program, process.env, action.places) !== undefined;
+  };
+  // Beside other code, a command that cannot work inside goes out by itself.
+  const doors = takesOtherCode && leaving.every(mayBeDoor) ? action.commands.filter((each) => commands.has(each)) : [];
+  // What a door changes is opened to the door alone.
+  const isDoors = (effect: Effect, command = commandOf(effect)) =>
+    command !== undefined && (ruled.has(command) || doors.includes(command) || hasOwnDoor(command));
+  const own = action.effects.filter((effect) => !(isDoors(effect) && isChange(effect)));
+  const { paths, unfit } = openingsOf({ ...action, effects: own }, profile);
+  const first = (doors.length === 0 ? leaving[0] : undefined) ?? unfit;
+  if (!first) {
+    action.effects = withoutMaskedSweeps(action);
+    for (const command of doors) command.leaves = true;
+    return { ...inside, containment: { kind: "inside", profile, openings: paths } };
+  }
 
   const why = whyOutside(first, action) ?? "it changes a folder that cannot be opened to its other code";
   const outside = await classifyProposal(proposal, context);
-  const commands = new Set(leaving.filter((effect) => effect !== unfit).map(({ command }) => command));
-  const takesOtherCode = action.effects.some(
-    (effect) => effect.confidence === "opaque" && !commands.has(effect.command),
-  );
-  const isPassage = leaving.every((effect) => NEEDS_OUTSIDE.test(action.commands[effect.command ?? -1]?.program ?? ""));
-  if (takesOtherCode && !isPassage && !action.effects.some(({ kind }) => kind === "outside")) {
+  if (takesOtherCode && !action.effects.some(({ kind }) => kind === "outside")) {
     outside.action.objections = [...(outside.action.objections ?? []), TAKES_CODE_OUTSIDE];
   }
   return { ...outside, containment: { kind: "outside", why } };
@@ -60,16 +77,25 @@ const TAKES_CODE_OUTSIDE: Objection = {
 };
 
 /** For the person who is asked. */
-export function describeContainment(containment: Containment): string {
+export function describeContainment(containment: Containment, { commands }: Action): string {
+  const doors = commands.filter(({ leaves }) => leaves).map(({ program }) => program);
+  if (doors.length > 0)
+    return `If you allow it, ${[...new Set(doors)].join(" and ")} runs outside the sandbox, once, and the rest inside.`;
   if (containment.kind === "inside") return "If you allow it, it runs inside the sandbox, with only this opened.";
   return `If you allow it, the whole line runs outside the sandbox: ${containment.why}.`;
 }
 
-function whyOutside(effect: Effect, { commands }: Action): string | undefined {
+/** `git init` makes a repository that is the sandbox's own. */
+function hasOwnDoor({ needs, text }: Command): boolean {
+  return needs === "door" && !/^git init(?: |$)/.test(text);
+}
+
+function whyOutside(effect: Effect, { commands, places }: Action): string | undefined {
   const command = commands[effect.command ?? -1];
   if (effect.kind === "outside") return "the agent asked for that";
   if (!command) return undefined;
-  if (NEEDS_OUTSIDE.test(command.program)) return `${command.program} needs what the sandbox keeps out`;
+  if (effect.kind === "command" && isOnHiddenRepository(command, places)) return "git works on another repository";
+  if (command.needs === "door" && !command.aliases?.some((typed) => /^(?:sudo|doas) /.test(typed))) return undefined;
   if (effect.signals?.includes("privilege_escalation")) return "it asks for higher privileges";
   const isRemoteWrite = effect.signals?.includes("remote_write") && effect.kind === "command";
   if (isRemoteWrite || command.needs === "credentials") return "it needs your credentials";

@@ -18,7 +18,8 @@ export function placementOf(containment: Containment, action: Action, { findings
   const isOpened = (effect: Effect, index: number) =>
     effect.operand ? containment.profile.of(effect.value).allowed === "none" : held.has(index) && !effect.swept;
   const names = action.effects.filter(isOpened).flatMap((effect) => nameOf(effect, action)?.slice(0, MAX_NAME) ?? []);
-  const opens = [...new Set(names)];
+  const leaving = action.commands.filter(({ leaves }) => leaves).map(({ program }) => `${program} (outside, once)`);
+  const opens = [...new Set([...leaving, ...names])];
   const more = opens.length > MAX_OPENED ? [`${opens.length - MAX_OPENED} more`] : [];
   return { inside: true, opens: [...opens.slice(0, MAX_OPENED), ...more] };
 }

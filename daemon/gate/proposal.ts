@@ -6,6 +6,8 @@ import type { Proxied } from "../../proto/mcp.ts";
 import type { McpOperation, Operation } from "../classify/operation.ts";
 import type { Launchable } from "../confine/terms.ts";
 import type { CallTerms } from "../state/ledger.ts";
+import type { Classified } from "./classify.ts";
+import type { Context } from "./context.ts";
 
 export interface Proposal extends CallTerms {
   /** The request's id, where the caller chose one. */
@@ -38,6 +40,8 @@ export interface Proposal extends CallTerms {
   launch?: Launchable;
   /** The id of the confined command from which this action comes. */
   parent?: string;
+  /** For a call to a door: the classify step, which knows what that command was allowed. */
+  door?(proposal: NumberedProposal, context: Context): Promise<Classified>;
   /** The MCP proxy is asking, with the tool's definition as the server last listed it. */
   proxied?: Proxied;
   /** What the operations stand for in the language of the policy's documents, where a caller sent that. */

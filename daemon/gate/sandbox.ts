@@ -19,6 +19,7 @@ import { Connections, connectOperation } from "./connections.ts";
 import { classifyContained, describeContainment } from "./containment.ts";
 import type { Context } from "./context.ts";
 import type { Judged } from "./decide.ts";
+import { LineDoors } from "./doors.ts";
 import type { Gate } from "./gate.ts";
 import { neighbourLoader } from "./neighbours.ts";
 import { admissionIn, type Outcome } from "./outcome.ts";
@@ -50,6 +51,7 @@ export class Sandbox {
     context: Context,
     stateOf: (session: string) => SessionState,
   ): Promise<Classified> {
+    if (proposal.door) return proposal.door(proposal, context);
     if (proposal.parent === undefined) await this.confinement.settle(context.workspace.root);
     const session = proposal.launch && context.policies.governs ? stateOf(proposal.session) : undefined;
     if (!session || session.isMonitored || (await this.confinement.obstacle()))
@@ -69,7 +71,7 @@ export class Sandbox {
       };
       return [obligation];
     }
-    const changed = changedPathsOf(judged.action);
+    const changed = proposal.door ? [] : changedPathsOf(judged.action);
     const expect = (isCertain: boolean) => this.confinement.expect(context.workspace.root, changed, isCertain);
     if (changed.length === 0) return [];
     // A change that the host's own prompt is asking about may yet be refused.
@@ -100,7 +102,11 @@ export class Sandbox {
     const news = parent === undefined ? this.#notices.get(root) : undefined;
     if (!containment && !news) return outcome;
     if (news) this.#notices.delete(root);
-    const lines = [outcome.notice, containment && describeContainment(containment), ...(news ?? [])];
+    const lines = [
+      outcome.notice,
+      outcome.kind === "hold" && containment && describeContainment(containment, outcome.judged.action),
+      ...(news ?? []),
+    ];
     return { ...outcome, notice: lines.filter(Boolean).join("\n") };
   }
 
@@ -132,6 +138,7 @@ export class Sandbox {
       changes: changedPathsOf(action),
       runsUnreadCode: isUnread,
       keptVariables: snapshot.confine?.variables ?? [],
+      doors: new LineDoors(this.gate, judged, proposal, context, containment.profile),
       loadNeighbour: neighbourLoader(() => this.gate.store(), this.gate.policies, context.machine),
       objection: async () => {
         const located = await this.gate.locate(start);

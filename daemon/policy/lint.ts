@@ -12,6 +12,7 @@ import type { PolicyProblem } from "./reader.ts";
 
 const OPEN_NAMESPACES = ["mcp.tool.", "mcp.resource.", "x-"];
 const OWN_NAMESPACES = /^(fs|shell|net|db|agent|mcp)(\.|$)/i;
+const PROGRAM_NAME = /^\w[\w.+-]*(?: |$)/;
 const HOST_TOOLS: Record<string, string> = {
   bash: "shell.exec",
   read: "fs.read",
@@ -158,6 +159,16 @@ export function checkRule(rule: Rule): [key: string, problem: PolicyProblem][] {
   if (rule.accepts && rule.effect !== "allow") {
     const message = "Only an allow rule can accept a signal.";
     problems.push(["accepts", { code: Code.policyValue, message, fix: "Remove `accepts`." }]);
+  }
+  const spelt = (rule.commands ?? []).flatMap((pattern) => expandBraces(pattern) ?? []);
+  if (
+    rule.outside &&
+    (rule.effect !== "allow" || spelt.length === 0 || !spelt.every((each) => PROGRAM_NAME.test(each)))
+  ) {
+    const message =
+      "`outside` needs an allow rule, each of whose `commands` starts with the name of an installed program.";
+    const fix = 'Name the program without a folder or a wildcard, as in `commands = ["kubectl get *"]`.';
+    problems.push(["outside", { code: Code.policyValue, message, fix }]);
   }
   if (has("resources") && has("hosts")) {
     problems.push(["hosts", never("no effect has both a path and a host", "Split it into two rules.")]);

@@ -82,6 +82,7 @@ const RULE_KEYS = [
   "sessions",
   "tasks",
   "accepts",
+  "outside",
   "reason",
 ];
 const DECISIONS = ["allow", "deny", "pending"] as const;
@@ -248,6 +249,10 @@ function readRule(reader: Reader, value: unknown, path: KeyPath, line: number | 
     sessions: list("sessions"),
     tasks: list("tasks"),
     accepts: list("accepts", checkAccepted) as RiskSignal[] | undefined,
+    outside:
+      table.outside === undefined || typeof table.outside === "boolean"
+        ? table.outside || undefined
+        : reader.invalid([...path, "outside"], "true or false"),
     reason: reader.text(table.reason === "" ? undefined : table.reason, [...path, "reason"]),
     line,
   };

@@ -10,6 +10,7 @@ import { ServerConnection } from "./connection.ts";
 import type { RpcCaller } from "./method.ts";
 import { approvalMethods } from "./methods/approvals.ts";
 import { coreMethods } from "./methods/core.ts";
+import { doorMethods } from "./methods/doors.ts";
 import { execMethods } from "./methods/exec.ts";
 import { hookMethods } from "./methods/hook.ts";
 import { hushSpecMethods } from "./methods/hushspec.ts";
@@ -21,6 +22,7 @@ const METHODS = {
   ...coreMethods,
   ...hookMethods,
   ...launchMethods,
+  ...doorMethods,
   ...approvalMethods,
   ...execMethods,
   ...mcpMethods,

@@ -11,12 +11,12 @@ import type { Methods, RpcCaller } from "../method.ts";
 
 const running = new WeakMap<RpcCaller, Running>();
 
-function confinementOf({ gate }: RpcCaller): Confinement {
+export function confinementOf({ gate }: RpcCaller): Confinement {
   if (gate.sandbox) return gate.sandbox.confinement;
   throw new ShiinError(Code.internal, "This daemon confines nothing.");
 }
 
-function wordsIn(params: unknown, name: string): string[] {
+export function wordsIn(params: unknown, name: string): string[] {
   const hex = isRecord(params) ? params[name] : undefined;
   return typeof hex === "string" ? decodeWords(hex) : [];
 }

@@ -1,0 +1,329 @@
+// git's door: the caller's view of the disk, with the repository writable. Only git's own programs run there.
+import { randomBytes } from "node:crypto";
+import { writeFileSync } from "node:fs";
+import { basename, dirname, join, resolve } from "node:path";
+import { attempt } from "../../../base/disk.ts";
+import { stampOf } from "../../../base/files.ts";
+import { canonicalPath } from "../../../base/paths.ts";
+import { expandHome } from "../../../classify/git/config.ts";
+import { type Repository, repositoryAt } from "../../../classify/git/repository.ts";
+import { isChange, isWithin } from "../../../engine/action.ts";
+import type { Mount, Regions } from "../../mounts.ts";
+import type { Address } from "../../network/gatekeeper.ts";
+import type { Opening } from "../../openings.ts";
+import { kindAt } from "../../scan.ts";
+import type { Environment } from "../../toolchains.ts";
+import { type Answer, pick, STAY } from "../answers.ts";
+import { withCopies } from "../files.ts";
+import type { DoorPass } from "../terms.ts";
+import { argvOf, isDecided, isNamed, lend, type Started, type Visit } from "../visit.ts";
+import { configures, followsLinks, type GitLine, type GitNeed, settingsIn } from "./arguments.ts";
+import { GitAsker } from "./ask.ts";
+import { HookFolder } from "./hooks.ts";
+import { Keys } from "./keys.ts";
+import { checkedOutAmong, showTracked } from "./masked.ts";
+import { repositoryFrom } from "./repository.ts";
+import { isHarmless, maskOfConfig, type Settings } from "./settings.ts";
+
+/** A git call that has been allowed. */
+export interface GitCall {
+  visit: Visit;
+  line: GitLine;
+  need: GitNeed;
+  /** Absent for a clone. */
+  git: GitAsker | undefined;
+  index: string;
+  settings: Settings;
+  pass: DoorPass;
+  /** The variables from inside that the gate saw. */
+  variables: Environment;
+  /** The folder of git's own programs. */
+  programs: string;
+  /** The person's files that settings name, as further settings. */
+  namedFiles: string;
+  /** For a call that only reads: the variables that hide secrets from it. */
+  hide?(regions: Regions): Promise<Environment>;
+}
+
+const FROM_HOST = /^(?:EMAIL|GIT_(?:CONFIG_(?:SYSTEM|NOSYSTEM)|SSL_\w+|(?:AUTHOR|COMMITTER)_\w+))$/;
+/** What these name runs inside. */
+const FROM_INSIDE =
+  /^(?:EMAIL|EDITOR|VISUAL|PAGER|GIT_(?:(?:SEQUENCE_)?EDITOR|PAGER|REFLOG_ACTION|(?:LITERAL|GLOB|NOGLOB|ICASE)_PATHSPECS|LFS_SKIP_(?:SMUDGE|PUSH)))$/;
+/** What git tells the programs that it starts, less what it says of the door. */
+const TO_INSIDE = /^GIT(?:HEAD_|_(?!CONFIG|SSH|ASKPASS|SSL|INTERNAL))/;
+/** Nothing may outlive the door, and nothing is worth asking a monitor that runs inside. */
+const OVERRIDES = [
+  "gc.autoDetach=false",
+  "maintenance.autoDetach=false",
+  "core.fsmonitor=false",
+  "protocol.ext.allow=never",
+];
+const OWN_SCRIPTS = /^git-(?:submodule|bisect|merge-(?:octopus|resolve|one-file))$/;
+const LFS_FILTER = /^git-lfs (?:filter-process(?: --skip)?|(?:clean|smudge(?: --skip)?) -- '[^']*')$/;
+const LOCAL_REMOTE = /^git-(upload|receive)-pack '([^']*)'$/;
+
+export class GitDoor {
+  readonly #call: GitCall;
+  readonly #repository: Repository | undefined;
+  readonly #keys: Keys;
+  readonly #sends: boolean;
+  readonly #hookFolders = new Set<HookFolder>();
+  #fetches: Promise<DoorPass | undefined> | undefined;
+  #env: Environment = {};
+
+  constructor(call: GitCall) {
+    const { visit, settings, pass, line } = call;
+    this.#call = call;
+    this.#repository = call.git?.repository;
+    this.#sends = pass.effects.some(({ signals }) => signals?.includes("remote_write"));
+    // A proxy or a certificate that was set from inside could lead a login astray.
+    const isSteered =
+      settingsIn(line).some(([key, value]) => !isHarmless(key, value)) ||
+      settings.exposed.some((file) => !kindAt(file));
+    const urls = [
+      ...settings.remotes.map(({ url }) => url),
+      ...pass.effects.map(({ kind, value }) => (kind === "url" ? value : "")),
+    ];
+    const origins = urls.flatMap((url) => (/^https?:\/\//.test(url) && attempt(() => new URL(url).origin)) || []);
+    this.#keys = new Keys(visit, settings, {
+      sends: this.#sends,
+      origins: isSteered ? [] : [...new Set(origins)],
+      reaches: async (address) =>
+        (await this.#reaches(address)) || /^(?:named|matched)$/.test(await visit.command.permit(address)),
+    });
+  }
+
+  get line(): GitLine {
+    return this.#call.line;
+  }
+
+  get pass(): DoorPass {
+    return this.#call.pass;
+  }
+
+  refreshHooks(): void {
+    for (const folder of this.#hookFolders) folder.refresh();
+  }
+
+  async open(): Promise<Answer> {
+    const { visit, line, need, settings, pass, variables } = this.#call;
+    const repository = this.#repository;
+    const pinned = settings.pinned();
+    const [name = ""] = line.words;
+    const takesMessage = /^(?:commit|tag|merge|notes|commit-tree)$/.test(name);
+    const options = name === "commit" ? ["-F", "--file", "-t", "--template"] : ["-F", "--file"];
+    const words = takesMessage ? await withCopies(visit, line.words, line.cwd, options) : line.words;
+    // No link can be aimed at a name that is new for each call.
+    const personal = join(visit.temp, randomBytes(12).toString("hex"));
+    writeFileSync(personal, settings.personal({ withCredentials: true }) + this.#call.namedFiles);
+    const hasWorkTree = repository && !repository.bare;
+    this.#env = {
+      ...pick(visit.hostEnv, FROM_HOST),
+      ...pick(visit.standIn.env, FROM_INSIDE),
+      ...variables,
+      ...this.#keys.variables,
+      GIT_CONFIG_GLOBAL: personal,
+      GIT_TERMINAL_PROMPT: "0",
+      GIT_DIR: repository?.gitDir,
+      GIT_WORK_TREE: hasWorkTree ? repository.top : undefined,
+    };
+    const isWriting = need === "repository" || need === "checkout";
+    const isOutsideRoot = hasWorkTree && !isWithin(repository.top, visit.places.root);
+    const checkout: Opening[] = isOutsideRoot
+      ? [{ path: repository.top, access: isWriting ? "write" : "read", reach: "deep" }]
+      : [];
+    const overrides = [...OVERRIDES, ...this.#keys.overrides].flatMap((setting) => ["-c", setting]);
+    const answer = await visit.open({
+      program: [visit.program.file, "git", ...line.globals, ...overrides, ...words],
+      cwd: line.cwd,
+      env: this.#env,
+      openings: [...checkout, ...pass.openings],
+      followsLinks: followsLinks(line.words),
+      shape: async (regions) => {
+        await (isWriting ? this.#shapeForWriting(regions) : this.#shapeForReading(regions));
+        const pins = pinned.map(([path, value]): Mount => ({ kind: "text", path, value }));
+        return [...pins, ...this.#keys.mounts, ...this.#lent(regions)];
+      },
+      reaches: (address) => this.#reaches(address),
+      route: (started) => this.#route(started, checkout),
+    });
+    if (isWriting) this.#watchChanges();
+    return answer;
+  }
+
+  async #shapeForReading(regions: Regions): Promise<void> {
+    if (this.#repository) regions.set(this.#repository.commonDir, { kind: "folder", access: "read" });
+    Object.assign(this.#env, await this.#call.hide?.(regions));
+  }
+
+  async #shapeForWriting(regions: Regions): Promise<void> {
+    const { visit, git, need, line, index } = this.#call;
+    if (!git) return;
+    const { top, commonDir } = git.repository;
+    for (const [path, { access }] of regions) {
+      const isGuarded = need === "checkout" && isWithin(path, top) && access === "read";
+      // Another repository's folder stays read-only, since git would run on what a checkout put there.
+      if (isWithin(path, commonDir) || (isGuarded && !(basename(path) === ".git" && kindAt(path) === "folder")))
+        regions.delete(path);
+    }
+    if (need === "checkout") regions.set(top, { kind: "folder", access: "write" });
+    regions.set(commonDir, { kind: "folder", access: "write" });
+    if (line.words[0] !== "lfs") regions.set(join(commonDir, "hooks"), { kind: "folder", access: "read" });
+    if (!configures(line.words)) regions.set(join(commonDir, "config"), { kind: "file", access: "read" });
+    if (!git.repository.bare) await showTracked(git, index, regions, visit.folder);
+  }
+
+  /** The person's files that git reads, where the sandbox hides them. */
+  #lent(regions: Regions): Mount[] {
+    const { settings, visit } = this.#call;
+    const keys = [
+      "commit.template",
+      "http.sslcainfo",
+      "gpg.ssh.allowedsignersfile",
+      "init.templatedir",
+      "core.hookspath",
+    ];
+    const paths = keys.flatMap((key) => settings.path(key) ?? []);
+    return paths
+      .filter((path) => regions.accessTo(path) === "none" && !visit.isProjects(path))
+      .flatMap((path) => lend(path));
+  }
+
+  /** What git changes among guarded files is the repository's, and not the calling command's. */
+  #watchChanges(): void {
+    const { visit, git, need, pass, line, index } = this.#call;
+    const { checkouts, space, keeper } = visit.doors;
+    const decided = pass.effects
+      .filter((effect) => isChange(effect) && effect.kind === "path")
+      .map(({ value }) => value);
+    const made = async (paths: string[]) => [
+      ...paths.filter((path) =>
+        basename(path) === ".git" ? this.#isOwn(repositoryFrom(dirname(path))) : decided.includes(path),
+      ),
+      ...(await Promise.all(this.#checkoutsHolding(paths).map((each) => checkedOutAmong(each, paths)))).flat(),
+    ];
+    if (need === "checkout" || decided.length > 0) visit.afterwards.push(checkouts.begin({ index, made }));
+    if (!git || !configures(line.words)) return;
+    // git writes its configuration anew, and the mask goes with the old file.
+    const config = join(git.repository.commonDir, "config");
+    const before = stampOf(config);
+    visit.afterwards.push(() => {
+      const mask = stampOf(config) === before ? undefined : maskOfConfig(config);
+      return mask !== undefined && space.coverInAll(config, keeper.holding(mask));
+    });
+  }
+
+  /** A new worktree or submodule has an index of its own. */
+  #checkoutsHolding(paths: string[]): GitAsker[] {
+    const { visit } = this.#call;
+    const found = paths.flatMap((path) => repositoryFrom(dirname(path)) ?? []).filter((each) => this.#isOwn(each));
+    const distinct = new Map(found.map((each) => [each.top, each]));
+    return [...distinct.values()].map((each) => new GitAsker(visit.program.file, each, visit.places));
+  }
+
+  /** A checkout or a hook may need the remote too: for large files, or in a partial clone. Then a fetch is decided. */
+  async #reaches(address: Address): Promise<boolean> {
+    const { visit, pass, line, settings } = this.#call;
+    if (isDecided(pass.effects, address)) return true;
+    const hosts = settings.remotes.map(({ url }) =>
+      /^(?:[\w+]+:\/\/)?(?:[^@/]*@)?([^:/]+)[:/]/.exec(url)?.[1]?.toLowerCase(),
+    );
+    if (!hosts.some((host) => host === address.host || (host === "127.0.0.1" && address.host === "localhost")))
+      return false;
+    const fetch = { argv: ["git", "fetch", "--all"], cwd: line.cwd, variables: {}, isPart: true };
+    this.#fetches ??= visit.decide(fetch, { waits: false }).catch(() => undefined);
+    const effects = (await this.#fetches)?.effects ?? [];
+    // LFS speaks HTTPS to the host of an ssh remote.
+    return isDecided(effects, address) || (address.port === 443 && effects.some(({ host }) => host === address.host));
+  }
+
+  async #route(started: Started, checkout: Opening[]): Promise<Answer> {
+    const { visit, settings } = this.#call;
+    const keyed = await this.#keys.route(started);
+    if (keyed) return keyed;
+    const variables = pick(started.changed, TO_INSIDE);
+    const remote = this.#localRemote(started);
+    if (remote) return visit.runInside(remote.argv, "/", pick(variables, /^GIT_PROTOCOL$/), remote);
+    if (this.#stays(started)) return STAY;
+
+    const { cwd, argv } = started;
+    const repository = this.#repository;
+    const hooks = settings.path("core.hookspath");
+    const named = argv.slice(1).map((word) => resolve(cwd, word));
+    const folder = repository && new HookFolder(repository.gitDir, named, visit.folder);
+    if (folder) this.#hookFolders.add(folder);
+    // Files that git made for the program, such as the two sides of a merge.
+    const given = named.filter((path) => dirname(path) === visit.temp && !/^[\da-f]{24}$/.test(basename(path)));
+    return visit.runInside(argvOf(started), cwd, variables, {
+      openings: checkout.map((opening) => ({
+        ...opening,
+        access: isWithin(visit.places.root, opening.path) ? "read" : opening.access,
+      })),
+      shape: (regions) => [
+        ...(folder?.mounts() ?? []),
+        ...given.flatMap((path) => lend(path)),
+        ...(hooks && regions.accessTo(hooks) === "none" && !visit.isProjects(hooks) ? lend(hooks) : []),
+      ],
+      ended: () => folder && this.#hookFolders.delete(folder) && folder.takeBack(),
+    });
+  }
+
+  /** git's own programs stay, unless they work on a repository whose configuration was written inside. */
+  #stays(started: Started): boolean {
+    const { visit, programs } = this.#call;
+    const { file, argv, cwd, changed } = started;
+    if (visit.isProjects(file)) return false;
+    const isShell = isNamed(started, /^sh$/);
+    const script = isShell && dirname(argv[1] ?? "") === programs && OWN_SCRIPTS.test(basename(argv[1] ?? ""));
+    const isLfs =
+      (isShell && argv[1] === "-c" && LFS_FILTER.test(argv[2] ?? "")) ||
+      (basename(file) === "git-lfs" && isNamed(started, /^git-lfs$/));
+    const isGit = (file === visit.program.file || dirname(file) === programs) && isNamed(started, /^git(?:-|$)/);
+    // A shell that was given a line finds its program on the PATH, where the project's folders come last.
+    if (!script && !isLfs && !isGit) return false;
+    if (
+      /^(?:git-)?(?:upload|receive)-(?:pack|archive)$/.test(basename(argv[0] ?? "")) ||
+      /^(?:upload|receive)-/.test(argv[1] ?? "")
+    )
+      return false;
+    const gitDir = started.env.GIT_DIR;
+    const isSame = gitDir !== undefined && !("GIT_DIR" in changed);
+    const repository = isSame ? undefined : repositoryFrom(cwd, gitDir);
+    return !repository || !this.#repository || this.#isOwn(repository);
+  }
+
+  #isOwn(repository: Repository | undefined): boolean {
+    return (
+      repository !== undefined &&
+      this.#repository !== undefined &&
+      isWithin(repository.commonDir, this.#repository.commonDir)
+    );
+  }
+
+  /** The far side of a fetch or push on this machine runs in a sandbox like the caller's, with that repository opened. */
+  #localRemote({ argv, cwd }: Started): { argv: string[]; openings: Opening[] } | undefined {
+    const { visit, pass, settings, line } = this.#call;
+    const [, service, spelt] = (argv[1] === "-c" && LOCAL_REMOTE.exec(argv[2] ?? "")) || [];
+    if (spelt === undefined) return undefined;
+    const real = (path: string, from: string) =>
+      attempt(() => canonicalPath(resolve(from, expandHome(path.replace(/^file:\/\//, ""), visit.places.home))));
+    const path = real(spelt, cwd) ?? "";
+    const decided = pass.effects
+      .filter(({ kind, operand }) => (kind === "host" || kind === "path") && !operand)
+      .map(({ value }) => value);
+    const configured =
+      line.words[0] === "submodule" ? settings.trusted.filter(({ key }) => /^submodule\..+\.url$/.test(key)) : [];
+    const names = [...decided, ...configured.map(({ value }) => value)].map((each) =>
+      real(each, this.#repository?.top ?? line.cwd),
+    );
+    const found = [path, `${path}.git`, dirname(path)].map((each) => repositoryAt(each)).find(Boolean);
+    const isOpened =
+      found && (service === "upload" || this.#sends) && [path, found.top].some((each) => names.includes(each));
+    const access = service === "upload" ? "read" : "write";
+    const opened = isOpened && !this.#isOwn(found) && attempt(() => canonicalPath(found.commonDir));
+    return {
+      argv: [visit.program.inside, `${service}-pack`, opened || path],
+      openings: opened ? [{ path: opened, access, reach: "whole" }] : [],
+    };
+  }
+}

@@ -1,0 +1,176 @@
+// The gate's side of doors. Each call is decided on its real arguments. One that the line itself spelt out is not
+// counted again, and if the person approved it there, it goes through once.
+import { digestOf } from "../../proto/canonical.ts";
+import { printable } from "../base/text.ts";
+import type { DoorCall, DoorPass, DoorTerms } from "../confine/doors/terms.ts";
+import { openingsOf } from "../confine/openings.ts";
+import type { Profile } from "../confine/profile.ts";
+import { type Action, type Command, type Effect, isChange, isWithin } from "../engine/action.ts";
+import { effectsOf } from "../engine/verdict.ts";
+import { listOf } from "../policy/load.ts";
+import { type Classified, classifyProposal } from "./classify.ts";
+import type { Context } from "./context.ts";
+import type { Judged } from "./decide.ts";
+import { outsideProgramsOf, sentOutside, withoutMaskedSweeps } from "./door-commands.ts";
+import type { Gate } from "./gate.ts";
+import type { Outcome } from "./outcome.ts";
+import type { NumberedProposal, Proposal } from "./proposal.ts";
+
+/** The person's own setting bounds it. */
+const LONGEST_WAIT_MS = 24 * 60 * 60 * 1000;
+
+/** A way to the gate on which a held call can wait for an approver. */
+interface Waiting {
+  submit(proposal: Proposal, waitMs: number): Promise<Outcome>;
+}
+
+/** A door command of the line, until a call has been taken for it. */
+interface Expected {
+  command: Command;
+  effects: Effect[];
+  isApproved: boolean;
+}
+
+export class LineDoors implements DoorTerms {
+  readonly programs: string[];
+  readonly #expected: Set<Expected>;
+  readonly #caller: Pick<Proposal, "agent" | "session" | "start" | "mode" | "pid" | "host" | "parent">;
+
+  constructor(
+    readonly gate: Gate,
+    { action, verdict }: Judged,
+    { agent, session, start, mode, pid, host }: Proposal,
+    { policies }: Context,
+    readonly profile: Profile,
+  ) {
+    this.#caller = { agent, session, start, mode, pid, host, parent: action.id };
+    const leaving = action.commands.filter(({ leaves }) => leaves);
+    this.programs = [...new Set([...outsideProgramsOf(listOf(policies)), ...leaving.map(({ program }) => program)])];
+    const wasHeld = verdict.reason === "allow.grant" || verdict.decision === "pending";
+    const objections = verdict.findings.filter(({ result }) => wasHeld && result !== "allow");
+    const held = new Set(objections.flatMap((finding) => effectsOf(finding, action)).map(({ command }) => command));
+    const commands = action.commands.flatMap((command, index): Expected | [] => {
+      if (command.needs !== "door" && !this.programs.includes(command.program)) return [];
+      const effects = action.effects.filter((effect) => effect.command === index);
+      return { command, effects, isApproved: held.has(index) };
+    });
+    this.#expected = new Set(commands);
+  }
+
+  async goesOutside(call: DoorCall): Promise<boolean> {
+    const { action, context } = await this.#preview(call);
+    return (
+      (await sentOutside(action, context.policies.trusted)).size > 0 ||
+      this.#expectedFor(action)?.command.leaves === true
+    );
+  }
+
+  async isOnLine(call: DoorCall): Promise<boolean> {
+    return this.#expected.size > 0 && this.#expectedFor((await this.#preview(call)).action) !== undefined;
+  }
+
+  async decide(call: DoorCall, asker?: object): Promise<DoorPass | { refusal: string }> {
+    // A call that waits for an approver is classified again afterwards, and keeps what it has taken.
+    let taken: Expected | undefined;
+    const door = async (proposal: NumberedProposal, context: Context): Promise<Classified> => {
+      const classified = await classifyCall(call, proposal, context);
+      if (taken) this.#expected.add(taken);
+      taken = this.#expectedFor(classified.action);
+      if (taken) this.#expected.delete(taken);
+      classified.action.door = {
+        isApproved: taken?.isApproved || undefined,
+        isCounted: taken !== undefined || call.isPart || call.isBounded || undefined,
+        isBounded: call.isBounded || undefined,
+      };
+      return classified;
+    };
+    const proposal = { ...this.#proposalOf(call), door };
+    const outcome = await (asker
+      ? (asker as Waiting).submit(proposal, LONGEST_WAIT_MS)
+      : this.gate.decide({ ...proposal, hold: "none" }));
+    const action = outcome.judged?.action;
+    if (!action || outcome.kind === "deny" || outcome.kind === "hold") return { refusal: refusalOf(call, outcome) };
+    // The door program is read whole, so what it is seen to change can be opened as for a plain command.
+    const seen = { ...action, effects: action.effects.filter(({ confidence }) => confidence !== "opaque") };
+    const command = commandOf(action)?.text ?? "";
+    return { command, effects: action.effects, openings: openingsOf(seen, this.profile).paths };
+  }
+
+  #proposalOf({ argv, cwd, variables }: DoorCall): Proposal {
+    const assignments = Object.entries(variables).map(([name, value]) => `${name}=${value}`);
+    const words = assignments.length > 0 ? ["env", ...assignments, ...argv] : argv;
+    const operations = [{ op: "exec" as const, argv: words }];
+    return { ...this.#caller, cwd, actionType: "shell.exec", operations, context: digestOf(words), hold: "ticket" };
+  }
+
+  async #preview(call: DoorCall): Promise<{ action: Action; context: Context }> {
+    const located = await this.gate.locate(this.#caller.start);
+    if (located.kind !== "found") throw new Error("Shiin cannot decide anything in this project now");
+    const { action } = await classifyCall(call, { ...this.#proposalOf(call), id: "preview" }, located.context);
+    return { action, context: located.context };
+  }
+
+  /** The line's command that the call is: the same words in the same place, with nothing more at stake. */
+  #expectedFor(action: Action): Expected | undefined {
+    const made = commandOf(action);
+    const isForeseen = (effect: Effect, { effects }: Expected) => {
+      const { signals = [], kind, value, action_type: type } = effect;
+      const isOrdinary = kind === "path" && this.profile.of(value).allowed === "write";
+      const isSame = (each: Effect) => each.action_type === type && isSpeltBy(each.value, value);
+      return (
+        signals.every((signal) => effects.some((each) => each.signals?.includes(signal))) &&
+        (isOrdinary || !(isChange(effect) || type.startsWith("net.")) || kind === "count" || effects.some(isSame))
+      );
+    };
+    return [...this.#expected].find((expected) => {
+      const { text, program, folders, why, aliases = [] } = expected.command;
+      if (!made || made.program !== program || !isSpeltBy(text, made.text)) return false;
+      // Rules see a command without its global options, and those may be why it is not understood.
+      const isTypedAlike = (made.aliases ?? []).every((typed) =>
+        [text, ...aliases].some((each) => isSpeltBy(each, typed)),
+      );
+      return (
+        (made.why === undefined || (why !== undefined && isTypedAlike)) &&
+        (folders === undefined || folders.includes(made.folders?.[0] ?? "")) &&
+        action.effects.every((effect) => isForeseen(effect, expected))
+      );
+    });
+  }
+}
+
+/** A call that gets more than the sandbox has is classified as if there were no sandbox. */
+async function classifyCall(call: DoorCall, proposal: NumberedProposal, context: Context): Promise<Classified> {
+  const { isBounded = false, waived = [], shadowed } = call;
+  const classified = await classifyProposal(proposal, context, isBounded);
+  const { action } = classified;
+  const isReal = ({ kind, value }: Effect) => kind !== "path" || shadowed === undefined || !isWithin(value, shadowed);
+  action.effects = (isBounded ? withoutMaskedSweeps(action) : action.effects).filter(isReal).map((effect) => {
+    const signals = effect.signals?.filter((signal) => !waived.includes(signal));
+    return signals && signals.length !== effect.signals?.length ? { ...effect, signals } : effect;
+  });
+  return classified;
+}
+
+function commandOf({ commands, line = "" }: Action): Command | undefined {
+  return commands.find(({ program }) => line.startsWith(`${program} `)) ?? commands.at(-1);
+}
+
+/** `…` stands for what the line left to run time. That may be any text, but not an option. */
+function isSpeltBy(written: string, actual: string): boolean {
+  const [first = "", ...rest] = written.split("…");
+  if (rest.length === 0 || !actual.startsWith(first)) return written === actual;
+  let at = first.length;
+  for (const [index, part] of rest.entries()) {
+    const found = index === rest.length - 1 ? actual.length - part.length : actual.indexOf(part, at);
+    if (found < at || !actual.startsWith(part, found)) return false;
+    const isText = /(?:-m|--(?:message|body|title|notes))[ =]$/.test(actual.slice(0, at));
+    if (!isText && /(?:^| )-/.test(actual.slice(at, found))) return false;
+    at = found + part.length;
+  }
+  return true;
+}
+
+function refusalOf({ argv }: DoorCall, { kind, decision }: Outcome): string {
+  const how = kind === "hold" ? " Or run it as a command of its own, which asks the person." : "";
+  return `\`${printable(argv.join(" "), 120)}\` did not run. ${decision?.message ?? ""}${how}`;
+}

@@ -1,0 +1,38 @@
+// The methods of the doors' keeper. They speak as the launcher's do, and each call to a door has its own connection.
+import type { Answer } from "../../confine/doors/answers.ts";
+import type { Visit } from "../../confine/doors/visit.ts";
+import { encodeWords } from "../../confine/launcher.ts";
+import type { Methods, RpcCaller } from "../method.ts";
+import { confinementOf, wordsIn } from "./launch.ts";
+
+const visits = new WeakMap<RpcCaller, Visit>();
+const UNKNOWN: Answer = ["refuse", "This call is not from a confined command that has such a door, so nothing ran."];
+
+export const doorMethods: Methods = {
+  /** `pid` is the stand-in's, as the kernel told the keeper. */
+  async "shiin.door"(params, call) {
+    call.keepAlive();
+    const pid = Number(wordsIn(params, "pid")[0]);
+    const visit = await confinementOf(call).visit(pid, wordsIn(params, "call"), call.access);
+    if (!visit) return encodeWords(UNKNOWN);
+    visits.set(call, visit);
+    const answer = await visit.doors.answer(visit).catch(visit.doors.refusalOf);
+    if (call.signal.aborted) await visit.end();
+    else call.signal.addEventListener("abort", () => visit.end());
+    return encodeWords(answer);
+  },
+
+  async "shiin.door.exec"(params, call) {
+    call.keepAlive();
+    const visit = visits.get(call);
+    return encodeWords(
+      (await visit?.onExec(Number(wordsIn(params, "pid")[0])).catch(visit.doors.refusalOf)) ?? UNKNOWN,
+    );
+  },
+
+  async "shiin.door.end"(_, call) {
+    call.keepAlive();
+    await visits.get(call)?.end();
+    return encodeWords(["ended"]);
+  },
+};
