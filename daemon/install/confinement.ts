@@ -88,6 +88,12 @@ export function enforcementLevel({ confined }: ConfinementReport): string {
   return `L3 OS-enforced for the commands that it confines on ${titles}; ${COOPERATIVE} for a host's own tools, and all else`;
 }
 
+/** What keeps a host's installed hook from confining. A host with no hook yet is taken as `setup` would leave it. */
+export function hindranceToHook(host: Host, home: Home, root: string): Hindrance | undefined {
+  const hook = installedCommand(host);
+  return hook === undefined ? undefined : hindranceTo(host, hook, shellMachine(home, { env: process.env, root }));
+}
+
 function hindranceTo({ name, shell }: Host, hook: string, machine: ShellMachine): Hindrance | undefined {
   const remedy = `Run \`shiin setup --host ${name}\`.`;
   if (!/ --confine\b/.test(hook)) return { message: "Its hook line is outdated.", remedy };

@@ -30,7 +30,7 @@ export async function historyOf(transcripts: Transcripts, context: Context): Pro
 /** A line that was held with no sandbox, as it would be read today. Undefined if its caller still gets none. */
 async function asConfined({ action, root, sandbox }: HoldWithExcerpt, context: Context): Promise<Excerpt | undefined> {
   const { line, agent, session, host, cwd } = action;
-  if (line === undefined || sandbox || !HOSTS.some(({ name }) => name === host.name)) return undefined;
+  if (line === undefined || sandbox || !HOSTS.some(({ name, shell }) => shell && name === host.name)) return undefined;
   const operations = [{ op: "shell" as const, command: line }];
   const proposal = { agent: agent.id, session, host, actionType: action.action_type, operations, start: root, cwd };
   const there = { ...context, workspace: findWorkspace(context.store, root) };

@@ -2,6 +2,7 @@
 import { existsSync } from "node:fs";
 import { describe, expect, test } from "vitest";
 import { enrolled, runShiin } from "../support/cli.ts";
+import { setUp } from "../support/installed.ts";
 import { gateOf } from "../support/requests.ts";
 import { confinedTest } from "../support/sandbox.ts";
 import { scratch } from "../support/scratch.ts";
@@ -29,6 +30,19 @@ describe("where commands are confined", () => {
       machine.write({ "../.shiin/config.toml": config });
       expect(await reasonOf(machine), config).toBe("pending.opaque");
     }
+  });
+
+  confinedTest("it does not for an agent whose lines cannot be rewritten", async () => {
+    const machine = await enrolled(scratch());
+    for (const agent of ["cursor", "my-agent"])
+      expect(await reasonOf(machine, "--agent", agent)).toBe("pending.opaque");
+    expect(await reasonOf(setUp(machine))).toBe("allow.confined");
+    const hooks = { PreToolUse: [{ matcher: "Bash", hooks: [{ type: "command", command: "my-rewriter" }] }] };
+    machine.write({ ".claude/settings.json": JSON.stringify({ hooks }) });
+    expect(await json(machine, "explain", "--command", INLINE)).toMatchObject({
+      reason: "pending.opaque",
+      sandbox: { inside: false, summary: expect.stringContaining("my-rewriter") },
+    });
   });
 
   confinedTest("a running daemon's self-test counts, whatever this shell can find", async () => {

@@ -5,8 +5,11 @@ import { describe, expect } from "vitest";
 import { cardOf } from "../../daemon/cli/approvals/card.ts";
 import { validate } from "../../proto/validate.ts";
 import { logOf, until } from "../support/gate.ts";
+import { runHooked } from "../support/host-shell.ts";
+import { setUp } from "../support/installed.ts";
 import { confinedTest } from "../support/sandbox.ts";
-import { confiningMachine, outerServer } from "../support/stopped.ts";
+import { scratch } from "../support/scratch.ts";
+import { confiningMachine, FETCH, outerServer } from "../support/stopped.ts";
 
 const fetching = (...addresses) => ["/usr/bin/perl", "fetch.pl", ...addresses];
 const shell = (line) => ["/bin/sh", "-c", line];
@@ -60,6 +63,30 @@ describe("a blocked port", () => {
 
     await shiin("allow", "--yes");
     expect(await exec(line)).toMatchObject({ status: 0, stdout: "ran\nserved\n" });
+  });
+
+  confinedTest("is asked for at the host's own prompt, where a no lets the line run as before", async () => {
+    const [machine, { address, seen }] = [scratch({ "fetch.pl": FETCH }), await outerServer()];
+    setUp(machine);
+    const [wanted, refused] = ["wanted", "refused"].map((word) => `echo ${word}; perl fetch.pl ${address}`);
+    const run = (line, approve) => runHooked(machine, line, { approve, env: { PATH: "/usr/bin:/bin" } });
+    for (const line of [wanted, refused]) expect((await run(line)).stderr).toContain("same command again");
+
+    expect(await run(refused)).toMatchObject({
+      decision: "ask",
+      notice: expect.stringContaining(`net.connect ${address}`),
+    });
+    for (const _ of [1, 2]) {
+      expect(await run(refused)).toMatchObject({
+        decision: "allow",
+        stdout: "refused\n",
+        stderr: expect.stringContaining("Carry on"),
+      });
+    }
+    expect(seen).toEqual([]);
+    expect(await run(wanted, true)).toMatchObject({ decision: "ask", isConfined: true, stdout: "wanted\nserved\n" });
+    expect((await run(wanted)).decision).toBe("ask");
+    expect(seen).toEqual(["GET /"]);
   });
 
   confinedTest("is opened to other commands by allowing similar actions, and no other port is", async () => {

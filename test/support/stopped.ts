@@ -9,7 +9,7 @@ import { connectTo } from "./requests.ts";
 import { scratch } from "./scratch.ts";
 
 /** Fetches each URL, in a way that Shiin cannot read, and fails if any fails. A first word `POST` makes it send. */
-const FETCH = `use HTTP::Tiny; my $method = $ARGV[0] eq "POST" ? shift : "GET";
+export const FETCH = `use HTTP::Tiny; my $method = $ARGV[0] eq "POST" ? shift : "GET";
   my @answers = map { HTTP::Tiny->new->request($method, "http://$_/") } @ARGV;
   print map { "$_->{content}\\n" } grep { $_->{success} } @answers; exit !!grep { !$_->{success} } @answers;`;
 

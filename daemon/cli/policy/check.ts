@@ -16,7 +16,7 @@ import { isMonitoring } from "../../state/monitor.ts";
 import { syncClock } from "../../store/clock.ts";
 import { capitalized, decisiveRules, printExplanation } from "../explanation.ts";
 import { openHere } from "../here.ts";
-import { obstacleHere } from "../obstacle.ts";
+import { obstacleForAgent, obstacleHere } from "../obstacle.ts";
 import { colourDecision, printFields, printJson, warn } from "../output.ts";
 import { contextAsWritten } from "./context.ts";
 import { profileFields } from "./profile.ts";
@@ -61,9 +61,9 @@ export async function check(file: string | undefined, options: CheckOptions): Pr
   process.exitCode = EXIT_CODES[previewed.verdict.decision];
 }
 
-async function obstacleToCheck({ store }: Context, options: CheckOptions): Promise<string | undefined> {
+async function obstacleToCheck({ store, workspace }: Context, options: CheckOptions): Promise<string | undefined> {
   if (isMonitoring(store, syncClock(store))) return "Monitor mode and a pause confine nothing.";
-  return obstacleHere(store.home, options);
+  return (await obstacleHere(store.home, options)) ?? obstacleForAgent(options.agent, store.home, workspace.root);
 }
 
 /** Where a line would run. Only one that could run inside has a profile. */
