@@ -1,5 +1,5 @@
 // The gate's side of confinement: what an allowed line is admitted on, and how its connections come back to be decided.
-import { relative } from "node:path";
+import { relative, resolve } from "node:path";
 import type { Transition } from "../audit/entry.ts";
 import { maskPath, surroundingsOf } from "../audit/redact.ts";
 import type { Project } from "../base/home.ts";
@@ -8,7 +8,7 @@ import { Confinement } from "../confine/confinement.ts";
 import { isListedRegistry } from "../confine/network/listed-registries.ts";
 import { operandsOf, runsUnreadCode } from "../confine/openings.ts";
 import type { LaunchTerms, SetAside } from "../confine/terms.ts";
-import type { Action } from "../engine/action.ts";
+import { type Action, isWithin } from "../engine/action.ts";
 import { listOf } from "../policy/load.ts";
 import type { SessionState } from "../state/session.ts";
 import { readSession } from "../state/session.ts";
@@ -170,8 +170,9 @@ export class Sandbox {
     const around = surroundingsOf(root, undefined);
     const events = files.map(({ path, movedTo, requestId }): Transition => {
       // The new place ends with the same path, which an agent chose, so the log gets only the folder before it.
-      const folder = movedTo?.slice(0, -relative(root, path).length - 1) ?? null;
-      const details = { path: maskPath(path, around).slice(root.length + 1), moved_to: folder };
+      const skipped = isWithin(path, root) ? root.length + 1 : 0;
+      const folder = movedTo === undefined ? null : resolve(movedTo.slice(0, skipped - path.length));
+      const details = { path: maskPath(path, around).slice(skipped), moved_to: folder };
       return { kind: "file.set_aside", requestId, details };
     });
     const record = async () => project.log === "" || this.gate.recorder().transitions(project, events);

@@ -272,4 +272,16 @@ describe("the person is told", () => {
     expect(machine.read(`${event.payload.moved_to}/${event.payload.path}`)).toBe("{}");
     expect((await shiin("why")).stdout).toMatch(/ran inside.*\.mcp\.json appeared.*next +Read what was set aside/s);
   });
+
+  confinedTest("of one that was set aside from an open folder outside the project", async () => {
+    const policy = `version = 1\nextends = "standard"
+      [[rule]]\nid = "data"\neffect = "allow"\naction_types = ["fs.*"]\nresources = ["~/data/**"]
+      [[rule]]\nid = "lock"\neffect = "deny"\naction_types = ["fs.write"]\nresources = ["~/data/lock"]\n`;
+    const files = { "../data/kept": "", "plant.sh": "echo mine > ~/data/lock" };
+    const { machine, exec } = await confiningMachine({ files, policy });
+    await exec(["/bin/sh", "plant.sh"]);
+    const { payload } = await until(() => logOf(machine).find(({ kind }) => kind === "file.set_aside"));
+    expect(payload.path).toBe(machine.path("../data/lock"));
+    expect(machine.read(payload.moved_to + payload.path)).toBe("mine\n");
+  });
 });
