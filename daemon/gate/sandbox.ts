@@ -29,6 +29,8 @@ import type { NumberedProposal, Proposal } from "./proposal.ts";
 
 const CHANGED =
   "The policy, the task or Shiin's state changed since this command was decided, so nothing ran. Run it again.";
+/** A launch that comes later than this has waited at a host's prompt, where the person may have edited files. */
+const PROMPT_MS = 1000;
 
 export class Sandbox {
   readonly confinement: Confinement;
@@ -120,6 +122,7 @@ export class Sandbox {
       .map(({ digest }) => digest)
       .join();
     const { session, start } = proposal;
+    const admitted = performance.now();
     const taskId = situation.task?.id;
     const retry = this.#blocked.keyOf(proposal);
     const connections = new Connections(this.gate, proposal, judged, {
@@ -146,9 +149,10 @@ export class Sandbox {
         const now = listOf(located.context.policies)
           .map(({ digest }) => digest)
           .join();
-        return now === digests && readSession(located.context.store, workspace.root, session).task?.id === taskId
-          ? undefined
-          : CHANGED;
+        const task = readSession(located.context.store, workspace.root, session).task;
+        if (now !== digests || task?.id !== taskId) return CHANGED;
+        if (performance.now() - admitted > PROMPT_MS) await this.gate.restartRequest(action.id, start);
+        return undefined;
       },
       connect: (address, facts) => connections.permit(address, facts),
       ended: async ({ status, blocked }) => {

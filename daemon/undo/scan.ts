@@ -41,9 +41,10 @@ import {
   versionOf,
 } from "./state.ts";
 
-/** A file that must be read. */
+/** A file that must be read. A first save has one for every file, so those of a folder share its path. */
 interface Unread {
-  path: RawPath;
+  folder: RawPath;
+  name: string;
   size: number;
   ino: number;
   /** All its folder's entries were known, so if it was not among them it is new. */
@@ -141,7 +142,7 @@ export class WorkspaceScan {
         const stats = lstatOf(path);
         const isPlain = typeof stats === "object" && stats.isFile() && stats.nlink === 1;
         if (isPlain && !this.#isNamed && stamp === stampOf(stats)) continue;
-        const inner = yield* this.#entry(path, stats, found === "listed");
+        const inner = yield* this.#entry(path, stats, found === "listed", [folder, name]);
         if (inner !== "no folder") waiting.push({ folder: path, found: inner });
       }
       for (const name of stamps.keys()) {
@@ -172,8 +173,12 @@ export class WorkspaceScan {
   }
 
   /** Brings one path up to date, but not what is under it. */
-  *#entry(path: RawPath, stats: ReturnType<typeof lstatOf>, inListed: boolean): Work<Listing> {
-    const name = splitPath(path)[1];
+  *#entry(
+    path: RawPath,
+    stats: ReturnType<typeof lstatOf>,
+    inListed: boolean,
+    [folder, name] = splitPath(path),
+  ): Work<Listing> {
     if (stats === "unreachable" || DRAFT_NAME.test(name)) return "no folder";
     const old = lastSeen(this.#db, path);
     if (stats) this.#noteUnwatchable(path, stats);
@@ -195,7 +200,7 @@ export class WorkspaceScan {
         yield* this.#record(path, link, inListed);
       }
     } else if (stampOf(stats) !== old?.stamp || (this.#isNamed && unsavedOf(old.state) === "full")) {
-      this.#unread.push({ path, size: stats.size, ino: stats.ino, inListed });
+      this.#unread.push({ folder, name, size: stats.size, ino: stats.ino, inListed });
     }
     return "no folder";
   }
@@ -226,7 +231,7 @@ export class WorkspaceScan {
     if (wanted > room) files.sort((a, b) => a.size - b.size);
     const others: Unread[] = [];
     for (const file of files) {
-      const path = decodePath(file.path);
+      const path = decodePath(`${file.folder}/${file.name}`);
       const isLikely =
         files.length > 1 && (secretKindOf(splitPath(path)[1]) !== undefined || this.#coverage.isForbidden(path));
       if (isLikely) room -= yield* this.#read(file, room);
@@ -240,7 +245,8 @@ export class WorkspaceScan {
   }
 
   /** Gives how many more bytes the workspace's saved files now take. */
-  *#read({ path, ino, inListed }: Unread, room: number): Work<number> {
+  *#read({ folder, name, ino, inListed }: Unread, room: number): Work<number> {
+    const path = `${folder}/${name}`;
     const seen = lastSeen(this.#db, path);
     const old = seen?.state;
     const fd = openToRead(path);

@@ -9,6 +9,9 @@ import { expect, test } from "vitest";
 import { installedFile } from "../../daemon/base/install.ts";
 import { storeUseOf } from "../../daemon/undo/retention.ts";
 import { sendHook, toolPayload } from "../support/hook.ts";
+import { proposeHooked } from "../support/host-shell.ts";
+import { setUp } from "../support/installed.ts";
+import { canConfine } from "../support/sandbox.ts";
 import { scratch } from "../support/scratch.ts";
 import { FILES, OPEN_POLICY, storeFolderOf, treeOf } from "../support/undo.ts";
 
@@ -104,5 +107,17 @@ test("a write through the MCP proxy can be undone", async () => {
   await client.close();
   expect(machine.read("src/a.ts")).toBe("lost");
   expect(machine.shiin(["undo", "--yes"])).toMatchObject({ status: 0, stdout: expect.stringContaining("write_file") });
+  expect(treeOf(machine.project)).toEqual(tree);
+});
+
+test.skipIf(!canConfine)("a confined command's changes are those between its launch and its end", async () => {
+  const machine = setUp(scratch(FILES));
+  const proposed = await proposeHooked(machine, `perl -e 'unlink "src/a.ts"'`);
+  expect(proposed.isConfined).toBe(true);
+  machine.write({ "src/b.ts": "edited at the prompt" });
+  const tree = treeOf(machine.project);
+  await setTimeout(1100);
+  expect((await proposed.run()).status).toBe(0);
+  expect(machine.shiin(["undo", "--yes"])).toMatchObject({ status: 0, stderr: "" });
   expect(treeOf(machine.project)).toEqual(tree);
 });
