@@ -45,7 +45,7 @@ export function attempt<T>(look: () => T): T | undefined {
   }
 }
 
-function kindOf(entry: Stats | Dirent): Kind {
+export function kindOf(entry: Stats | Dirent): Kind {
   if (entry.isFile()) return "file";
   if (entry.isDirectory()) return "folder";
   return entry.isSymbolicLink() ? "link" : "other";

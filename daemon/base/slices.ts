@@ -3,7 +3,7 @@ import { setImmediate } from "node:timers/promises";
 /** Synchronous work that yields wherever it could be paused. */
 export type Work<T> = Generator<void, T, void>;
 
-const SLICE_MS = 4;
+export const SLICE_MS = 4;
 
 /** Runs work to its end, letting other callers through every few milliseconds. Short work never waits. */
 export async function inSlices<T>(work: Work<T>): Promise<T> {

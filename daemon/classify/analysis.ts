@@ -1,5 +1,6 @@
 import type { Disk } from "../base/disk.ts";
 import type { Places } from "../engine/action.ts";
+import type { TellingNames } from "../engine/patterns/telling.ts";
 import { Budget } from "./budget.ts";
 import { Collector } from "./collector.ts";
 import { View } from "./files/view.ts";
@@ -12,6 +13,9 @@ export class Analysis {
   readonly sweptWords = new Set<string>();
   /** The action is to run in the sandbox. What a sweep reads there is not listed, because it meets the masks. */
   isConfined = false;
+  /** With these, a sweep that only reads or lists is skimmed. Without, each of its files is an effect. */
+  tellingNames: (() => TellingNames) | undefined;
+  entriesSkimmed = 0;
   readonly places: Places;
   readonly view: View;
   readonly git: GitReader;

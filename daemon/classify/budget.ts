@@ -4,6 +4,7 @@
 // and when that is spent only the files that it found are left out, which makes the action opaque. Work that cannot be
 // cut short in that way refuses the action.
 import { Code, ShiinError } from "../../proto/codes.ts";
+import { Clock } from "./clock.ts";
 
 /** Walks end after this share of a command's time. The rest is for the files that they found. */
 const WALKING_SHARE = 0.85;
@@ -23,29 +24,29 @@ interface Progress {
   markUnfinished(why: string): void;
 }
 
-/** Times are on the `performance.now()` clock. A method that answers true has made the action opaque. */
+/** Times are on `clock`, so load changes no decision. A method that answers true has made the action opaque. */
 export class Budget {
   /** When the whole action is refused. */
   readonly deadline: number;
+  readonly clock = new Clock();
   readonly #progress: Progress;
   readonly #commandMs: number;
-  readonly #created = performance.now();
   /** The commands whose walks were cut short. Analysed again, they do not repeat that work. */
   readonly #exhausted = new Set<object>();
   #command: object | undefined;
-  #commandStart = this.#created;
+  #commandStart = 0;
   #effectsBefore = 0;
 
   constructor(progress: Progress, commandMs: number) {
     this.#progress = progress;
     this.#commandMs = commandMs;
-    this.deadline = this.#created + commandMs * SLOW_COMMANDS;
+    this.deadline = commandMs * SLOW_COMMANDS;
   }
 
   /** Gives a command, an operation or a pattern its own time. `command` identifies one that may come again. */
   startCommand(command?: object): void {
     this.#command = command;
-    this.#commandStart = command && this.#exhausted.has(command) ? Number.NEGATIVE_INFINITY : performance.now();
+    this.#commandStart = command && this.#exhausted.has(command) ? Number.NEGATIVE_INFINITY : this.clock.now();
     this.#effectsBefore = this.#progress.effects.length;
   }
 
@@ -59,15 +60,15 @@ export class Budget {
   }
 
   /** Whether work that repeats, and began at `start`, must leave out what it can. By default that is the whole action. */
-  mustHurry(start = this.#created): boolean {
-    if (performance.now() - start < this.#commandMs * WALKING_SHARE) return false;
+  mustHurry(start = 0): boolean {
+    if (this.clock.now() - start < this.#commandMs * WALKING_SHARE) return false;
     this.#progress.markUnfinished("it could not be examined in time");
     return true;
   }
 
   #isCommandPast(share: number): boolean {
     const isFull = this.#progress.effects.length - this.#effectsBefore > MAX_EFFECTS_OF_A_COMMAND;
-    if (!isFull && performance.now() - this.#commandStart < this.#commandMs * share) return false;
+    if (!isFull && this.clock.now() - this.#commandStart < this.#commandMs * share) return false;
     if (this.#command) this.#exhausted.add(this.#command);
     this.#progress.markUnfinished("it reaches more files than could be examined");
     return true;

@@ -5,6 +5,7 @@ import { LIMITS } from "../../proto/limits.ts";
 import { type Disk, realDisk } from "../base/disk.ts";
 import { inSlices } from "../base/slices.ts";
 import type { Classification, Places } from "../engine/action.ts";
+import type { TellingNames } from "../engine/patterns/telling.ts";
 import { Analysis } from "./analysis.ts";
 import { tooLargeToExamine } from "./budget.ts";
 import { type GitReader, realGit } from "./git/reader.ts";
@@ -27,6 +28,8 @@ export interface ClassifyOptions {
   budgetMs?: number;
   /** The action is to run inside the sandbox. */
   confined?: boolean;
+  /** The names that the policies spell. Only a large sweep asks for them, and then reports little else. */
+  tellingNames?: () => TellingNames;
 }
 
 type ShellModule = typeof import("./shell/line.ts");
@@ -43,7 +46,9 @@ export async function classify(operations: Operation[], options: ClassifyOptions
   const { places, disk = realDisk, git = realGit(places, disk), budgetMs = BUDGET_MS } = options;
   const analysis = new Analysis(places, disk, git, budgetMs);
   analysis.isConfined = options.confined ?? false;
-  const isFinished = await runUntil(analysis.budget.deadline, examine(analysis, operations, options.cwd));
+  analysis.tellingNames = options.tellingNames;
+  const { clock, deadline } = analysis.budget;
+  const isFinished = await runUntil(clock, deadline, examine(analysis, operations, options.cwd));
   if (!isFinished) throw tooLargeToExamine("not all of its commands could be reached in time");
   for (const line of lines) shellModule?.flagMentionsOfShiin(analysis, line);
   const { withheld } = analysis.view;
@@ -52,7 +57,8 @@ export async function classify(operations: Operation[], options: ClassifyOptions
     const needs = needOf(command);
     if (needs) command.needs = needs;
   }
-  await inSlices(signalSecrets(analysis.collector, places, disk));
+  if (!(await runUntil(clock, Number.POSITIVE_INFINITY, signalSecrets(analysis))))
+    throw tooLargeToExamine("not all of its files could be reached in time");
   await inSlices(signalHostFiles(analysis.collector.effects, places, disk));
   return analysis.collector.result(lines.length > 0 ? lines.join("\n") : undefined);
 }

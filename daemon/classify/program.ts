@@ -24,7 +24,7 @@ export interface Program {
   permutes?: true;
   /** Variables, beyond the common harmless ones, that leave this tool vouchable. */
   harmless?: RegExp;
-  /** Reports the rest. It may be asynchronous, as when it asks git. Past `call.deadline` the action is refused. */
+  /** Reports the rest. It may be asynchronous, as when it asks git. */
   describe?(call: Call, args: Args): void | Promise<void>;
 }
 
@@ -85,14 +85,14 @@ export interface Call {
   readonly git: GitReader;
   /** The disk as earlier commands of the line may have left it. */
   readonly view: View;
-  /** When asynchronous work must have ended, on the `performance.now()` clock. */
-  readonly deadline: number;
   /** Standard input is a pipe, a file or a here-document. */
   readonly piped: boolean;
   /** It is sure to be a pipe or a here-document. A file could be `/dev/null`, which some programs take for no input. */
   readonly pipedData: boolean;
   /** Something reads standard output, so `prints` matters. */
   readonly captured: boolean;
+  /** The line may go on to use what it prints as words, so it is worth walking a tree to say which paths those are. */
+  readonly feedsWords: boolean;
   /** Whether an earlier command of the line changes files, or is a tool that may. */
   readonly followsChanges: boolean;
 

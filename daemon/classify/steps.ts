@@ -1,24 +1,30 @@
-import { inSlices, type Work } from "../base/slices.ts";
+import { setImmediate } from "node:timers/promises";
+import { SLICE_MS } from "../base/slices.ts";
+import type { Clock } from "./clock.ts";
 
 /** Work that yields where it can be paused. It yields a promise where it must wait, as for git. */
 export type Steps<T = void> = Generator<Promise<unknown> | undefined, T, void>;
 
-/** Runs steps in slices. Gives up, and returns false, once `deadline` has passed on the `performance.now()` clock. */
-export async function runUntil(deadline: number, steps: Steps): Promise<boolean> {
+/** However little of it was the action's own, no caller is kept waiting for longer. */
+const MAX_WAIT_MS = 25_000;
+
+/** Runs steps in slices. Gives up, and returns false, once `deadline` has passed on `clock`. */
+export async function runUntil(clock: Clock, deadline: number, steps: Steps): Promise<boolean> {
+  const end = performance.now() + MAX_WAIT_MS;
   for (;;) {
-    const stop = await inSlices(untilWait(deadline, steps));
-    if (typeof stop === "boolean") return stop;
-    if (!(await settlesBefore(deadline, stop.waitsFor))) return false;
+    const step = clock.time(() => runSlice(steps));
+    if (step.done) return true;
+    if (clock.now() > deadline || performance.now() > end) return false;
+    if (!step.value) await setImmediate();
+    else if (!(await settlesBefore(end, step.value))) return false;
   }
 }
 
-function* untilWait(deadline: number, steps: Steps): Work<boolean | { waitsFor: Promise<unknown> }> {
+function runSlice(steps: Steps): ReturnType<Steps["next"]> {
+  const end = performance.now() + SLICE_MS;
   for (;;) {
     const step = steps.next();
-    if (step.done) return true;
-    if (step.value) return { waitsFor: step.value };
-    if (performance.now() > deadline) return false;
-    yield;
+    if (step.done || step.value || performance.now() >= end) return step;
   }
 }
 

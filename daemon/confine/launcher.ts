@@ -1,10 +1,10 @@
 // The launcher as it is installed, and the plan that the daemon sends it. shims/launch.pl is the other half.
 import { join } from "node:path";
+import { bytesOf } from "../base/bytes.ts";
 import { readText, replaceFile } from "../base/files.ts";
 import type { Home } from "../base/home.ts";
 import { installedFile } from "../base/install.ts";
 import { shellQuote } from "../base/text.ts";
-import { bytesOf } from "./bytes.ts";
 import type { Mount } from "./mounts.ts";
 import { type Architecture, systemCallFilter } from "./system-calls.ts";
 

@@ -2,12 +2,12 @@
 // entries that inotify names are looked at again, so a launch costs the same in a project of any size.
 import { lstatSync, readdirSync, type Stats } from "node:fs";
 import { dirname } from "node:path";
+import { bytesOf, nameOf } from "../base/bytes.ts";
 import { attempt } from "../base/disk.ts";
 import { errnoOf } from "../base/files.ts";
 import type { Work } from "../base/slices.ts";
 import { FolderWatcher } from "../base/watch.ts";
 import { isWithin } from "../engine/action.ts";
-import { bytesOf, nameOf } from "./bytes.ts";
 import type { Access } from "./profile.ts";
 
 export type EntryKind = "folder" | "file" | "link" | "socket";

@@ -11,6 +11,7 @@ import type { Proposal } from "../gate/proposal.ts";
 import { parseRecord, unreadable } from "../hosts/fields.ts";
 import type { Answer, Fields, HookOrigin, Host, ToolCall } from "../hosts/host.ts";
 import { HOSTS } from "../hosts/registry.ts";
+import { environmentOf } from "../hosts/shell/processes.ts";
 import { startsLauncher } from "../hosts/shell/rewrite.ts";
 import type { Confiner } from "./confiner.ts";
 import { type ShellInput, shellInputOf } from "./shell-call.ts";
@@ -65,10 +66,27 @@ export async function serveHook(hook: HookCall, access: GateAccess): Promise<Rep
     // A `git pull` can bring a project setting that turns the host's hooks off. The next action reports it.
     const warning = await takeHooksOffWarning(host, proposal.start);
     if (warning !== undefined) return replyOf(host, warningAnswer(warning));
-    return replyOf(host, await decideCall(host, call, shell, proposal, hook, access));
+    const narrowed = native ? offerNarrowing(host, payload, proposal, hook) : undefined;
+    const answer = await decideCall(host, call, shell, proposal, hook, access);
+    return replyOf(host, narrowed?.input && answer.kind !== "deny" ? { ...answer, input: narrowed.input } : answer);
   } catch (thrown) {
     return refusal(host, thrown);
   }
+}
+
+/** Lets the gate narrow a search. Once it has, the result holds the arguments that the tool must get. */
+function offerNarrowing(host: Host, payload: Fields, proposal: Proposal, hook: HookCall): { input?: Fields } {
+  const narrowed: { input?: Fields } = {};
+  if (!host.narrow || !proposal.operations.every(({ op }) => op === "search")) return narrowed;
+  proposal.narrow = (globs, harmlessHooks) => {
+    narrowed.input = host.narrow?.(payload, globs, {
+      env: environmentOf(hook.pid),
+      root: proposal.start,
+      harmlessHooks,
+    });
+    return narrowed.input && host.protocol.read({ ...payload, tool_input: narrowed.input }, hook)?.operations;
+  };
+  return narrowed;
 }
 
 async function decideCall(

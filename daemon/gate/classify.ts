@@ -2,11 +2,12 @@
 
 import { resolve } from "node:path";
 import { canonicalPath } from "../base/paths.ts";
-import { classify } from "../classify/classify.ts";
+import { type ClassifyOptions, classify } from "../classify/classify.ts";
 import type { Operation } from "../classify/operation.ts";
 import type { Opening } from "../confine/openings.ts";
 import type { Profile } from "../confine/profile.ts";
 import { type Action, isChange, type Objection, type Places } from "../engine/action.ts";
+import type { TellingNames } from "../engine/patterns/telling.ts";
 import type { Policy } from "../engine/policy.ts";
 import { assuranceOf } from "../identity/attest.ts";
 import { listOf } from "../policy/load.ts";
@@ -15,6 +16,7 @@ import type { Context } from "./context.ts";
 import { linkedProtections } from "./places.ts";
 import { type OtherProject, otherProjects } from "./projects.ts";
 import type { NumberedProposal, Proposal } from "./proposal.ts";
+import { tellingNamesOf } from "./telling.ts";
 
 const UNFINISHED: Objection = {
   decision: "pending",
@@ -57,11 +59,13 @@ export async function classifyProposal(
   const { operations, objections, leftToProxy } = await resolveOperations(proposal, context);
   const places: Places = { root: context.workspace.root, ...context.machine };
   const cwd = proposal.cwd === undefined ? places.root : resolve(places.root, proposal.cwd);
-  const classification = await classify(operations, { places, cwd, confined, disk: context.disk });
+  const { classification, others, policies } = await classifyForPolicies(
+    operations,
+    { places, cwd, confined },
+    context,
+  );
   const { id, session, host, actionType } = proposal;
   const assurance = assuranceOf(proposal.agent, proposal.pid, context.policies.trusted.snapshot.identity, places);
-  const others = await otherProjects(classification, context);
-  const policies = [...listOf(context.policies), ...others.flatMap((other) => other.restricting)];
   // What was not examined could be something that a built-in protection denies.
   const isUnfinished = classification.effects.some(({ kind }) => kind === "unfinished");
   if (isUnfinished && !context.policies.governs) objections.push(UNFINISHED);
@@ -86,6 +90,21 @@ export async function classifyProposal(
     ...classification,
   };
   return { action, policies, others, leftToProxy };
+}
+
+/** A large sweep is skimmed for the names that policies spell, so it is done again when it turns out to meet more policies. */
+async function classifyForPolicies(operations: Operation[], options: ClassifyOptions, context: Context) {
+  const own = listOf(context.policies);
+  for (let known = own; ; ) {
+    let names: TellingNames | undefined;
+    const tellingNames = () => (names ??= tellingNamesOf(known, options.places, context));
+    const classification = await classify(operations, { ...options, tellingNames, disk: context.disk });
+    const others = await otherProjects(classification, context);
+    const policies = [...own, ...others.flatMap((other) => other.restricting)];
+    const added = names ? policies.filter(({ digest }) => !known.some((each) => each.digest === digest)) : [];
+    if (added.length === 0) return { classification, others, policies };
+    known = [...known, ...added];
+  }
 }
 
 function callForDocuments({ operations, native }: Proposal): Action["call"] {

@@ -19,6 +19,7 @@ import { requireNoConflict } from "./conflict.ts";
 import type { Context } from "./context.ts";
 import { decideAction } from "./decide.ts";
 import { type Found, type Located, locate } from "./locate.ts";
+import { narrowedSearch } from "./narrow.ts";
 import { type Denied, failed, type Outcome, outcomeOf, panicked } from "./outcome.ts";
 import { machineOf } from "./places.ts";
 import { type ObligationSource, Preparer } from "./prepare.ts";
@@ -103,6 +104,8 @@ export class Gate {
     let saved: Saved | undefined;
     for (let attempt = 0; attempt < MAX_ATTEMPTS; attempt++) {
       const judged = await decideAction(proposal, classified, session, context);
+      const narrower = narrowedSearch(proposal, judged, this.home);
+      if (narrower) return this.#runSteps(narrower, found, keepAlive);
       const unrecorded = unrecordedOutcome(judged, context);
       if (unrecorded) return withTrustNotices(unrecorded, classified, context);
 

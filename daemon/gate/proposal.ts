@@ -42,6 +42,8 @@ export interface Proposal extends CallTerms {
   parent?: string;
   /** For a call to a door: the classify step, which knows what that command was allowed. */
   door?(proposal: NumberedProposal, context: Context): Promise<Classified>;
+  /** Has a host's search skip what these globs match, and gives what it then does. Undefined if the host cannot. */
+  narrow?(globs: string[], harmlessHooks: readonly string[]): Proposal["operations"] | undefined;
   /** The MCP proxy is asking, with the tool's definition as the server last listed it. */
   proxied?: Proxied;
   /** What the operations stand for in the language of the policy's documents, where a caller sent that. */

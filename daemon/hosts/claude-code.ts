@@ -4,7 +4,7 @@ import type { Fields, Host, Protocol, ToolOperations, Wiring } from "./host.ts";
 import { folderOf, prettyJson } from "./host-files.ts";
 import { gluedMcpCall } from "./mcp-names.ts";
 import * as op from "./operations.ts";
-import { claudeCodeShell } from "./shell/claude-code.ts";
+import { claudeCodeShell, otherHookBefore } from "./shell/claude-code.ts";
 
 const SUBAGENT_ID = /^a[0-9a-f]{16}$/;
 
@@ -210,4 +210,11 @@ export const claudeCode: Host = {
   protocol,
   wiring,
   shell: claudeCodeShell(wiring, managedPath(process.platform)),
+  narrow(payload, globs, machine) {
+    if (payload.tool_name !== "Grep" || otherHookBefore(["Grep"], wiring, managedPath(process.platform), machine))
+      return undefined;
+    const input = recordAt(payload, "tool_input");
+    // The last glob that matches decides, so these win over the agent's own.
+    return { ...input, glob: [...globsOf(input), ...globs.map((glob) => `!${glob}`)].join(" ") };
+  },
 };

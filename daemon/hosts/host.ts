@@ -1,7 +1,7 @@
 // What Shiin must know about a coding agent. A host module is mostly data: the code that acts on it is shared.
 import type { HookSwitch, HostLaunch, HostPaths } from "../base/host-facts.ts";
 import type { McpOperation, Operation } from "../classify/operation.ts";
-import type { ShellTools } from "./shell/rewrite.ts";
+import type { ShellMachine, ShellTools } from "./shell/rewrite.ts";
 
 export interface Host {
   /** As typed on the command line. Also the agent's id in a policy. */
@@ -18,6 +18,11 @@ export interface Host {
   wiring: Wiring;
   /** Absent when a hook cannot rewrite its shell lines, which are then never confined. */
   shell?: ShellTools;
+  /**
+   * The arguments of a search that also leaves out what these ripgrep globs match. Undefined for any other tool, and
+   * where the host might run the search as it was.
+   */
+  narrow?(payload: Fields, globs: string[], machine: Omit<ShellMachine, "launcher">): Fields | undefined;
 }
 
 export type Fields = Record<string, unknown>;

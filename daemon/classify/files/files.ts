@@ -5,10 +5,11 @@ import { type Effect, isWithin, type Places } from "../../engine/action.ts";
 import { isListedSecret } from "../../engine/secrets.ts";
 import { isRemade } from "../../workspace/remade.ts";
 import type { Analysis } from "../analysis.ts";
-import type { EffectSet } from "../collector.ts";
+import { addSignal, type EffectSet } from "../collector.ts";
 import type { Steps } from "../steps.ts";
 import { isKnown, NUMBER, PIPE, shown, UNKNOWN } from "../words.ts";
 import { glob } from "./glob.ts";
+import { Skim } from "./skim.ts";
 import { childOf, type ResolvedPath } from "./view.ts";
 import type { Sweep, WalkEntry } from "./walk.ts";
 import { walk } from "./walk.ts";
@@ -70,7 +71,7 @@ export class Files {
   *read(word: string, sweep?: Sweep, visit?: (found: WalkEntry) => void): Steps {
     for (const spot of yield* this.locate(word, true)) {
       if (!HARMLESS_TO_READ.has(spot.path)) this.report("fs.read", spot, this.#marksOf(word, spot, sweep));
-      if (this.analysis.isConfined && !visit) continue;
+      if (!visit && (this.analysis.isConfined || (yield* this.#skim("fs.read", spot, sweep)))) continue;
       yield* this.below(spot, sweep, (found, inner) => {
         if (found.kind === "folder" || found.kind === "link") return;
         this.report("fs.read", inner, { swept: true });
@@ -83,13 +84,25 @@ export class Files {
     for (const spot of yield* this.locate(word, follow)) {
       if (HARMLESS_TO_READ.has(spot.path)) continue;
       this.report("fs.list", spot, this.#marksOf(word, spot, sweep));
-      if (this.analysis.isConfined && !visit) continue;
+      if (!visit && (this.analysis.isConfined || (yield* this.#skim("fs.list", spot, sweep)))) continue;
       if (spot.kind) visit?.({ name: "", relative: "", path: spot.path, kind: spot.kind, depth: 0 });
       yield* this.below(spot, sweep, (found, inner) => {
         if (found.kind === "folder" && found.depth !== sweep?.maxDepth) this.report("fs.list", inner, { swept: true });
         visit?.(found);
       });
     }
+  }
+
+  /** False where the folder must be walked instead. */
+  *#skim(type: "fs.read" | "fs.list", spot: ResolvedPath, sweep: Sweep | undefined): Steps<boolean> {
+    const { analysis } = this;
+    if (!analysis.tellingNames || !sweep || spot.kind !== "folder") return false;
+    const wanted = type === "fs.read" ? "files" : "folders";
+    yield* new Skim(analysis, spot, sweep, wanted, analysis.tellingNames, (inner, isSecret) => {
+      const effect = this.report(inner.kind === "folder" ? "fs.list" : type, inner, { swept: true });
+      if (isSecret) addSignal(effect, "secret_path");
+    }).run();
+    return true;
   }
 
   *write(word: string, content?: string, marks?: Marks): Steps {

@@ -1,5 +1,6 @@
 // Which files ripgrep and fd leave out. Where their versions differ, a file counts as searched.
 import { dirname } from "node:path";
+import { diskFor } from "../../base/bytes.ts";
 import { expandShellBraces } from "./braces.ts";
 import { FILE_TYPES } from "./types.ts";
 import { childOf, type View } from "./view.ts";
@@ -23,17 +24,27 @@ interface Rule {
   anchored: boolean;
   negated: boolean;
   folderOnly: boolean;
+  /** Each is among `cluesIn` of every path that it matches. */
+  clues: string[];
 }
 
 /** The rules of one ignore file. Those of a lower rank come first, however far up they are. */
 interface Layer {
   folder: string;
   rank: number;
-  rules: Rule[];
+  rules: RuleIndex;
+}
+
+/** What applies in one folder. */
+interface Layers {
+  layers: Layer[];
+  inRepository: boolean;
 }
 
 const IGNORE_FILES = [".ignore", ".gitignore", ".git/info/exclude"];
 const GIT_RANK = 2;
+const INDEXED_FROM = 64;
+const CLUE_LENGTH = 12;
 
 /**
  * The filter for a search of the canonical folder `root`. `prefixes` are the ways in which that folder may be
@@ -84,7 +95,8 @@ function rulesOf(line: string, caseless = false): Rule[] | undefined {
       .replace(/\/\*\*$/, "/**/*")
       .split("/");
     const segments = names.map((name) => (name === "**" && names.length > 1 ? undefined : wildcard(name, caseless)));
-    return { segments, anchored: body.slice(0, -1).includes("/"), negated, folderOnly: body.endsWith("/") };
+    const anchored = body.slice(0, -1).includes("/");
+    return { segments, anchored, negated, folderOnly: body.endsWith("/"), clues: names.flatMap(cluesOfPattern) };
   });
 }
 
@@ -109,11 +121,56 @@ function fitsPath({ segments }: Rule, relative: string): boolean {
   return reached.at(-1) === true;
 }
 
+/** A name itself, its ending, and its beginnings. */
+function cluesIn(name: string): string[] {
+  const clues = [name, `*${name.slice(name.lastIndexOf("."))}`];
+  for (let length = Math.min(name.length, CLUE_LENGTH); length > 0; length--) clues.push(`${name.slice(0, length)}*`);
+  return clues;
+}
+
+function cluesOfPattern(pattern: string): string[] {
+  if (/^[\w.@+ -]+$/.test(pattern)) return [pattern];
+  const start = /^[\w.-]+/.exec(pattern)?.[0].slice(0, CLUE_LENGTH);
+  const ending = /\.[\w-]+$/.exec(pattern)?.[0];
+  return [...(start ? [`${start}*`] : []), ...(ending ? [`*${ending}`] : [])];
+}
+
+/** The rules of one file. Each of many is filed under its rarest clue, so that a path meets few of them. */
+class RuleIndex {
+  readonly #rules: Rule[];
+  readonly #byClue = new Map<string, number[]>();
+  readonly #unfiled: number[] = [];
+
+  constructor(rules: Rule[]) {
+    this.#rules = rules;
+    if (rules.length < INDEXED_FROM) return;
+    const crowd = (clue: string) => this.#byClue.get(clue)?.length ?? 0;
+    rules.forEach(({ clues }, index) => {
+      const [clue] = clues.toSorted((one, other) => crowd(one) - crowd(other));
+      if (clue === undefined) this.#unfiled.push(index);
+      else if (!this.#byClue.get(clue)?.push(index)) this.#byClue.set(clue, [index]);
+    });
+  }
+
+  get isEmpty(): boolean {
+    return this.#rules.length === 0;
+  }
+
+  lastMatch(relative: string, found: WalkEntry): Rule | undefined {
+    if (this.#rules.length < INDEXED_FROM) return lastMatch(this.#rules, relative, found);
+    const indexes = [...this.#unfiled];
+    for (const name of relative.split("/"))
+      for (const clue of cluesIn(name)) indexes.push(...(this.#byClue.get(clue) ?? []));
+    const rules = indexes.sort((one, other) => one - other).map((index) => this.#rules[index] as Rule);
+    return lastMatch(rules, relative, found);
+  }
+}
+
 class IgnoreFiles {
   readonly #view: View;
   readonly #root: string;
   readonly #names: string[];
-  readonly #byFolder = new Map<string, { layers: Layer[]; inRepository: boolean }>();
+  readonly #byFolder = new Map<string, Layers>();
 
   constructor(view: View, root: string, names: string[]) {
     this.#view = view;
@@ -124,35 +181,44 @@ class IgnoreFiles {
   ruleFor(found: WalkEntry): Rule | undefined {
     const path = childOf(this.#root, found.relative);
     for (const { folder, rules } of this.#at(dirname(path)).layers) {
-      const rule = lastMatch(rules, path.slice(childOf(folder, "").length), found);
+      const rule = rules.lastMatch(path.slice(childOf(folder, "").length), found);
       if (rule) return rule;
     }
     return undefined;
   }
 
-  #at(folder: string): { layers: Layer[]; inRepository: boolean } {
+  #at(folder: string): Layers {
     const known = this.#byFolder.get(folder);
     if (known) return known;
     const above = folder === "/" ? { layers: [], inRepository: false } : this.#at(dirname(folder));
-    const isTop = this.#view.disk.kind(childOf(folder, ".git")) !== undefined;
+    const hidden = this.#view.hiddenNames.get(folder);
+    if (hidden?.length === 0) return this.#remember(folder, above);
+    const mayHave = (name: string) => hidden?.includes(name.split("/")[0] as string) ?? true;
+    const isTop = mayHave(".git") && diskFor(folder, this.#view.disk).kind(childOf(folder, ".git")) !== undefined;
     const inRepository = isTop || above.inRepository;
     const own = this.#names
       .slice(0, isTop ? undefined : GIT_RANK + Number(inRepository))
-      .map((name, rank) => ({ folder, rank, rules: this.#rulesIn(folder, name) }))
-      .filter((layer) => layer.rules.length > 0);
+      .map((name, rank) => ({ folder, rank, rules: new RuleIndex(mayHave(name) ? this.#rulesIn(folder, name) : []) }))
+      .filter((layer) => !layer.rules.isEmpty);
     const inherited = above.layers.filter((layer) => !isTop || layer.rank < GIT_RANK);
     const here = { layers: [...own, ...inherited].sort((one, other) => one.rank - other.rank), inRepository };
+    return this.#remember(folder, here);
+  }
+
+  #remember(folder: string, here: Layers): Layers {
     this.#byFolder.set(folder, here);
     return here;
   }
 
   #rulesIn(folder: string, name: string): Rule[] {
-    const lines = this.#view.disk.text(childOf(folder, name))?.split("\n") ?? [];
+    const lines = diskFor(folder, this.#view.disk).text(childOf(folder, name))?.split("\n") ?? [];
     // ripgrep stops reading at the first line that is not UTF-8.
     const end = lines.findIndex((line) => line.includes("\ufffd"));
     const rules = lines.slice(0, end < 0 ? undefined : end).flatMap((line) => rulesOf(line) ?? []);
     if (folder.length >= this.#root.length) return rules;
     // Some versions misplace the anchor of a rule from above the searched folder, so none is relied on.
-    return rules.filter((rule) => !rule.anchored || rule.negated).map((rule) => ({ ...rule, anchored: false }));
+    return rules
+      .filter((rule) => !rule.anchored || rule.negated)
+      .map((rule) => ({ ...rule, anchored: false, clues: rule.anchored ? [] : rule.clues }));
   }
 }

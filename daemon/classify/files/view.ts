@@ -51,6 +51,8 @@ export class View {
   readonly touchedNames = new Set<string>();
   /** A folder that looked empty only because it could not be listed. */
   withheld: string | undefined;
+  /** For the folders that a skim has listed, their names that start with a dot, in lower case. */
+  readonly hiddenNames = new Map<string, string[]>();
   readonly #real = new Map<string, PathEntry>();
   readonly #caseless = new Map<string, boolean>();
   readonly #made = new Map<string, Map<string, PathEntry[]>>();
@@ -102,7 +104,12 @@ export class View {
     const children = this.disk.list(folder);
     if (children.length === 0 && this.disk.isWithheld(folder)) this.withheld = folder;
     for (const child of children) child.name = unmarked(child.name, UNDECODABLE);
-    for (const child of this.#assumed.get(folder) ?? []) children.push(child);
+    return children.concat(this.madeIn(folder));
+  }
+
+  /** What the line may add to a folder. */
+  madeIn(folder: string): { name: string; kind: Kind }[] {
+    const children = [...(this.#assumed.get(folder) ?? [])];
     for (const [name, entries] of this.#made.get(folder) ?? []) {
       const now = this.now(childOf(folder, name)).kind;
       for (const kind of new Set(entries.map((entry) => entry.kind)))

@@ -61,14 +61,14 @@ export function* walk(analysis: Analysis, root: string, sweep: Sweep, visit: (fo
   }
 }
 
-function followed(analysis: Analysis, link: WalkEntry): WalkEntry[] {
+export function followed(analysis: Analysis, link: WalkEntry): WalkEntry[] {
   return analysis.view.resolve(link.path, true).map(({ path, kind, unsure }) => {
     if (unsure) analysis.collector.markUnfinished(`a link cannot be followed: ${unsure}`);
     return kind ? { ...link, path, kind } : link;
   });
 }
 
-function isAncestor(path: string, folder: Folder): boolean {
+export function isAncestor(path: string, folder: Folder): boolean {
   for (let at: Folder | undefined = folder; at; at = at.parent) if (at.found.path === path) return true;
   return false;
 }

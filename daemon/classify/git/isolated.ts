@@ -12,7 +12,8 @@ import { realDisk } from "../../base/disk.ts";
 import { expandHome, type GitConfig } from "./config.ts";
 import type { Repository } from "./repository.ts";
 
-const TIMEOUT_MS = 1000;
+/** Long enough for a large tree whose index is stale, where git must read every file. */
+const TIMEOUT_MS = 20_000;
 const MAX_OUTPUT_BYTES = 32 << 20;
 
 const SHARED_ENTRIES = /^(objects|refs|packed-refs|reftable|logs|info|shallow)$/;

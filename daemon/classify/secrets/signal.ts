@@ -1,7 +1,7 @@
-import type { Disk } from "../../base/disk.ts";
-import type { Work } from "../../base/slices.ts";
 import { type Effect, type Places, temporaryFolderOf } from "../../engine/action.ts";
-import { addSignal, type Collector } from "../collector.ts";
+import type { Analysis } from "../analysis.ts";
+import { addSignal } from "../collector.ts";
+import type { Steps } from "../steps.ts";
 import { SecretFinder } from "./files.ts";
 
 const EFFECTS_PER_STEP = 128;
@@ -9,17 +9,16 @@ const EFFECTS_PER_STEP = 128;
 const BUDGET_MS = 1000;
 
 /** Raises `secret_path` on the effects that would read, change or remove a secret file. */
-export function* signalSecrets(collector: Collector, places: Places, disk: Disk): Work<void> {
-  const finder = new SecretFinder(places.root, disk);
-  let deadline = performance.now() + BUDGET_MS;
+export function* signalSecrets({ collector, places, view, budget: { clock } }: Analysis): Steps {
+  const finder = new SecretFinder(places.root, view.disk);
+  let deadline = clock.now() + BUDGET_MS;
   let isLate = false;
   for (const [index, effect] of collector.effects.entries()) {
     if (index % EFFECTS_PER_STEP === EFFECTS_PER_STEP - 1) {
       yield;
-      isLate = performance.now() > deadline;
+      isLate = clock.now() > deadline;
     }
-    if (!effect.swept && collector.effects[index + 1]?.swept)
-      [deadline, isLate] = [performance.now() + BUDGET_MS, false];
+    if (!effect.swept && collector.effects[index + 1]?.swept) [deadline, isLate] = [clock.now() + BUDGET_MS, false];
     if (!couldExpose(effect, places)) continue;
     if (effect.swept && isLate) collector.markUnfinished("it reaches more files than could be examined");
     else if (spellingsOf(effect).some((path) => (effect.swept ? finder.isSweptSecret(path) : finder.isSecret(path))))

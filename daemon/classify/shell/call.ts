@@ -109,8 +109,8 @@ export class ProgramCall implements Call {
   get disk(): Disk {
     return this.view.disk;
   }
-  get deadline(): number {
-    return this.#report.line.analysis.budget.deadline;
+  get feedsWords(): boolean {
+    return this.captured && /xargs|\$\(|<\(|`|\b(?:read|readarray|mapfile|eval)\b/.test(this.line);
   }
   get piped(): boolean {
     return this.#launch.frame.stdin.piped;

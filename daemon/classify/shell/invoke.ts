@@ -142,7 +142,7 @@ function* runInner(report: CommandReport, call: ProgramCall, launch: ProgramStar
   const { line } = report;
   let printed = call.printed;
   function* runAll(): Steps {
-    const began = performance.now();
+    const began = line.analysis.budget.clock.now();
     // The commands so far, less the names that a search found. Out of time, one of each form stands for the rest.
     const forms = new Set<string>();
     for (const { argv, script, inner, replaces } of call.started) {

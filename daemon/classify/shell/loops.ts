@@ -15,10 +15,11 @@ class Loop {
   /** The branches that have left by `break`, `return` or `exit`. */
   left: Branch[] = [];
   readonly #frame: Frame;
-  readonly #began = performance.now();
+  readonly #began: number;
 
   constructor(frame: Frame) {
     this.#frame = { ...frame, loops: frame.loops + 1 };
+    this.#began = frame.line.analysis.budget.clock.now();
   }
 
   /** Whether to leave out the round for a name that a pattern or a search found, because the loop is out of time. */

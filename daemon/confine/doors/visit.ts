@@ -4,7 +4,7 @@ import { basename, dirname, isAbsolute, join } from "node:path";
 import { attempt } from "../../base/disk.ts";
 import { type Effect, isWithin } from "../../engine/action.ts";
 import { isLoopback } from "../../engine/patterns/names.ts";
-import { nameOf } from "../bytes.ts";
+import { nameOf } from "../../base/bytes.ts";
 import type { Launch } from "../launch.ts";
 import type { Plan } from "../launcher.ts";
 import type { Mount, Regions } from "../mounts.ts";

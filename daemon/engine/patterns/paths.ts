@@ -131,7 +131,7 @@ function compileGlob(segments: string[]): (relative: string) => boolean {
   };
 }
 
-function longestLiteral(segments: string[]): string {
+export function longestLiteral(segments: string[]): string {
   const runs = segments.flatMap((segment) => (/[[\\]/.test(segment) ? [] : segment.split(/[*?]/)));
   return runs.reduce((longest, run) => (run.length > longest.length ? run : longest), "");
 }

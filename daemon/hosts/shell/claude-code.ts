@@ -11,15 +11,22 @@ import { readSetting } from "../host-files.ts";
 import { fitsWildcards, needsNoPrompt, spellingsIn } from "./host-rules.ts";
 import { otherHookIn, recordsIn } from "./other-hooks.ts";
 import { hostAbove, valuesOf } from "./processes.ts";
-import { type HostShell, launchPrefix, type Rewriter, type ShellCall, type ShellTools } from "./rewrite.ts";
+import {
+  type HostShell,
+  launchPrefix,
+  type Rewriter,
+  type ShellCall,
+  type ShellMachine,
+  type ShellTools,
+} from "./rewrite.ts";
 import { listEntries } from "./settings.ts";
 
 const TOOLS = ["Bash", "Monitor"];
 const SETUP = "Run `shiin setup --host claude-code`, and restart Claude Code.";
 
-export function claudeCodeShell(wiring: Wiring, managedFile: string): ShellTools {
-  /** A later file overrides an earlier one. The local file is found from a subfolder too. */
-  const settingsFiles = ({ env, root }: Machine) => [
+/** A later file overrides an earlier one. The local file is found from a subfolder too. */
+function settingsFilesOf(wiring: Wiring, managedFile: string, { env, root }: Machine): string[] {
+  return [
     join(wiring.folder(env), wiring.file),
     join(root, ".claude/settings.json"),
     ...ancestorsOf(root)
@@ -27,6 +34,22 @@ export function claudeCodeShell(wiring: Wiring, managedFile: string): ShellTools
       .map((folder) => join(folder, ".claude/settings.local.json")),
     managedFile,
   ];
+}
+
+/** Another hook, in the settings or a plugin, that could rewrite a call of one of these tools. */
+export function otherHookBefore(
+  tools: string[],
+  wiring: Wiring,
+  managedFile: string,
+  machine: Omit<ShellMachine, "launcher">,
+) {
+  const files = settingsFilesOf(wiring, managedFile, machine);
+  const withHooks = [...files, ...pluginFiles(wiring.folder(machine.env), files)];
+  return otherHookIn(withHooks, { name: "claude-code", wiring }, tools, machine);
+}
+
+export function claudeCodeShell(wiring: Wiring, managedFile: string): ShellTools {
+  const settingsFiles = (machine: Machine) => settingsFilesOf(wiring, managedFile, machine);
   const isSandboxed = (machine: Machine) => lastSetting(settingsFiles(machine), ["sandbox", "enabled"]) === true;
   const rule = listEntries(
     wiring,
@@ -44,15 +67,13 @@ export function claudeCodeShell(wiring: Wiring, managedFile: string): ShellTools
   return {
     argumentsKey: ({ tool_name }) => (TOOLS.includes(String(tool_name)) ? "tool_input" : undefined),
     hindrance(machine) {
-      const files = settingsFiles(machine);
       if (rule.isMissing(machine)) {
         return { message: "Claude Code's permissions do not allow Shiin's launcher.", remedy: SETUP };
       }
       if (exemption.isMissing(machine) && isSandboxed(machine)) {
         return { message: "Claude Code's own sandbox is on, and Shiin's cannot start inside it.", remedy: SETUP };
       }
-      const withHooks = [...files, ...pluginFiles(wiring.folder(machine.env), files)];
-      return otherHookIn(withHooks, { name: "claude-code", wiring }, TOOLS, machine);
+      return otherHookBefore(TOOLS, wiring, managedFile, machine);
     },
     plan: (call) => (isSandboxed(call) ? pastOwnSandbox(call, settingsFiles(call)) : () => ({ form: "visible" })),
     inside,

@@ -18,7 +18,7 @@ export function otherHookIn(
   files: string[],
   host: HookedBy,
   tools: string[],
-  machine: ShellMachine,
+  machine: Pick<ShellMachine, "harmlessHooks">,
 ): Hindrance | undefined {
   const event = host.wiring.events.find(({ role }) => role === "gate")?.name ?? "";
   for (const file of files) {

@@ -162,7 +162,7 @@ class Expression {
       this.#call.accept(word);
       action.argv.push(word);
     }
-    const isKept = this.#call.captured || !/^-(?:print|ls)/.test(name);
+    const isKept = this.#call.feedsWords || !/^-(?:print|ls)/.test(name);
     return ({ word }) => {
       if (isKept) action.words.push(word);
       return name.startsWith("-print") ? true : undefined;
@@ -186,6 +186,7 @@ function describeFind(call: Call): void {
   const starts = words.splice(0, words.findIndex((word) => /^(?:-|[(!]$)/.test(word)) >>> 0);
   const links = options.findLast((option) => option !== "-E") ?? "-P";
   const expression = new Expression(call, words);
+  const needsNames = call.feedsWords || expression.actions.some(({ name }) => !/^-(?:print|ls)/.test(name));
   for (const start of orHere(call, starts)) {
     const admits = (found: WalkEntry) => {
       const candidate = { found, word: spell(start, found), isPruned: false };
@@ -193,7 +194,8 @@ function describeFind(call: Call): void {
       return !candidate.isPruned || expression.isDepthFirst;
     };
     const visit = (found: WalkEntry) => found.depth === 0 && admits({ ...found, name: basename(start) || "/" });
-    call.list(start, { follow: links === "-L", maxDepth: expression.maxDepth, admits }, visit, links !== "-P");
+    const sweep = { follow: links === "-L", maxDepth: expression.maxDepth, admits };
+    call.list(start, sweep, needsNames ? visit : undefined, links !== "-P");
   }
   call.afterwards(() => {
     for (const action of expression.actions) act(call, action, expression.actions.length === 1);
@@ -203,7 +205,7 @@ function describeFind(call: Call): void {
 function act(call: Call, { name, argv, isBatched, words }: Action, isAlone: boolean): void {
   for (const word of words) call.found(word);
   if (name === "-delete") for (const word of words) if (word !== ".") call.delete(word);
-  if (isAlone && /^-print0?$/.test(name)) printsPaths(call, words, name === "-print" ? "\n" : "\0");
+  if (isAlone && call.feedsWords && /^-print0?$/.test(name)) printsPaths(call, words, name === "-print" ? "\n" : "\0");
   if (!name.startsWith("-exec")) return;
   // With nothing found the command is still judged, as a tool may make such a file first.
   const reached = words.length > 0 ? words : [NO_FILE];

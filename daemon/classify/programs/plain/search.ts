@@ -75,7 +75,7 @@ function filterInput(call: Call, args: Args): void {
 }
 
 function search(call: Call, args: Args, paths: string[], sweepOf: (path: string) => Sweep | undefined): void {
-  const printsNames = call.captured && args.has("-l", "--files") && hasOnly(args, NAMING) && !paths.includes("-");
+  const printsNames = call.feedsWords && args.has("-l", "--files") && hasOnly(args, NAMING) && !paths.includes("-");
   const isImplied = call.mayBeNone(args.operands.slice(args.has("-e", "-f", "--files") ? 0 : 1));
   const candidates: string[] = [];
   const onlyLists = args.has("--files");

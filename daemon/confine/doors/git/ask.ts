@@ -6,7 +6,7 @@ import { readGitConfig } from "../../../classify/git/config.ts";
 import { withIsolatedGit } from "../../../classify/git/isolated.ts";
 import { configFilesOf, type Repository } from "../../../classify/git/repository.ts";
 import type { Places } from "../../../engine/action.ts";
-import { bytesOf, nameOf } from "../../bytes.ts";
+import { bytesOf, nameOf } from "../../../base/bytes.ts";
 
 interface Asking {
   input?: string;

@@ -5,7 +5,7 @@ import { dirname, join, relative } from "node:path";
 import { stampOf } from "../../../base/files.ts";
 import { Recent } from "../../../base/recent.ts";
 import { isWithin } from "../../../engine/action.ts";
-import { bytesOf } from "../../bytes.ts";
+import { bytesOf } from "../../../base/bytes.ts";
 import type { Regions } from "../../mounts.ts";
 import { kindAt } from "../../scan.ts";
 import type { GitAsker } from "./ask.ts";

@@ -17,8 +17,6 @@ export type Subcommands = Record<string, Subcommand>;
 
 export const RECURSE = "--recurse-submodules --no-recurse-submodules";
 
-const USES_OUTPUT = /xargs|\$\(|`|\bread\b/;
-
 /** One run of git, in the folder that `-C` left it in. Each fact is undefined when git cannot say. */
 export class Git {
   readonly call: Call;
@@ -76,8 +74,7 @@ export class Git {
   /** Tells the shell which paths a listing may print, where the line goes on to use them as words. */
   printsListing(args: readonly string[], end: Lines["end"]): Promise<void> | undefined {
     const { call, repository } = this;
-    if (!repository || !call.captured || call.followsChanges || !args.every(isKnown) || !USES_OUTPUT.test(call.line))
-      return undefined;
+    if (!repository || !call.feedsWords || call.followsChanges || !args.every(isKnown)) return undefined;
     return fieldsOf(this.reader, repository, ["-C", call.cwd, ...args]).then((candidates) => {
       // Git would put any other name in quotes.
       if (!candidates?.every((name) => /^[ !#-[\]-~]+$/.test(name))) return;
