@@ -32,7 +32,7 @@ const METHODS = {
 /** These methods send no heartbeat, because their callers may take the first line for the answer. */
 const WITHOUT_HEARTBEAT = ["shiin.evaluate", "shiin.evaluate.unattended", "shiin.policy.validate"];
 /** How long a call gets heartbeats, unless it is waiting for a person. */
-const WORK_MS = 8000;
+const WORK_MS = 30_000;
 const APPLICATION_ERROR = -32000;
 const GRACE_MS = 2000;
 

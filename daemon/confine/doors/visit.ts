@@ -1,10 +1,10 @@
 // One call to a door, from the stand-in's request until the program has ended.
 import { mkdirSync, mkdtempSync, readFileSync, realpathSync } from "node:fs";
 import { basename, dirname, isAbsolute, join } from "node:path";
+import { nameOf } from "../../base/bytes.ts";
 import { attempt } from "../../base/disk.ts";
 import { type Effect, isWithin } from "../../engine/action.ts";
 import { isLoopback } from "../../engine/patterns/names.ts";
-import { nameOf } from "../../base/bytes.ts";
 import type { Launch } from "../launch.ts";
 import type { Plan } from "../launcher.ts";
 import type { Mount, Regions } from "../mounts.ts";

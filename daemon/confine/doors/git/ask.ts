@@ -2,11 +2,11 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { buffer } from "node:stream/consumers";
+import { bytesOf, nameOf } from "../../../base/bytes.ts";
 import { readGitConfig } from "../../../classify/git/config.ts";
 import { withIsolatedGit } from "../../../classify/git/isolated.ts";
 import { configFilesOf, type Repository } from "../../../classify/git/repository.ts";
 import type { Places } from "../../../engine/action.ts";
-import { bytesOf, nameOf } from "../../../base/bytes.ts";
 
 interface Asking {
   input?: string;

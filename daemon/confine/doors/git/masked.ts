@@ -2,10 +2,10 @@
 // so that what the person has changed in a secret never reaches the repository's objects.
 import { copyFileSync, readFileSync, renameSync, statSync, utimesSync, writeFileSync } from "node:fs";
 import { dirname, join, relative } from "node:path";
+import { bytesOf } from "../../../base/bytes.ts";
 import { stampOf } from "../../../base/files.ts";
 import { Recent } from "../../../base/recent.ts";
 import { isWithin } from "../../../engine/action.ts";
-import { bytesOf } from "../../../base/bytes.ts";
 import type { Regions } from "../../mounts.ts";
 import { kindAt } from "../../scan.ts";
 import type { GitAsker } from "./ask.ts";
