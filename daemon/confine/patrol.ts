@@ -1,10 +1,12 @@
 // Keeps running commands within their profile while the disk changes around them: a mount goes when its file is
 // replaced from outside, and a guarded file or a socket can appear where there was none to mount over.
-import { basename, dirname, isAbsolute, join } from "node:path";
+
+import { basename, dirname, isAbsolute, join, relative } from "node:path";
 import { realDisk } from "../base/disk.ts";
 import type { Project } from "../base/home.ts";
 import { ancestorsOf } from "../base/paths.ts";
-import { isWithin } from "../engine/action.ts";
+import { isWithin, temporaryFolderOf } from "../engine/action.ts";
+import { gitFoldersOf } from "../workspace/tracked.ts";
 import type { Launch } from "./launch.ts";
 import { committedText } from "./masks.ts";
 import { OwnRepositories, plantedInRepository, setAside } from "./planted.ts";
@@ -55,7 +57,7 @@ export class Patrol {
     const at = performance.now();
     for (const [path, known] of this.#expected) if (at - known.at > EXPECTED_MS) this.#expected.delete(path);
     for (const written of paths.slice(0, MAX_EXPECTED)) {
-      for (let path = written; path !== this.root && isWithin(path, this.root); path = dirname(path)) {
+      for (let path = written; path !== this.root && path !== "/"; path = dirname(path)) {
         this.#expected.set(path, { at, isCertain });
         if (isCertain && basename(path) !== ".git") this.#suspects.delete(path);
       }
@@ -82,6 +84,8 @@ export class Patrol {
     if (this.checkout) return;
     const repositories = [...this.#suspects.keys()].filter((path) => basename(path) === ".git");
     const files = [...this.#suspects.keys()].filter((path) => !repositories.includes(path));
+    const top = join(this.root, ".git");
+    if (launches.some(({ regions }) => regions.accessTo(top) === "write")) repositories.push(top);
     const checked = hasEnded ? new Set([...repositories, ...this.repositories.list()]) : [];
     for (const path of checked) this.#suspects.delete(path);
     const planted = [...checked].filter((path) => kindAt(path)).flatMap((dotGit) => plantedInRepository(dotGit, git));
@@ -141,7 +145,7 @@ export class Patrol {
     const { entries, version } = launch.view.scan;
     if (this.#versions.get(launch) === version) return;
     for (const [path, region] of launch.regions) {
-      const now = entries.get(path);
+      const now = isScratch(path, launch) ? undefined : entries.get(path);
       const isMask =
         region.access === "none" && region.kind !== "socket" && launch.regions.accessTo(dirname(path)) !== "none";
       if (isMask && "inode" in region && now?.access === "none" && now !== region) this.host.stop(launch, REPLACED);
@@ -197,7 +201,7 @@ export class Patrol {
         if (
           !isLooser ||
           wasOpened ||
-          !isWithin(path, this.root) ||
+          (isScratch(path, launch) && !mounted) ||
           (entry.kind === "folder" && !mounted && !this.#isExpected(path))
         )
           continue;
@@ -213,7 +217,7 @@ export class Patrol {
 
   #isUrgent(path: string): boolean {
     const isSecret = this.#suspects.get(path)?.scan.entries.get(path)?.access === "none";
-    const steps = path.slice(this.root.length + 1).split("/");
+    const steps = relative(this.root, path).split("/");
     return (
       !isSecret &&
       !this.#expected.has(path) &&
@@ -227,8 +231,11 @@ export class Patrol {
     const moved = paths.flatMap((path) => {
       const view = this.#suspects.get(path);
       this.#suspects.delete(path);
-      // The person's own checkout may have brought it.
-      const text = view && kindAt(path) === "file" ? realDisk.text(path) : undefined;
+      // The person's own checkout may have brought it, if the repository is not one that a command could commit to.
+      const repository = gitFoldersOf(dirname(path))?.gitDir;
+      const isTheirs =
+        repository !== undefined && launches.every(({ regions }) => regions.accessTo(repository) !== "write");
+      const text = view && isTheirs && kindAt(path) === "file" ? realDisk.text(path) : undefined;
       if (!kindAt(path) || (text !== undefined && committedText(path, view?.git) === text)) return [];
       const requestId = launches.findLast(({ regions }) => regions.accessTo(path) === "write")?.terms.requestId;
       return { path, movedTo: setAside(path, this.root, join(this.project.dir, "set-aside")), requestId };
@@ -237,6 +244,11 @@ export class Patrol {
     for (const launch of launches) launch.setAside.push(...moved.map(({ path }) => path));
     this.host.report(moved);
   }
+}
+
+/** Other programs use the temporary folder too, so what they replace there is masked again and ends no command. */
+function isScratch(path: string, { view }: Launch): boolean {
+  return temporaryFolderOf(path, view.profile.places) !== undefined;
 }
 
 /** A socket may have been bound by a relative path, or under a longer name that was then cut back. */
