@@ -2,7 +2,7 @@
 # It decides nothing, and whatever goes wrong runs nothing and exits 126. Like the shim, it loads no module.
 # The daemon installs it as runtime/confine, with sandbox.pl in front.
 #
-#   confine TOKEN [WORD...]             runs the command that TOKEN stands for
+#   confine [run] TOKEN [WORD...]       runs the command that TOKEN stands for
 #   confine --join PID PROGRAM [ARG...] for the daemon: runs a program in the network of a workspace's space
 #   confine --cover PID INIT FROM PATH  for the daemon: mounts FROM over PATH, read-only, in the sandbox of process PID
 #   confine --overlay INIT REAL OWN     for the daemon: mounts an overlay of REAL at OWN/merged, for a space's launches
@@ -39,8 +39,11 @@ if ($ARGV[0] eq '--overlay') {
 
 # ---- One command
 
-socket(DAEMON, 1, 1, 0) && connect(DAEMON, pack('SZ108', 1, $SOCKET))
-  or fail('The daemon is not running, so nothing ran. Ask the person to run `shiin daemon start`.');
+unless (socket(DAEMON, 1, 1, 0) && connect(DAEMON, pack('SZ108', 1, $SOCKET))) {
+  $! == 1 or fail('The daemon is not running, so nothing ran. Ask the person to run `shiin daemon start`.');    # EPERM
+  fail("Shiin's sandbox cannot start inside your own, so nothing ran. Ask to run the command outside your own sandbox, "
+    . 'or ask the person to run `shiin setup` and restart you.');
+}
 my ($verdict, @plan) = call(
   'shiin.launch',
   args => words(@ARGV),
@@ -61,12 +64,15 @@ my $child;
 my @SIGNALS = qw(HUP INT QUIT TERM USR1 USR2 WINCH);
 my %received;
 # The command leads a session of its own, below bubblewrap, which must live on to report how it ends.
-$SIG{$_} = sub {
-  $received{$_[0]} = 1;
-  $child or $_[0] eq 'WINCH' ? return : exit 126;
+my $forward = sub {
   open my $children, '<', "/proc/$child/task/$child/children";
   my ($leader) = <$children> =~ /(\d+)/;
   $leader && kill($_[0], -$leader) or kill $_[0], $leader || $child;
+};
+$SIG{$_} = sub {
+  $received{$_[0]} = 1;
+  $child or $_[0] eq 'WINCH' ? return : exit 126;
+  $forward->($_[0]);
 } for @SIGNALS;
 
 defined($child = fork) or die "fork: $!\n";
@@ -88,6 +94,8 @@ if (!$child) {
   exec { $bubblewrap } 'bwrap', '--args', $arguments, '--', @$command or die "$bubblewrap: $!\n";
 }
 
+# Ctrl-Z. The kernel ignores that signal in a session with no terminal, so the command gets the one that always stops.
+$SIG{TSTP} = sub { $forward->('STOP'); kill 'STOP', $$; $forward->('CONT') };
 1 until waitpid($child, 0) == $child;
 my $status = $? & 127 ? 128 + ($? & 127) : $? >> 8;
 my ($answered, $notice) = call('shiin.launch.end', status => words($status));

@@ -8,7 +8,7 @@ import { attempt } from "../base/disk.ts";
 import type { Home } from "../base/home.ts";
 import { Recent } from "../base/recent.ts";
 import type { Confinement } from "../confine/confinement.ts";
-import type { Host, ToolCall } from "../hosts/host.ts";
+import type { Answer, Host, ToolCall } from "../hosts/host.ts";
 import { environmentOf } from "../hosts/shell/processes.ts";
 import type { Hindrance } from "../hosts/shell/rewrite.ts";
 import { HookLaunch, type ShellInput } from "./shell-call.ts";
@@ -52,9 +52,10 @@ export class Confiner {
       launcher: this.confinement.launcher.program,
       harmlessHooks: readConfig(this.home).confine.harmless_hooks,
     };
-    const plan = this.#distrusted.has(`${host.name} ${call.start}`)
-      ? ignoredRewrite(host)
-      : (host.shell?.hindrance(machine) ?? host.shell?.plan({ ...machine, ...hook, ...shell }));
+    const plan =
+      this.#doubtAbout(host, call, shell) ??
+      host.shell?.hindrance(machine) ??
+      host.shell?.plan({ ...machine, ...hook, ...shell });
     if (typeof plan === "function")
       return { launch: new HookLaunch(host, call, shell, plan), takeWarning: () => undefined };
     return { takeWarning: () => plan && this.#takeHindrance(host, call, plan) };
@@ -66,10 +67,36 @@ export class Confiner {
     this.#isMarked ||= attempt(() => writeFileSync(this.#marker, "") ?? true) ?? false;
   }
 
+  /** The question about a rewritten line, for the hook that asks. */
+  questionFor(host: Host, call: ToolCall, shell: ShellInput): Answer | undefined {
+    return shell.wasRewritten ? this.#launches.get(keyOf(host, call, shell))?.launch?.takeQuestion() : undefined;
+  }
+
+  isUnasked(host: Host, call: ToolCall, shell: ShellInput): boolean {
+    return this.#launches.get(keyOf(host, call, shell))?.launch?.isUnasked ?? false;
+  }
+
   /** The after-event. This catches, after one command, what no setting showed: a skill's hook, or an older host. */
   check(host: Host, call: ToolCall, shell: ShellInput): void {
     const { launch } = this.#launches.get(keyOf(host, call, shell)) ?? {};
     if (launch && !launch.hasStarted && !shell.wasRewritten) this.#distrusted.add(`${host.name} ${call.start}`);
+  }
+
+  #doubtAbout(
+    { name, title, versionTested, protocol }: Host,
+    { start }: ToolCall,
+    shell: ShellInput,
+  ): Hindrance | undefined {
+    const update = `update ${title} to ${versionTested} or later`;
+    if (!protocol.sent(shell.payload)) {
+      const message = `The call came from an older ${title}, or another program that runs its hooks, which may ignore a rewrite.`;
+      return { message, remedy: `To have the sandbox, ${update}.` };
+    }
+    if (!this.#distrusted.has(`${name} ${start}`)) return undefined;
+    return {
+      message: `${title} ran a command outside the sandbox, in place of the line that Shiin gave it.`,
+      remedy: `Remove any other hook that rewrites commands, or ${update}. Then run \`shiin daemon stop\` and \`shiin daemon start\`.`,
+    };
   }
 
   #takeStop(why: string): string | undefined {
@@ -90,11 +117,4 @@ export class Confiner {
 
 function keyOf({ name }: Host, { session, callId }: ToolCall, { line }: ShellInput): string {
   return `${name} ${session} ${callId ?? digestOf(line)}`;
-}
-
-function ignoredRewrite({ title, versionTested }: Host): Hindrance {
-  return {
-    message: `${title} ran a command outside the sandbox, in place of the line that Shiin gave it.`,
-    remedy: `Remove any other hook that rewrites commands, or update it to ${versionTested} or later. Then run \`shiin daemon stop\` and \`shiin daemon start\`.`,
-  };
 }

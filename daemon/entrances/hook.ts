@@ -35,6 +35,8 @@ export interface HookCall extends HookOrigin {
   confiner?: Confiner;
   /** `setup` wrote this hook, together with the settings that let the host run a rewritten line. */
   confines?: boolean;
+  /** It follows the hook that decided, only to put that one's question. */
+  asks?: boolean;
 }
 
 /** Time to decide before a wait and again after it, and still beat the shim's deadline. */
@@ -54,13 +56,15 @@ export async function serveHook(hook: HookCall, access: GateAccess): Promise<Rep
     const shell = shellInputOf(host, payload);
     const call = host.protocol.read(shell?.payload ?? payload, hook);
     if (!call) return replyOf(host, { kind: "pass" });
+    if (hook.asks) return replyOf(host, (shell && hook.confiner?.questionFor(host, call, shell)) ?? { kind: "pass" });
     // Some hosts run each other's hooks. Through another host's hook, a host is never told to ask or to skip its prompt.
     const native = host === hook.host;
     if (!native && hook.tickets && (await hasOwnHook(host, hook.host))) return replyOf(host, { kind: "pass" });
     const proposal = proposalOf(host, { ...call, canAsk: native && call.canAsk }, hook);
     if (call.phase === "after") {
       if (shell) hook.confiner?.check(host, call, shell);
-      await access.finish(proposal);
+      // The event stands for a yes only if the person was asked.
+      if (!shell || !hook.confiner?.isUnasked(host, call, shell)) await access.finish(proposal);
       return replyOf(host, { kind: "pass" });
     }
     // A `git pull` can bring a project setting that turns the host's hooks off. The next action reports it.

@@ -22,6 +22,9 @@ export interface ShellInput {
 }
 
 const ASKS = "Your agent's own permissions ask about this command. It would run inside Shiin's sandbox.";
+const MALFORMED = "Shiin did not run this command, because it is not valid Unicode. Write it again.";
+/** Strict JSON parsers refuse one, and some hosts run the original when they cannot parse the answer. */
+const LONE_SURROGATE = /(?<!\\)(?:\\\\)*\\ud[89a-f]/;
 
 /** Undefined unless the payload is a call of a shell tool whose line the host lets a hook rewrite. */
 export function shellInputOf({ shell }: Host, payload: Fields): ShellInput | undefined {
@@ -37,6 +40,9 @@ export function shellInputOf({ shell }: Host, payload: Fields): ShellInput | und
 /** Runs the line that was decided, whatever the launcher's words are, and only in the folder that it was decided for. */
 export class HookLaunch implements Launchable {
   hasStarted = false;
+  /** Its question was left to a later hook, which has not put it. It must not start. */
+  isUnasked = false;
+  #question: Answer | undefined;
   #files: Opening[] = [];
 
   constructor(
@@ -46,13 +52,13 @@ export class HookLaunch implements Launchable {
     readonly rewriter: Rewriter,
   ) {}
 
-  argvFor(_words: string[], _env: unknown, { cwd, pid } = { cwd: "", pid: 0 }): string[] | undefined {
+  argvFor(_words: string[], _env: unknown, { cwd, pid }: { cwd: string; pid: number }): string[] | undefined {
     this.hasStarted = true;
     const { start, cwd: base, operations } = this.call;
     const folders = operations.flatMap((each) =>
       each.op === "shell" ? resolve(start, base ?? "", each.cwd ?? "") : [],
     );
-    if (!folders.some((folder) => canonicalPath(folder) === cwd)) return undefined;
+    if (this.isUnasked || !folders.some((folder) => canonicalPath(folder) === cwd)) return undefined;
     const shell = shellAbove(pid);
     const { text = this.shell.line, files = [] } = (shell && this.host.shell?.inside?.(this.shell.line, shell)) ?? {};
     this.#files = files;
@@ -63,11 +69,22 @@ export class HookLaunch implements Launchable {
     return this.#files;
   }
 
+  takeQuestion(): Answer | undefined {
+    this.isUnasked = false;
+    return this.#question;
+  }
+
   /** The answer that has the host start the launcher in place of the line. */
   answer(answer: Answer, action: Action, { program, token }: Admission): Answer {
     const { form, verdict, refusal } = this.rewriter(action);
     if (refusal !== undefined) return { kind: "deny", message: refusal };
+    if (LONE_SURROGATE.test(JSON.stringify(this.shell.input))) return { kind: "deny", message: MALFORMED };
     const input = { ...this.shell.input, command: rewrittenLine(this.shell.line, form, program, token) };
+    if (answer.kind === "ask" && this.host.wiring.events.some(({ asks }) => asks)) {
+      this.#question = answer;
+      this.isUnasked = true;
+      return { kind: "pass", input };
+    }
     if (answer.kind === "ask" || verdict === undefined) return { ...answer, input };
     return verdict === "ask" ? { kind: "ask", message: ASKS, input } : { kind: "allow", notice: answer.notice, input };
   }

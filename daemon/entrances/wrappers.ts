@@ -52,8 +52,7 @@ function launchOf({ argv, cwd }: ExecRequest): Launchable {
   // -t keeps PERL5OPT from acting on the supervisor.
   const words = ["/usr/bin/env", "PERL_BADLANG=0", perl, "-t", "-e", SUPERVISOR, "--", ...argv];
   return {
-    argvFor: (_words, _env, launcher = { cwd: "", pid: 0 }) =>
-      launcher.cwd === canonicalPath(cwd) ? words : undefined,
+    argvFor: (_words, _env, launcher) => (launcher.cwd === canonicalPath(cwd) ? words : undefined),
   };
 }
 

@@ -30,15 +30,16 @@ const GUARD =
 export function hookCommand(
   host: Host,
   options: HookOptions,
-  { role, paired }: { role: HookRole; paired?: boolean } = { role: "gate" },
+  { role, paired, asks }: { role: HookRole; paired?: boolean; asks?: boolean } = { role: "gate" },
 ): string | undefined {
   const { runner, sessionStart } = options;
   if (role === "session") return sessionStart && `${sessionStart.map(shellQuote).join(" ")} >/dev/null 2>&1 || true`;
-  if (role !== "gate" && runner.kind === "daemonless") return undefined;
+  if ((role !== "gate" || asks) && runner.kind === "daemonless") return undefined;
   const flags = Object.entries({
     "--ambient": options.ambient,
     "--allow": options.explicitAllow && host.wiring.replacesPrompts && role === "gate",
     "--confine": host.shell && role === "gate" && runner.kind !== "daemonless",
+    "--ask": asks,
     "--paired": paired,
     "--after": role === "after",
     [denialFlag(host)]: role === "gate" && runner.kind !== "daemonless",

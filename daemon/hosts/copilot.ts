@@ -137,7 +137,7 @@ const protocol: Protocol = {
     if (!("message" in answer))
       return rewrite && answer.kind === "allow" ? { permissionDecision: "allow", ...rewrite } : rewrite;
     const reason = answer.kind === "ask" ? (answer.notice ?? answer.message) : answer.message;
-    return { permissionDecision: answer.kind, permissionDecisionReason: reason, ...rewrite };
+    return { permissionDecision: answer.kind, permissionDecisionReason: reason };
   },
 
   sample: (command, cwd) => ({ sessionId: "shiin-sample", cwd, toolName: "bash", toolArgs: { command } }),
@@ -155,6 +155,8 @@ const wiring: Wiring = {
   replacesPrompts: true,
   events: [
     { name: "preToolUse", role: "gate" },
+    // Copilot drops a rewrite that comes with a question, and a yes would run the original.
+    { name: "preToolUse", role: "gate", asks: true },
     { name: "postToolUse", role: "after" },
     { name: "sessionStart", role: "session" },
   ],

@@ -112,7 +112,8 @@ export interface Wiring {
   required?: Fields;
   /** What the host accepts in that file beyond plain JSON. With anything else, it ignores the whole file. */
   tolerates?: ("comments" | "byte-order mark")[];
-  events: { name: string; role: HookRole; paired?: boolean }[];
+  /** A hook that `asks` decides nothing. It puts the question about a line that the one before it rewrote. */
+  events: { name: string; role: HookRole; paired?: boolean; asks?: boolean }[];
   /** An event lists `{matcher, hooks}` groups rather than the hooks themselves. */
   grouped: boolean;
   /** The host fails closed by itself, and is not known to run its hooks through a POSIX shell. */

@@ -88,8 +88,10 @@ function strictnessProblems({ title, wiring }: Host, file: string, text: string)
 /** How the installed hooks differ from those that setup writes, in ways that let an action through. */
 function gateFaults(host: Host, hooks: InstalledHook[]): string[] {
   const gates = host.wiring.events.filter(({ role }) => role === "gate");
-  return gates.flatMap(({ name }) => {
-    const hook = hooks.find(({ event }) => event === name);
+  const confines = hooks.some(({ command }) => / --confine\b/.test(command));
+  return gates.flatMap(({ name, asks = false }) => {
+    const hook = hooks.find(({ event, command }) => event === name && / --ask\b/.test(command) === asks);
+    if (!hook && asks) return confines ? [`${name} lacks the second hook, which asks about a held command.`] : [];
     if (!hook) return [`${name} has no Shiin hook.`];
     if (hook.matcher !== undefined) return [`the ${name} hook only sees tools that match "${hook.matcher}".`];
     if (hook.entry.async === true) return [`the ${name} hook is "async", so its answer comes too late.`];

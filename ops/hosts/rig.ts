@@ -12,6 +12,8 @@ import { Tmux } from "./tmux.ts";
 export class Rig extends Scratch {
   readonly model = new ScriptedModel();
   readonly tmux = new Tmux(this);
+  /** Who runs the agent, if not this process's own user. */
+  declare user?: { uid: number; gid: number };
   readonly #agent: Agent;
   #running: ChildProcess | undefined;
 
@@ -22,15 +24,15 @@ export class Rig extends Scratch {
   }
 
   /** Puts the agent on PATH and points it at the model. It knows nothing of Shiin yet. */
-  async install(): Promise<void> {
+  async install(packages = join(HOSTS_DIR, "node_modules"), node = process.execPath): Promise<void> {
     const [name, file] = this.#agent.program;
-    const program = join(HOSTS_DIR, "node_modules", file);
+    const program = join(packages, file);
     if (!existsSync(program)) throw new Error(`Run \`npx tsx ops/install-hosts.ts ${this.#agent.host}\` first.`);
     const bin = join(this.dir, "bin");
     mkdirSync(bin);
     symlinkSync(program, join(bin, name));
     const url = await this.model.listen();
-    const PATH = [bin, dirname(process.execPath), "/usr/bin", "/bin"].join(delimiter);
+    const PATH = [bin, dirname(node), "/usr/bin", "/bin"].join(delimiter);
     // Whatever else it asks for goes to the model's server, which is no proxy, and so fails.
     const offline = { HTTP_PROXY: url, HTTPS_PROXY: url, NO_PROXY: "127.0.0.1", METADATA_SERVER_DETECTION: "none" };
     Object.assign(this.env, this.#agent.env(url), offline, { PATH, SHELL: "/bin/bash", TERM: "xterm-256color" });
@@ -42,7 +44,12 @@ export class Rig extends Scratch {
   /** One headless session, from the script's start to its end. */
   async session(script: () => Script, { cwd = this.project, args = this.#agent.args } = {}): Promise<void> {
     this.model.follow(script);
-    const host = spawn(this.#agent.program[0], args, { cwd, env: this.env, stdio: ["ignore", "pipe", "pipe"] });
+    const host = spawn(this.#agent.program[0], args, {
+      ...this.user,
+      cwd,
+      env: this.env,
+      stdio: ["ignore", "pipe", "pipe"],
+    });
     this.#running = host;
     const [stdout, stderr] = await Promise.all([text(host.stdout), text(host.stderr), once(host, "exit")]);
     this.model.assertEnded(stdout + stderr);

@@ -90,6 +90,11 @@ describe.runIf(canConfine)("a line that the hook rewrites", () => {
     });
   });
 
+  test("is refused if a host's parser could reject the answer, and run the original", async () => {
+    expect((await proposeHooked(machine, `${PEEK} # \ud800`, { host: "copilot" })).decision).toBe("deny");
+    expect((await proposeHooked(machine, `${PEEK} # \\ud800 😀`, { host: "copilot" })).isConfined).toBe(true);
+  });
+
   test("cannot close Gemini CLI's parentheses and go on outside", async () => {
     expect(await runHooked(machine, `true ) ; ${PEEK} ; ( true`, { host: "gemini" })).toMatchObject({
       decision: "deny",
@@ -119,6 +124,15 @@ describe.runIf(canConfine)("a line that the hook rewrites", () => {
       expect(resolved()).toBe(before + 1);
     },
   );
+
+  test("that is held does not run on Copilot CLI if the hook that asks is missing", async () => {
+    const settings = JSON.parse(machine.read("../.copilot/hooks/shiin.json"));
+    settings.hooks.preToolUse.pop();
+    writeForTest("../.copilot/hooks/shiin.json", settings);
+    expect((await runHooked(machine, "echo x > ../unasked.txt", { host: "copilot" })).status).toBe(126);
+    expect(existsSync(machine.path("../unasked.txt"))).toBe(false);
+    expect(machine.shiin(["doctor"]).stdout).toContain("asks about");
+  });
 
   test("with `shiin outside` is asked about, and then runs unconfined", async () => {
     machine.write({ "../../bin/shiin": `#!/bin/sh\nexec node ${installedFile("dist/shiin.js")} "$@"\n` });
@@ -186,6 +200,10 @@ describe.runIf(canConfine)("a line that the hook rewrites", () => {
 
     test("for another host that runs this host's hook", async () => {
       await expectUnconfined({ payload: { prompt_id: undefined, timestamp: "now", tool_use_id: undefined } });
+    });
+
+    test("for a program that only resembles the host", async () => {
+      await expectUnconfined({ payload: { prompt_id: undefined } });
     });
 
     test("inside Claude Code's own sandbox, which setup was not told of", async () => {

@@ -5,10 +5,13 @@ import { once } from "node:events";
 import { existsSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { text } from "node:stream/consumers";
+import { readText } from "../../daemon/base/files.ts";
 import { shellQuote } from "../../daemon/base/text.ts";
+import { settingsFile } from "../../daemon/hosts/inspect.ts";
+import { hostNamed } from "../../daemon/hosts/registry.ts";
+import { findHooks } from "../../daemon/hosts/settings.ts";
 import { decisionOf } from "./hook.ts";
 import { DIALECTS, payloadOf } from "./hosts.ts";
-import { installedHook } from "./installed.ts";
 
 const AFTER_EVENTS = {
   "claude-code": { hook_event_name: "PostToolUse" },
@@ -26,19 +29,29 @@ export async function proposeHooked(machine, line, options = {}) {
   const { host = "claude-code", cwd = machine.project, headless } = options;
   const env = { ...machine.env, ...(headless && { CLAUDE_CODE_SESSION_ATTENDED: "0" }), ...options.env };
   const id = host === "claude-code" || host === "codex" ? { tool_use_id: randomUUID() } : {};
-  const send = (role, command, more) => {
+  const installed = findHooks(hostNamed(host), readText(settingsFile(hostNamed(host), machine.env)));
+  const send = (hook, command, more) => {
     const [tool, input] = DIALECTS[host].shell(command);
     const payload = payloadOf(host, cwd, [options.tool ?? tool, input, { ...id, ...options.payload, ...more }]);
-    const child = spawn("/bin/sh", ["-c", installedHook(machine, role, host)], { cwd: machine.project, env });
+    const child = spawn("/bin/sh", ["-c", hook.command], { cwd: machine.project, env });
     child.stdin.end(JSON.stringify(payload));
     return finished(child);
   };
 
-  const reply = await send("gate", line);
-  const output = reply.stdout ? JSON.parse(reply.stdout) : {};
-  const specific = output.hookSpecificOutput ?? output;
-  const command = (specific.updatedInput ?? specific.tool_input ?? specific.modifiedArgs)?.command ?? line;
-  const decision = decisionOf(reply.status, output);
+  // Copilot CLI hands each hook the rewrite of the one before, and drops a rewrite that comes with a question.
+  let [command, reply, output, specific, decision] = [line, undefined, {}, {}, "allow"];
+  for (const hook of installed.filter(({ role }) => role === "gate")) {
+    const next = await send(hook, command);
+    if (reply && !next.stdout) continue;
+    reply = next;
+    output = reply.stdout ? JSON.parse(reply.stdout) : {};
+    specific = output.hookSpecificOutput ?? output;
+    decision = decisionOf(reply.status, output);
+    const rewrite =
+      specific.updatedInput ?? specific.tool_input ?? (decision === "allow" ? specific.modifiedArgs : undefined);
+    command = rewrite?.command ?? command;
+    if (decision !== "allow") break;
+  }
   return {
     decision,
     said: specific.permissionDecision ?? specific.decision,
@@ -64,7 +77,11 @@ export async function proposeHooked(machine, line, options = {}) {
       const ran = await finished(child);
       const next = existsSync(folderFile) && readFileSync(folderFile, "utf8").trim();
       rmSync(folderFile, { force: true });
-      await send("after", actual, AFTER_EVENTS[host]);
+      await send(
+        installed.find(({ role }) => role === "after"),
+        actual,
+        AFTER_EVENTS[host],
+      );
       return { ...ran, cwd: next || folder };
     },
   };

@@ -70,13 +70,20 @@ const KEPT: Record<"stricter" | "unknown", Hindrance> = {
 
 const turns = new Recent<OwnSandbox>(64);
 /** A turn's settings are written when it starts, and its first command comes soon after. */
-const TRANSCRIPT_TAIL_BYTES = 2 ** 23;
+const TRANSCRIPT_TAILS = [2 ** 17, 2 ** 24];
 
 /** The payload does not say, and options, profiles and the person can all change it. The transcript has each turn's. */
 function ownSandboxOf({ payload, pid }: ShellCall): OwnSandbox {
   const [transcript, turn] = [optionalText(payload, "transcript_path") ?? "", optionalText(payload, "turn_id") ?? ""];
   const key = `${transcript}\0${turn}`;
-  const recorded = turns.get(key) ?? attempt(() => recordedIn(transcript));
+  const recorded =
+    turns.get(key) ??
+    attempt(() =>
+      TRANSCRIPT_TAILS.reduce<OwnSandbox | undefined>(
+        (found, bytes) => found ?? recordedIn(tailOf(transcript, bytes), turn),
+        undefined,
+      ),
+    );
   if (recorded) return turns.set(key, recorded);
   const options = hostAbove(pid, "codex")?.options;
   const isOff =
@@ -87,22 +94,22 @@ function ownSandboxOf({ payload, pid }: ShellCall): OwnSandbox {
   return isOff ? "off" : "unknown";
 }
 
-function recordedIn(transcript: string): OwnSandbox | undefined {
-  const lines = tailOf(transcript).split("\n");
-  const line = lines.findLast((each) => /^\{[^{]*"type":"turn_context"/.test(each));
+function recordedIn(tail: string, turn: string): OwnSandbox | undefined {
+  const line = tail.split("\n").findLast((each) => /^\{[^{]*"type":"turn_context"/.test(each));
   if (line === undefined) return undefined;
   const context = recordAt(parseRecord(line, "The transcript"), "payload");
+  if ((context.turn_id ?? turn) !== turn) return undefined;
   const { type } = recordAt(context, "sandbox_policy");
   if (type === "danger-full-access" || type === "external-sandbox") return "off";
   return type === "workspace-write" && context.approval_policy !== "untrusted" ? "workspace" : "stricter";
 }
 
-function tailOf(path: string): string {
+function tailOf(path: string, bytes: number): string {
   if (realDisk.kind(path) !== "file") return "";
   const file = openSync(path, "r");
   try {
     const { size } = fstatSync(file);
-    const tail = Buffer.allocUnsafe(Math.min(size, TRANSCRIPT_TAIL_BYTES));
+    const tail = Buffer.allocUnsafe(Math.min(size, bytes));
     return tail.toString("utf8", 0, readSync(file, tail, 0, tail.length, size - tail.length));
   } finally {
     closeSync(file);

@@ -17,7 +17,9 @@ export function copilotShell(refusesUrls: (line: string) => boolean): ShellTools
     hindrance: () => undefined,
     plan: ({ pid, env, line, mayWaivePrompt }) => {
       const options = hostAbove(pid, "copilot")?.options ?? [];
+      const isAllAllowed = allows(options, "tools") && allows(options, "paths");
       return (action) => {
+        if (isAllAllowed) return { form: "visible" };
         const isRefused = refusesUrls(line) || mayRefuse(options, action);
         const runs = !isRefused && (mayWaivePrompt || runsUnasked(options, env, action));
         return { form: "visible", ...(runs && { verdict: "allow" }) };
@@ -45,19 +47,24 @@ function mayRefuse(options: string[], action: Action): boolean {
   });
 }
 
+function allows(options: string[], what: "tools" | "paths" | "urls"): boolean {
+  return options.some((word) => ["--allow-all", "--yolo", `--allow-all-${what}`].includes(word));
+}
+
 /** Whether Copilot's options would have let the original run with no question. */
 function runsUnasked(options: string[], env: NodeJS.ProcessEnv, action: Action): boolean {
-  const allows = (what: string) =>
-    options.some((word) => ["--allow-all", "--yolo", `--allow-all-${what}`].includes(word));
   const { root, temp } = action.places;
   const folders = [root, "/dev", ...temp, ...valuesOf(options, /^--add-dir$/)];
   const leaves = action.effects.some(
     ({ kind, value }) => kind === "path" && !folders.some((each) => isWithin(value, each)),
   );
   const fetches = action.effects.some(({ kind }) => kind === "url");
-  if ((leaves && !allows("paths")) || (fetches && !allows("urls") && valuesOf(options, /^--allow-url$/).length === 0))
+  if (
+    (leaves && !allows(options, "paths")) ||
+    (fetches && !allows(options, "urls") && valuesOf(options, /^--allow-url$/).length === 0)
+  )
     return false;
-  if (allows("tools") || /^(1|true)$/.test(env.COPILOT_ALLOW_ALL ?? "")) return true;
+  if (allows(options, "tools") || /^(1|true)$/.test(env.COPILOT_ALLOW_ALL ?? "")) return true;
   const allowed = permissionsOf(options, /^--allow-tool$/).filter(({ kind }) => kind === "shell");
   const isAllowed = ({ text }: Command) =>
     allowed.some(({ words }) => words.every((word, at) => text.split(" ")[at] === word));

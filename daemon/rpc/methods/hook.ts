@@ -35,6 +35,7 @@ export const hookMethods: Methods = {
       paired: flags.includes("--paired"),
       tickets: true,
       confiner: confinerOf(gate),
+      asks: flags.includes("--ask"),
       confines: flags.includes("--confine"),
     };
     const { exit, stdout, stderr } = await serveHook(hook, access);
