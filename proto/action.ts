@@ -131,4 +131,12 @@ export type Grant = {
   policy_snapshot: Digest;
   created_at: string;
   expires_at: string;
-} & ({ kind: "single-use"; binding: Digest } | { kind: "scoped"; scope: GrantScope });
+} & (
+  | {
+      kind: "single-use";
+      binding: Digest;
+      /** The snapshot that `binding` was made under, where `shiin allow` has since carried the grant to another. */
+      bound_under?: Digest;
+    }
+  | { kind: "scoped"; scope: GrantScope }
+);

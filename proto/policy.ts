@@ -26,7 +26,8 @@ export const ACCEPTABLE_SIGNALS = RISK_SIGNALS.filter((name) => name !== "secret
 /** `allow` means that the risk stage passes; it authorizes nothing. */
 export type RiskSetting = DecisionValue | { decision: DecisionValue; threshold?: number };
 
-export type LayerName = "built-in" | "user" | "workspace";
+/** `personal` is the person's own layer for one project. */
+export type LayerName = "built-in" | "user" | "workspace" | "personal";
 
 export interface Rule {
   id: string;
@@ -41,6 +42,8 @@ export interface Rule {
   tasks?: string[];
   /** Allow rules only: signals that do not hold the effects which this rule covers. One set to deny still denies. */
   accepts?: RiskSignal[];
+  /** Allow rules only: ids of a preset's pending rules that do not hold the effects which this rule covers. */
+  overrides?: string[];
   /** Allow rules only: where commands are confined, those that `commands` names run outside the sandbox. */
   outside?: true;
   reason?: string;

@@ -22,7 +22,8 @@ export function* findGrant(situation: Situation, findings: Finding[], snapshot: 
   );
   if (live.length === 0) return undefined;
   const binding = bindingOf(requestOf(action, snapshot));
-  const single = live.find((grant) => grant.kind === "single-use" && grant.binding === binding);
+  const bindingUnder = (earlier?: Digest) => (earlier ? bindingOf(requestOf(action, earlier)) : binding);
+  const single = live.find((grant) => grant.kind === "single-use" && grant.binding === bindingUnder(grant.bound_under));
   // A standing grant was given for a tool as it was, so it does not outlast a change to its definition.
   if (single || action.objections?.length) return single;
   for (const grant of live) if (grant.kind === "scoped" && (yield* covers(grant.scope, action, findings))) return grant;

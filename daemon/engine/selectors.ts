@@ -9,6 +9,8 @@ export interface CompiledRule extends Rule {
   layer: LayerName;
   /** Unique in the snapshot: the id of its Cedar policy. */
   key: string;
+  /** For a preset's pending rule: the allow rules whose effects it does not hold. */
+  overriddenBy?: CompiledRule[];
 }
 
 export interface CommandRules {

@@ -8,6 +8,7 @@ import { addressOf } from "../engine/patterns/names.ts";
 import { effectsOf, type Finding, type Verdict } from "../engine/verdict.ts";
 
 const MAX_VALUE_LENGTH = 160;
+const LAYER_FILES = { user: "the user policy", workspace: ".shiin/policy.toml", personal: "your personal.toml" };
 
 /** A path as the person would write it: relative to the workspace, or to their home. */
 export function shortPath(path: string, root: string, home = homedir()): string {
@@ -40,7 +41,7 @@ export function describeEffects(effects: Effect[], action: Action, limit: number
 
 export function describeRule({ id, layer, line, preset }: RuleRef): string {
   if (layer === "built-in") return `built-in rule ${id}`;
-  const file = layer === "user" ? "the user policy" : ".shiin/policy.toml";
+  const file = LAYER_FILES[layer];
   if (preset) return `rule ${printable(id)} of the ${printable(preset)} preset, which ${file} extends`;
   return `rule ${printable(id)}, ${file}${line ? `:${line}` : ""}`;
 }

@@ -1,97 +1,91 @@
-// The narrowest rules that would have let one held action through, for `shiin allow`.
-import { existsSync } from "node:fs";
+// The rules that would have let one held action through, for `shiin allow`.
 import { Code, ShiinError } from "../../proto/codes.ts";
-import { readText } from "../base/files.ts";
+import type { Rule } from "../../proto/policy.ts";
 import { printable } from "../base/text.ts";
 import type { Action } from "../engine/action.ts";
-import { isFromDocument } from "../engine/documents.ts";
 import { isSecret } from "../engine/secrets.ts";
-import type { Verdict } from "../engine/verdict.ts";
-import { DOCUMENT_FORMAT } from "../extensions/documents.ts";
-import { decisiveFindings, describeEffect, describeFinding } from "../gate/explanation.ts";
-import type { Amendment } from "../operator/trust.ts";
-import { Policies, policyFileOf } from "../policy/load.ts";
-import { readSource, requireValid, sourceFrom } from "../policy/source.ts";
-import { type HoldWithExcerpt, listHeld, readHeld } from "../store/holds.ts";
+import type { Finding, Verdict } from "../engine/verdict.ts";
+import { describeEffect } from "../gate/explanation.ts";
+import { listOf } from "../policy/load.ts";
+import { CLIP_MARK } from "../state/excerpt.ts";
+import { type HoldWithExcerpt, lastHeld, listHeld, readHeld } from "../store/holds.ts";
 import type { Store } from "../store/store.ts";
-import { trustedPolicy } from "../store/trust.ts";
-import { needsOf, rulesOf, type Selection, tomlOf } from "./rules.ts";
+import { findWorkspace, type Workspace } from "../workspace/workspace.ts";
+import { type Amended, Amender } from "./amend.ts";
+import { noRule, ONCE, obstacleIn, stillRefused } from "./obstacles.ts";
+import { needsOf, rulesOf, type Selection, tomlOf, type Width } from "./rules.ts";
 import { verdictUnder } from "./suggest.ts";
 
-const ONCE = "`shiin approvals` can allow it once.";
-
-/** The holds that are about leaving the sandbox, each with its remedy. No rule lifts one. */
-const LEAVING: Record<string, [message: string, remedy: string]> = {
-  "confine.outside": [
-    "`shiin outside` is always held, and no rule changes that: outside the sandbox, the command could do anything that you can.",
-    `${ONCE} To stop the asking, give the command what it lacks inside: an allow rule for a path or a host, or its variable in [confine] variables. \`shiin explain --command\` shows what it gets now.`,
-  ],
-  "confine.unfit": [
-    "No rule lets this line pass, because one part of it needs to leave the sandbox and would take unread code along.",
-    `${ONCE} Run as separate commands, only that part leaves.`,
-  ],
-};
-
-export interface ProposedRules {
+export interface ProposedRules extends Amended {
   toml: string;
-  /** The project's policy file. */
+  /** The file that the rules are for. */
   file: string;
-  amendment: Amendment;
-  /** A policy file differs from the trusted text already. Those edits stay untrusted. */
-  hasOtherEdits: boolean;
+  /** The signals and the preset's rules that will no longer hold what the rules cover. */
+  lifted: Finding[];
 }
 
-/** Undefined when the trusted policy already allows the action. Throws why when no rule should. Writes nothing. */
+export interface RuleOptions {
+  width?: Width;
+  /** For the project's policy file, and not for the person's own layer. */
+  shared?: boolean;
+}
+
+/** Undefined when the policy already allows the action. Throws why when no rule should. Writes nothing. */
 export async function proposeRules(
   store: Store,
   held: HoldWithExcerpt,
-  similar: boolean,
+  { width = "general", shared = false }: RuleOptions = {},
 ): Promise<ProposedRules | undefined> {
-  const { action, project } = held;
-  const trusted = trustedPolicy(store, project);
-  const file = policyFileOf(project);
-  const policies = new Policies(DOCUMENT_FORMAT);
-  const user = await policies.user(store);
-  const amended = (added: string) =>
-    requireValid(sourceFrom((trusted?.text ?? "version = 1\n") + added, file, trusted?.documents));
-  const verdictWith = async (added: string) => verdictUnder(await policies.merged(user, amended(added)), action);
-
-  // Neither the task nor the written text is kept with a hold, so deciding it again would miss these.
-  const beyondRules = held.findings.find((finding) => finding.stage === "intent" || isFromDocument(finding, action));
-  if (beyondRules) throw noRule(`No rule overrides this. ${describeFinding(beyondRules)}`);
-  const leaving = held.findings.find(({ cause }) => Object.hasOwn(LEAVING, cause));
-  if (leaving) throw noRule(...(LEAVING[leaving.cause] as [string, string]));
-  const other = held.findings.find((finding) => finding.project !== undefined)?.project;
-  if (other !== undefined) {
-    const remedy = `Add a rule to ${printable(policyFileOf(other), 300)}, and run \`shiin trust\` there. ${ONCE}`;
-    throw noRule("Another project's policy held this.", remedy);
-  }
-  const before = await verdictWith("");
-  if (!trusted && before.reason === "deny.capability") {
+  const { action } = held;
+  const obstacle = obstacleIn(held.findings, action);
+  if (obstacle) throw obstacle;
+  const workspace = workspaceOf(store, held);
+  const amender = new Amender(store, workspace, shared ? "workspace" : "personal");
+  const current = await amender.inForce();
+  if (!current.governs)
     throw noRule("No policy is trusted here, so no rule can allow anything.", "Run `shiin setup` first.");
-  }
-  if (before.decision === "allow") return undefined;
-  if (before.decision === "deny" && before.reason !== "deny.default") throw stillRefused(before);
-  if (held.partial) throw noRule("The action is too large for a rule to describe.");
 
-  const files = [...new Set([held.root, project])].map(policyFileOf).filter((each) => existsSync(each));
-  const working = await Promise.all(
-    files.map((each) => readSource({ name: "workspace", file: each, home: store.home }, DOCUMENT_FORMAT)),
-  );
-  const taken = [amended(""), ...working].flatMap(({ policy }) => policy.rules.map((rule) => rule.id));
-  const rules = rulesOf(selectionsFor(action, before, similar), taken);
-  const toml = tomlOf(rules);
-  const added = `\n${toml}`;
-  const after = await verdictWith(added);
-  if (after.decision !== "allow") throw stillRefused(after);
-  const additions = files.map((each) => ({ file: each, text: additionTo(each, added) }));
-  const ruleIds = rules.map((rule) => rule.id);
-  return {
-    toml,
-    file,
-    amendment: { hold: held, ruleIds, previous: trusted?.digest, amended: amended(added), additions },
-    hasOtherEdits: working.some(({ digest }) => digest !== trusted?.digest),
-  };
+  const policies = listOf(current);
+  const before = verdictUnder(policies, action);
+  if (before.decision === "allow") return undefined;
+  if (before.decision === "deny" && before.reason !== "deny.default") throw stillRefused(before, store, workspace);
+  // Whoever wrote such a rule by hand asked to be asked.
+  const written = before.findings.filter(({ result, rule }) => result === "pending" && rule && !rule.preset);
+  if (written.length > 0) throw stillRefused({ ...before, findings: written }, store, workspace);
+
+  const findings = policies.flatMap((policy) => verdictUnder(policy, action).findings);
+  const rules = rulesFor(held, findings, width, await amender.takenIds());
+  const amended = await amender.withRules(rules);
+  const after = verdictUnder(listOf(amended.policies), action);
+  if (after.decision !== "allow")
+    throw shared ? notShareable(after, store, workspace) : stillRefused(after, store, workspace);
+  const lifted = before.findings.filter(({ result, cause }) => result === "pending" && cause !== "risk.opaque_command");
+  return { ...amended, toml: tomlOf(rules), file: amender.file, lifted };
+}
+
+/** The rules for an action that `findings` hold, with ids that are not `taken`. Throws why when none is offered. */
+export function rulesFor(
+  { action, partial, omitted }: Pick<HoldWithExcerpt, "action" | "partial" | "omitted">,
+  findings: Finding[],
+  width: Width,
+  taken: string[],
+): Rule[] {
+  const tooLarge = () => noRule("The action is too large for a rule to describe.");
+  if (partial && Object.keys(omitted).length > 0) throw tooLarge();
+  const selections = selectionsFor(action, findings, width);
+  // A long body is cut when its hold is stored, which does no harm to a rule that leaves the body out.
+  if (partial && JSON.stringify(selections).includes(CLIP_MARK)) throw tooLarge();
+  return rulesOf(selections, taken);
+}
+
+/** Reads the policies from the disk again, and throws unless they now allow the action. */
+export async function requirePasses(store: Store, held: HoldWithExcerpt): Promise<void> {
+  const workspace = workspaceOf(store, held);
+  const policies = listOf(await new Amender(store, workspace, "personal").inForce());
+  const verdict = verdictUnder(policies, held.action);
+  if (verdict.decision === "allow") return;
+  const { message, remedy } = stillRefused(verdict, store, workspace);
+  throw noRule(`The rules are saved, but the action is still not allowed. ${message}`, remedy);
 }
 
 /** A connection that the sandbox blocked without asking anyone. */
@@ -99,41 +93,53 @@ export function wasBlocked({ action, channel }: HoldWithExcerpt): boolean {
   return channel === "none" && action.confined === true && action.action_type === "net.connect";
 }
 
-/** The hold with this ticket or request id, or else the project's last. */
-export function findHeld(store: Store, project: string, id: string | undefined): HoldWithExcerpt {
+/** The hold with this ticket or request id, or else the last in this very worktree. */
+export function findHeld(store: Store, { root, project }: Workspace, id: string | undefined): HoldWithExcerpt {
   if (id === "") throw new ShiinError(Code.invalidInput, "The id is empty.");
-  const held = id ? readHeld(store, id) : listHeld(store, project, { limit: 1 })[0];
+  const held = id ? readHeld(store, id) : lastHeld(store, root);
   if (held) return held;
+  const [elsewhere] = id ? [] : listHeld(store, project.root, { limit: 1 });
+  if (elsewhere) {
+    throw new ShiinError(Code.noSuchApproval, "Nothing has been held in this worktree.", {
+      remedy: `For the last hold in ${printable(elsewhere.root, 300)}, run \`shiin allow ${elsewhere.ticket}\`.`,
+    });
+  }
   const message = id ? `No held action has the id ${printable(id, 80)}.` : "Nothing has been held in this project.";
   throw new ShiinError(Code.noSuchApproval, message, { remedy: "`shiin log --decision pending` lists the holds." });
 }
 
-function selectionsFor(action: Action, { findings }: Verdict, similar: boolean): Selection[] {
+/** The hold's own worktree, or the project's folder once that is gone. */
+function workspaceOf(store: Store, { root, project }: HoldWithExcerpt): Workspace {
+  const found = [root, project].map((each) => findWorkspace(store, each)).find((each) => each.project.root === project);
+  if (found) return found;
+  throw noRule(
+    `${printable(project, 300)} is no longer the project that this was held in.`,
+    "Have the agent try again.",
+  );
+}
+
+function selectionsFor(action: Action, findings: Finding[], width: Width): Selection[] {
   return needsOf(action, findings).map((need) => {
-    const selection = similar ? need.similar : need.exact;
     const effect = describeEffect(need.effect, action);
     if (isSecret(need.effect, action.places)) throw noRule(`No rule is offered for a secret: ${effect}.`);
+    const selection = need[width];
     if (selection) return selection;
     if (need.secrecy) throw noRule(`No rule is offered. ${need.secrecy}`, `${ONCE} You can also write a rule by hand.`);
-    throw noRule(`No narrow rule can cover ${effect}.`, need.similar ? "Try `shiin allow --similar`." : ONCE);
+    throw noRule(
+      `No narrow rule can cover ${effect}.`,
+      need.similar ? "Try `shiin allow --similar`." : wayOut(need.effect.confidence === "opaque", action),
+    );
   });
 }
 
-/** The text to append, in the file's own line ends. Throws if the file would not be valid with it. */
-function additionTo(file: string, added: string): string {
-  const text = readText(file);
-  const whole = /[\r\n]$/.test(text) ? added : `\n${added}`;
-  requireValid(sourceFrom(text + whole, file));
-  return text.includes("\r\n") ? whole.replaceAll("\n", "\r\n") : whole;
+function wayOut(isOpaque: boolean, { confined }: Action): string {
+  if (!isOpaque) return `${ONCE} For a wider rule, write one in your own file, which \`shiin allow --list\` names.`;
+  const inside = confined ? "" : " Inside the sandbox it needs no rule, and `shiin doctor` says whether there is one.";
+  return `${ONCE} A rule can cover it once the agent spells it out, with no variable and from inside the workspace.${inside}`;
 }
 
-function stillRefused(verdict: Verdict): ShiinError {
-  const [finding] = decisiveFindings(verdict);
-  const cause = finding ? describeFinding(finding) : verdict.reason;
-  const source = finding?.stage === "risk" ? "that signal, which your user policy may also set" : "that";
-  return noRule(`An allow rule would not be enough. ${cause}`, `Change ${source}, and run \`shiin trust\`.`);
-}
-
-function noRule(message: string, remedy = ONCE): ShiinError {
-  return new ShiinError(Code.invalidInput, message, { remedy });
+/** A project's file cannot loosen the user's policy. */
+function notShareable(verdict: Verdict, store: Store, workspace: Workspace): ShiinError {
+  const { message, remedy } = stillRefused(verdict, store, workspace);
+  return noRule(message, `Leave out --shared, to allow it for yourself. Or: ${remedy}`);
 }

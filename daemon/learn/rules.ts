@@ -2,67 +2,82 @@
 
 import { dirname } from "node:path";
 import { stringify } from "smol-toml";
-import { ACCEPTABLE_SIGNALS, type RiskSignal, type Rule } from "../../proto/policy.ts";
+import { ACCEPTABLE_SIGNALS, type Rule } from "../../proto/policy.ts";
 import { type Action, type Command, type Effect, isWithin, temporaryFolderOf } from "../engine/action.ts";
 import { unsettledEffects } from "../engine/grants.ts";
 import { narrowHostPattern } from "../engine/patterns/names.ts";
 import { effectsOf, type Finding } from "../engine/verdict.ts";
-import { mayBeCredential, mayHoldCredential } from "../policy/credentials.ts";
-import { mayPrintSecrets, printsSecrets } from "../policy/secret-output.ts";
+import { mayBeCredential } from "../policy/credentials.ts";
+import { discusses, type Patterns, patternsOf, secrecyOf } from "./patterns.ts";
 
-export type Selection = Pick<Rule, "action_types" | "resources" | "commands" | "hosts" | "accepts">;
+export type Selection = Pick<Rule, "action_types" | "resources" | "commands" | "hosts" | "accepts" | "overrides">;
 
-/** One effect that lacks a rule. */
-export interface Need {
+/**
+ * exact: only what was done. general: also a harmless command's other arguments.
+ * similar: any subcommand's other arguments, and the other files of the folder.
+ */
+export type Width = keyof Patterns;
+
+/** One effect that lacks a rule. A selection is undefined where no pattern can say it. */
+export interface Need extends Record<Width, Selection | undefined> {
   effect: Effect;
   command: Command | undefined;
-  /** Undefined where no pattern can say it. */
-  exact: Selection | undefined;
-  /** Also the same subcommand with other arguments, or the other files of the folder. */
-  similar: Selection | undefined;
   /** Why the command's own words cannot go into a rule, if that is for the sake of a secret. */
   secrecy?: string | undefined;
 }
 
-const SUBCOMMAND = /^[a-z][a-z:-]*$/;
-/** After one of these, any further argument can choose more code to run. */
-const TAKES_CODE = /^(exec|x|dlx|eval|shell|i|install|add)$/;
-/** After one of these, the next word chooses what runs or what is revealed. */
-const OPEN_ENDED = /^(run|run-script|get|read|config|show|cat|api|tool|compose)$/;
-
 export function needsOf(action: Action, findings: Finding[]): Need[] {
-  const accepts = new Map<Effect, RiskSignal[]>();
-  for (const signal of ACCEPTABLE_SIGNALS) {
-    const raised = findings.filter(({ cause }) => cause === `risk.${signal}`).flatMap((f) => effectsOf(f, action));
-    for (const effect of raised) accepts.set(effect, [...(accepts.get(effect) ?? []), signal]);
-  }
+  const holding = findings.filter(({ result }) => result === "pending");
+  const accepts = byEffect(holding, action, ({ cause }) => ACCEPTABLE_SIGNALS.find((name) => cause === `risk.${name}`));
+  const overrides = byEffect(holding, action, ({ rule }) => (rule?.preset ? rule.id : undefined));
+  const isWeighty = (effect: Effect) =>
+    accepts.has(effect) || overrides.has(effect) || effect.action_type.startsWith("db.");
+  const weighty = new Set(action.effects.filter(isWeighty).map(({ command }) => command));
+  const patterns = action.commands.map((command) => patternsOf(command, action.line));
+
   return unsettledEffects(action, findings).map((effect) => {
     const command = action.commands[effect.command ?? -1];
-    const select = (similar: boolean) => {
+    const select = (asked: Width) => {
       // A plain program's download needs only a host. One that sends data keeps its exact arguments.
-      const isBounded = effect.host !== undefined && !accepts.has(effect);
-      const selection = selectionFor(effect, command, action, similar || (isBounded && command?.kind === "plain"));
-      return selection && { action_types: typesLike(effect), ...selection, accepts: accepts.get(effect) };
+      const isDownload = effect.host !== undefined && !isWeighty(effect) && command?.kind === "plain";
+      const staysExact = asked === "general" && weighty.has(effect.command) && !(command && discusses(command));
+      const width = isDownload ? "similar" : staysExact ? "exact" : asked;
+      const selection = selectionFor(effect, action, width, patterns[effect.command ?? -1]?.[width]);
+      const lifts = { accepts: accepts.get(effect), overrides: overrides.get(effect) };
+      return selection && { action_types: typesLike(effect), ...selection, ...lifts };
     };
     return {
       effect,
       command,
-      exact: select(false),
-      similar: select(true),
-      secrecy: command && secrecyOf(command.text),
+      exact: select("exact"),
+      general: select("general"),
+      similar: select("similar"),
+      secrecy: command && secrecyOf(command),
     };
   });
 }
 
-function selectionFor(effect: Effect, command: Command | undefined, action: Action, similar: boolean) {
+/** For each effect, the names that `nameOf` gives to the findings about it. */
+function byEffect<Name>(findings: Finding[], action: Action, nameOf: (finding: Finding) => Name | undefined) {
+  const names = new Map<Effect, Name[]>();
+  for (const finding of findings) {
+    const name = nameOf(finding);
+    if (name === undefined) continue;
+    for (const effect of effectsOf(finding, action))
+      names.set(effect, [...new Set([...(names.get(effect) ?? []), name])]);
+  }
+  return names;
+}
+
+function selectionFor(effect: Effect, action: Action, width: Width, pattern: string | undefined) {
+  const command = action.commands[effect.command ?? -1];
   if (effect.kind === "tool") return effect.action_type.includes("*") ? undefined : {};
   if (effect.confidence === "opaque" && effect.kind !== "command") return undefined;
   if (effect.kind === "path") {
     if (command && mayBeCredential(effect.value, command.text)) return undefined;
-    const resource = resourceOf(effect, action, similar);
+    const resource = resourceOf(effect, action, width === "similar");
     return resource === undefined ? undefined : { resources: [resource] };
   }
-  const pattern = command && patternOf(command, similar);
   if (command && pattern === undefined) return undefined;
   const commands = pattern === undefined ? undefined : [pattern];
   if (effect.remote) return { commands, hosts: ["$REMOTES"] };
@@ -76,36 +91,6 @@ function selectionFor(effect: Effect, command: Command | undefined, action: Acti
 /** Creating and writing go together, since an agent usually edits the file that it made. */
 function typesLike({ action_type }: Effect): string[] {
   return action_type === "fs.create" || action_type === "fs.write" ? ["fs.write", "fs.create"] : [action_type];
-}
-
-function secrecyOf(text: string): string | undefined {
-  if (printsSecrets(text)) return "The command may print secrets.";
-  return mayHoldCredential(text) ? "An argument may be a credential, and policies are usually committed." : undefined;
-}
-
-function patternOf(command: Command, similar: boolean): string | undefined {
-  const { text, kind, vouchable } = command;
-  if (kind === "unknown" || (kind === "tool" && !vouchable) || printsSecrets(text)) return undefined;
-  const stem = similar ? stemOf(command) : undefined;
-  if (stem && isLiteral(stem) && !mayPrintSecrets(`${stem} *`)) return `${stem}{, *}`;
-  return isLiteral(text) && !mayHoldCredential(text) ? text : undefined;
-}
-
-/** A pattern has no escape for these characters. */
-function isLiteral(text: string): boolean {
-  return !/[*{}]/.test(text) && text === text.trim();
-}
-
-/** The program and subcommand after which any arguments may be allowed. */
-function stemOf({ text, program, kind }: Command): string | undefined {
-  if (kind === "plain") return program;
-  // A password that is a lowercase word looks like a subcommand.
-  if (mayHoldCredential(text)) return undefined;
-  const words = text.slice(program.length + 1).split(" ", 2);
-  const end = words.findIndex((word) => !SUBCOMMAND.test(word));
-  const stem = [program, ...(end < 0 ? words : words.slice(0, end))];
-  const isOpen = stem.length === 1 || OPEN_ENDED.test(stem.at(-1) ?? "") || stem.some((word) => TAKES_CODE.test(word));
-  return isOpen ? undefined : stem.join(" ");
 }
 
 function resourceOf(effect: Effect, { effects, places }: Action, similar: boolean): string | undefined {

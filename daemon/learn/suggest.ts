@@ -31,8 +31,8 @@ const MIN_VARIANTS = 3;
 
 const keyOf = (selection: Selection | undefined) => JSON.stringify(selection);
 
-export function verdictUnder(policy: Policy, action: Action): Verdict {
-  return decide([policy], { action, task: null, usage: NO_USAGE, mode: "attended", now: null, grants: [] });
+export function verdictUnder(policies: Policy | Policy[], action: Action): Verdict {
+  return decide([policies].flat(), { action, task: null, usage: NO_USAGE, mode: "attended", now: null, grants: [] });
 }
 
 /** `open` counts the interruptions that `policy` would still cause. */

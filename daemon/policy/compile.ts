@@ -7,6 +7,7 @@ import type { Policy, Question } from "../engine/policy.ts";
 import { type CompiledRule, Selectors } from "../engine/selectors.ts";
 import { authorize } from "./cedar.ts";
 import type { DocumentFormat } from "./format.ts";
+import { mayLoosen } from "./layers.ts";
 import { PATTERN_SELECTORS, toCedarCall } from "./translate.ts";
 
 const MAX_REMEMBERED_ANSWERS = 10_000;
@@ -24,6 +25,7 @@ export function compile(snapshot: PolicySnapshot, documents?: Documents): Policy
   if (new Set(rules.map(({ key }) => key)).size < rules.length) {
     throw new ShiinError(Code.duplicateRuleId, "Two rules in one layer of the policy have the same id.");
   }
+  linkOverrides(rules);
   return { digest: digestOf(snapshot), snapshot, rules, selectors: new Selectors(rules), ask: asker(rules), documents };
 }
 
@@ -37,6 +39,17 @@ function compileRule(rule: Rule, layer: LayerName): CompiledRule {
   // Allowing a command must not also allow wherever its output is redirected.
   const onlyCommands = compiled.commands && !compiled.action_types && !compiled.resources && !compiled.hosts;
   return rule.effect === "allow" && onlyCommands ? { ...compiled, action_types: ["shell.exec"] } : compiled;
+}
+
+/** A rule overrides its own layer's preset. The person's own layer also overrides those of their other two. */
+function linkOverrides(rules: CompiledRule[]): void {
+  const overriding = rules.filter(({ effect, overrides }) => effect === "allow" && overrides);
+  for (const held of rules.filter(({ effect, preset }) => effect === "pending" && preset)) {
+    const by = overriding.filter(
+      ({ layer, overrides }) => overrides?.includes(held.id) && mayLoosen(layer, held.layer),
+    );
+    if (by.length > 0) held.overriddenBy = by;
+  }
 }
 
 /** Asks Cedar once for each distinct question, and shows it only the rules that could apply. */

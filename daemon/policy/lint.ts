@@ -170,6 +170,10 @@ export function checkRule(rule: Rule): [key: string, problem: PolicyProblem][] {
     const fix = 'Name the program without a folder or a wildcard, as in `commands = ["kubectl get *"]`.';
     problems.push(["outside", { code: Code.policyValue, message, fix }]);
   }
+  if (rule.overrides && rule.effect !== "allow") {
+    const message = "Only an allow rule can override another.";
+    problems.push(["overrides", { code: Code.policyValue, message, fix: "Remove `overrides`." }]);
+  }
   if (has("resources") && has("hosts")) {
     problems.push(["hosts", never("no effect has both a path and a host", "Split it into two rules.")]);
   } else if (has("resources") && !reaches(/^(shell|net|db|agent|mcp)\./)) {
@@ -184,7 +188,7 @@ export function checkRule(rule: Rule): [key: string, problem: PolicyProblem][] {
     problems.push(["except", never("`except` removes all of `resources`", "Narrow `except`.")]);
   }
   for (const [key, value] of Object.entries(rule)) {
-    if (!Array.isArray(value) || value.length > 0 || key === "except" || key === "accepts") continue;
+    if (!Array.isArray(value) || value.length > 0 || ["except", "accepts", "overrides"].includes(key)) continue;
     const warning = `An empty \`${key}\` is no constraint: rule \`${rule.id}\` matches as if it were left out.`;
     problems.push([
       key,

@@ -5,6 +5,7 @@ import { join } from "node:path";
 import { type Digest, digestOf } from "../../proto/canonical.ts";
 import type { PolicySnapshot } from "../../proto/policy.ts";
 import { stampOf } from "../base/files.ts";
+import type { Project } from "../base/home.ts";
 import { Recent } from "../base/recent.ts";
 import type { Policy } from "../engine/policy.ts";
 import type { Store } from "../store/store.ts";
@@ -34,6 +35,14 @@ export interface PolicySet {
   conflict?: PolicyConflict;
 }
 
+/** Changes that are not made yet. */
+export interface Draft {
+  /** By path, in place of what is on the disk. */
+  files: Map<string, Source>;
+  /** In place of the project's trusted text. */
+  trusted: Source | undefined;
+}
+
 export function setOf(trusted: Policy): PolicySet {
   return { trusted, restricting: [], governs: true };
 }
@@ -47,6 +56,11 @@ export function policyFileOf(root: string): string {
   return join(root, ".shiin", "policy.toml");
 }
 
+/** The person's own layer for a project. It lies with the project's log, and so follows a rename. */
+export function personalFileOf({ dir }: Project): string {
+  return join(dir, "personal.toml");
+}
+
 export class Policies {
   readonly #files = new Recent<{ stamps: string; source: Source }>(CACHED);
   readonly #trusted = new Recent<Source>(CACHED);
@@ -56,12 +70,20 @@ export class Policies {
   constructor(readonly format: DocumentFormat) {}
 
   /** Throws on a policy that is not valid, unless `despiteConflict` is set and the fault is a merge conflict. */
-  async inForce(store: Store, workspace: Workspace, { despiteConflict = false } = {}): Promise<PolicySet> {
+  async inForce(
+    store: Store,
+    workspace: Workspace,
+    { despiteConflict = false, draft }: { despiteConflict?: boolean; draft?: Draft } = {},
+  ): Promise<PolicySet> {
     const { root, project, enrolled, related, switchedOff } = workspace;
     const user = await this.user(store);
-    const working = switchedOff && !grantsCapability(user) ? undefined : await this.#working(store, root);
-    const own = enrolled ? this.#trustedSource(store, project.root, working) : undefined;
-    const layers = [user, own];
+    const working =
+      switchedOff && !grantsCapability(user)
+        ? undefined
+        : (draft?.files.get(policyFileOf(root)) ?? (await this.#working(store, root)));
+    const own = draft?.trusted ?? (enrolled ? this.#trustedSource(store, project.root, working) : undefined);
+    const personal = own && (draft?.files.get(personalFileOf(project)) ?? (await this.#personal(store, project)));
+    const layers = [user, own, personal];
     const governs = own !== undefined || grantsCapability(user);
     const trusted = await (governs ? this.merged(...layers) : this.#restricting(layers));
 
@@ -79,7 +101,7 @@ export class Policies {
     );
     // A text that is not trusted stands in for the project's layer, in a policy of its own.
     const restricting = untrusted.map((source) =>
-      own ? this.merged(user, source) : this.#restricting([user, source]),
+      own ? this.merged(user, source, personal) : this.#restricting([user, source]),
     );
     return { trusted, restricting: await Promise.all(restricting), governs, untrusted: untrusted[0]?.digest, conflict };
   }
@@ -92,13 +114,22 @@ export class Policies {
     const workspace = working ? requireValid(working) : trusted;
     if (!workspace && !grantsCapability(user)) return { ...setOf(await this.#restricting([user])), governs: false };
     const untrusted = workspace?.digest === trusted?.digest ? undefined : workspace?.digest;
-    return { ...setOf(await this.merged(user, workspace)), untrusted };
+    const personal = trusted && (await this.#personal(store, project));
+    return { ...setOf(await this.merged(user, workspace, personal)), untrusted };
   }
 
-  /** The policy that a named file would give in the workspace's place, beside the user's own unless `alone`. */
-  async fromFile(store: Store, file: string, { alone = false } = {}): Promise<Policy> {
+  /**
+   * The policy that a named file would give in the workspace's place: beside the user's own unless `alone`, and beside
+   * the personal layer of the project that it is `within`.
+   */
+  async fromFile(
+    store: Store,
+    file: string,
+    { alone = false, within }: { alone?: boolean; within?: Workspace } = {},
+  ): Promise<Policy> {
     const source = requireValid(await readSource({ name: "workspace", file, home: store.home }, this.format));
-    return this.merged(alone ? undefined : await this.user(store), source);
+    const personal = within?.enrolled ? await this.#personal(store, within.project) : undefined;
+    return this.merged(alone ? undefined : await this.user(store), source, personal);
   }
 
   /** With no layers, the built-in protections alone. */
@@ -138,6 +169,11 @@ export class Policies {
   async #sidesOf({ home }: Store, root: string, { text }: Source): Promise<Source[]> {
     const origin: Origin = { name: "workspace", file: policyFileOf(root), home };
     return (await Promise.all(sidesOf(text).map((side) => sourceOf(side, origin, this.format)))).filter(isValid);
+  }
+
+  async #personal({ home }: Store, project: Project): Promise<Source | undefined> {
+    const source = await this.#read({ name: "personal", file: personalFileOf(project), home });
+    return source && requireValid(source);
   }
 
   /** Valid or not. */

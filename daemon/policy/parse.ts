@@ -82,6 +82,7 @@ const RULE_KEYS = [
   "sessions",
   "tasks",
   "accepts",
+  "overrides",
   "outside",
   "reason",
 ];
@@ -253,6 +254,7 @@ function readRule(reader: Reader, value: unknown, path: KeyPath, line: number | 
       table.outside === undefined || typeof table.outside === "boolean"
         ? table.outside || undefined
         : reader.invalid([...path, "outside"], "true or false"),
+    overrides: list("overrides"),
     reason: reader.text(table.reason === "" ? undefined : table.reason, [...path, "reason"]),
     line,
   };

@@ -44,7 +44,7 @@ extends = "${preset}"
 # [risk]
 # bulk_delete = { decision = "pending", threshold = 50 }
 
-# Add rules of your own, or let \`shiin allow\` write them. Deny beats pending, which beats allow.
+# Add rules of your own, or let \`shiin allow --shared\` write them. Deny beats pending, which beats allow.
 # [[rule]]
 # id = "review-workflows"
 # effect = "pending"

@@ -4,6 +4,7 @@ import { digestOf } from "../../proto/canonical.ts";
 import {
   DOCUMENTS_KEY,
   type Layer,
+  type LayerName,
   POLICY_SCHEMA,
   type PolicyDocument,
   type PolicySnapshot,
@@ -15,11 +16,12 @@ import { readText } from "../base/files.ts";
 import { installedFile } from "../base/install.ts";
 import { DEFAULT_BULK_THRESHOLD, settingOf } from "../engine/stages/risk.ts";
 import { expandHostPaths } from "./host-paths.ts";
+import { mayLoosen } from "./layers.ts";
 import type { PolicyFile } from "./parse.ts";
 
 /** A valid policy file in its role, with the documents that it names. */
 export interface LayerSource {
-  name: "user" | "workspace";
+  name: Exclude<LayerName, "built-in">;
   policy: PolicyFile;
   documents: PolicyDocument[];
 }
@@ -56,7 +58,7 @@ export function snapshotOf(sources: LayerSource[]): PolicySnapshot {
     schema: POLICY_SCHEMA,
     layers: [
       builtInLayer(),
-      ...layers.map(({ name, policy }) => ({ name, digest: policy.digest, rules: rulesBeside(policy, files) })),
+      ...layers.map((layer) => ({ name: layer.name, digest: layer.policy.digest, rules: rulesBeside(layer, layers) })),
     ],
     default: fallback,
     capabilities: Object.fromEntries(capabilities),
@@ -79,11 +81,13 @@ function withHostFiles(file: PolicyFile, fallback: PolicySnapshot["default"]): P
   return { ...file, rules: file.rules.map(expandHostPaths), risk: { ...implied, ...file.risk } };
 }
 
-/** A rule accepts only its own layer's signals, so that neither layer can loosen the other. */
-function rulesBeside(own: PolicyFile, files: PolicyFile[]): Rule[] {
-  const isOwnAlone = (signal: RiskSignal) =>
-    files.every((file) => file === own || settingOf(file.risk[signal]).decision === "allow");
-  return own.rules.map((rule) => (rule.accepts ? { ...rule, accepts: rule.accepts.filter(isOwnAlone) } : rule));
+/** A rule accepts a signal only if its layer may loosen every layer that sets it. */
+function rulesBeside(own: LayerSource, layers: LayerSource[]): Rule[] {
+  const mayAccept = (signal: RiskSignal) =>
+    layers.every(
+      ({ name, policy }) => mayLoosen(own.name, name) || settingOf(policy.risk[signal]).decision === "allow",
+    );
+  return own.policy.rules.map((rule) => (rule.accepts ? { ...rule, accepts: rule.accepts.filter(mayAccept) } : rule));
 }
 
 function mergeRisk(files: PolicyFile[]): PolicySnapshot["risk"] {

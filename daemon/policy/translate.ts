@@ -15,6 +15,21 @@ const contains = (set: Expr, member: Expr): Expr => ({ contains: { left: set, ri
 
 /** An allow is a `permit`. Deny and pending are both a `forbid`, told apart by the rule that it came from. */
 export function toCedar(rule: CompiledRule): PolicyJson {
+  const overriding = (rule.overriddenBy ?? []).map((each) => allOf(conditionsOf(each)));
+  return {
+    effect: rule.effect === "allow" ? "permit" : "forbid",
+    principal: { op: "All" },
+    action: { op: "All" },
+    resource: { op: "All" },
+    conditions: [
+      ...conditionsOf(rule).map((body) => ({ kind: "when" as const, body })),
+      ...(overriding.length > 0 ? [{ kind: "unless" as const, body: anyOf(overriding) }] : []),
+    ],
+    annotations: { id: rule.key, effect: rule.effect },
+  };
+}
+
+function conditionsOf(rule: CompiledRule): Expr[] {
   const allows = rule.effect === "allow";
   const conditions: Expr[] = [];
   if (rule.action_types) conditions.push(typeCondition(rule.action_types, allows));
@@ -27,14 +42,11 @@ export function toCedar(rule: CompiledRule): PolicyJson {
   }
   if (rule.reach) conditions.push(context(rule.reach));
   if (allows) conditions.push(context("coverable"));
-  return {
-    effect: allows ? "permit" : "forbid",
-    principal: { op: "All" },
-    action: { op: "All" },
-    resource: { op: "All" },
-    conditions: conditions.map((body) => ({ kind: "when", body })),
-    annotations: { id: rule.key, effect: rule.effect },
-  };
+  return conditions;
+}
+
+function allOf(terms: Expr[]): Expr {
+  return terms.reduce((left, right) => ({ "&&": { left, right } }));
 }
 
 /** An allow looks at the effect's own type. A restriction also looks at the request's, and at what the effect implies. */

@@ -97,7 +97,7 @@ export function describeChange({ kind, payload }: AuditEvent): string {
     case "policy.trusted":
       return `the policy ${text("policy").slice(0, 19)} is in force`;
     case "policy.amended":
-      return `added ${text("rules")}, for ${text("ticket")}`;
+      return `added ${text("rules")}${fields.layer === "personal" ? " to your own layer" : ""}${fields.ticket ? `, for ${text("ticket")}` : ""}`;
     case "policy.untrusted":
       return "the project is no longer enrolled";
     case "tool.accepted":

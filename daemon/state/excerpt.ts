@@ -5,6 +5,9 @@ import type { Excerpt } from "../store/holds.ts";
 const MAX_EFFECTS = 256;
 const MAX_TEXT = 2000;
 
+/** Stands for the middle of a text that was cut. */
+export const CLIP_MARK = "…";
+
 /** Cuts a held action down to what is worth keeping. The shell line stays whole, and written text is dropped. */
 export function excerptOf(action: Action, findings: Finding[]): Excerpt {
   const causes = causesByEffect(findings);
@@ -22,7 +25,7 @@ export function excerptOf(action: Action, findings: Finding[]): Excerpt {
   const clip = (text: string) => {
     if (text.length <= MAX_TEXT) return text;
     partial = true;
-    return `${text.slice(0, MAX_TEXT / 2)}…${text.slice(-MAX_TEXT / 2)}`;
+    return `${text.slice(0, MAX_TEXT / 2)}${CLIP_MARK}${text.slice(-MAX_TEXT / 2)}`;
   };
   const commands: Command[] = [];
   const commandPlaces = new Map<Command, number>();

@@ -75,7 +75,7 @@ export function grantCreated({ project, request_id, grant }: Omit<StoredGrant, "
 }
 
 export type GrantEnding =
-  "operator" | "expired" | "task-ended" | "action-changed" | "call-ended" | "panic" | "passphrase";
+  "operator" | "expired" | "task-ended" | "action-changed" | "policy-changed" | "call-ended" | "panic" | "passphrase";
 
 export function endGrant(store: Store, { grant, project, request_id }: StoredGrant, cause: GrantEnding): ProjectEvent {
   deleteGrant(store, grant.id);

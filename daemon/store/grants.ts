@@ -1,5 +1,6 @@
 // Grants that may still be used. One that is spent, revoked or expired is deleted, so nothing can bring it back.
 import type { Grant } from "../../proto/action.ts";
+import type { Digest } from "../../proto/canonical.ts";
 import { decryptColumn, encryptColumn } from "./encryption.ts";
 import type { Store } from "./store.ts";
 
@@ -33,6 +34,13 @@ export function insertGrant(store: Store, stored: Omit<StoredGrant, "uses">, sta
 
 export function activateGrant(store: Store, id: string): boolean {
   return store.run("UPDATE grants SET state = 'live' WHERE id = ?", id) === 1;
+}
+
+/** Ties a grant to another snapshot. A single-use one remembers the snapshot that its binding was made under. */
+export function carryGrant(store: Store, grant: Grant, policy_snapshot: Digest): void {
+  const bound_under = grant.kind === "single-use" ? (grant.bound_under ?? grant.policy_snapshot) : undefined;
+  const terms = JSON.stringify({ ...grant, policy_snapshot, bound_under, scope: undefined });
+  store.run("UPDATE grants SET terms = ? WHERE id = ?", terms, grant.id);
 }
 
 /** The id of the grant that is reserved for the round after this request. */

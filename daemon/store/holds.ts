@@ -30,6 +30,7 @@ export interface Hold extends Usage {
   call: Digest | null;
   state: HoldState;
   reason: ReasonCode;
+  /** For the agent. Once denied, it has the operator's reason. */
   message: string;
   created_at: string;
   /** While it is open, its deadline. Once denied, how long a retry is refused without asking. */
@@ -73,10 +74,10 @@ export function deleteHold(store: Store, ticket: string): void {
   store.run("DELETE FROM holds WHERE ticket = ?", ticket);
 }
 
-/** Saves what can change: the state and its times. */
-export function updateHold(store: Store, { ticket, state, expires_at, ended_at }: Hold): void {
-  const change = "UPDATE holds SET state = ?, expires_at = ?, ended_at = ? WHERE ticket = ?";
-  store.run(change, state, expires_at, ended_at, ticket);
+/** Saves what can change: the state, its times and the message. */
+export function updateHold(store: Store, { ticket, state, expires_at, ended_at, message }: Hold): void {
+  const change = "UPDATE holds SET state = ?, expires_at = ?, ended_at = ?, message = ? WHERE ticket = ?";
+  store.run(change, state, expires_at, ended_at, message, ticket);
 }
 
 export function findHold(store: Store, ticket: string): Hold | undefined {
@@ -125,6 +126,12 @@ export function readHeld(store: Store, id: string): HoldWithExcerpt | undefined 
 export function listHeld(store: Store, project: string, { since = "", limit = -1 } = {}): HoldWithExcerpt[] {
   const recent = `${SELECT_HELD} WHERE project = ? AND created_at >= ? ORDER BY position DESC LIMIT ?`;
   return store.all<HeldRow>(recent, project, since, limit).flatMap((row) => heldOf(store, row) ?? []);
+}
+
+/** The latest hold in one workspace. */
+export function lastHeld(store: Store, root: string): HoldWithExcerpt | undefined {
+  const row = store.get<HeldRow>(`${SELECT_HELD} WHERE root = ? ORDER BY position DESC LIMIT 1`, root);
+  return row && heldOf(store, row);
 }
 
 type HeldRow = Hold & { excerpt: Buffer };

@@ -21,7 +21,18 @@ describe("shiin allow", () => {
   const dependencies = Object.fromEntries(Array.from({ length: 30 }, (_, index) => [`packages/${index}.js`, ""]));
 
   test.each([
-    ["acme fmt -check", [], "acme fmt -recursive"],
+    ["acme fmt -check", ["--exact"], "acme fmt -recursive"],
+    ["acme fmt -check", [], "acme init", "acme fmt -recursive"],
+    ["acme destroy -target a", [], "acme destroy -target b"],
+    ["npm run seed -- --small", [], "npm run wipe", "npm run seed"],
+    ["python3 tools/gen.py --all", [], "python3 -c 1", "python3 tools/gen.py --one"],
+    ["docker compose up -d db", [], "docker compose down -v", "docker compose up web"],
+    ["ssh prod uptime -p", [], "ssh prod uptime -p x"],
+    ["gh pr merge 12 --squash", [], "gh pr merge 13 --admin"],
+    ["gh pr create --fill", [], "gh pr merge 1", "gh pr create --title x --body y"],
+    ["echo x > .git/info/exclude", [], "echo x > .git/hooks/pre-commit"],
+    ["echo x > .git/info/exclude", ["--shared"], "echo x > .git/hooks/pre-commit"],
+    ["git push origin main", ["--shared"], "git push origin main --force"],
     ["acme fmt -check", ["--similar"], "acme init", "acme fmt -recursive"],
     ["git push origin main", [], "git push origin main --force"],
     ["git push origin main", ["--similar"], "git push origin main --force", "git push origin feature"],
@@ -52,17 +63,15 @@ describe("shiin allow", () => {
 
   test.each([
     ["$TOOL build", "No narrow rule can cover"],
-    ["echo x > .git/hooks/pre-commit", "rule git-internals"],
     ["ls -R ~", "No narrow rule can cover"],
   ])("offers nothing for %s, and says why", async (command, why) => {
     const { machine, decision } = await standard();
-    const before = machine.read(".shiin/policy.toml");
     expect(await decision(command)).toBe("pending");
     expect(await runShiin(machine, "allow", "--yes")).toMatchObject({
       status: 1,
       stderr: expect.stringContaining(why),
     });
-    expect(machine.read(".shiin/policy.toml")).toBe(before);
+    expect(await decision(command)).toBe("pending");
   });
 
   test.each([
@@ -76,10 +85,9 @@ describe("shiin allow", () => {
     "kubectl get secret db",
   ])("offers and suggests nothing for %s", async (command) => {
     const { machine, decision } = await standard();
-    const before = machine.read(".shiin/policy.toml");
     for (const _ of [1, 2, 3]) expect(await decision(command)).toBe("pending");
     for (const flags of [[], ["--similar"]]) expect((await runShiin(machine, "allow", "-y", ...flags)).status).toBe(1);
-    expect(machine.read(".shiin/policy.toml")).toBe(before);
+    expect(await decision(command)).toBe("pending");
     expect(JSON.parse((await runShiin(machine, "policy", "suggest", "--json")).stdout).suggestions).toEqual([]);
   });
 
@@ -93,12 +101,12 @@ describe("shiin allow", () => {
     expect(await decision("cat ~/notes/a.md")).toBe("pending");
   });
 
-  test("trusts only its own rule, and keeps the file's other edits and line ends", async () => {
+  test("--shared trusts only its own rule, and keeps the file's other edits and line ends", async () => {
     const { machine, decision } = await standard();
     const edited = `${machine.read(".shiin/policy.toml")}\n[[rule]]\nid = "x"\neffect = "allow"\nresources = ["~/**"]`;
     machine.write({ ".shiin/policy.toml": edited.replaceAll("\n", "\r\n") });
     await decision("cat ~/notes/a.md");
-    expect((await runShiin(machine, "allow", "--yes")).stderr).toContain("still not trusted");
+    expect((await runShiin(machine, "allow", "--shared", "--yes")).stderr).toContain("still not trusted");
     expect([await decision("cat ~/notes/a.md"), await decision("cat ~/notes/b.md")]).toEqual(["allow", "pending"]);
     expect(machine.read(".shiin/policy.toml")).toMatch(/"~\/\*\*"\]\r\n\r\n\[\[rule\]\]\r\nid = "allow-notes-a-md"/);
   });

@@ -7,12 +7,28 @@ export function addLearningCommands(program: Command): void {
 
   program
     .command("allow")
-    .summary("add the narrowest rule that would have let a held action through")
-    .description("Shows the narrowest rule that would have let a held action through, and saves it for this project.")
-    .argument("[id]", "a ticket, or the start of a request's id; by default the last hold here")
-    .option("--similar", "also allow the same subcommand with other arguments, or the other files of the folder")
+    .summary("add a rule, so that a held action is not held again")
+    .description(
+      "Shows a rule that lets a held action and its like through, and saves it in your own layer for this project.",
+    )
+    .argument("[id]", "a ticket, or the start of a request's id; by default the last hold in this worktree")
+    .option("--similar", "also allow any other arguments of the subcommand, or the other files of the folder")
+    .addOption(new Option("--exact", "allow no other arguments, except another title or message").conflicts("similar"))
+    .option("--shared", "save it in .shiin/policy.toml, for everyone who works on the project")
     .addOption(
-      new Option("--registry", "a blocked host is a package registry: open it for all projects").conflicts("similar"),
+      new Option("--registry", "a blocked host is a package registry: open it for all projects").conflicts([
+        "similar",
+        "exact",
+        "shared",
+      ]),
+    )
+    .addOption(
+      new Option("--list", "print your own rules for this project, and their file").conflicts([
+        "similar",
+        "exact",
+        "shared",
+        "registry",
+      ]),
     )
     .option("-y, --yes", "do not ask")
     .action(async (id, options) => (await import("../learn/allow.ts")).allow(id, options));

@@ -38,7 +38,10 @@ export async function replay(
   }
   const { store, workspace } = openHere({ create: false });
   const { project } = workspace;
-  const policy = policyFile === undefined ? undefined : await new Policies(DOCUMENT_FORMAT).fromFile(store, policyFile);
+  const policy =
+    policyFile === undefined
+      ? undefined
+      : await new Policies(DOCUMENT_FORMAT).fromFile(store, policyFile, { within: workspace });
   if (file === undefined) return replayAll(store.home, project, since, policy, json);
   const named = evidenceFile(file, "replay", projectHere);
   const reader = await ReplayReader.open(store.home, project);

@@ -17,7 +17,7 @@ export async function compilePolicy(file: string | undefined): Promise<void> {
     ...(variables.length > 0 ? [`// [confine] variables: ${variables.join(", ")}`] : []),
   );
   const texts = policy.rules.map((rule) => {
-    const patterns = [...PATTERN_SELECTORS, ...(["except", "accepts"] as const)].flatMap((key) =>
+    const patterns = [...PATTERN_SELECTORS, ...(["except", "accepts", "overrides"] as const)].flatMap((key) =>
       (rule[key] ?? []).map((pattern) => `// ${key}: ${printable(pattern)}`),
     );
     return ["", ...patterns, policyText(toCedar(rule))].join("\n");

@@ -12,7 +12,10 @@ export async function contextAsWritten({ store, workspace }: Here, file?: string
   preferQuickStart();
   const base = { store, workspace, machine: machineOf(process.env) };
   if (file !== undefined)
-    return { ...base, policies: setOf(await new Policies(DOCUMENT_FORMAT).fromFile(store, file)) };
+    return {
+      ...base,
+      policies: setOf(await new Policies(DOCUMENT_FORMAT).fromFile(store, file, { within: workspace })),
+    };
   const loader = new Policies(DOCUMENT_FORMAT);
   const policies = await loader.asWritten(store, workspace);
   if (!policies.governs) throw noPolicy(workspace.root);

@@ -1,9 +1,10 @@
 import { appendFileSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { describe, expect, test, vi } from "vitest";
+import { stampOf } from "../../../daemon/base/files.ts";
+import { amendPolicy } from "../../../daemon/operator/amend.ts";
 import { changePosture } from "../../../daemon/operator/extensions.ts";
 import { hasPassphrase, setPassphrase } from "../../../daemon/operator/passphrase.ts";
 import { openSession } from "../../../daemon/operator/session.ts";
-import { amendPolicy } from "../../../daemon/operator/trust.ts";
 import { setLatch } from "../../../daemon/state/panic.ts";
 import { findHold } from "../../../daemon/store/holds.ts";
 import { readPosture, savePosture } from "../../../daemon/store/posture.ts";
@@ -47,10 +48,9 @@ test("each change has an event of its own kind, with its actor, which `log` and 
 
   const events = logOf(machine).filter(({ payload }) => payload.actor);
   expect(events.map(({ kind, payload }) => `${kind} ${payload.actor.split(":")[0]}`)).toEqual([
-    ...["policy.trusted cli", "policy.amended cli"],
+    ...["policy.trusted cli", "policy.amended cli", "approval.resolved cli"],
     ...["approval.resolved credential", "grant.created credential", "grant.revoked credential"],
-    // The request for `acme build` was still open, and ends when the task begins.
-    ...["task.started cli", "approval.resolved cli", "task.ended cli"],
+    ...["task.started cli", "task.ended cli"],
     ...["pause.started cli", "pause.ended cli", "panic.started cli", "panic.lifted cli"],
     ...["database.reset cli", "policy.trusted cli", "policy.untrusted cli"],
   ]);
@@ -146,8 +146,21 @@ describe("an `allow` that fails part of the way leaves no rule behind, and the l
     const hold = findHold(harness.store, await harness.ticket(running("acme build")));
     const before = trustedPolicy(harness.store, hold.project);
     const amended = { ...before, digest: `sha256:${"1".repeat(64)}`, text: `${before.text}# rule\n` };
-    const additions = files.map((file) => ({ file: harness.machine.path(file), text: "# rule\n" }));
-    const change = amendPolicy({ hold, ruleIds: ["rule"], previous: before.digest, amended, additions });
+    const additions = files
+      .map((file) => harness.machine.path(file))
+      .map((file) => ({ file, text: "# rule\n", stamp: stampOf(file) }));
+    const change = amendPolicy(
+      {
+        project: hold.project,
+        layer: "workspace",
+        ruleIds: ["rule"],
+        previous: before.digest,
+        amended,
+        additions,
+        snapshots: new Map(),
+      },
+      hold,
+    );
     await expect(harness.make(change)).rejects.toThrow(/EISDIR|full/);
     expect([harness.machine.read(POLICY), trustedPolicy(harness.store, hold.project)]).toEqual([before.text, before]);
     const kinds = logOf(harness.machine).map(({ kind }) => kind);

@@ -1,0 +1,83 @@
+// Holds that no allow rule lifts, each with exactly what the person can change instead.
+import { Code, ShiinError } from "../../proto/codes.ts";
+import { printable } from "../base/text.ts";
+import type { Action } from "../engine/action.ts";
+import { isFromDocument } from "../engine/documents.ts";
+import type { Finding, Verdict } from "../engine/verdict.ts";
+import { decisiveFindings, describeFinding } from "../gate/explanation.ts";
+import { personalFileOf, policyFileOf } from "../policy/load.ts";
+import type { Store } from "../store/store.ts";
+import type { Workspace } from "../workspace/workspace.ts";
+
+export const ONCE = "`shiin approvals` can allow it once.";
+
+const LEAVING: Record<string, [message: string, remedy: string]> = {
+  "confine.outside": [
+    "`shiin outside` is always held, and no rule changes that: outside the sandbox, the command could do anything that you can.",
+    `${ONCE} To stop the asking, give the command what it lacks inside: an allow rule for a path or a host, or its variable in [confine] variables. \`shiin explain --command\` shows what it gets now. An allow rule with \`outside = true\` lets one installed program out.`,
+  ],
+  "confine.unfit": [
+    "No rule lets this line pass, because one part of it needs to leave the sandbox and would take unread code along.",
+    `${ONCE} Run as separate commands, only that part leaves.`,
+  ],
+};
+
+/** By a finding's cause, or else by its stage. */
+const REMEDIES: Record<string, string> = {
+  intent: "`shiin task show` gives the task's terms, and `shiin task end` lifts them.",
+  identity: "List the agent's program in `executables` under [identity.agents], or lower [identity.require].",
+  "mcp.changed": "`shiin mcp accept` shows how the tool changed, and accepts that.",
+  "classify.unfinished": "Have the agent split it into smaller steps.",
+  "undo.unfinished": "It passes once the workspace has been saved. Have the agent try again.",
+  "undo.failed": "`shiin doctor` says what is wrong with the undo store.",
+  "undo.unsaved": `${ONCE} To stop the asking, raise the limits under [undo] in ~/.shiin/config.toml, or set its \`enabled = false\`.`,
+};
+
+export function noRule(message: string, remedy = ONCE): ShiinError {
+  return new ShiinError(Code.invalidInput, message, { remedy });
+}
+
+/** Neither the task nor the written text is kept with a hold, so this goes by what was found at the time. */
+export function obstacleIn(findings: Finding[], action: Action): ShiinError | undefined {
+  for (const finding of findings.filter(({ result }) => result !== "allow")) {
+    const leaving = LEAVING[finding.cause];
+    if (leaving) return noRule(...leaving);
+    const remedy = isFromDocument(finding, action)
+      ? `Change that HushSpec document, and run \`shiin trust\`. ${ONCE}`
+      : (REMEDIES[finding.cause] ?? REMEDIES[finding.stage]);
+    if (remedy) return noRule(`No rule overrides this. ${describeFinding(finding)}`, remedy);
+    if (finding.project !== undefined) {
+      const file = printable(policyFileOf(finding.project), 300);
+      return noRule(
+        "Another project's policy held this.",
+        `Add a rule to ${file}, and run \`shiin trust\` there. ${ONCE}`,
+      );
+    }
+  }
+  return undefined;
+}
+
+/** For a verdict that an allow rule has not changed, or could not. */
+export function stillRefused(verdict: Verdict, { home }: Store, { root, project }: Workspace): ShiinError {
+  const [finding] = decisiveFindings(verdict);
+  if (!finding) return noRule(`An allow rule would not be enough: ${verdict.reason}.`);
+  const message = `An allow rule would not be enough. ${describeFinding(finding)}`;
+  const { rule, stage, cause, result } = finding;
+  if (rule?.layer === "built-in") return noRule(message, "Nothing overrides this. If it is needed, do it yourself.");
+
+  const files = { user: home.userPolicy, workspace: policyFileOf(root), personal: personalFileOf(project) };
+  if (rule) {
+    const file = printable(files[rule.layer]);
+    const id = printable(rule.id);
+    const change = rule.preset
+      ? `Add "${id}" to \`disable\` in ${file}`
+      : `Narrow or remove the rule ${id} at ${file}${rule.line ? `:${rule.line}` : ""}`;
+    return noRule(message, `${change}${rule.layer === "workspace" ? ", and run `shiin trust`" : ""}.`);
+  }
+  const where = `in ${printable(files.workspace)}, and run \`shiin trust\`. Do the same in ${printable(files.user)}, if that sets it`;
+  if (stage === "risk") {
+    const setting = `${cause.replace("risk.", "")} = "${result === "deny" ? "pending" : "allow"}"`;
+    return noRule(message, `Set ${setting} under [risk] ${where}.`);
+  }
+  return noRule(message, stage === "capability" ? `Change the capabilities ${where}.` : ONCE);
+}
