@@ -5,6 +5,9 @@ import type { RuleRef } from "./policy.ts";
 /** The longest that a grant, or a denial, can stand. */
 export const MAX_GRANT_SECONDS = 24 * 60 * 60;
 
+/** The longest reason that a denial can give the agent. */
+export const MAX_REASON_LENGTH = 500;
+
 /** How long an answer stands when the operator gives no time. */
 export const DEFAULT_SECONDS: Record<Resolution, number> = { allow_once: 300, allow_always: 1800, deny: 60 };
 
@@ -70,6 +73,8 @@ export interface ResolveParams extends OperatorParams {
   ttl_seconds?: number;
   /** With `allow_always`, and only then. */
   scope?: GrantScope;
+  /** With `deny`, and only then: the operator's words for the agent. */
+  reason?: string;
 }
 
 export interface ResolveResult {

@@ -2,6 +2,7 @@
 import type { Recorder } from "../audit/recorder.ts";
 import { readConfig } from "../base/config.ts";
 import type { Gate } from "../gate/gate.ts";
+import { MESSAGES } from "../gate/messages.ts";
 import type { Outcome } from "../gate/outcome.ts";
 import type { Proposal } from "../gate/proposal.ts";
 import { callOf } from "../state/ledger.ts";
@@ -91,10 +92,10 @@ export class Approvals {
       const why = await this.queue.wait(waiter, deadline, caller.signal);
       if (why === "gone") return this.#withdrawUnlessAwaited(ticket).then(() => outcome);
 
-      const state = findHold(this.gate.store(), ticket)?.state;
-      const refused = state === "deny" || state === "revoked";
+      const { state, message } = findHold(this.gate.store(), ticket) ?? {};
+      const refusal = state === "deny" ? message : state === "revoked" ? MESSAGES.refused : undefined;
       const isLast = why === "unanswered";
-      const next = await this.#decide({ ...proposal, hold: isLast ? proposal.hold : "ticket", refused }, caller);
+      const next = await this.#decide({ ...proposal, hold: isLast ? proposal.hold : "ticket", refusal }, caller);
       if (next.decision?.approval?.ticket !== ticket) await this.#withdrawUnlessAwaited(ticket);
       // An approval that did not let the action run no longer fits it: the action or the policy has changed.
       again = state === "allow_once" && next.decision?.reason !== "allow.grant" && (await this.#discardGrant(ticket));

@@ -5,7 +5,7 @@ import type { Transition } from "../audit/entry.ts";
 import { settle } from "../state/ledger.ts";
 import type { Context } from "./context.ts";
 import type { Judged } from "./decide.ts";
-import { decisionOf, MESSAGES, messageFor } from "./messages.ts";
+import { decisionOf, messageFor } from "./messages.ts";
 import { placementOf } from "./placement.ts";
 import type { Proposal } from "./proposal.ts";
 
@@ -32,8 +32,8 @@ export function commit(
   const settlement = settle(store, { project, terms, situation, verdict, request, message, sandbox });
   if (settlement.kind === "stale") return settlement;
   const decision =
-    settlement.kind === "refused"
-      ? decisionOf(action.id, "deny.policy", MESSAGES.refused)
+    settlement.refusal !== undefined
+      ? decisionOf(action.id, "deny.policy", settlement.refusal)
       : decisionOf(action.id, verdict.reason, message, settlement.approval);
   return { kind: "committed", decision, transitions: settlement.transitions, rollBack: settlement.rollBack };
 }

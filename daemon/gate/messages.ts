@@ -1,6 +1,7 @@
 // What the agent is told: a fixed sentence with its next step, and no rule, path or code to probe with.
 import { type ApprovalRequest, DECISION_SCHEMA, type Decision, type DecisionValue } from "../../proto/action.ts";
 import type { ReasonCode } from "../../proto/codes.ts";
+import { printable } from "../base/text.ts";
 import type { Action } from "../engine/action.ts";
 import { effectsOf, type Verdict } from "../engine/verdict.ts";
 
@@ -21,6 +22,11 @@ export const MESSAGES = {
     "Shiin denied this action because its policy file has a merge conflict, which only the person may resolve. Until then you may run only `git status`, `git diff`, `git log` and the `--abort` of the merge, rebase or cherry-pick.",
   oversized: "Shiin denied this action because it is too large to check. Split it into smaller steps.",
 };
+
+/** The person's own words replace the fixed next step, since they may well name another way. */
+export function refusalMessage(reason = ""): string {
+  return reason.trim() ? `The person refused this action, and said: ${printable(reason.trim())}` : MESSAGES.refused;
+}
 
 export function messageFor(verdict: Verdict, action: Action): string {
   if (verdict.decision === "allow") return MESSAGES.allowed;

@@ -11,6 +11,7 @@ import { Code, ShiinError } from "../../proto/codes.ts";
 import { isUnderItsTask } from "../approvals/lifecycle.ts";
 import { scopeCovers } from "../approvals/similar.ts";
 import { hasExpired } from "../engine/grants.ts";
+import { refusalMessage } from "../gate/messages.ts";
 import {
   approvalOf,
   endGrant,
@@ -18,6 +19,7 @@ import {
   endHold,
   type GrantEnding,
   grantCreated,
+  HOLD_SECONDS,
   holdEnded,
   newId,
   type ProjectEvent,
@@ -43,15 +45,20 @@ const ENDINGS: Record<HoldState, string> = {
   unasked: "was never opened",
 };
 
+/** An agent that is not waiting learns a denial's reason only when it retries, so that stands as long as a ticket. */
+export function defaultSecondsOf({ resolution, reason }: Pick<RequestAnswer, "resolution" | "reason">): number {
+  return reason ? HOLD_SECONDS : DEFAULT_SECONDS[resolution];
+}
+
 /** An approval closes the request at once, so that it gets no second answer. Its grant is a draft until it is logged. */
 export function resolveRequest(answer: RequestAnswer): Change<ResolveResult> {
   return (store, now) => {
-    const { ticket, resolution, ttl_seconds = DEFAULT_SECONDS[resolution] } = answer;
+    const { ticket, resolution, reason, ttl_seconds = defaultSecondsOf(answer) } = answer;
     const hold = requireOpenRequest(store, ticket, now);
     const until = secondsAfter(now, ttl_seconds);
     const approval = approvalOf({ ...hold, state: resolution });
     if (resolution === "deny") {
-      const events = [endHold(store, { ...hold, expires_at: until }, "deny", now)];
+      const events = [endHold(store, { ...hold, expires_at: until, message: refusalMessage(reason) }, "deny", now)];
       return { result: { approval, grant: null, covers: false }, events };
     }
     const grant = newGrant(hold, answer, now, earliest(until, activeTask(store, hold.root, now)?.task.expires_at));

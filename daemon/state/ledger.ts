@@ -34,8 +34,8 @@ export interface CallTerms {
   callId?: string;
   /** The host will send this action again at a later event. It is decided and recorded, but spends nothing. */
   preliminary?: boolean;
-  /** The operator denied it while the caller waited, which stands even if its effects have changed since. */
-  refused?: boolean;
+  /** The message of a denial that the operator gave while the caller waited. It stands even if the effects have changed. */
+  refusal?: string;
 }
 
 export interface Unsettled {
@@ -51,8 +51,9 @@ export interface Unsettled {
 }
 
 export interface Settlement {
-  /** `refused`: the operator has just denied this very action, so the answer is deny whatever the verdict. */
-  kind: "settled" | "refused";
+  kind: "settled";
+  /** The operator has just denied this very action, so the answer is deny whatever the verdict, with this message. */
+  refusal?: string;
   approval?: ApprovalRequest;
   transitions: Transition[];
   /** For when the decision could not be recorded. Gives counters back and drops a new hold, but revives no grant. */
@@ -65,7 +66,6 @@ export type Stale = typeof STALE;
 
 const COUNTERS = Object.keys(NO_USAGE) as (keyof Usage)[];
 const NOTHING: Settlement = { kind: "settled", transitions: [], rollBack() {} };
-const REFUSED: Settlement = { ...NOTHING, kind: "refused" };
 
 /** Makes a verdict take effect, and moves the session's posture in the same transaction. */
 export function settle(store: Store, unsettled: Unsettled): Settlement | Stale {
@@ -81,7 +81,7 @@ export function settle(store: Store, unsettled: Unsettled): Settlement | Stale {
     // A host's own prompt can let the action run without asking again, so it is paid for now.
     const mayRun = verdict.decision === "allow" || (verdict.decision === "pending" && terms.hold === "host-prompt");
     const next =
-      mayRun && settlement.kind === "settled" && !terms.preliminary ? postures.posture : postures.postureIfRefused;
+      mayRun && settlement.refusal === undefined && !terms.preliminary ? postures.posture : postures.postureIfRefused;
     if (next) savePosture(store, places.root, session, next);
     return settlement;
   });
@@ -90,7 +90,7 @@ export function settle(store: Store, unsettled: Unsettled): Settlement | Stale {
 function settleVerdict(store: Store, unsettled: Unsettled): Settlement | Stale {
   const { terms, situation, verdict } = unsettled;
   if (verdict.decision === "deny") return NOTHING;
-  if (terms.refused) return REFUSED;
+  if (terms.refusal !== undefined) return { ...NOTHING, refusal: terms.refusal };
   const now = situation.now ?? new Date().toISOString();
   const wanted = situation.task && !terms.preliminary ? usageOf(situation.action) : NO_USAGE;
   const isLimited = COUNTERS.some((counter) => wanted[counter] > 0 && situation.task?.limits?.[counter] !== undefined);
@@ -137,7 +137,8 @@ function spend(store: Store, unsettled: Unsettled, { run, wanted }: Share, now: 
   const { terms, situation, verdict, request } = unsettled;
   const transitions: Transition[] = [];
   if (verdict.grant !== undefined) {
-    if (findRequest(store, bindingOf(request), "deny", now)) return REFUSED;
+    const denied = findRequest(store, bindingOf(request), "deny", now);
+    if (denied) return { ...NOTHING, refusal: denied.message };
     const grant = situation.grants.find(({ id }) => id === verdict.grant);
     if (!grant) return STALE;
     const spent = grant.kind === "single-use" && !terms.preliminary;
@@ -154,7 +155,8 @@ function hold(store: Store, unsettled: Unsettled, { run, wanted }: Share, now: s
   const { project, terms, situation, verdict, request, message, sandbox } = unsettled;
   const { action } = situation;
   const binding = bindingOf(request);
-  if (findRequest(store, binding, "deny", now)) return REFUSED;
+  const denied = findRequest(store, binding, "deny", now);
+  if (denied) return { ...NOTHING, refusal: denied.message };
   const isNews = (grant: Grant) => !situation.grants.some(({ id }) => id === grant.id);
   if (sessionGrants(store, action.places.root, action.session, now).some(isNews)) return STALE;
   const channel = terms.hold;

@@ -2,8 +2,8 @@
 import { isCancel, text } from "@clack/prompts";
 import type { GrantScope, Resolution } from "../../../proto/action.ts";
 import {
-  DEFAULT_SECONDS,
   type ListedGrant,
+  MAX_REASON_LENGTH,
   type PendingRequest,
   type ResolveResult,
   type RevokeResult,
@@ -13,6 +13,7 @@ import { validate } from "../../../proto/validate.ts";
 import { checkScope } from "../../approvals/constraints.ts";
 import { readHandwrittenJson } from "../../base/json.ts";
 import { printable } from "../../base/text.ts";
+import { defaultSecondsOf } from "../../operator/answers.ts";
 import { colour, print, printJson, warnIfUnrecorded } from "../output.ts";
 import { cardOf } from "./card.ts";
 import { connectAsOperator, requireTerminal } from "./operator.ts";
@@ -23,6 +24,7 @@ interface Answer {
   resolution: Resolution;
   seconds: number | undefined;
   scopeFile: string | undefined;
+  reason: string | undefined;
 }
 
 export async function listPending({ json }: { json?: boolean }): Promise<void> {
@@ -33,7 +35,19 @@ export async function listPending({ json }: { json?: boolean }): Promise<void> {
   print("Answer one with `shiin approve TICKET`, or all with `shiin approvals`.");
 }
 
-export async function approve({ ticket, resolution, seconds = DEFAULT_SECONDS[resolution], scopeFile }: Answer) {
+export async function approve({
+  ticket,
+  resolution,
+  reason,
+  seconds = defaultSecondsOf({ resolution, reason }),
+  scopeFile,
+}: Answer) {
+  if (reason !== undefined && (resolution !== "deny" || reason === "" || reason.length > MAX_REASON_LENGTH)) {
+    throw new ShiinError(
+      Code.invalidInput,
+      `A reason goes with deny only, and has 1 to ${MAX_REASON_LENGTH} characters.`,
+    );
+  }
   const given = scopeFile === undefined ? undefined : readScope(scopeFile, resolution);
   requireTerminal("approve");
   const operator = await connectAsOperator();
@@ -53,7 +67,7 @@ export async function approve({ ticket, resolution, seconds = DEFAULT_SECONDS[re
   };
   await confirmByTyping(acts[resolution]);
 
-  const answer = { ticket, resolution, ttl_seconds: seconds, scope };
+  const answer = { ticket, resolution, ttl_seconds: seconds, scope, reason };
   const { grant, covers, unrecorded } = await operator.call<ResolveResult>("shiin.approve.resolve", answer);
   warnIfUnrecorded(unrecorded);
   if (!grant) return print(`Denied. For ${duration(seconds)}, a retry is denied without asking.`);

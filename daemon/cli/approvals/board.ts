@@ -4,8 +4,9 @@ import type { ApprovalUpdate, HoldState, PendingRequest } from "../../../proto/a
 import { printable } from "../../base/text.ts";
 import type { RequestAnswer } from "../../operator/answers.ts";
 import { colour } from "../output.ts";
-import { cardOf, type Size, summaryOf } from "./card.ts";
+import { cardOf, type Size, sessionLabel, summaryOf } from "./card.ts";
 import { fit, wrapText } from "./columns.ts";
+import { type Dialogue, ReasonDialogue, RuleDialogue } from "./dialogues.ts";
 import { describeScope, duration } from "./wording.ts";
 
 /**
@@ -20,15 +21,21 @@ const MAX_SCOPE_ROWS = 3;
 const MAX_HISTORY = 50;
 const ANSWERS: Record<string, Resolution> = { y: "allow_once", s: "allow_always", n: "deny" };
 
-const OUTCOMES: Partial<Record<HoldState, [string, (text: string) => string]>> = {
+/** What a key asks for: to answer, take an answer back, work out the rules for a ticket, or save those. */
+export type Intent = RequestAnswer | { id: string } | { propose: string } | { save: string } | "quit";
+
+type Ending = HoldState | "saved";
+
+const OUTCOMES: Partial<Record<Ending, [string, (text: string) => string]>> = {
   allow_once: ["allowed once", colour.green],
   allow_always: ["allowed similar", colour.green],
+  saved: ["allowed always", colour.green],
   deny: ["denied", colour.red],
 };
 
 interface Past {
   ticket: string;
-  state: HoldState;
+  state: Ending;
   summary: string;
 }
 
@@ -36,6 +43,11 @@ export class Board {
   /** In the order of arrival, and the first is on screen: a new request never displaces the one being read. */
   readonly #queue = new Map<string, PendingRequest>();
   readonly #history: Past[] = [];
+  /** Each session's number, in the order in which they were first seen. */
+  readonly #sessions = new Map<string, number>();
+  #dialogue: Dialogue | undefined;
+  /** The request for which rules are being saved. That withdraws it, since it needs no answer any more. */
+  #saving: string | undefined;
   #shownAt = 0;
   #strayAt = 0;
   #duration = 0;
@@ -56,8 +68,11 @@ export class Board {
     const known = this.#queue.get(ticket);
     this.#rearranging(now, () => (request ? this.#queue.set(ticket, request) : this.#queue.delete(ticket)));
     if (request && !known) this.notice = "";
+    if (request) this.#numberOf(request);
     if (known && !request) {
-      this.#history.unshift({ ticket, state, summary: summaryOf(known) });
+      const ending = state === "withdrawn" && ticket === this.#saving ? "saved" : state;
+      const session = this.#sessions.size > 1 ? `  (session ${this.#numberOf(known)})` : "";
+      this.#history.unshift({ ticket, state: ending, summary: `${summaryOf(known)}${session}` });
       this.#history.length = Math.min(this.#history.length, MAX_HISTORY);
       this.#isBusy = this.#queue.size > 0;
     }
@@ -77,11 +92,20 @@ export class Board {
   /** The daemon did not take the answer. */
   failed(message: string): void {
     this.#answered = undefined;
+    this.#saving = undefined;
     this.notice = message;
   }
 
-  /** An answer to send, the ticket of one to take back, or nothing. */
-  press(key: string, now: number): RequestAnswer | { id: string } | "quit" | undefined {
+  /** The reply to a `propose`: the rules, or else why there are none. */
+  showRules(ticket: string, text: string[], isOffer: boolean, now: number): void {
+    if (!(this.#dialogue instanceof RuleDialogue) || this.#dialogue.ticket !== ticket) return;
+    Object.assign(this.#dialogue, { text, isOffer });
+    this.#shownAt = now;
+  }
+
+  /** `text` is the character that the key types, if any. */
+  press(key: string, now: number, text = ""): Intent | undefined {
+    if (this.#dialogue) return this.#continue(this.#dialogue, key, text, now);
     const request = this.#current();
     if (this.#scroll !== undefined) return void this.#page(key, now);
     if (key === "q") return "quit";
@@ -89,6 +113,7 @@ export class Board {
     this.notice = "";
     const resolution = Object.hasOwn(ANSWERS, key) ? ANSWERS[key] : undefined;
     if (resolution) return this.#answer(request, resolution, now);
+    if (key === "a" || key === "r") return this.#begin(key, request, now);
     if (key === "tab") this.#rearranging(now, () => this.#sendToBack(request));
     else if (key === "t") this.#duration = (this.#duration + 1) % DURATIONS.length;
     else if (key === "w") this.#isWide = !this.#isWide;
@@ -100,7 +125,7 @@ export class Board {
   /** One line for each row of the screen. */
   lines(now: number): string[] {
     const { columns, rows } = this.size();
-    const request = this.#current();
+    const request = this.#dialogue ? this.#queue.get(this.#dialogue.ticket) : this.#current();
     const count = this.#queue.size > 1 ? `, ${this.#queue.size} requests` : "";
     const status = request
       ? `${request.approval.ticket}, ${request.waiting ? "the agent is waiting" : "the agent must retry"}${count}`
@@ -109,6 +134,12 @@ export class Board {
     const filled = (lines: string[], length: number) => Array.from({ length }, (_, row) => lines[row] ?? "");
     if (request && this.#isTooSmall()) {
       return filled([title, ...wrapText("A request is open. Enlarge this window to see it.", columns)], rows);
+    }
+
+    if (this.#dialogue) {
+      const room = this.#dialogueRoom();
+      const keys = this.#keys(...this.#dialogue.keys(room));
+      return [title, "", ...filled(this.#dialogue.body(room), room.rows), this.#statusLine(true), keys];
     }
 
     const foot = [this.#statusLine(request !== undefined), ...this.#keyLines(request, now)];
@@ -137,14 +168,53 @@ export class Board {
     this.#answered = undefined;
   }
 
+  #numberOf({ agent, session }: PendingRequest): number {
+    const key = JSON.stringify([agent.id, session]);
+    const number = this.#sessions.get(key) ?? this.#sessions.size + 1;
+    this.#sessions.set(key, number);
+    return number;
+  }
+
+  #mayAnswer(ticket: string, now: number): boolean {
+    if (this.#answered === ticket || this.#isTooSmall()) return false;
+    if (this.#isSettled(now)) return true;
+    this.#strayAt = now;
+    this.notice = "That key came too soon to be an answer. Read the request, then press it again.";
+    return false;
+  }
+
+  #begin(key: "a" | "r", request: PendingRequest, now: number): Intent | undefined {
+    const { ticket } = request.approval;
+    if (!this.#mayAnswer(ticket, now)) return undefined;
+    this.#dialogue = key === "a" ? new RuleDialogue(ticket) : new ReasonDialogue(ticket, summaryOf(request));
+    return key === "a" ? { propose: ticket } : undefined;
+  }
+
+  #continue(dialogue: Dialogue, key: string, text: string, now: number): Intent | undefined {
+    const { ticket } = dialogue;
+    this.notice = "";
+    const step = dialogue.press(key, text, this.#dialogueRoom());
+    if (step === undefined) this.#strayAt = now;
+    const saves = step === "confirm" && dialogue instanceof RuleDialogue;
+    if (step === undefined || (saves && !this.#mayAnswer(ticket, now))) return undefined;
+    this.#dialogue = undefined;
+    this.#shownAt = now;
+    if (step === "cancel") return undefined;
+    this.#answered = ticket;
+    if (dialogue instanceof ReasonDialogue)
+      return { ticket, resolution: "deny", reason: dialogue.reason.trim() || undefined };
+    this.#saving = ticket;
+    return { save: ticket };
+  }
+
+  #dialogueRoom(): Size {
+    const { columns, rows } = this.size();
+    return { columns, rows: Math.max(1, rows - 4) };
+  }
+
   #answer(request: PendingRequest, resolution: Resolution, now: number): RequestAnswer | undefined {
     const { ticket } = request.approval;
-    if (this.#answered === ticket || this.#isTooSmall()) return undefined;
-    if (!this.#isSettled(now)) {
-      this.#strayAt = now;
-      this.notice = "That key came too soon to be an answer. Read the request, then press it again.";
-      return undefined;
-    }
+    if (!this.#mayAnswer(ticket, now)) return undefined;
     const scope = resolution === "allow_always" ? this.#offer(request)?.scope : undefined;
     if (resolution === "allow_always" && !scope) {
       this.notice = "No narrow scope covers this action. Allow it once, or deny it.";
@@ -204,9 +274,10 @@ export class Board {
 
   #body(request: PendingRequest, rows: number): string[] {
     const { columns } = this.size();
-    if (this.#scroll === undefined) return cardOf(request, { columns, rows });
+    const session = sessionLabel(request, this.#numberOf(request));
+    if (this.#scroll === undefined) return cardOf(request, { columns, rows }, session);
     const key = `${request.approval.ticket} ${columns}`;
-    if (this.#whole?.key !== key) this.#whole = { key, lines: cardOf(request, { columns, rows: Infinity }) };
+    if (this.#whole?.key !== key) this.#whole = { key, lines: cardOf(request, { columns, rows: Infinity }, session) };
     this.#scroll = Math.min(this.#scroll, Math.max(0, this.#whole.lines.length - rows));
     return this.#whole.lines.slice(this.#scroll, this.#scroll + rows);
   }
@@ -233,11 +304,13 @@ export class Board {
     return last && this.#isBusy ? this.#pastLine(last, "Before: ") : colour.dim("─".repeat(columns));
   }
 
+  readonly #keys = (...pairs: (string[] | false | undefined)[]): string =>
+    pairs
+      .flatMap((pair) => (pair ? `${colour.bold(pair[0])} ${pair[1]}` : []))
+      .join(this.size().columns < 60 ? "  " : "   ");
+
   #keyLines(request: PendingRequest | undefined, now: number): string[] {
-    const keys = (...pairs: (string[] | false | undefined)[]) =>
-      pairs
-        .flatMap((pair) => (pair ? `${colour.bold(pair[0])} ${pair[1]}` : []))
-        .join(this.size().columns < 60 ? "  " : "   ");
+    const keys = this.#keys;
     if (!request) return [keys(this.#standing() && ["u", "take back the last answer"], ["q", "quit"])];
     if (this.#scroll !== undefined) return [keys(["j k", "line"], ["space b", "page"], ["end", "last"], ["v", "back"])];
     const offer = this.#offer(request);
@@ -245,10 +318,11 @@ export class Board {
     const widen = request.wider && ["w", this.#isWide ? "file" : "folder"];
     const lines = [
       keys(["y", "allow once"], offer && ["s", `similar for ${time}`], ["n", "deny"]),
+      keys(["a", "always, with a rule"], ["r", "deny with a reason"]),
       keys(["v", "view all"], offer && ["t", "time"], widen, this.#queue.size > 1 && ["tab", "next"], ["q", "quit"]),
     ];
     // The keys appear when they start to work.
     const isReady = now - this.#shownAt >= SETTLE_MS;
-    return [...(offer?.lines ?? []).map((line) => colour.dim(line)), ...(isReady ? lines : ["", ""])];
+    return [...(offer?.lines ?? []).map((line) => colour.dim(line)), ...lines.map((line) => (isReady ? line : ""))];
   }
 }

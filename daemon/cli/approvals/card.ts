@@ -18,9 +18,9 @@ const LABEL_COLUMNS = 9;
 const TYPE_COLUMNS = 12;
 
 /** At most `rows` lines, none wider than `columns`. */
-export function cardOf(request: PendingRequest, { columns, rows }: Size): string[] {
+export function cardOf(request: PendingRequest, { columns, rows }: Size, session = sessionLabel(request)): string[] {
   const width = columns - LABEL_COLUMNS;
-  const heading = headingOf(request, columns);
+  const heading = headingOf(request, session, columns);
   const source = sourceLines(request, width);
   const gaps = rows >= 16 ? 1 : 0;
   const place = placeLines(request, { columns: width, rows: rows === Infinity ? rows : 1 + gaps });
@@ -62,7 +62,18 @@ export function summaryOf(request: PendingRequest): string {
   return `${printable(request.action_type, 200)} ${effect ? subjectOf(effect, request) : ""}`;
 }
 
-function headingOf({ agent, workspace, cwd, task, again, effects }: PendingRequest, columns: number): string[] {
+/** ASCII. Hosts' ids may start alike, so it has both ends. A `number` tells apart even those that an agent made alike. */
+export function sessionLabel({ session }: PendingRequest, number?: number): string {
+  const id = session.replace(/[^!-~]/g, "?");
+  const short = id.length > 10 ? `${id.slice(0, 4)}..${id.slice(-4)}` : id;
+  return number === undefined ? `session ${short}` : `session ${number} (${short})`;
+}
+
+function headingOf(
+  { agent, workspace, cwd, task, again, effects }: PendingRequest,
+  session: string,
+  columns: number,
+): string[] {
   const who = `${printable(agent.id, 40)}${agent.assurance === "asserted" ? "" : " (attested)"}`;
   const folder = cwd === undefined || cwd === workspace ? "" : `, from ${printable(shortPath(cwd, workspace))}`;
   const heading = `${who} in ${homeRelative(workspace)}${folder}${task ? `, task ${printable(task, 40)}` : ""}`;
@@ -72,7 +83,10 @@ function headingOf({ agent, workspace, cwd, task, again, effects }: PendingReque
       ? ["Not fully examined: it may do more than is listed."]
       : []),
   ];
-  return [colour.bold(fit(heading, columns)), ...warnings.map((warning) => colour.yellow(fit(warning, columns)))];
+  return [
+    `${colour.bold(fit(heading, columns - session.length - 2))}, ${session}`,
+    ...warnings.map((warning) => colour.yellow(fit(warning, columns))),
+  ];
 }
 
 function sourceLines({ command, preview, action_type }: PendingRequest, width: number): string[] {

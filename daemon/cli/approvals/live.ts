@@ -3,7 +3,9 @@ import { emitKeypressEvents, type Key } from "node:readline";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { ApprovalUpdate, ResolveResult, RevokeResult } from "../../../proto/approvals.ts";
 import { Code, ShiinError } from "../../../proto/codes.ts";
-import { Board, SETTLE_MS } from "./board.ts";
+import { type Here, openHere } from "../here.ts";
+import type { RuleOffer } from "./always.ts";
+import { Board, type Intent, SETTLE_MS } from "./board.ts";
 import { connectAsOperator, type OperatorLine, requireTerminal } from "./operator.ts";
 
 // The alternate screen, with no cursor and no wrapping: nothing that is drawn can scroll anything else away.
@@ -30,13 +32,17 @@ export async function watchApprovals(): Promise<void> {
 class Screen {
   readonly #board = new Board(() => ({ columns: process.stdout.columns || 80, rows: process.stdout.rows || 24 }));
   #session: { operator: OperatorLine; end(error?: unknown): void } | undefined;
+  #here: Here | undefined;
+  /** The rules that are on the screen. */
+  #offer: RuleOffer | undefined;
+  #asked = 0;
   #isReattaching = false;
   #isDue = false;
   #rings = false;
 
   async run(operator: OperatorLine): Promise<void> {
     const { stdin, stdout } = process;
-    const onKey = (_: unknown, key: Key) => this.#press(key);
+    const onKey = (text: string | undefined, key: Key) => this.#press(key, text);
     const restore = () => stdout.write(LEAVE);
     emitKeypressEvents(stdin);
     stdin.setRawMode(true).on("keypress", onKey).resume();
@@ -90,24 +96,44 @@ class Screen {
     if (ShiinError.from(error).code === Code.wrongCredential) this.#session?.end(error);
   }
 
-  #press({ name = "", ctrl, meta, shift }: Key): void {
+  #press({ name = "", ctrl, meta, shift }: Key, text = ""): void {
     const key = ctrl || (meta && name !== "escape") || shift ? "" : name;
-    const meant = ctrl && ["c", "d"].includes(name) ? "quit" : this.#board.press(key, performance.now());
+    const meant = ctrl && ["c", "d"].includes(name) ? "quit" : this.#board.press(key, performance.now(), text);
     if (meant === "quit") this.#session?.end();
-    else if (meant) void this.#send("id" in meant ? "shiin.revoke" : "shiin.approve.resolve", meant);
+    else if (meant) void this.#carryOut(meant);
     this.#drawNowAndOnceSettled();
   }
 
-  async #send(method: string, params: object): Promise<void> {
+  async #carryOut(intent: Exclude<Intent, "quit">): Promise<void> {
     try {
-      const result = await this.#session?.operator.call<ResolveResult | RevokeResult>(method, params);
-      if (result?.unrecorded)
-        this.#board.notice = "That stands, but the audit log could not take it. Run `shiin doctor`.";
+      if ("propose" in intent) await this.#propose(intent.propose);
+      else if ("save" in intent) await this.#save();
+      else await this.#send("id" in intent ? "shiin.revoke" : "shiin.approve.resolve", intent);
     } catch (error) {
       this.#endIfRefused(error);
       this.#board.failed(ShiinError.from(error).message);
     }
-    this.#draw();
+    this.#drawNowAndOnceSettled();
+  }
+
+  async #send(method: string, params: object): Promise<void> {
+    const result = await this.#session?.operator.call<ResolveResult | RevokeResult>(method, params);
+    if (result?.unrecorded)
+      this.#board.notice = "That stands, but the audit log could not take it. Run `shiin doctor`.";
+  }
+
+  async #propose(ticket: string): Promise<void> {
+    const turn = ++this.#asked;
+    this.#here ??= openHere();
+    const offer = await (await import("./always.ts")).offerRules(this.#here, ticket);
+    if (turn !== this.#asked) return;
+    this.#offer = offer;
+    this.#board.showRules(ticket, offer.lines, offer.save !== undefined, performance.now());
+  }
+
+  /** The daemon notices that the request has been withdrawn, and decides the waiting action again. */
+  async #save(): Promise<void> {
+    this.#board.notice = (await this.#offer?.save?.()) ?? "";
   }
 
   /** Restarts the time that a request must be on screen before a key answers it. */

@@ -14,12 +14,13 @@ A scope file is JSON with "agent", exact "action_types", a "resource" glob and "
 Examples:
   shiin approve t-3f9a1c2b7d40 allow_once 300
   shiin approve t-3f9a1c2b7d40 allow_always 3600 scope.json
-  shiin approve t-3f9a1c2b7d40 deny`;
+  shiin approve t-3f9a1c2b7d40 deny --reason 'Open a pull request instead'`;
 
 const APPROVALS_HELP = `
 Keys:
   y  allow once             s    allow similar actions for a time (t: another time, w: the whole folder)
   n  deny                   v    view the whole command and all its effects
+  a  always: save a rule    r    deny, and tell the agent why
   q  quit                   tab  next request
   u  take back the last denial or scoped grant`;
 
@@ -105,9 +106,10 @@ function addAnswerCommands(program: Command): void {
     .addArgument(new Argument("[resolution]", "the answer").choices(Object.keys(DEFAULT_SECONDS)).default("allow_once"))
     .argument("[seconds]", "how long the answer stands", wholeNumber(1, MAX_GRANT_SECONDS))
     .argument("[scope-file]", "for allow_always; by default the narrowest scope that covers the action")
+    .option("--reason <text>", "with deny: tell the agent why, or what to do instead")
     .addHelpText("after", APPROVE_HELP)
-    .action(async (ticket, resolution, seconds, scopeFile) =>
-      (await import("../approvals/answers.ts")).approve({ ticket, resolution, seconds, scopeFile }),
+    .action(async (ticket, resolution, seconds, scopeFile, { reason }) =>
+      (await import("../approvals/answers.ts")).approve({ ticket, resolution, seconds, scopeFile, reason }),
     );
 
   program

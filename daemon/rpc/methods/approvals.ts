@@ -28,6 +28,9 @@ export const approvalMethods: Methods = {
     if ((answer.resolution === "allow_always") !== (answer.scope !== undefined)) {
       throw new ShiinError(Code.invalidInput, "A `scope` goes with allow_always, and only with that.");
     }
+    if (answer.reason !== undefined && answer.resolution !== "deny") {
+      throw new ShiinError(Code.invalidInput, "A `reason` goes only with deny.");
+    }
     if (answer.scope) checkScope(answer.scope);
     return operator.resolve(answer);
   }),

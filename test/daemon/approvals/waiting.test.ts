@@ -120,3 +120,16 @@ describe("a wait that ends with no answer", () => {
     expect(await harness.reason({ ...WAITING, waitMs: 3_600_000 })).toBe("pending.grantable");
   });
 });
+
+test("a denial's reason reaches the agent as text, whether it waits or retries", async () => {
+  const harness = await openHarness();
+  const approver = await harness.attach();
+  const waiting = harness.submit(writing("held/a", { waitMs: 20_000 }));
+  await harness.answer((await approver.next()).approval.ticket, "deny", { reason: "Use notes/ \x1b[2J\ninstead" });
+  const told = {
+    decision: "deny",
+    message: "The person refused this action, and said: Use notes/ \\u{1b}[2J\\ninstead",
+  };
+  expect((await waiting).decision).toMatchObject(told);
+  expect((await harness.submit(writing("held/a"))).decision).toMatchObject(told);
+});

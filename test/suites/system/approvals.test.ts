@@ -1,7 +1,9 @@
 // The operator's commands in a real terminal, with real hooks waiting on them.
 import { once } from "node:events";
+import { setTimeout } from "node:timers/promises";
 import { expect, onTestFinished, test } from "vitest";
 import { installedFile } from "../../../daemon/base/install.ts";
+import { SETTLE_MS } from "../../../daemon/cli/approvals/board.ts";
 import { makeLocally } from "../../../daemon/operator/operator.ts";
 import { setPassphrase } from "../../../daemon/operator/passphrase.ts";
 import { Store } from "../../../daemon/store/store.ts";
@@ -110,4 +112,28 @@ test("a forgotten passphrase is replaced from a terminal, and the project stays 
   await grants.answer(/passphrase/, "another-one");
   await grants.shows(/No grant is live/);
   expect((await write("a.ts")).decision).toBe("allow");
+});
+
+test("a saves a rule for good, and r tells the agent why not", async () => {
+  const { machine, shiin } = await terminal();
+  const screen = shiin("approvals");
+  await screen.answer(/passphrase/, PASSPHRASE);
+  await screen.shows(/Nothing is held/);
+  const send = (command) => sendHook(machine, shellPayload(machine, command));
+
+  const first = send('gh pr create --title "A title" --body "A body"');
+  await screen.shows(/^a always/m);
+  screen.press("a");
+  expect(await screen.shows(/^y save/m)).toContain('"gh pr create{, *}"');
+  await setTimeout(SETTLE_MS);
+  screen.press("y");
+  expect((await first).decision).toBe("allow");
+  await screen.shows(/allowed always/);
+  expect((await send("gh pr create --fill")).decision).toBe("allow");
+
+  const second = send("gh pr merge 1");
+  await screen.shows(/^a always/m);
+  screen.press("r");
+  await screen.answer(/Tell the agent/, "Wait for Review, café");
+  expect((await second).stderr).toContain("and said: Wait for Review, café");
 });

@@ -13,10 +13,11 @@ function showing(requests, size = { columns: 80, rows: 24 }) {
   for (const request of requests) open(request);
   const after = (ms) => (key) => {
     now += ms;
-    return board.press(key, now);
+    return board.press(key, now, key.length === 1 ? key : "");
   };
   return {
     open,
+    showRules: (ticket, lines, isOffer = true) => board.showRules(ticket, lines, isOffer, now),
     end: (ticket, state) => board.update({ ticket, state }, now),
     press: after(SETTLE_MS),
     rush: after(100),
@@ -33,6 +34,8 @@ test.each([
   [["w", "tab", "s"], { ticket: "b", resolution: "allow_always", scope: SCOPES.similar, ttl_seconds: 1800 }],
   [["v", "y", "v", "n"], { resolution: "deny" }],
   [["y", "n"], { resolution: "allow_once" }],
+  [["r", ..."Say yq!x\x1b", "backspace", "return", "y"], { resolution: "deny", reason: "Say yq!" }],
+  [["r", "y", "escape", "n"], { resolution: "deny" }],
 ])("the keys %j give one answer", (keys, answer) => {
   const { press } = showing([pendingOf("a", SCOPES), pendingOf("b", SCOPES)]);
   expect(keys.map(press).filter(Boolean)).toEqual([{ ticket: "a", ...answer }]);
@@ -42,6 +45,33 @@ test("typing, or a key held down, answers nothing", () => {
   const { rush, press } = showing([pendingOf("a", SCOPES)]);
   expect([..."yes sorry ", ..."y".repeat(50)].map(rush).filter(Boolean)).toEqual([]);
   expect(press("y")).toMatchObject({ ticket: "a" });
+});
+
+test("a reason that is still being typed cannot answer the next request", () => {
+  const { press, end } = showing([pendingOf("a"), pendingOf("b")]);
+  press("r");
+  end("a", "withdrawn");
+  expect(["y", "return"].map(press)).toEqual([undefined, { ticket: "a", resolution: "deny", reason: "y" }]);
+});
+
+test("always saves only rules that have been on the screen to their end", () => {
+  const { press, rush, showRules, screen, end } = showing([pendingOf("a")]);
+  expect(["a", "y"].map(press)).toEqual([{ propose: "a" }, undefined]);
+  showRules("a", ["No rule is offered."], false);
+  expect(["y", "escape", "a"].map(press)).toEqual([undefined, undefined, { propose: "a" }]);
+  showRules("a", [...Array(30).fill("rule"), "the last line"]);
+  expect([press("y"), press("space"), rush("y")]).toEqual([undefined, undefined, undefined]);
+  expect(screen()).toContain("the last line");
+  expect(press("y")).toEqual({ save: "a" });
+  end("a", "withdrawn");
+  expect(screen()).toContain("allowed always");
+});
+
+test("sessions are told apart, even where their ids look alike", () => {
+  const sessions = ["0199aaaa-1-ffff", "0199aaaa-2-ffff", "0199aaaa-1-ffff"];
+  const { press, screen } = showing(sessions.map((session, index) => pendingOf(`t${index}`, { session })));
+  const shown = sessions.map(() => [/session .*/.exec(screen())[0], press("tab")][0]);
+  expect(shown).toEqual([1, 2, 1].map((number) => `session ${number} (0199..ffff)`));
 });
 
 test("a key that was meant for one request cannot land on another", () => {
