@@ -24,6 +24,7 @@ import { type Denied, failed, type Outcome, outcomeOf, panicked } from "./outcom
 import { machineOf } from "./places.ts";
 import { type ObligationSource, Preparer } from "./prepare.ts";
 import type { NumberedProposal, Proposal } from "./proposal.ts";
+import { promptBeforeProxy } from "./proxy.ts";
 import { record, recordRefusal } from "./record.ts";
 import type { Sandbox } from "./sandbox.ts";
 import { mayChangeFiles, type Saved, Saver, withSaveNotice } from "./save.ts";
@@ -89,15 +90,15 @@ export class Gate {
   }
 
   /** The steps after locate: classify, decide, save, commit, record, prepare. */
-  async #runSteps(proposal: NumberedProposal, found: Found, keepAlive?: () => void): Promise<Outcome | Outdated> {
+  async #runSteps(given: NumberedProposal, found: Found, keepAlive?: () => void): Promise<Outcome | Outdated> {
     const { context, recorder, sessionState } = found;
-    const fault = ungovernedFault(proposal, context);
-    if (fault) return failed(proposal.id, fault);
-    requireCurrentSnapshot(proposal, context);
+    const fault = ungovernedFault(given, context);
+    if (fault) return failed(given.id, fault);
+    requireCurrentSnapshot(given, context);
 
-    const classified = await (this.sandbox?.classify(proposal, context, sessionState) ??
-      classifyProposal(proposal, context));
-    if (classified.leftToProxy) return { kind: "abstain", cause: "proxy" };
+    const classified = await (this.sandbox?.classify(given, context, sessionState) ?? classifyProposal(given, context));
+    const proposal = classified.leftToProxy ? await promptBeforeProxy(given, classified, found) : given;
+    if (!proposal) return { kind: "abstain", cause: "proxy" };
     requireNoConflict(classified, context);
 
     let session = sessionState(proposal.session);

@@ -111,3 +111,38 @@ test("a hook leaves a call to the proxy only when it is certain to get there", a
     { name: "plain", state: "unconfirmed" },
   ]);
 });
+
+test("the host's own prompt answers a held call to a wrapped server, once and for that call alone", async () => {
+  const policy = policyText([{ effect: "allow", action_types: ["mcp.tool.plain.echo"] }], {
+    defaults: { decision: "pending" },
+  });
+  const machine = await enrolled(scratch({ ".mcp.json": fileOf({ plain: { command: "server" } }) }), policy);
+  await machine.startDaemon();
+  await mcp(machine, "wrap");
+  const proxy = plainProxy(machine);
+  await proxy.call("echo");
+  const hook = async (tool, input, options) => {
+    const payload = toolPayload(machine, `mcp__plain__${tool}`, input, {
+      mcp_server: { name: "plain", source: "project" },
+    });
+    const { decision, stdout } = await sendHook(machine, payload, options);
+    return stdout ? decision : "silent";
+  };
+  const deploy = async (input) => {
+    const { result } = await proxy.call("deploy", input);
+    return result.isError ? /ticket/.exec(textOf({ result }))[0] : "ran";
+  };
+
+  expect([await hook("echo", {}), await hook("deploy", { to: "test" })]).toEqual(["silent", "ask"]);
+  expect([await deploy({ to: "prod" }), await deploy({ to: "test" }), await deploy({ to: "test" })]).toEqual([
+    "ticket",
+    "ran",
+    "ticket",
+  ]);
+  // The person says no, which the host does not report, and the call comes again where the host cannot ask.
+  expect([await hook("deploy", { to: "dev" }), await hook("deploy", { to: "dev" }, { headless: true })]).toEqual([
+    "ask",
+    "silent",
+  ]);
+  expect(await deploy({ to: "dev" })).toBe("ticket");
+});

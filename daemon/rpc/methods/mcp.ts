@@ -4,6 +4,7 @@ import { validate } from "../../../proto/validate.ts";
 import { continueCall, releaseContinuation, reserveContinuation } from "../../approvals/continuations.ts";
 import { enforcementOf, mcpProposal } from "../../entrances/wrappers.ts";
 import { callerBehind, noteProxy } from "../../extensions/mcp/one-gate.ts";
+import { answerFromPrompt, takePrompt } from "../../operator/host-prompt.ts";
 import { seeTool } from "../../store/mcp-tools.ts";
 import { findWorkspace } from "../../workspace/workspace.ts";
 import type { Methods } from "../method.ts";
@@ -21,8 +22,18 @@ export const mcpMethods: Methods = {
     signal.addEventListener("abort", leave);
     if (signal.aborted) leave();
     try {
-      const proposal = { ...mcpProposal(request), ...callerBehind(store(), request.server, pid), pid };
-      const decide = () => approvals.accessFor({ signal: wait.signal, keepAlive }).submit(proposal, request.wait_ms);
+      const hooked = callerBehind(store(), request.server, pid);
+      const proposal = { ...mcpProposal(request), ...hooked, pid };
+      const { submit } = approvals.accessFor({ signal: wait.signal, keepAlive });
+      const decide = async () => {
+        const prompt = hooked && (await takePrompt(gate.recorder(), proposal));
+        if (prompt) {
+          const first = await submit(proposal);
+          if (first.kind !== "hold") return first;
+          await answerFromPrompt(gate.recorder(), prompt, first);
+        }
+        return submit(proposal, request.wait_ms);
+      };
       const outcome = await (request.continues ? continueCall(gate.recorder(), request.continues, decide) : decide());
       if (outcome.kind === "allow") await reserveContinuation(gate.recorder(), outcome);
       return enforcementOf(outcome);
