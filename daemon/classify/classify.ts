@@ -14,6 +14,7 @@ import { signalHostFiles } from "./host-files.ts";
 import { needOf } from "./needs.ts";
 import type { Operation } from "./operation.ts";
 import { filesOfOperation, perform } from "./operations.ts";
+import { markPurposes } from "./purposes.ts";
 import { signalSecrets } from "./secrets/signal.ts";
 import { runUntil, type Steps } from "./steps.ts";
 import { UNKNOWN } from "./words.ts";
@@ -60,6 +61,7 @@ export async function classify(operations: Operation[], options: ClassifyOptions
   if (!(await runUntil(clock, Number.POSITIVE_INFINITY, signalSecrets(analysis))))
     throw tooLargeToExamine("not all of its files could be reached in time");
   await inSlices(signalHostFiles(analysis.collector.effects, places, disk));
+  await inSlices(markPurposes(analysis.collector, places));
   return analysis.collector.result(lines.length > 0 ? lines.join("\n") : undefined);
 }
 

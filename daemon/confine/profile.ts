@@ -8,6 +8,7 @@ import type { RiskSignal } from "../../proto/policy.ts";
 import { type Action, type Effect, isChange, isWithin, type Places, temporaryFolderOf } from "../engine/action.ts";
 import { decide } from "../engine/decide.ts";
 import type { DocumentLimits } from "../engine/documents.ts";
+import { isMigration, MIGRATION_NAMES } from "../engine/migrations.ts";
 import { matchesType } from "../engine/patterns/names.ts";
 import { anyPath, GLOB_MAGIC, splitGlob } from "../engine/patterns/paths.ts";
 import { aliasesOf } from "../engine/patterns/spellings.ts";
@@ -208,6 +209,7 @@ export class Profile {
     const isTree = isFolder && !leadsToProtected(path, places);
     const effect: Effect = { kind: "path", value: path, confidence: "exact", action_type: "fs.read" };
     const isScratch = temporaryFolderOf(path, places) !== undefined;
+    const holdsMigrations = isMigration(path, places.root);
     const matched = this.#policies.map(({ selectors }) => selectors.byPath(effect, places));
     const flags = [
       isSecret,
@@ -216,6 +218,7 @@ export class Profile {
       isFolder,
       isTree,
       isScratch,
+      holdsMigrations,
       isWithin(path, places.root),
       /\/\.git(\/|$)/i.test(path),
     ];
@@ -241,6 +244,7 @@ export class Profile {
       // Code finds its files by itself, as a sweep does.
       const effect: Effect = { ...probe, action_type: type, swept: true };
       if (!isChange(effect)) effect.signals = effect.signals?.filter((signal) => signal !== "host_commands");
+      else if (isMigration(effect.value, this.places.root)) effect.purpose = "migration";
       const action: Action = {
         id: "profile",
         session,
@@ -336,6 +340,7 @@ function tellingNamesOf(input: ProfileInput): string[] {
         .filter(Boolean)
         .map(escapeName),
       "node_modules",
+      ...MIGRATION_NAMES,
     ]),
   ];
 }

@@ -59,6 +59,16 @@ export interface Command {
   why?: string;
 }
 
+/** A branch that a push updates, or that a pull request is opened from. */
+export interface Branch {
+  /** A ref that is no branch has its full name, such as `refs/tags/v1`. Absent when it cannot be told. */
+  name?: string;
+  /** Absent when the remote's default branch is not known. */
+  role?: "default" | "feature";
+  /** Whether it is among them depends on how the line goes. */
+  maybe?: true;
+}
+
 export interface Effect {
   /**
    * path: `value` is canonical and absolute. command: the effect of running `commands[command]`.
@@ -98,6 +108,13 @@ export interface Effect {
   registry?: true;
   /** The connection is to a server on this machine that runs from the workspace. */
   ownServer?: true;
+  /** What a push or a new pull request sends over this connection. */
+  branches?: Branch[];
+  /**
+   * migration: the change is also a `db.schema_change`, to whatever restricts those.
+   * scratch: the file is temporary, or a host's own note, so a task's scope leaves it alone.
+   */
+  purpose?: "migration" | "scratch";
   /** Signals that take a program's knowledge to see. The engine finds those that follow from paths and counts. */
   signals?: RiskSignal[];
   /** For the person: why it is opaque, or what would be lost. */

@@ -18,6 +18,7 @@ export interface Question {
   resources: CompiledRule[];
   commands: CompiledRule[];
   hosts: CompiledRule[];
+  branches: CompiledRule[];
 }
 
 export interface Policy {

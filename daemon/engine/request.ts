@@ -23,6 +23,8 @@ export function requestOf(action: Action, snapshot: Digest): ActionRequest {
   const stakes = action.effects.flatMap(({ signals, note }) => (signals ? [[signals, note]] : []));
   // A URL's value holds its port, and a host's does not.
   const ports = action.effects.flatMap(({ kind, port }) => (kind === "host" ? (port ?? []) : []));
+  // An approval to push one branch is no approval to push the next that is checked out.
+  const branches = action.effects.flatMap((effect) => effect.branches ?? []).map(({ name }) => name ?? "");
   return {
     schema: ACTION_REQUEST_SCHEMA,
     id,
@@ -42,6 +44,7 @@ export function requestOf(action: Action, snapshot: Digest): ActionRequest {
         context,
         confined,
         ports: ports.length > 0 ? ports : undefined,
+        branches: branches.length > 0 ? branches : undefined,
         stakes: stakes.length > 0 ? digestOf(stakes) : undefined,
       },
     },

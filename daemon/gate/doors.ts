@@ -117,7 +117,9 @@ export class LineDoors implements DoorTerms {
       const { signals = [], kind, value, action_type: type } = effect;
       const isOrdinary = kind === "path" && this.profile.of(value).allowed === "write";
       const isSame = (each: Effect) => each.action_type === type && isSpeltBy(each.value, value);
+      const shown = effects.flatMap(({ branches = [] }) => branches).map(({ name }) => name);
       return (
+        (shown.includes(undefined) || (effect.branches ?? []).every(({ name }) => shown.includes(name))) &&
         signals.every((signal) => effects.some((each) => each.signals?.includes(signal))) &&
         (isOrdinary || !(isChange(effect) || type.startsWith("net.")) || kind === "count" || effects.some(isSame))
       );

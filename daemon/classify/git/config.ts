@@ -10,15 +10,26 @@ const MAX_FILES = 32;
 const PIECE = /[#;][^\n]*|\[([\w.-]*)(?:[ \t\r]+"((?:[^"\\\n]|\\[^\n])*)")?\]|([a-z][\w-]*)[ \t]*(=)?/gi;
 const ESCAPES: Record<string, string> = { n: "\n", t: "\t", b: "\b", "\n": "" };
 
+const conditional = new WeakSet<string[]>();
+
+/** The values of a setting that may be the one in force: its last, unless a conditional include gave any. */
+export function possibleValues(config: GitConfig, key: string): (string | undefined)[] {
+  const values = config.get(key) ?? [];
+  return conditional.has(values) ? [undefined, ...values] : [values.at(-1)];
+}
+
 /** The machine's and the user's settings, then those in `files`. A conditional include counts whether or not its condition holds. */
 export function readGitConfig(home: string, files: string[], disk: Disk = realDisk): GitConfig {
   const config: GitConfig = new Map();
   let filesLeft = MAX_FILES;
-  const read = (file: string) => {
+  const read = (file: string, isConditional = false) => {
     if (filesLeft-- <= 0) return;
     for (const [key, value] of entriesOf(disk.text(file) ?? "")) {
-      if (/^include(if\..*)?\.path$/.test(key)) read(resolve(dirname(file), expandHome(value, home)));
+      if (/^include(if\..*)?\.path$/.test(key))
+        read(resolve(dirname(file), expandHome(value, home)), isConditional || key !== "include.path");
       else if (!config.get(key)?.push(value)) config.set(key, [value]);
+      const values = isConditional ? config.get(key) : undefined;
+      if (values) conditional.add(values);
     }
   };
   for (const file of ["/etc/gitconfig", join(home, ".config/git/config"), join(home, ".gitconfig"), ...files])

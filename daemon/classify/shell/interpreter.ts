@@ -1,6 +1,7 @@
 // Follows a script's control flow. No command is run, so wherever it could go either way, both ways are followed.
 import type { AndOr, Case, Function as Definition, If, Pipeline, Redirected, Statement, TestExpression } from "unbash";
 import { tooLargeToExamine } from "../budget.ts";
+import { refChangesOf } from "../git/ref-changes.ts";
 import { findDescription } from "../programs/index.ts";
 import type { Steps } from "../steps.ts";
 import { MAX_WORD_LENGTH, NUMBER, type Output, UNKNOWN, WORDS } from "../words.ts";
@@ -103,7 +104,10 @@ function* detach(node: Runnable, branches: Branch[], frame: Frame): Steps<Branch
   const { line } = frame;
   for (const { state } of branches) {
     const work = () => subshell(node, state, { ...frame, stdin: new Input(), captured: false });
+    const changes = refChangesOf(line.analysis.view);
+    const count = changes.all.length;
     yield* work();
+    changes.isRacing ||= changes.all.slice(count).some(({ kind }) => kind === "switch");
     const { version } = line.analysis.view;
     line.postponed.push(() => line.revisit(version, work));
   }

@@ -1,5 +1,6 @@
 import { CONTROL } from "../../engine/action.ts";
 import type { Analysis } from "../analysis.ts";
+import { refChangesOf } from "../git/ref-changes.ts";
 import { mentionsControl } from "../programs/tools/control.ts";
 import type { Steps } from "../steps.ts";
 import { signalUnsaved } from "../unsaved.ts";
@@ -15,7 +16,10 @@ export function* runLine(analysis: Analysis, command: string | string[], folder:
   const words = [command].flat().map((word) => unmarked(word, UNKNOWN));
   const line = new ShellLine(analysis, words.join(" "));
   const commandsBefore = analysis.collector.commands.length;
+  const { all: refChanges } = refChangesOf(analysis.view);
+  const changesBefore = refChanges.length;
   do {
+    refChanges.length = changesBefore;
     const frame: Frame = {
       line,
       shell: SHELL,

@@ -1,6 +1,7 @@
 import { CONTROL } from "../../engine/action.ts";
 import type { CommandEffects } from "../collector.ts";
 import { Files } from "../files/files.ts";
+import { refChangesOf } from "../git/ref-changes.ts";
 import type { Steps } from "../steps.ts";
 import { isKnown, shown } from "../words.ts";
 import type { ShellLine } from "./context.ts";
@@ -77,7 +78,12 @@ export class CommandReport {
     const aliases = [...new Set([...this.#aliases].map(shown))].filter((alias) => alias !== text);
     const kind = this.#unknown ? "unknown" : this.#unvouchable ? "tool" : this.kind;
     const why = this.#unknown ?? this.#unvouchable;
-    if (kind !== "plain" && (why || !this.isInert)) this.line.hasUnseenChanges = true;
+    if (kind !== "plain" && (why || !this.isInert)) {
+      this.line.hasUnseenChanges = true;
+      // From inside the sandbox, a push is decided again at the door, on the branch that is checked out by then.
+      const { isConfined, view } = this.line.analysis;
+      if (!isConfined && !/^(git|gh)$/.test(this.#program)) refChangesOf(view).add({ kind: "code" });
+    }
     this.effects.finish({
       text,
       program: shown(this.#program),

@@ -1,5 +1,6 @@
 // A simple command: assignments, words and redirections, and then a function, a builtin or a program.
 import type { Assignment, Command, Function as Definition, Word } from "unbash";
+import { refChangesOf } from "../git/ref-changes.ts";
 import type { Steps } from "../steps.ts";
 import { NUMBER, type Output, single, UNKNOWN, unknownFrom, WORDS } from "../words.ts";
 import { checkArithmetic } from "./arithmetic.ts";
@@ -141,7 +142,16 @@ function* dispatch(
   const builtin = BUILTINS.get(name);
   if (!builtin) {
     const launch = { folder: state.folder, env: environmentOf(state), frame };
-    return finished(yield* invoke(report, argv, launch));
+    const changes = refChangesOf(frame.line.analysis.view);
+    const count = changes.all.length;
+    changes.succeeded = state.switched;
+    const printed = yield* invoke(report, argv, launch);
+    const switched = changes.all.slice(count).find(({ kind }) => kind === "switch");
+    if (!switched || first !== "git" || report.isUnknown) return finished(printed);
+    return [
+      { state: { ...state, switched }, status: "ok", printed },
+      { state, status: "failed", printed },
+    ];
   }
   const variables = words.map((word, at) => declared.get(at + skipped + 1) ?? word);
   const result = builtin({ name, words, variables, report, state, frame });

@@ -2,6 +2,7 @@
 import { isDeepStrictEqual } from "node:util";
 import type { Function as Definition } from "unbash";
 import { tooLargeToExamine } from "../budget.ts";
+import type { RefChange } from "../git/ref-changes.ts";
 import { isNumeric, NUMBER, type Output, SECRET, UNKNOWN, WORDS } from "../words.ts";
 import { isInherited } from "./variables.ts";
 
@@ -38,6 +39,8 @@ export interface State {
   readonly functions: ReadonlyMap<string, Definition | undefined>;
   /** From `$1` on. */
   readonly args: readonly string[];
+  /** The last `git switch` or `checkout` that is known to have succeeded. */
+  readonly switched?: RefChange;
 }
 
 /** One way in which the line may have gone so far. */
@@ -111,6 +114,7 @@ export function join(one: State, other: State): State {
     hidden: joinMaps<Variable | undefined>(one.hidden, other.hidden, joinVariables),
     functions: joinMaps(one.functions, other.functions, () => undefined),
     args: agreed(one.args, other.args, [WORDS]),
+    ...(one.switched && one.switched === other.switched && { switched: one.switched }),
   };
   return isSame(joined, one) ? one : joined;
 }

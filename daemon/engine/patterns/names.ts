@@ -1,4 +1,5 @@
 import type { Action, Effect } from "../action.ts";
+import { SCHEMA_CHANGE } from "../migrations.ts";
 
 export const HOST_SETS = ["$LOOPBACK", "$REMOTES", "$REGISTRIES"];
 export const MAX_PORT = 65_535;
@@ -17,6 +18,7 @@ export function impliedType(type: string): string {
 /** Whether a restriction on these action types reaches the effect. */
 export function restrictsType(patterns: readonly string[], effect: Effect, action: Action): boolean {
   const types = [effect.action_type, impliedType(effect.action_type), action.action_type];
+  if (effect.purpose === "migration") types.push(SCHEMA_CHANGE);
   return patterns.some((pattern) => types.some((type) => matchesType(pattern, type)));
 }
 

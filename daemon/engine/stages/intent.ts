@@ -25,7 +25,9 @@ export function* intentStage(action: Action, task: Task, used: Usage): Work<Find
     const isBounded = ({ value, confidence }: Effect) =>
       confidence === "opaque" || temporaryFolderOf(value, action.places) !== undefined;
     const outside = (effect: Effect) =>
-      !(action.confined && isBounded(effect)) && (effect.kind !== "path" || !inScope(effect.value, action.places));
+      effect.purpose !== "scratch" &&
+      !(action.confined && isBounded(effect)) &&
+      (effect.kind !== "path" || !inScope(effect.value, action.places));
     yield* check("deny", "intent.scope", detail, (e) => isChange(e) && e.kind !== "count" && outside(e));
   }
   const forbidden = task.forbid?.action_types;

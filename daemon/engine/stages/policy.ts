@@ -1,9 +1,11 @@
 import type { RiskSignal } from "../../../proto/policy.ts";
 import type { Work } from "../../base/slices.ts";
-import type { Action, Command, Effect } from "../action.ts";
+import type { Action, Branch, Command, Effect } from "../action.ts";
 import { eachEffect } from "../findings.ts";
+import { SCHEMA_CHANGE } from "../migrations.ts";
+import { branchesOf, coversBranches, reachesBranches } from "../patterns/branches.ts";
 import { matchesType } from "../patterns/names.ts";
-import type { Policy } from "../policy.ts";
+import type { Policy, Question } from "../policy.ts";
 import { type CommandRules, type CompiledRule, restricts } from "../selectors.ts";
 import type { Finding } from "../verdict.ts";
 
@@ -23,12 +25,17 @@ const DEFAULT_DETAIL = {
   pending: "A rule holds it for a person.",
 };
 
+/** A restriction holds a push that may be to one of its branches. */
+const UNTOLD_BRANCH = { result: "pending", detail: "Which branch it updates cannot be told beforehand." } as const;
+
 /** What do the rules say? A restriction wins on any effect; an allow needs every effect covered. */
 export function* policyStage(action: Action, policy: Policy): Work<Ruling> {
   const { selectors } = policy;
   const onLine = action.line === undefined ? [] : selectors.restrictionsOn(action.line);
   const byCommand = new Map<Command, CommandRules>();
   const matched = new Map<CompiledRule, number[]>();
+  const byBranches = policy.rules.filter(({ branches }) => branches);
+  const certain = new Set<CompiledRule>();
   const uncovered: number[] = [];
   const vouched = new Set<number>();
   const accepted: Ruling["accepted"] = new Map();
@@ -38,7 +45,8 @@ export function* policyStage(action: Action, policy: Policy): Work<Ruling> {
     if (command && !byCommand.has(command)) byCommand.set(command, selectors.byCommand(command));
     const { matching, naming } = (command && byCommand.get(command)) ?? NO_COMMAND;
 
-    const answer = policy.ask({
+    const sent = byBranches.length > 0 ? branchesOf(effect, action) : undefined;
+    const question: Question = {
       type: effect.action_type,
       requestType: action.action_type,
       agent: action.agent.id,
@@ -50,18 +58,26 @@ export function* policyStage(action: Action, policy: Policy): Work<Ruling> {
       resources: selectors.byPath(effect, action.places),
       commands: onLine.length > 0 ? [...matching, ...onLine] : matching,
       hosts: selectors.byHost(effect),
-    });
+      branches: sent ? byBranches.filter((rule) => selectsBranches(rule, effect, sent)) : [],
+    };
+    const answer = answerTo(question, effect, policy);
     const rules = effect.operand ? answer.filter((rule) => rule.effect === "deny") : answer;
     for (const rule of rules) if (!matched.get(rule)?.push(index)) matched.set(rule, [index]);
+    for (const rule of rules) {
+      if (!rule.branches || !sent || !restricts(rule) || reachesBranches(rule.branches, sent) === "yes")
+        certain.add(rule);
+    }
     for (const { accepts } of rules) if (accepts) accepted.set(index, [...(accepted.get(index) ?? []), ...accepts]);
 
     if (rules.length === 0 && needsRule(effect, command)) uncovered.push(index);
     const vouches = (rule: CompiledRule) =>
-      effect.kind === "tool" ? namesTool(rule, effect) : command?.vouchable && naming.includes(rule);
+      effect.kind === "tool" ? namesTool(rule, effect) : command?.vouchable && (naming.includes(rule) || rule.branches);
     if (effect.confidence === "opaque" && rules.some((rule) => !restricts(rule) && vouches(rule))) vouched.add(index);
   });
 
-  const findings = [...matched].map(([rule, effects]) => findingOf(rule, effects));
+  const findings = [...matched].map(([rule, effects]) =>
+    certain.has(rule) ? findingOf(rule, effects) : { ...findingOf(rule, effects), ...UNTOLD_BRANCH },
+  );
   findings.sort((a, b) => Number(b.rule?.layer === "built-in") - Number(a.rule?.layer === "built-in"));
   for (const { decision, cause, detail } of action.objections ?? []) {
     findings.push({ stage: "policy", result: decision, cause, detail, effects: [] });
@@ -71,6 +87,21 @@ export function* policyStage(action: Action, policy: Policy): Work<Ruling> {
     findings.push({ stage: "policy", result: "uncovered", cause: "policy.no_rule", detail, effects: uncovered });
   }
   return { findings, vouched, accepted };
+}
+
+/** A change to a migration file needs only the rules for files, but those that restrict schema changes see it too. */
+function answerTo(question: Question, { purpose }: Effect, policy: Policy): CompiledRule[] {
+  const answer = policy.ask(question);
+  const restrictions =
+    purpose === "migration" ? policy.ask({ ...question, type: SCHEMA_CHANGE }).filter(restricts) : [];
+  return restrictions.length > 0 ? [...new Set([...answer.filter(restricts), ...restrictions])] : answer;
+}
+
+/** An allow that names no hosts covers only the repository's own remotes. */
+function selectsBranches(rule: CompiledRule, effect: Effect, sent: Branch[]): boolean {
+  const { branches = [], hosts } = rule;
+  if (restricts(rule)) return reachesBranches(branches, sent) !== "no";
+  return (effect.kind === "command" || effect.remote === true || hosts !== undefined) && coversBranches(branches, sent);
 }
 
 /** Of what is opaque, a rule can allow only a tool that we can at least name. */
@@ -103,6 +134,7 @@ function findingOf(rule: CompiledRule, effects: number[]): Finding {
     cause: `rule:${rule.id}`,
     detail: rule.reason ?? DEFAULT_DETAIL[rule.effect],
     rule: { id: rule.id, layer: rule.layer, line: rule.line, preset: rule.preset },
+    ...(rule.advice && { advice: rule.advice }),
     effects,
   };
 }

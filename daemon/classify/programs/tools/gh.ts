@@ -1,8 +1,12 @@
 // GitHub's command line. Whatever is not known to only read is taken to change something there.
 import { basename, join } from "node:path";
+import type { Effect } from "../../../engine/action.ts";
+import { refChangesOf } from "../../git/ref-changes.ts";
 import type { Args, Grammar } from "../../options.ts";
 import type { Call, Programs } from "../../program.ts";
 import { isKnown, NAME, NUMBER } from "../../words.ts";
+import { Git } from "./git/context.ts";
+import { proposedBranches } from "./git/push.ts";
 import { textOf } from "./input.ts";
 import { acceptName } from "./operands.ts";
 import { noticeWrapped } from "./services.ts";
@@ -124,7 +128,20 @@ function describeWriting(call: Call, command: string, args: Args): void {
       args.operands.filter((word) => word.includes("://")),
     ),
     "POST",
+    command === "pr create" ? pullRequestOf(call, args) : {},
   );
+}
+
+/** A pull request's branch, and whether it is opened in a repository that is one of the remotes. */
+function pullRequestOf(call: Call, args: Args): Pick<Effect, "branches" | "remote"> {
+  const git = new Git(call);
+  const urls = git.remotes.flatMap((name) => git.config.get(`remote.${name}.url`) ?? []);
+  const named = args.value("--repo") ?? call.env.get("GH_REPO");
+  const isNamed = (url: string) => /[:/]([^:/]+\/[^/]+?)(\.git)?\/?$/.exec(url)?.[1] === named;
+  const isRedirected =
+    call.env.has("GH_HOST") || args.has("--hostname") || args.operands.some((word) => word.includes("://"));
+  const isOwn = !isRedirected && urls.some((url) => named === undefined || isNamed(url));
+  return { branches: proposedBranches(git, args.value("--head")), ...(isOwn && { remote: true }) };
 }
 
 function describeGh(call: Call): void {
@@ -144,6 +161,8 @@ function describeGh(call: Call): void {
   const [group = "", verb = ""] = path;
   const command = `${group} ${verb}`;
   call.spell([...path, ...rest]);
+  if (/^(pr (checkout|merge|close)|issue develop|co .*)$/.test(command))
+    refChangesOf(call.view).add({ kind: "switch" });
   if (group === "api") describeApi(call, rest);
   else if (!GROUPS.test(group)) noticeWrapped(call);
   else if (rest.length === 1 && rest[0] === "--help") call.spell(["help", ...path]);

@@ -1,8 +1,10 @@
+import { refChangesOf } from "../../../git/ref-changes.ts";
 import { type Grammar, parseOptions } from "../../../options.ts";
 import type { Call, Programs } from "../../../program.ts";
 import { noticeMention } from "../control.ts";
 import { noticeWrapped } from "../services.ts";
 import { byName } from "../tool.ts";
+import { noteRefChanges } from "./branches.ts";
 import { Git, type Subcommand } from "./context.ts";
 import { checkRevisions } from "./incoming.ts";
 import { PATCHES } from "./patches.ts";
@@ -98,9 +100,12 @@ function describeSubcommand(git: Git, words: string[], depth: number): void | Pr
     if (args.options.some(({ role }) => role === "refused")) noticeMention(call, rest.join(" "));
     // An option that is not listed may name a file to show, as `--signature-file` does.
     for (const { role, value } of args.options) if (role === "flags" && value) call.operand(value);
-    return subcommand.describe?.(git, args);
+    const described = subcommand.describe?.(git, args);
+    noteRefChanges(git, name, args);
+    return described;
   }
   if (alias === undefined) {
+    refChangesOf(call.view).add({ kind: "code" });
     for (const word of rest) call.operand(word);
     return noticeWrapped(call, words);
   }

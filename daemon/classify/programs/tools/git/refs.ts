@@ -21,6 +21,8 @@ export async function resetsBranch(git: Git, name: string): Promise<void> {
 async function describeBranch(git: Git, args: Args): Promise<void> {
   acceptNames(git, args);
   if (args.has("--show-current")) git.call.prints(`${NAME}\n`);
+  // A remote's HEAD says which branch is its default.
+  if (args.has("--delete", "-D") && args.operands.some((name) => name.endsWith("/HEAD"))) git.configure();
   if (args.has("-D") || (args.has("--delete") && args.has("--force")))
     git.destroys("It deletes a branch, merged or not.");
   else if (args.has("-M", "-C", "--force")) {

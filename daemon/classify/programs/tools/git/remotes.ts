@@ -1,6 +1,7 @@
 // Subcommands that talk to another repository.
 
 import { basename } from "node:path";
+import type { Branch, Effect } from "../../../../engine/action.ts";
 import { isTrue } from "../../../git/config.ts";
 import { atPort, SSH_PORT, withoutRemotePath } from "../../../network.ts";
 import type { Args } from "../../../options.ts";
@@ -8,6 +9,7 @@ import type { Extra } from "../../../program.ts";
 import { isKnown } from "../../../words.ts";
 import type { Git, Subcommands } from "./context.ts";
 import { checkPull } from "./incoming.ts";
+import { PUSH_OPTIONS, pushedBranches, pushRemotes } from "./push.ts";
 import { acceptNames } from "./reading.ts";
 import { checkStrategy } from "./refs.ts";
 
@@ -16,10 +18,11 @@ const FETCH_VALUES = "--depth --deepen --shallow-since --shallow-exclude --filte
 const OVERWRITES = "It can overwrite or delete history on the remote.";
 
 /** Reports the connection to a remote's name, a URL or a path. Without one, git may choose any of its remotes. */
-function contact(git: Git, target: string | undefined, sends = false): void {
+function contact(git: Git, target: string | undefined, branches?: Branch[]): void {
+  const sends = branches !== undefined;
   if (target === undefined) {
     const names = git.remotes;
-    for (const name of names.length > 0 ? names : ["origin"]) contact(git, name, sends);
+    for (const name of names.length > 0 ? names : ["origin"]) contact(git, name, branches);
     return;
   }
   const { call, config } = git;
@@ -27,7 +30,7 @@ function contact(git: Git, target: string | undefined, sends = false): void {
     call.unknown("where it connects is decided at run time");
     return;
   }
-  const extra: Extra = sends ? { signals: ["remote_write"] } : {};
+  const extra: Extra & Pick<Effect, "branches"> = sends ? { signals: ["remote_write"], branches } : {};
   const urls = (sends ? config.get(`remote.${target}.pushurl`) : undefined) ?? config.get(`remote.${target}.url`);
   if (urls) for (const url of urls) reach(git, url, { ...extra, remote: true });
   else if (/[:/]/.test(target) || call.kindOf(target)) reach(git, target, extra);
@@ -97,10 +100,10 @@ function describePull(git: Git, args: Args): Promise<void> {
   );
 }
 
-function describePush(git: Git, args: Args): void {
+function describePush(git: Git, args: Args, isPlumbing = false): void {
   const [remote = args.value("--repo"), ...refspecs] = args.operands;
   acceptNames(git, args);
-  contact(git, remote, true);
+  for (const each of pushRemotes(git, remote)) contact(git, each, isPlumbing ? [{}] : pushedBranches(git, args, each));
   const remotes = remote === undefined ? git.remotes : [remote];
   const configured = (key: string) => remotes.flatMap((name) => git.config.get(`remote.${name}.${key}`) ?? []);
   const forces = (refspec: string) => /^(\+|:.)/.test(refspec);
@@ -118,7 +121,9 @@ function describePush(git: Git, args: Args): void {
 function describeRemote(git: Git, args: Args): void {
   const [verb, ...names] = args.operands;
   if (verb === undefined || verb === "get-url") return;
-  if (!/^(show|update|prune|set-head)$/.test(verb)) git.configure();
+  // A remote's HEAD says which branch is its default, so only the remote itself may set it unasked.
+  const movesHead = verb === "set-head" && (names.length > 1 || !args.has("--auto"));
+  if (movesHead || !/^(show|update|prune|set-head)$/.test(verb)) git.configure();
   else if (names.length > 0) for (const name of verb === "set-head" ? names.slice(0, 1) : names) contact(git, name);
   else if (verb === "update") contact(git, undefined);
 }
@@ -144,15 +149,13 @@ export const REMOTES: Subcommands = {
     refused: RUNS_ELSEWHERE,
     describe: (git, args) => contact(git, args.operands[0]),
   },
-  "push send-pack http-push": {
-    flags: "-f|--force -d|--delete --mirror --prune --dry-run --follow-tags",
-    optional: "--force-with-lease",
-    values: "-o|--push-option",
-    settings: "--repo",
+  push: { ...PUSH_OPTIONS, refused: RUNS_ELSEWHERE, describe: describePush },
+  "send-pack http-push": {
+    ...PUSH_OPTIONS,
     refused: RUNS_ELSEWHERE,
-    describe: describePush,
+    describe: (git, args) => describePush(git, args, true),
   },
-  remote: { values: "-t -m", describe: describeRemote },
+  remote: { flags: "-a|--auto", values: "-t -m", describe: describeRemote },
   clone: {
     values: `${FETCH_VALUES} --origin -b|--branch -j|--jobs`,
     refused: "-u|--upload-pack -c|--config --template --separate-git-dir",
