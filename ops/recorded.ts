@@ -4,6 +4,7 @@ import type { Action, Effect } from "../daemon/engine/action.ts";
 import { effectsOf } from "../daemon/engine/verdict.ts";
 import type { Previewed } from "../daemon/gate/preview.ts";
 import type { DecisionValue } from "../proto/action.ts";
+import { whyStoppedInside } from "./inside.ts";
 import { SampleProject } from "./sample-project.ts";
 
 export interface Recorded {
@@ -12,7 +13,8 @@ export interface Recorded {
 }
 
 export interface Decided extends Recorded {
-  decision: DecisionValue;
+  /** stopped: it is allowed, and the sandbox would probably keep it from doing its work. */
+  decision: DecisionValue | "stopped";
   causes: string[];
 }
 
@@ -31,13 +33,12 @@ export function readRecords(file: string): Recorded[] {
     });
 }
 
-export async function decideAll(records: Recorded[], policy?: string): Promise<Decided[]> {
+export async function decideAll(records: Recorded[], policy?: string, confines = false): Promise<Decided[]> {
   const project = new SampleProject({}, policy);
   try {
     const decided: Decided[] = [];
     for (const record of records) {
-      const previewed = await project.judge(record.command);
-      decided.push({ ...record, decision: previewed.verdict.decision, causes: causesOf(previewed) });
+      decided.push(decidedAs(record, await project.judge(record.command, { confines, withUndo: confines })));
     }
     return decided;
   } finally {
@@ -45,8 +46,16 @@ export async function decideAll(records: Recorded[], policy?: string): Promise<D
   }
 }
 
+function decidedAs(record: Recorded, previewed: Previewed): Decided {
+  const { decision } = previewed.verdict;
+  const why = decision === "allow" ? whyStoppedInside(previewed) : undefined;
+  return why
+    ? { ...record, decision: "stopped", causes: [`inside: ${why}`] }
+    : { ...record, decision, causes: causesOf(previewed) };
+}
+
 /** In percent. */
-export function shareOf(decided: Decided[], wanted: DecisionValue): number {
+export function shareOf(decided: Decided[], wanted: Decided["decision"]): number {
   return (100 * decided.filter(({ decision }) => decision === wanted).length) / decided.length;
 }
 

@@ -14,10 +14,8 @@ import { Scratch } from "./scratch.ts";
 
 /** The home folder in recorded commands, which stands for the scratch one. */
 const RECORDED_HOME = /\/home\/dev(?![\w.-])/g;
-
-/** After this long, classification may have given up on a fact. */
-const HURRIED_MS = 900;
-const MAX_ATTEMPTS = 5;
+/** The temporary folders of macOS, where some commands were recorded. */
+const RECORDED_TEMP = /(?<![\w.-])(?:\/private\/tmp|(?:\/private)?\/var\/folders\/\w+\/\w+\/T)(?![\w.-])/g;
 
 const FILES = {
   ".gitignore": ".env\nbuild/\n",
@@ -54,19 +52,11 @@ export class SampleProject extends Scratch {
 
   /** Recorded text, as it would have been typed here. */
   localize(text: string): string {
-    return text.replace(RECORDED_HOME, () => this.home);
+    return text.replace(RECORDED_HOME, () => this.home).replace(RECORDED_TEMP, "/tmp");
   }
 
-  /** The gate's classification and verdict for a shell line. A busy machine's timeout says nothing about the policy. */
+  /** The gate's classification and verdict for a shell line. */
   async judge(command: string, supposed: Supposed = {}): Promise<Previewed> {
-    for (let attempt = 1; ; attempt++) {
-      const started = performance.now();
-      const previewed = await this.#judgeOnce(command, supposed);
-      if (performance.now() - started < HURRIED_MS || attempt === MAX_ATTEMPTS) return previewed;
-    }
-  }
-
-  async #judgeOnce(command: string, supposed: Supposed): Promise<Previewed> {
     const operations: Operation[] = [{ op: "shell", command: this.localize(command) }];
     const caller = { agent: "sample", session: "sample", host: { name: "sample" }, start: this.project };
     return preview(

@@ -51,7 +51,9 @@ export class Connections {
 
   async permit(address: Address, facts: ConnectionFacts): Promise<Permit> {
     const { isApproved, runsUnreadCode, wasRefused } = this.command;
-    const seen = this.#visible.filter((effect) => reaches(effect, address));
+    const named = this.#visible.filter((effect) => reaches(effect, address));
+    // The line was let through on the chance that the server is the workspace's own, which is only now known.
+    const seen = named.some(({ ownServer }) => ownServer) ? named.filter(({ kind }) => kind === "host") : named;
     const isOnlyFetch = runsUnreadCode && isLoopback(address.host) && seen.every(isFetch);
     if (seen.length > 0 && !isOnlyFetch) {
       const isNamed = isApproved || this.#patterns.includes(address.host) || seen.some(({ registry }) => registry);

@@ -17,6 +17,7 @@ import type { SessionState } from "../state/session.ts";
 import { type Classified, type Containment, classifyProposal, guardedIn } from "./classify.ts";
 import type { Context } from "./context.ts";
 import { isOnHiddenRepository, sentOutside, withoutMaskedSweeps } from "./door-commands.ts";
+import { easedForSandbox, isOnScratchRepository } from "./left-to-sandbox.ts";
 import type { NumberedProposal } from "./proposal.ts";
 
 /** What a profile depends on besides the policy. */
@@ -52,11 +53,14 @@ export async function classifyContained(
   // What a door changes is opened to the door alone.
   const isDoors = (effect: Effect, command = commandOf(effect)) =>
     command !== undefined && (ruled.has(command) || doors.includes(command) || hasOwnDoor(command));
-  const own = action.effects.filter((effect) => !(isDoors(effect) && isChange(effect)));
+  // What is left to the sandbox must not be opened, or a secret would lose its mask.
+  const eased = easedForSandbox(action, profile, context.policies.trusted, (effect) => !isDoors(effect));
+  const own = eased.filter((effect) => !(isDoors(effect) && isChange(effect)));
   const { paths, unfit } = openingsOf({ ...action, effects: own }, profile);
   const first = (doors.length === 0 ? leaving[0] : undefined) ?? unfit;
   if (!first) {
-    action.effects = withoutMaskedSweeps(action);
+    action.effects = withoutMaskedSweeps({ ...action, effects: eased });
+    for (const command of action.commands) if (isOnScratchRepository(command, action.places)) delete command.needs;
     for (const command of doors) command.leaves = true;
     return { ...inside, containment: { kind: "inside", profile, openings: paths } };
   }

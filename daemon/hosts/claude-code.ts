@@ -198,8 +198,12 @@ export const claudeCode: Host = {
       "~/.claude/{plugins,shell-snapshots,session-env,local}/**",
     ],
     credentials: ["~/.claude/.credentials.json"],
-    notes: ["~/.claude/plans/**", "~/.claude/projects/*/memory/**"],
-    library: ["~/.claude/{skills,plugins,agents,commands}/**", "~/.claude/projects/*/*/tool-results/**"],
+    notes: ["~/.claude/plans/**", "~/.claude/projects/*/memory/**", "~/.claude/agent-memory/**"],
+    library: [
+      "~/.claude/{skills,plugins,agents,commands,rules}/**",
+      "~/.claude/CLAUDE.md",
+      "~/.claude/projects/*/*/tool-results/**",
+    ],
   },
   launch: {
     programs: ["claude"],

@@ -207,7 +207,7 @@ export const codex: Host = {
     ],
     credentials: ["~/.codex/{auth.json,.credentials.json}"],
     notes: ["~/.codex/memories/**"],
-    library: ["~/{.codex,.agents}/{skills,plugins,agents,commands}/**"],
+    library: ["~/{.codex,.agents}/{skills,plugins,agents,commands}/**", "~/.codex/AGENTS.md"],
   },
   launch: {
     programs: ["codex"],

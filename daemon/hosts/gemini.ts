@@ -178,7 +178,11 @@ export const gemini: Host = {
     ],
     credentials: ["~/.gemini/{oauth_creds,mcp-oauth-tokens}.json"],
     notes: ["~/.gemini/tmp/*/*/plans/**", "~/.gemini/tmp/*/memory/**"],
-    library: ["~/.gemini/{skills,plugins,agents,commands}/**"],
+    library: [
+      "~/.gemini/{skills,plugins,agents,commands}/**",
+      "~/.gemini/GEMINI.md",
+      "~/.gemini/tmp/*/tool-outputs/**",
+    ],
   },
   launch: {
     programs: ["gemini"],

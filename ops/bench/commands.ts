@@ -1,6 +1,6 @@
-// How often a policy interrupts recorded agent commands, and why. The commands are decided, never run.
+// How often a policy interrupts recorded agent commands, and why. The commands are decided as the hook would, and never run.
 //
-//   tsx ops/bench/commands.ts FILE [--policy FILE] [--only REGEX] [--show allow|pending|deny] [--causes N]
+//   tsx ops/bench/commands.ts FILE [--policy FILE] [--only REGEX] [--show DECISION] [--causes N] [--no-sandbox]
 //
 // FILE has one JSON object a line, with `command` and, to group by project, `source`.
 import { parseArgs } from "node:util";
@@ -14,24 +14,27 @@ const { values, positionals } = parseArgs({
   options: {
     policy: { type: "string" },
     only: { type: "string", default: "" },
+    "no-sandbox": { type: "boolean" },
     show: { type: "string" },
     causes: { type: "string", default: "25" },
   },
 });
 const [file] = positionals;
 if (file === undefined) {
-  console.error("usage: commands.ts FILE [--policy FILE] [--only REGEX] [--show allow|pending|deny] [--causes N]");
+  console.error("usage: commands.ts FILE [--policy FILE] [--only REGEX] [--show DECISION] [--causes N] [--no-sandbox]");
   process.exit(2);
 }
 
 const records = readRecords(file).filter(({ source }) => new RegExp(values.only).test(source));
-const decided = await decideAll(records, values.policy === undefined ? undefined : readText(values.policy));
+const policy = values.policy === undefined ? undefined : readText(values.policy);
+const confines = !values["no-sandbox"];
+const decided = await decideAll(records, policy, confines);
 
 for (const { decision, causes, command } of decided) {
   if (decision === values.show) console.log(`${printable(causes.join("; "), 100)}\t${printable(command, 400)}`);
 }
 
-const DECISIONS = ["allow", "pending", "deny"] as const;
+const DECISIONS = ["allow", "stopped", "pending", "deny"] as const;
 const row = (name: string, ...cells: string[]) =>
   console.log(printable(name, 40).padEnd(40) + cells.map((cell) => cell.padStart(10)).join(""));
 const rates = (name: string, some: Decided[]) =>
@@ -54,5 +57,5 @@ for (const [cause, count] of [...counts].sort((a, b) => b[1] - a[1]).slice(0, Nu
 }
 
 console.log();
-report("Allowed", shareOf(decided, "allow"), "%", { atLeast: 80 });
-report("Denied", shareOf(decided, "deny"), "%", { atMost: 1 });
+report("Allowed", shareOf(decided, "allow"), "%", { atLeast: confines ? 91 : 80 });
+report("Denied", shareOf(decided, "deny"), "%", { atMost: 1.2 });

@@ -153,7 +153,8 @@ class Describer {
     if (runs) return describe?.(call, args);
     for (const operand of args.operands) passOn(call, operand);
     const text = args.operands.join(" ");
-    if (sends?.test(text)) call.signal("remote_write");
+    const onlyAsks = text === "" && words.length > 0 && words.every((word) => /^--(?:version|help)$/.test(word));
+    if (sends?.test(text) && !onlyAsks) call.signal("remote_write");
     if (migrates?.test(text)) noteMigration(call);
     if (reveals?.test(text)) call.signal("secret_path", "It prints a credential.");
     const rewriting = rewrites === "always" || args.has(...splitNames(rewrites));

@@ -45,7 +45,8 @@ function filesSent(args: Args): (string | undefined)[] {
 function describeCurl(call: Call, args: Args): void {
   const urls = [...args.operands, ...args.values("--url")];
   const sends = args.has(...BODIES) && (!args.has("--get") || args.has("--form", "--form-string", "--upload-file"));
-  const overridden = args.values("--header").some((header) => /^(@|x-(http-)?method)/i.test(header));
+  // With another `Host`, a shared front end hands the request to a site that no rule allowed.
+  const overridden = args.values("--header").some((header) => /^(@|x-(http-)?method|host\s*:)/i.test(header));
   const named = args.value("--request") ?? "GET";
   const method = (sends || overridden) && /^(GET|HEAD|OPTIONS)$/i.test(named) ? "POST" : named;
   for (const url of urls) request(call, url, method, args.has("--upload-file"));
@@ -72,7 +73,9 @@ function describeCurl(call: Call, args: Args): void {
 
 function describeWget(call: Call, args: Args): void {
   const named = args.value("--method") ?? "GET";
-  const method = args.has("--post-data", "--post-file") && /^(GET|HEAD|OPTIONS)$/i.test(named) ? "POST" : named;
+  const isRedirected = args.values("--header").some((header) => /^host\s*:/i.test(header));
+  const method =
+    (args.has("--post-data", "--post-file") || isRedirected) && /^(GET|HEAD|OPTIONS)$/i.test(named) ? "POST" : named;
   noteProxies(call, []);
   for (const url of args.operands) {
     request(call, url, method);
