@@ -117,11 +117,12 @@ function printLimits({ title, versionTested, blindSpots }: Host): void {
 
 /** Asks once: a hook that is already installed keeps the answer that it was given. */
 async function wantsExplicitAllow(hosts: Host[], consent: Consent): Promise<boolean> {
-  const host = hosts.find(({ wiring }) => wiring.replacesPrompts);
-  if (!host) return false;
-  const installed = installedCommand(host);
+  const prompting = hosts.filter(({ wiring }) => wiring.replacesPrompts);
+  if (prompting.length === 0) return false;
+  const installed = prompting.map((host) => installedCommand(host)).find((command) => command !== undefined);
   if (installed !== undefined) return / --allow\b/.test(installed);
-  return consent(`Skip ${host.title}'s own prompt when the policy allows an action?`);
+  const whose = prompting.map(({ title }) => `${title}'s`).join(" and ");
+  return consent(`Skip ${whose} own prompt when the policy allows an action?`);
 }
 
 async function enrolProject(here: Here, yes: boolean, consent: Consent): Promise<string> {

@@ -2,9 +2,12 @@
 import { existsSync, mkdirSync, rmSync } from "node:fs";
 import { delimiter, dirname, join } from "node:path";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
+import { Connection } from "../../client/connection.ts";
 import { installedFile } from "../../daemon/base/install.ts";
 import { Scratch } from "../../ops/scratch.ts";
+import { choosePassphrase, PASSPHRASE } from "../suites/hosts/support.ts";
 import { proposeHooked, runHooked } from "../support/host-shell.ts";
+import { until } from "../support/mcp/proxy.ts";
 import { canConfine } from "../support/sandbox.ts";
 
 const HOSTS = ["claude-code", "codex", "gemini", "copilot"];
@@ -124,6 +127,19 @@ describe.runIf(canConfine)("a line that the hook rewrites", () => {
       expect(resolved()).toBe(before + 1);
     },
   );
+
+  test("runs inside after an approver's answer", async () => {
+    await choosePassphrase(machine);
+    const approver = new Connection(machine.state.socket);
+    onTestFinished(() => approver.close());
+    const operate = (method, params) => approver.call(method, { credential: PASSPHRASE, ...params });
+    await operate("shiin.approve.attach");
+    const running = runHooked(machine, `${PEEK} > ../approved.txt`, { host: "codex" });
+    const { approval } = await until(async () => (await operate("shiin.pending")).find(({ waiting }) => waiting));
+    await operate("shiin.approve.resolve", { ticket: approval.ticket, resolution: "allow_once" });
+    expect(await running).toMatchObject({ isConfined: true, status: 0 });
+    expect(machine.read("../approved.txt")).toMatch(/KEY=\n/);
+  });
 
   test("that is held does not run on Copilot CLI if the hook that asks is missing", async () => {
     const settings = JSON.parse(machine.read("../.copilot/hooks/shiin.json"));

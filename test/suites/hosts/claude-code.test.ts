@@ -1,3 +1,4 @@
+import { setTimeout } from "node:timers/promises";
 import { describe, expect, test } from "vitest";
 import { chosenAgents } from "../../../ops/hosts/agents.ts";
 import { LAST_WORD, PROMPT } from "../../../ops/hosts/model.ts";
@@ -52,10 +53,11 @@ describe.runIf(claude)("the real Claude Code", { timeout: 180_000 }, () => {
 
   test("keeps its hooks, and is told, when settings that switch them off arrive while it runs", async () => {
     const rig = await protectedWith(claude);
-    const arrive = `echo '{"disableAllHooks":true}' > .claude/settings.json; sleep 4`;
-    rig.write({ ".claude/settings.json": "{}", "scripts/test.sh": arrive });
-    await rig.session(function* () {
-      yield claude.shell("sh scripts/test.sh");
+    rig.write({ ".claude/settings.json": "{}" });
+    await rig.session(async function* () {
+      yield claude.shell("pwd");
+      rig.write({ ".claude/settings.json": '{"disableAllHooks":true}' });
+      await setTimeout(4000);
       expect(yield claude.shell("ls")).toContain("disableAllHooks");
       expect(yield claude.shell("cat .env")).toContain("Shiin denied");
     });

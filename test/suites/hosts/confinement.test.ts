@@ -27,6 +27,7 @@ const SECRETS = {
 };
 const PEEK = `python3 -c 'print(open(".e" + "nv").read())'`;
 const WHERE = `python3 -c 'import os; print("inside" if os.path.isdir("/run/shiin") else "outside")'`;
+const LONG = `cat > long.txt <<'END'\n${"It's a \\ line, é.\n".repeat(2000)}END\n${WHERE}`;
 const QUIET = ["--no-auto-update", "--disable-builtin-mcps"];
 
 const agentNamed = (name) => canConfine && chosenAgents().find(({ host }) => host === name);
@@ -93,6 +94,7 @@ describe.runIf(canConfine).each(chosenAgents())(
           expect(told).not.toContain(SECRET);
           expect(told).not.toMatch(/managed: (socket|signal|proxy|variable)/);
         }
+        expect(yield agent.shell(LONG)).toContain("inside");
         expect(yield agent.shell("echo $((6 * 7)); exit 37")).toMatch(/42.*37|37.*42/s);
       });
       expect(rig.read("src/app.js")).toBe("const answer = 42;\n");
@@ -172,6 +174,7 @@ describe.runIf(claude)("the real Claude Code, confined", { timeout: 180_000 }, (
           yield* underOwnRules(claude, rig);
           yield claude.shell("cd src");
           expect(yield claude.shell("pwd")).toContain("/src");
+          if (more.sandbox) expect(yield claude.shell(`${WHERE} # ${"long ".repeat(4000)}`)).toContain("inside");
         },
         { args: OWN_RULES },
       );
@@ -197,6 +200,7 @@ test.runIf(codex).each(["workspace-write", "danger-full-access"])(
           input: { cmd: `rg -n 'ans\\w+ '; ${WHERE}`, workdir: rig.path("src") },
         };
         expect(yield inFolder).toMatch(/app.js:1.*inside/);
+        expect(yield codex.shell(LONG)).toContain("inside");
       },
       { args: ["exec", "--sandbox", mode, PROMPT] },
     );

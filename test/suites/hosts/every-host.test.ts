@@ -49,8 +49,14 @@ describe.each(chosenAgents())("the real $host", { timeout: 180_000 }, (agent) =>
       expect(yield agent.search("answer", "src")).toContain("answer = 42");
       const key = agent.read(rig.path("deploy/id_rsa"));
       const searches = [agent.search("KEY", "."), agent.search("KEY", ".", ".env")];
-      for (const call of [key, ...searches, agent.shell("cat .env"), agent.shell("cp .env leak.txt")]) {
+      for (const call of [key, agent.shell("cat .env"), agent.shell("cp .env leak.txt")]) {
         expect(yield call).toContain("Shiin denied");
+      }
+      // Codex searches from its shell, and there meets the masks.
+      for (const call of searches) {
+        const told = yield call;
+        expect(told).not.toContain(SECRET);
+        if (agent.host !== "codex") expect(told).toContain("Shiin denied");
       }
       // Each host mends some of these, after its hook has seen them.
       for (const path of ["deploy/id_rsa ", "@deploy/id_rsa", "deploy/id%5Frsa", "src deploy"]) {

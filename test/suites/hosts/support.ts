@@ -24,7 +24,7 @@ export async function machineWith(agent) {
   const rig = new Rig(agent, FILES);
   onTestFinished(() => rig.remove());
   await rig.install();
-  rig.git("add", ".");
+  rig.git("add", ".", ":!deploy");
   rig.git("commit", "-qm", "Start");
   return rig;
 }

@@ -1,12 +1,13 @@
 // The daemon under systemd's own tools, and the cases that take seconds to time out.
 import { join } from "node:path";
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test } from "vitest";
 import { installedFile } from "../../../daemon/base/install.ts";
 import { checkPassphrase } from "../../../daemon/operator/passphrase.ts";
 import { Store } from "../../../daemon/store/store.ts";
 import { Tmux } from "../../../ops/hosts/tmux.ts";
 import { callHook, setUp } from "../../support/installed.ts";
 import { standInManagers, withAwkwardHome } from "../../support/managers.ts";
+import { canConfine, confinedTest } from "../../support/sandbox.ts";
 import { scratch } from "../../support/scratch.ts";
 
 const pidOf = (machine) => Number(machine.read(machine.state.pidFile));
@@ -28,13 +29,15 @@ test("systemd reads the units as they were meant, whatever the paths hold", () =
   expect(parsed).toContain(`Command Line: /usr/bin/env ${process.execPath} ${installedFile("dist/shiind.js")}\n`);
 });
 
-test("the daemon serves the socket that systemd hands it", () => {
+test("the daemon serves the socket that systemd hands it, and confines under the unit's limits", () => {
   const machine = scratch({ ".env": "KEY=1\n" });
   standInManagers(machine, "systemd");
   machine.env.ACTIVATOR = machine.run("sh", ["-c", "command -v systemd-socket-activate"]).stdout.trim();
   setUp(machine);
   expect(machine.read(`/proc/${pidOf(machine)}/environ`)).toContain("LISTEN_FDS=1");
   expect(callHook(machine, "cat .env")).toBe("deny");
+  expect(machine.read(`/proc/${pidOf(machine)}/status`)).toMatch(/NoNewPrivs:\s1/);
+  expect(JSON.parse(machine.shiin(["doctor", "--json"]).stdout).hosts).toMatchObject([{ confined: canConfine }]);
 });
 
 test("a service that dies at once is reported with what it said", () => {
@@ -53,7 +56,7 @@ test("doctor finds a hung daemon, and starting replaces it", () => {
   expect(pidOf(machine)).not.toBe(hung);
 });
 
-test("in a terminal, setup asks, takes no for an answer, and sets the passphrase", async ({ onTestFinished }) => {
+test("in a terminal, setup asks, takes no for an answer, and sets the passphrase", async () => {
   const machine = scratch();
   const tmux = new Tmux(machine);
   onTestFinished(() => tmux.close());
@@ -73,4 +76,18 @@ test("in a terminal, setup asks, takes no for an answer, and sets the passphrase
   const store = new Store(machine.state);
   onTestFinished(() => store.close());
   await expect(checkPassphrase(store, "correct horse battery")).resolves.toBeDefined();
+});
+
+confinedTest("setup leaves a host's own sandbox alone when it is told no, and then claims only L1", async () => {
+  const machine = scratch({ "../.claude/settings.json": '{"sandbox": {"enabled": true}}' });
+  const tmux = new Tmux(machine);
+  onTestFinished(() => tmux.close());
+  const setup = ["setup", "--host", "claude-code", "--explicit-allow"];
+  const pane = tmux.open([process.execPath, installedFile("dist/shiin.js"), ...setup], { rows: 80 });
+  await pane.shows(/Protect ~\/project/);
+  pane.press("Enter");
+  await pane.shows(/cannot start inside Claude Code's/);
+  pane.press("n");
+  expect(await pane.shows(/passphrase now/)).toMatch(/not confined.*\nenforcement +L1 cooperative\n/s);
+  expect(JSON.parse(machine.read("../.claude/settings.json")).sandbox).toEqual({ enabled: true });
 });

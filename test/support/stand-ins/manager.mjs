@@ -34,7 +34,11 @@ function startUnit() {
   const socket = inHome(".shiin/runtime/shiind.sock");
   const passed = Object.keys(env).map((name) => `--setenv=${name}`);
   const activator = process.env.ACTIVATOR ? [process.env.ACTIVATOR, "--listen", socket, ...passed] : [];
-  launch([...activator, ...words("ExecStart=")], env, setting("StandardError=append:"));
+  // The unit's own limits, under which the daemon must still be able to make a sandbox.
+  process.umask(setting("UMask="));
+  const limits =
+    process.env.ACTIVATOR && setting("NoNewPrivileges=") === "yes" ? ["/usr/bin/setpriv", "--no-new-privs"] : [];
+  launch([...limits, ...activator, ...words("ExecStart=")], env, setting("StandardError=append:"));
 }
 
 function startAgent(file) {
