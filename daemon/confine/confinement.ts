@@ -44,6 +44,8 @@ export interface Running {
 
 /** A host that never runs a command never says so, so only the newest tokens are kept. */
 const MAX_ADMITTED = 512;
+/** A self-test can fail for a passing reason, and the person may install what was missing. */
+const RETEST_MS = 60_000;
 const DEFAULT_IDLE_SECONDS = 300;
 const NOT_DECIDED =
   "This launch is not for a command that was just decided, so nothing ran. Run the command itself, without Shiin's wrapper.";
@@ -61,6 +63,7 @@ export class Confinement {
   readonly #spaces = new Map<string, Promise<Space>>();
   #backend: Backend | undefined;
   #tested: Promise<Obstacle | undefined> | undefined;
+  #retestAt = Number.POSITIVE_INFINITY;
 
   constructor(options: ConfinementOptions) {
     this.#options = options;
@@ -71,7 +74,13 @@ export class Confinement {
   async obstacle({ retest = false } = {}): Promise<Obstacle | undefined> {
     if (!readConfig(this.#options.home).confine.enabled) return SWITCHED_OFF;
     if (retest) await this.#tested;
-    if (retest || !this.#tested) this.#tested = this.#test();
+    if (retest || !this.#tested || performance.now() > this.#retestAt) {
+      this.#retestAt = Number.POSITIVE_INFINITY;
+      this.#tested = this.#test().then((obstacle) => {
+        if (obstacle) this.#retestAt = performance.now() + RETEST_MS;
+        return obstacle;
+      });
+    }
     return this.#tested;
   }
 
@@ -99,7 +108,10 @@ export class Confinement {
     try {
       const objection = await terms.objection();
       if (objection !== undefined) return refusal(objection);
-      if (!isBackendPresent(this.#backend)) throw new Error("bubblewrap is no longer installed");
+      if (!isBackendPresent(this.#backend)) {
+        this.#retestAt = 0;
+        throw new Error("bubblewrap is no longer installed");
+      }
       const space = await this.#spaceFor(terms);
       const { launch, plan } = await space.launch(terms, argv, request);
       return { words: ["run", ...planWords(plan, this.#backend)], running: this.#running(space, launch) };

@@ -1,7 +1,9 @@
 // One launch's view of the disk: the scan's regions, with caches, settings and the line's own openings.
-import { mkdirSync, writeFileSync } from "node:fs";
-import { dirname, join } from "node:path";
+
+import { mkdirSync, realpathSync, writeFileSync } from "node:fs";
+import { dirname, isAbsolute, join } from "node:path";
 import { attempt, realDisk } from "../base/disk.ts";
+import { ancestorsOf } from "../base/paths.ts";
 import { inSlices } from "../base/slices.ts";
 import { isWithin } from "../engine/action.ts";
 import { isListedSecret } from "../engine/secrets.ts";
@@ -10,7 +12,7 @@ import { type Mount, mountsOf, outermostFirst, Regions } from "./mounts.ts";
 import type { Opening } from "./openings.ts";
 import { PathJudge, type WalkState } from "./path-judge.ts";
 import { greater, isLess } from "./profile.ts";
-import { kindAt, Scan } from "./scan.ts";
+import { isAnotherUsers, kindAt, Scan } from "./scan.ts";
 import { addCaches, cacheAt } from "./tools/caches.ts";
 import type { Overlays } from "./tools/overlays.ts";
 import type { SandboxView } from "./view.ts";
@@ -59,7 +61,8 @@ export async function layOut(input: LayoutInput): Promise<Layout> {
   for (const path of regions.keys()) if (isWithin(path, state)) regions.delete(path);
   regions.set(state, { kind: "folder", access: "none" });
   for (const path of sockets.outer)
-    if (regions.accessTo(path) !== "none") regions.set(path, { kind: "socket", access: "none" });
+    if (isAbsolute(path) && regions.accessTo(path) !== "none" && isReachableSocket(path))
+      regions.set(path, { kind: "socket", access: "none" });
 
   const shaped = (await input.shape?.(regions)) ?? [];
   const isOurs = (path: string) => regions.accessTo(dirname(path)) === "none";
@@ -108,7 +111,7 @@ async function open(regions: Regions, opening: Opening, { view, runsUnreadCode }
 
   const depth = reach === "deep" ? Number.POSITIVE_INFINITY : 1;
   const isApproved = reach === "deep" && isLess(view.profile.below(path).ceiling, access);
-  const state: WalkState = { floor: access, depth, beyond: "hidden", isClosed: true, isApproved };
+  const state: WalkState = { floor: access, depth, beyond: "hidden", isClosed: true, isApproved, opened: path };
   const judge = new PathJudge(view.profile, new Map([[path, state]]), () => false);
   for (const [root, profile] of view.judge.neighbours) judge.neighbours.set(root, profile);
   const scan = new Scan(judge, { isWatched: false });
@@ -130,6 +133,11 @@ async function open(regions: Regions, opening: Opening, { view, runsUnreadCode }
     }
   }
   return created;
+}
+
+function isReachableSocket(path: string): boolean {
+  if (kindAt(path) !== "socket" || attempt(() => realpathSync.native(path)) !== path) return false;
+  return !ancestorsOf(dirname(path)).some(isAnotherUsers);
 }
 
 function create(path: string, kind: "file" | "folder"): string[] {

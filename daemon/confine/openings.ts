@@ -2,7 +2,7 @@
 import { dirname } from "node:path";
 import { ancestorsOf } from "../base/paths.ts";
 import { type Action, type Effect, isChange, isWithin } from "../engine/action.ts";
-import { type Access, isLess, type Profile } from "./profile.ts";
+import { type Access, isLess, meet, type Profile } from "./profile.ts";
 import { kindAt } from "./scan.ts";
 
 export interface Opening {
@@ -55,7 +55,9 @@ export function openingsOf(action: Action, profile: Profile): Openings {
     const program = command?.kind === "plain" ? command.program : "";
     const needsFolder = (type !== "fs.write" && type !== "fs.chmod") || REPLACES_FILES.test(program);
     const folder = dirname(path);
-    const isOpenAlready = isWithin(path, action.places.root) && profile.below(folder).allowed === "write";
+    const isOpenAlready =
+      isWithin(path, action.places.root) &&
+      meet(profile.below(folder), profile.of(folder, { isFolder: true })).allowed === "write";
     // A folder is opened whole only where each file in it was decided.
     const reach = tree || kindAt(path) !== "folder" ? "whole" : "deep";
     if (!isOpenAlready || tree || profile.of(path).allowed !== "write") open({ path, access: "write", reach });

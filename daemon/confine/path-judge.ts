@@ -20,6 +20,8 @@ export interface WalkState {
   beyond?: "hidden";
   /** A person has opened this held folder, so only a denial takes the floor away. */
   isApproved?: boolean;
+  /** A folder that is opened for a line's sake, although it may not be changed as a whole. */
+  opened?: string;
   isRemade?: boolean;
   isSecret?: boolean;
   /** Nothing may be created in the folder. */
@@ -142,7 +144,7 @@ export class PathJudge implements Judge<WalkState> {
       this.guarded.add(path);
     if (state.depth === 0 && state.beyond) return { access: "none" };
     // A folder whose own name is restricted, such as a virtual environment called `.env`, keeps what it holds.
-    const access = accessOf(meet(below, itself), state);
+    const access = accessOf(path === state.opened ? below : meet(below, itself), state);
     const inside = {
       ...state,
       depth: state.depth - 1,

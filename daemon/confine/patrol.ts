@@ -42,7 +42,7 @@ export class Patrol {
   readonly #expected = new Map<string, { at: number; isCertain: boolean }>();
   /** Guarded files that a command may have made, and that wait for its end. */
   readonly #suspects = new Map<string, SandboxView>();
-  readonly #innerSockets = new WeakSet<Entry>();
+  readonly #isInner = new WeakMap<Entry, boolean>();
   readonly #versions = new WeakMap<Launch, number>();
 
   constructor(
@@ -68,7 +68,7 @@ export class Patrol {
   inspect(view: SandboxView, launches: Launch[]): void {
     const own = launches.filter((launch) => launch.view === view && !launch.terms.errand?.isDoor);
     for (const launch of own) this.checkout ? this.#forgetLostMounts(launch) : this.#stopIfUnmasked(launch);
-    this.#noteInnerSockets(view, launches);
+    this.#noteInnerSockets(view);
     const appeared = [...view.judge.guarded];
     view.judge.guarded.clear();
     for (const path of appeared) this.#judgeAppeared(path, view, own);
@@ -123,7 +123,7 @@ export class Patrol {
 
   isInnerSocket(view: SandboxView, path: string): boolean {
     const entry = view.scan.entries.get(path);
-    return entry !== undefined && this.#innerSockets.has(entry);
+    return entry !== undefined && this.#isInner.get(entry) === true;
   }
 
   /** Where git has removed or replaced a guarded file, the command can now write, so what is there is a suspect. */
@@ -153,13 +153,11 @@ export class Patrol {
   }
 
   /** A socket is the space's own only if the space's network lists it, and the outer one does not. */
-  #noteInnerSockets(view: SandboxView, launches: Launch[]): void {
-    const unknown = [...view.scan.entries].filter(
-      ([, entry]) => entry.kind === "socket" && !this.#innerSockets.has(entry),
-    );
-    if (unknown.length === 0 || launches.length === 0) return;
+  #noteInnerSockets(view: SandboxView): void {
+    const unknown = [...view.scan.entries].filter(([, entry]) => entry.kind === "socket" && !this.#isInner.has(entry));
+    if (unknown.length === 0) return;
     const [inner, outer] = [socketPathsOf(this.host.init), socketPathsOf(process.pid)];
-    for (const [path, entry] of unknown) if (lists(inner, path) && !lists(outer, path)) this.#innerSockets.add(entry);
+    for (const [path, entry] of unknown) this.#isInner.set(entry, lists(inner, path) && !lists(outer, path));
   }
 
   #judgeAppeared(path: string, view: SandboxView, launches: Launch[]): void {

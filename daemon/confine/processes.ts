@@ -34,6 +34,11 @@ export function killProcesses(pidNamespace: string, tag: string): void {
   }
 }
 
+/** A job that outlives its command becomes a child of the namespace's first process. Yes, if that cannot be told. */
+export function hasChildren(pid: number): boolean {
+  return attempt(() => readFileSync(`/proc/${pid}/task/${pid}/children`, "latin1")) !== "";
+}
+
 export function holdsSocket(pid: number, inode: number): boolean {
   const descriptors = attempt(() => readdirSync(`/proc/${pid}/fd`)) ?? [];
   return descriptors.some((fd) => linkOf(pid, `fd/${fd}`) === `socket:[${inode}]`);
