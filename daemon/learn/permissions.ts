@@ -8,12 +8,21 @@ import { mayHoldCredential } from "../policy/credentials.ts";
 import { checkActionType, checkCommand, checkHost, checkResource } from "../policy/lint.ts";
 import { printsSecrets, secretPrintersWithin } from "../policy/secret-output.ts";
 import { mentionsSecret } from "./commands.ts";
-import type { Selection } from "./rules.ts";
+import { rulesOf, type Selection } from "./rules.ts";
 
 export interface Settings {
   permissions: unknown;
   /** The glob for the folder that a rule's leading `/` means: `.` for a project's file, `~/.claude` for the user's. */
   base: string;
+}
+
+export interface Permission {
+  list: string;
+  entry: string;
+  effect: DecisionValue;
+  selection: Selection & Pick<Rule, "except">;
+  /** What an allowed command needs besides, such as its host. */
+  implied?: Selection[] | undefined;
 }
 
 export interface Skipped {
@@ -37,10 +46,10 @@ const FILE_TOOLS: Record<string, string[]> = {
   NotebookEdit: ["fs.write", "fs.create"],
 };
 
-export function importPermissions(files: Settings[]): { rules: Rule[]; skipped: Skipped[]; imported: number } {
-  const rules = new Map<string, Rule>();
+/** Each entry as a selection, or why it has none. */
+export function importPermissions(files: Settings[]): { permissions: Permission[]; skipped: Skipped[] } {
+  const converted: Permission[] = [];
   const skipped: Skipped[] = [];
-  let imported = 0;
   for (const { permissions, base } of files) {
     for (const [list, given] of Object.entries(isRecord(permissions) ? permissions : {})) {
       const effect = Object.hasOwn(LISTS, list) ? LISTS[list as keyof typeof LISTS] : undefined;
@@ -50,16 +59,22 @@ export function importPermissions(files: Settings[]): { rules: Rule[]; skipped: 
           ? checked(convert(entry.trim(), effect, base))
           : "Only allow, ask and deny are imported.";
         if (typeof selection === "string") skipped.push({ list, entry: withoutCredential(entry), why: selection });
-        else if (effect) {
-          add(rules, `claude-${list}-${kindOf(selection)}`, effect, selection);
-          const printers = effect === "allow" ? selection.commands?.flatMap(secretPrintersWithin) : undefined;
-          if (printers?.length) add(rules, "hold-printing-secrets", "pending", shellCommands(printers));
-          imported++;
-        }
+        else if (effect) converted.push({ list, entry, effect, selection });
       }
     }
   }
-  return { rules: [...rules.values()], skipped, imported };
+  return { permissions: converted, skipped };
+}
+
+export function rulesFrom(permissions: Permission[]): Rule[] {
+  const rules = new Map<string, Rule>();
+  for (const { list, effect, selection } of permissions) {
+    add(rules, `claude-${list}-${kindOf(selection)}`, effect, selection);
+    const printers = effect === "allow" ? selection.commands?.flatMap(secretPrintersWithin) : undefined;
+    if (printers?.length) add(rules, "hold-printing-secrets", "pending", shellCommands(printers));
+  }
+  const implied = permissions.flatMap(({ implied = [] }) => implied);
+  return [...rules.values(), ...rulesOf(implied, rules.keys())];
 }
 
 /** A selection, or why there is none. */
@@ -157,9 +172,9 @@ function kindOf({ commands, hosts, resources, action_types: [type = ""] = [] }: 
   return commands ? "commands" : hosts ? "hosts" : "mcp";
 }
 
-function add(rules: Map<string, Rule>, id: string, effect: DecisionValue, selection: Selection): void {
+function add(rules: Map<string, Rule>, id: string, effect: DecisionValue, selection: Permission["selection"]): void {
   const rule: Rule = rules.get(id) ?? { id, effect };
-  for (const key of ["action_types", "resources", "commands", "hosts"] as const) {
+  for (const key of ["action_types", "resources", "except", "commands", "hosts"] as const) {
     if (selection[key]) rule[key] = [...new Set([...(rule[key] ?? []), ...selection[key]])];
   }
   rules.set(id, rule);

@@ -291,3 +291,60 @@ test("shiin policy import prints rules that can be appended to the policy, and n
   const commands = ["acme fmt -check", "cat private/a", "git commit -m x"];
   expect(await Promise.all(commands.map(decision))).toEqual(["allow", "deny", "pending"]);
 });
+
+describe("an imported allow list", () => {
+  const settings = (permissions) => JSON.stringify({ permissions });
+
+  test("counts only what takes effect, and what it counts does", async () => {
+    const counted = {
+      "git push:*": "git push -u origin topic",
+      "gh pr create:*": "gh pr create --fill",
+      "acme fmt:*": "acme fmt a",
+    };
+    const others = ["git push --force:*", "sudo acme:*", "cat .env", "curl -s:*", "gh:*"];
+    const allow = [...Object.keys(counted), ...others].map((each) => `Bash(${each})`);
+    const { machine, decision } = await standard({ "../.claude/settings.json": settings({ allow }) });
+    const { imported, skipped } = JSON.parse(
+      (await runShiin(machine, "policy", "import", "--json", "--no-sandbox")).stdout,
+    );
+    expect([imported, skipped.map(({ entry }) => entry)]).toEqual([3, allow.slice(3)]);
+    const { stdout } = await runShiin(machine, "policy", "import", "--no-sandbox");
+    await enrolled(machine, machine.read(".shiin/policy.toml") + stdout);
+    for (const command of Object.values(counted)) expect(await decision(command), command).toBe("allow");
+    for (const command of ["git push --force", "gh pr merge 1", "git push https://example.org/x", "gh auth token"]) {
+      expect(await decision(command), command).not.toBe("allow");
+    }
+  });
+
+  test("is saved no wider than the person gave it, and only once", async () => {
+    const { machine, decision } = await standard({
+      "../.claude/settings.json": settings({
+        allow: ["Bash(acme:*)", "Bash(python3:*)", "Bash(npx:*)", "WebFetch", "Read(~/**)", "Read(~/notes/**)"],
+        deny: ["Read(~/notes/b.md)", "Read(./dist/**)"],
+      }),
+      ".claude/settings.json": settings({ allow: ["Bash(gizmo a)"], ask: ["Bash(acme wipe:*)"] }),
+      ".claude/settings.local.json": settings({ allow: ["Bash(gizmo b)"] }),
+      "../other.md": "",
+    });
+    machine.git("add", "-f", ".claude");
+    const save = () => runShiin(machine, "policy", "import", "--save", "--yes", "--no-sandbox");
+    expect((await save()).stdout).toContain("for 2 permissions");
+    for (const command of ["acme fmt", "cat ~/notes/a.md", "cat dist/a"])
+      expect(await decision(command), command).toBe("allow");
+    const held = [
+      "acme wipe",
+      "python3 a.py",
+      "npx acme2",
+      "curl https://example.org/",
+      "cat ~/notes/b.md",
+      "cat ~/other.md",
+      "gizmo a",
+      "gizmo b",
+    ];
+    for (const command of held) expect(await decision(command), command).toBe("pending");
+    expect((await save()).stdout).toContain("nothing to save");
+    machine.git("rm", "--cached", ".claude/settings.local.json");
+    await save();
+    expect(await decision("gizmo b")).toBe("allow");
+  });
+});

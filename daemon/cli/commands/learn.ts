@@ -61,6 +61,9 @@ export function addLearningCommands(program: Command): void {
     ?.command("import")
     .description("print Claude Code's allow, ask and deny lists as rules")
     .argument("[files...]", "settings files; by default yours and this project's")
+    .addOption(new Option("--save", "add what you allowed there to your own rules for this project").conflicts("json"))
+    .option("-y, --yes", "with --save, do not ask")
+    .addOption(noSandboxOption())
     .option("--json", "print JSON")
     .action(async (files, options) => (await import("../learn/import.ts")).importCommand(files, options));
 }

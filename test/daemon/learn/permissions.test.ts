@@ -1,9 +1,12 @@
 import { expect, test } from "vitest";
-import { importPermissions } from "../../../daemon/learn/permissions.ts";
+import { importPermissions, rulesFrom } from "../../../daemon/learn/permissions.ts";
 import { tomlOf } from "../../../daemon/learn/rules.ts";
 import { actionOf, fetching, path, policyOf, policyText, running, verdictOf } from "../../support/engine.ts";
 
-const imported = (permissions, base = ".") => importPermissions([{ permissions, base }]);
+function imported(lists, base = ".") {
+  const { permissions, skipped } = importPermissions([{ permissions: lists, base }]);
+  return { rules: rulesFrom(permissions), skipped };
+}
 const tool = (text) => running(text, "tool");
 const read = (file) => actionOf(path("fs.read", file));
 const mcp = (name) => actionOf({ kind: "tool", value: "", confidence: "opaque", action_type: `mcp.tool.${name}` });
