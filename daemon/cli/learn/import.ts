@@ -44,7 +44,8 @@ export async function importCommand(
  */
 export async function offerImport(consent?: (question: string) => Promise<boolean>): Promise<string | undefined> {
   const importer = await importerFor(openHere(), [], { save: true, sandbox: true });
-  const result = await importer.unanswered();
+  const result = await importer.unanswered().catch(ShiinError.from);
+  if (result instanceof ShiinError) return `nothing was imported: ${printable(result.message)}`;
   const { rules, skipped } = result;
   const names = rules
     .filter(({ effect }) => effect === "allow")
