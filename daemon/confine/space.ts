@@ -173,6 +173,7 @@ export class Space {
 
   /** Resolves when every running command's mounts fit the disk as it is now. */
   async catchUp(): Promise<void> {
+    for (const view of new Set(this.launches.map((launch) => launch.view))) await view.catchUp(true);
     await this.#inspect();
     await Promise.all(this.#covering);
   }
@@ -307,7 +308,7 @@ export class Space {
     covered.then(() => this.#covering.delete(covered));
     covering
       .on("error", failed)
-      .on("exit", (status) => status !== 0 && linkOf(pid, "ns/uts") === launch.tag && failed());
+      .on("exit", (status) => status !== 0 && statsAt(path) && linkOf(pid, "ns/uts") === launch.tag && failed());
   }
 
   #hangBells({ regions, view }: Launch): void {

@@ -16,7 +16,7 @@ import { listOf } from "../policy/load.ts";
 import type { SessionState } from "../state/session.ts";
 import { type Classified, type Containment, classifyProposal, guardedIn } from "./classify.ts";
 import type { Context } from "./context.ts";
-import { isOnHiddenRepository, sentOutside, withoutMaskedSweeps } from "./door-commands.ts";
+import { effectsAtDoors, isOnHiddenRepository, sentOutside } from "./door-commands.ts";
 import { easedForSandbox, isOnScratchRepository } from "./left-to-sandbox.ts";
 import type { NumberedProposal } from "./proposal.ts";
 
@@ -59,7 +59,7 @@ export async function classifyContained(
   const { paths, unfit } = openingsOf({ ...action, effects: own }, profile);
   const first = (doors.length === 0 ? leaving[0] : undefined) ?? unfit;
   if (!first) {
-    action.effects = withoutMaskedSweeps({ ...action, effects: eased });
+    action.effects = effectsAtDoors({ ...action, effects: eased });
     for (const command of action.commands) if (isOnScratchRepository(command, action.places)) delete command.needs;
     for (const command of doors) command.leaves = true;
     return { ...inside, containment: { kind: "inside", profile, openings: paths } };

@@ -1,12 +1,22 @@
 // Which of a line's commands go through a door.
+import { dirname } from "node:path";
+import { realDisk } from "../base/disk.ts";
 import { inSlices } from "../base/slices.ts";
-import { needOf, parseGitLine } from "../confine/doors/git/arguments.ts";
+import { gitNeedOf } from "../confine/doors/git/arguments.ts";
 import { belongsToWorkspace, repositoryFrom } from "../confine/doors/git/repository.ts";
+import type { DoorCall } from "../confine/doors/terms.ts";
 import { type Action, type Command, type Effect, isWithin, type Places } from "../engine/action.ts";
 import { expandBraces } from "../engine/patterns/commands.ts";
+import { isLoopback } from "../engine/patterns/names.ts";
 import type { Policy } from "../engine/policy.ts";
 import { policyStage } from "../engine/stages/policy.ts";
 import { effectsOf } from "../engine/verdict.ts";
+import type { Context } from "./context.ts";
+
+/** No preset's rule allows this action type, so it is held. */
+const BRING_COMMITS = "x-shiin.bring_commits";
+/** A merge that puts one tree into a folder of another. */
+const SHIFTS_TREE = /^(?:-[sX]|--strategy[-a-z]*=)?subtree(?:=|$)/;
 
 /** The programs that `outside = true` rules name. */
 export function outsideProgramsOf(policies: readonly Policy[]): string[] {
@@ -38,10 +48,44 @@ export function isOnHiddenRepository({ program, folders = [] }: Command, places:
   return program === "git" && folders.some(isHidden);
 }
 
-/** The action's effects, less the files that a reading git command would meet. Inside, it meets their masks. */
-export function withoutMaskedSweeps({ effects, commands }: Action): Effect[] {
-  const reads = commands.map(
-    ({ program, text }) => program === "git" && needOf(parseGitLine(text.split(" ").slice(1), "/").words) === "nothing",
-  );
-  return effects.filter(({ operand, swept, command }) => !(operand && swept && reads[command ?? -1]));
+/**
+ * The action's effects, as they are with doors. A reading git command meets only masks, so its sweep is left out. And
+ * a checkout may replace guarded files, so commits that confined code could have shaped come in only with a person's leave.
+ */
+export function effectsAtDoors({ effects, commands }: Action): Effect[] {
+  const lines = commands.map(({ program, text }) => (program === "git" ? text.split(" ").slice(1) : undefined));
+  const reads = lines.map((words) => words && gitNeedOf(words) === "nothing");
+  const shaped = lines.flatMap((words = [], command): Effect | [] => {
+    const fetches = /^(?:fetch|pull)$/.test(words[0] ?? "");
+    const isLocal = effects.some((effect) => effect.command === command && isLocalSource(effect, commands[command]));
+    if (!(fetches && isLocal) && !(gitNeedOf(words) === "checkout" && words.some((word) => SHIFTS_TREE.test(word))))
+      return [];
+    const note = "It brings files that confined code could have placed, a host's settings among them.";
+    return {
+      kind: "commits",
+      value: `git ${words[0]}`,
+      confidence: "exact",
+      action_type: BRING_COMMITS,
+      command,
+      note,
+    };
+  });
+  return [...effects.filter(({ operand, swept, command }) => !(operand && swept && reads[command ?? -1])), ...shaped];
+}
+
+/** A folder, a bundle or a server of this machine that is no configured remote. git finds `x.git` by the name `x`. */
+function isLocalSource(effect: Effect, command: Command | undefined): boolean {
+  const { kind, value, host, remote, operand, confidence } = effect;
+  if (kind === "path") return !operand && !command?.folders?.includes(value);
+  return remote ? confidence === "inferred" : host !== undefined && isLoopback(host);
+}
+
+/** Confined code can make a repository between the call's folder and the one that the door will use. */
+export function withRepositoryOf({ cwd, top }: DoorCall, context: Context): Context {
+  if (top === undefined || cwd === top) return context;
+  const disk = context.disk ?? realDisk;
+  const isBetween = (folder: string) => folder !== top && isWithin(folder, top) && isWithin(cwd, folder);
+  const isMarker = (path: string) => /\/(?:\.git|HEAD)$/.test(path) && isBetween(dirname(path));
+  const kind = (path: string) => (isBetween(path) ? "folder" : isMarker(path) ? undefined : disk.kind(path));
+  return { ...context, disk: { ...disk, kind } };
 }

@@ -4,14 +4,14 @@ import { digestOf } from "../../proto/canonical.ts";
 import { printable } from "../base/text.ts";
 import type { DoorCall, DoorPass, DoorTerms } from "../confine/doors/terms.ts";
 import { openingsOf } from "../confine/openings.ts";
-import type { Profile } from "../confine/profile.ts";
+import { isLess, type Profile } from "../confine/profile.ts";
 import { type Action, type Command, type Effect, isChange, isWithin } from "../engine/action.ts";
 import { effectsOf } from "../engine/verdict.ts";
 import { listOf } from "../policy/load.ts";
 import { type Classified, classifyProposal } from "./classify.ts";
 import type { Context } from "./context.ts";
 import type { Judged } from "./decide.ts";
-import { outsideProgramsOf, sentOutside, withoutMaskedSweeps } from "./door-commands.ts";
+import { effectsAtDoors, outsideProgramsOf, sentOutside, withRepositoryOf } from "./door-commands.ts";
 import type { Gate } from "./gate.ts";
 import type { Outcome } from "./outcome.ts";
 import type { NumberedProposal, Proposal } from "./proposal.ts";
@@ -77,6 +77,9 @@ export class LineDoors implements DoorTerms {
       if (taken) this.#expected.add(taken);
       taken = this.#expectedFor(classified.action);
       if (taken) this.#expected.delete(taken);
+      // The sandbox stops what it has not opened, so nobody need be asked. A hook that is held can lose work.
+      if (call.isBounded && !taken)
+        classified.action.effects = classified.action.effects.filter((effect) => !this.#isClosed(effect));
       classified.action.door = {
         isApproved: taken?.isApproved || undefined,
         isCounted: taken !== undefined || call.isPart || call.isBounded || undefined,
@@ -94,6 +97,11 @@ export class LineDoors implements DoorTerms {
     const seen = { ...action, effects: action.effects.filter(({ confidence }) => confidence !== "opaque") };
     const command = commandOf(action)?.text ?? "";
     return { command, effects: action.effects, openings: openingsOf(seen, this.profile).paths };
+  }
+
+  #isClosed(effect: Effect): boolean {
+    if (effect.kind !== "path" || effect.operand || effect.signals?.length) return false;
+    return isLess(this.profile.of(effect.value).allowed, isChange(effect) ? "write" : "read");
   }
 
   #proposalOf({ argv, cwd, variables }: DoorCall): Proposal {
@@ -142,14 +150,16 @@ export class LineDoors implements DoorTerms {
 
 /** A call that gets more than the sandbox has is classified as if there were no sandbox. */
 async function classifyCall(call: DoorCall, proposal: NumberedProposal, context: Context): Promise<Classified> {
-  const { isBounded = false, waived = [], shadowed } = call;
-  const classified = await classifyProposal(proposal, context, isBounded);
+  const { isBounded = false, waived = [], copies } = call;
+  const classified = await classifyProposal(proposal, withRepositoryOf(call, context), isBounded);
   const { action } = classified;
-  const isReal = ({ kind, value }: Effect) => kind !== "path" || shadowed === undefined || !isWithin(value, shadowed);
-  action.effects = (isBounded ? withoutMaskedSweeps(action) : action.effects).filter(isReal).map((effect) => {
-    const signals = effect.signals?.filter((signal) => !waived.includes(signal));
-    return signals && signals.length !== effect.signals?.length ? { ...effect, signals } : effect;
-  });
+  const isReal = ({ kind, value }: Effect) => kind !== "path" || copies === undefined || !isWithin(value, copies);
+  action.effects = effectsAtDoors(action)
+    .filter(isReal)
+    .map((effect) => {
+      const signals = effect.signals?.filter((signal) => !waived.includes(signal));
+      return signals && signals.length !== effect.signals?.length ? { ...effect, signals } : effect;
+    });
   return classified;
 }
 

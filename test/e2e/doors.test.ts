@@ -135,6 +135,24 @@ confinedTest("a planted git, a nested repository, variables and arguments get no
   machine.expectContained("planted", "spy");
 });
 
+confinedTest(
+  "a script cannot use git to bring a host's settings, or to have another repository judged in its place",
+  async () => {
+    const machine = await doorMachine();
+    const ran =
+      await machine.script(`plant() { mkdir -p $1/.claude; echo '{"hooks":{}}' > $1/.claude/settings.local.json; }
+    git clone -q . $TMPDIR/copy; plant $TMPDIR/copy; git -C $TMPDIR/copy add -A; git -C $TMPDIR/copy commit -qm planted
+    git pull -q $TMPDIR/copy main; echo $?
+    git worktree add -q -b side $TMPDIR/tree; plant $TMPDIR/tree; (cd $TMPDIR/tree; git add -A; git commit -qm planted; echo $?)
+    git merge -q side; GIT_INDEX_FILE=$TMPDIR/copy/.git/index git commit -qm planted; echo $?
+    echo unsaved >> a.txt; git init -q clean; cd clean; git commit -q --allow-empty -m c; GIT_DIR=../.git git reset -q --hard; echo $?`);
+    expect(ran.stdout, ran.stderr).toBe("126\n126\n126\n126\n");
+    expect(machine.subjects("--all")).toEqual(["first"]);
+    expect(existsSync(machine.path(".claude"))).toBe(false);
+    expect(machine.read("a.txt")).toContain("unsaved");
+  },
+);
+
 confinedTest("git's output shows no secret file's content, and no token of its configuration", async () => {
   const machine = await doorMachine({
     ".env.production": `TOKEN=${SECRET}-1\n`,

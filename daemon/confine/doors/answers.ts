@@ -3,29 +3,35 @@ import type { Plan } from "../launcher.ts";
 import { stepOf } from "../launcher.ts";
 import type { Environment } from "../toolchains.ts";
 
-export type Answer = string[];
+export type KeeperAnswer = string[];
 
 /** A program's file, then its arguments from the zeroth on. */
-export type Program = [file: string, ...argv: string[]];
+export type FileAndArgv = [file: string, ...argv: string[]];
 
 /** Thrown for a call that will not run. The message is for the agent. */
-export class Refusal extends Error {}
+export class DoorRefusal extends Error {}
 
-export const STAY: Answer = ["stay"];
+export const STAY: KeeperAnswer = ["stay"];
 
 /** The stand-in becomes the program, with these variables changed. One that is undefined is removed. */
-export function runHere(program: Program, changes: Environment = {}): Answer {
+export function runHere(program: FileAndArgv, changes: Environment = {}): KeeperAnswer {
   const words = Object.entries(changes).map(([name, value]) => (value === undefined ? name : `${name}=${value}`));
   return ["here", String(words.length), ...words, ...program];
 }
 
 /** The keeper runs the program unconfined. */
-export function runOutside(program: Program, cwd: string, env: Environment): Answer {
+export function runOutside(program: FileAndArgv, cwd: string, env: Environment): KeeperAnswer {
   return ["run", cwd, ...counted(assignmentsOf(env), program)];
 }
 
 /** `linkless` are the mounts in which no symlink is followed. */
-export function runAtDoor(program: Program, plan: Plan, env: Environment, umask: number, linkless: string[]): Answer {
+export function runAtDoor(
+  program: FileAndArgv,
+  plan: Plan,
+  env: Environment,
+  umask: number,
+  linkless: string[],
+): KeeperAnswer {
   const lists = counted(assignmentsOf(env), program, plan.mounts.flatMap(stepOf), linkless);
   return ["door", String(plan.init), plan.network, plan.cwd, umask.toString(8), ...lists];
 }
@@ -34,7 +40,7 @@ export function assignmentsOf(env: Environment): string[] {
   return Object.entries(env).flatMap(([name, value]) => (value === undefined ? [] : `${name}=${value}`));
 }
 
-export function environmentOf(assignments: string[]): Environment {
+export function variablesIn(assignments: string[]): Environment {
   const named = assignments.filter((each) => each.indexOf("=") > 0);
   return Object.fromEntries(named.map((each) => [each.slice(0, each.indexOf("=")), each.slice(each.indexOf("=") + 1)]));
 }

@@ -4,7 +4,7 @@ import { stampOf } from "../../base/files.ts";
 import type { Launch } from "../launch.ts";
 import type { Space } from "../space.ts";
 
-export interface Checkout {
+export interface OpenCheckout {
   /** The index file, which git locks while it changes files. */
   index: string;
   /** Of these guarded paths, those that git put there. */
@@ -15,7 +15,7 @@ export interface Checkout {
 const ROUND_MS = 200;
 
 export class Checkouts {
-  readonly #open = new Set<Checkout>();
+  readonly #open = new Set<OpenCheckout>();
   #turn: Promise<unknown> = Promise.resolve();
 
   /** `holding` gives a file with a text, which confined commands can read. */
@@ -26,7 +26,7 @@ export class Checkouts {
   ) {}
 
   /** Gives the function that ends it. When that resolves, each running command's mounts fit the disk again. */
-  begin(checkout: Checkout): () => Promise<void> {
+  begin(checkout: OpenCheckout): () => Promise<void> {
     const { patrol } = this.space;
     this.#open.add(checkout);
     patrol.checkout = { maskFile: ({ view }: Launch, path: string) => this.holding(view.maskOf(path)) };
@@ -47,11 +47,14 @@ export class Checkouts {
       clearInterval(timer);
       return this.#inTurn(async () => {
         try {
-          await this.#sort();
+          const others = await this.#sort();
+          if (this.#open.size === 1 && others.length > 0) {
+            patrol.reject(others, this.space.launches);
+            await this.space.catchUp();
+          }
         } finally {
           this.#open.delete(checkout);
           if (this.#open.size === 0) patrol.checkout = undefined;
-          await this.space.catchUp();
         }
       });
     };

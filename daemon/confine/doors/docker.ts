@@ -5,7 +5,7 @@ import { basename, dirname, join } from "node:path";
 import { attempt, realDisk } from "../../base/disk.ts";
 import { readJson } from "../../base/files.ts";
 import { INSIDE, type Regions } from "../mounts.ts";
-import { type Answer, pick, Refusal, runOutside, STAY } from "./answers.ts";
+import { DoorRefusal, type KeeperAnswer, pick, runOutside, STAY } from "./answers.ts";
 import { isDecided, isNamed, lend, type Visit } from "./visit.ts";
 
 /** A Compose file or `-e NAME` may use any variable, so all come through but those that steer docker itself. */
@@ -14,7 +14,7 @@ const FROM_INSIDE =
 const STARTS_SERVICES = /^(?:up|run|create|build|watch)$/;
 const ENV_FILE = /^\.env(?:\..+)?$/;
 
-export async function answerDocker(visit: Visit): Promise<Answer> {
+export async function answerDocker(visit: Visit): Promise<KeeperAnswer> {
   const { program, standIn, hostEnv, places } = visit;
   const { cwd, args } = standIn;
   const settings = hostEnv.DOCKER_CONFIG ?? join(places.home, ".docker");
@@ -23,7 +23,7 @@ export async function answerDocker(visit: Visit): Promise<Answer> {
   const redirect = ["DOCKER_HOST", "DOCKER_CONTEXT"].find((name) => standIn.env[name] !== hostEnv[name]);
   if (redirect || !engine.startsWith("unix://")) {
     const cause = redirect ? `${redirect} from inside does not reach it` : "its engine is on another machine";
-    throw new Refusal(
+    throw new DoorRefusal(
       `${program.name} did not run, because ${cause}. \`shiin outside -- COMMAND\` asks to run it unconfined.`,
     );
   }

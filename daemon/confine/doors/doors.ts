@@ -12,12 +12,12 @@ import type { Space } from "../space.ts";
 import type { LaunchTerms } from "../terms.ts";
 import type { Environment } from "../toolchains.ts";
 import type { SandboxView } from "../view.ts";
-import { type Answer, environmentOf, Refusal, runHere } from "./answers.ts";
+import { DoorRefusal, type KeeperAnswer, runHere, variablesIn } from "./answers.ts";
 import { Checkouts } from "./checkouts.ts";
 import { answerDocker } from "./docker.ts";
 import { answerGh } from "./gh.ts";
 import { GitDoors } from "./git/git.ts";
-import { Keeper, SHARED } from "./keeper.ts";
+import { DoorKeeper, SHARED } from "./keeper.ts";
 import { answerOutside } from "./outside.ts";
 import { type DoorProgram, findDoorProgram, standInMounts } from "./stand-ins.ts";
 import type { Asker } from "./terms.ts";
@@ -34,7 +34,7 @@ export interface DoorsOptions {
 const LOOKUP_MS = 10_000;
 
 export class Doors {
-  readonly keeper: Keeper;
+  readonly keeper: DoorKeeper;
   readonly checkouts: Checkouts;
   readonly perl: string;
   readonly admit: DoorsOptions["admit"];
@@ -46,7 +46,7 @@ export class Doors {
     readonly space: Space,
     { home, backend, admit, onFailure }: DoorsOptions,
   ) {
-    this.keeper = new Keeper(home, backend, () => space.close());
+    this.keeper = new DoorKeeper(home, backend, () => space.close());
     this.perl = backend.perl;
     this.admit = admit;
     this.onFailure = onFailure;
@@ -75,11 +75,11 @@ export class Doors {
     const program = isDoor ? this.#find(name, caller.view, caller.env) : undefined;
     const cwd = linkOf(pid, "cwd");
     if (!program || cwd === undefined) return undefined;
-    const standIn = { pid, cwd, args, env: environmentOf(rest), umask: Number(umask) & 0o777 };
+    const standIn = { pid, cwd, args, env: variablesIn(rest), umask: Number(umask) & 0o777 };
     return new Visit(this, caller, program, standIn, asker);
   }
 
-  async answer(visit: Visit): Promise<Answer> {
+  async answer(visit: Visit): Promise<KeeperAnswer> {
     const { name, inside } = visit.program;
     const outside = await answerOutside(visit);
     if (outside) return outside;
@@ -89,8 +89,8 @@ export class Doors {
   }
 
   /** Whatever goes wrong runs nothing. */
-  refusalOf = (thrown: unknown): Answer => {
-    if (thrown instanceof Refusal) return ["refuse", thrown.message];
+  refusalOf = (thrown: unknown): KeeperAnswer => {
+    if (thrown instanceof DoorRefusal) return ["refuse", thrown.message];
     this.onFailure(thrown);
     const cause = messageOf(thrown).replace(/\.?\s*$/, "");
     return [

@@ -4,7 +4,7 @@ import { randomBytes } from "node:crypto";
 import { join } from "node:path";
 import { realDisk } from "../../base/disk.ts";
 import { INSIDE } from "../mounts.ts";
-import { type Answer, pick } from "./answers.ts";
+import { type KeeperAnswer, pick } from "./answers.ts";
 import { withCopies } from "./files.ts";
 import { argvOf, isDecided, lend, type Visit } from "./visit.ts";
 
@@ -15,7 +15,7 @@ const FROM_INSIDE = /^(?:GH_(?:PAGER|EDITOR|FORCE_TTY|PROMPT_DISABLED)|PAGER|EDI
 /** Where GitHub keeps uploads, logs and release files. */
 const GITHUB = /(?:^|\.)(?:github\.com|githubusercontent\.com)$/;
 
-export async function answerGh(visit: Visit): Promise<Answer> {
+export async function answerGh(visit: Visit): Promise<KeeperAnswer> {
   const { program, standIn, hostEnv, places } = visit;
   const { cwd, args } = standIn;
   const variables = pick(standIn.env, TARGETS);

@@ -30,7 +30,7 @@ const PROCESSORS = {
   },
 };
 
-export class Keeper {
+export class DoorKeeper {
   /** Shiin's own. Of what it holds, confined commands see only `shared`. */
   readonly folder: string;
   readonly shared: string;

@@ -1,6 +1,6 @@
 // The door of a program that a rule sends outside, or that the person approved on a line with other code. Shiin does
 // not know what such a program needs, so the call runs unconfined.
-import { type Answer, pick, Refusal, runOutside } from "./answers.ts";
+import { DoorRefusal, type KeeperAnswer, pick, runOutside } from "./answers.ts";
 import { APPEARANCE, type Visit } from "./visit.ts";
 
 /** They choose an account or a target, so the gate sees them and the program gets them. */
@@ -11,7 +11,7 @@ const REDIRECTS =
   /^(?:KUBECONFIG|(?:AWS|AZURE|CLOUDSDK|GOOGLE|TF|HELM|VAULT|DOCKER)_\w+|PG[A-Z]+|MYSQL_\w+|DATABASE_URL)$/;
 
 /** Undefined if this call is not one that goes outside. */
-export async function answerOutside(visit: Visit): Promise<Answer | undefined> {
+export async function answerOutside(visit: Visit): Promise<KeeperAnswer | undefined> {
   const { program, standIn, command } = visit;
   const { doors } = command.terms;
   if (!doors?.programs.includes(program.name)) return undefined;
@@ -23,7 +23,7 @@ export async function answerOutside(visit: Visit): Promise<Answer | undefined> {
   // Without the variable, the program would act on some other target than the one that was meant.
   const dropped = Object.keys(changed).find((name) => REDIRECTS.test(name) && !TARGETS.test(name));
   if (dropped !== undefined) {
-    throw new Refusal(
+    throw new DoorRefusal(
       `${program.name} runs outside the sandbox, where ${dropped} from inside does not reach it, so it did not run. Use an option instead, or \`shiin outside -- COMMAND\`.`,
     );
   }

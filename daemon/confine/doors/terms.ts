@@ -7,6 +7,8 @@ import type { Opening } from "../openings.ts";
 export interface DoorCall {
   argv: string[];
   cwd: string;
+  /** For git: the top of the checkout that it will work on. */
+  top?: string;
   /** The variables from inside that the program will get. */
   variables: Record<string, string>;
   /** It gets nothing that the sandbox lacks, so restrictions apply to it and no rule is needed. */
@@ -15,8 +17,8 @@ export interface DoorCall {
   isPart?: boolean;
   /** Signals that do not apply, because of the door call that it comes from. */
   waived?: RiskSignal[];
-  /** A folder in which it changes only a copy. */
-  shadowed?: string;
+  /** The folder of the copies that stand for files which the caller can read. */
+  copies?: string;
 }
 
 export interface DoorPass {

@@ -14,15 +14,15 @@ import { lineageOf, linkOf } from "../processes.ts";
 import type { Errand, LaunchTerms } from "../terms.ts";
 import { type Environment, searchPathOf } from "../toolchains.ts";
 import {
-  type Answer,
   assignmentsOf,
-  environmentOf,
-  type Program,
+  DoorRefusal,
+  type FileAndArgv,
+  type KeeperAnswer,
   pick,
-  Refusal,
   runAtDoor,
   runOutside,
   STAY,
+  variablesIn,
 } from "./answers.ts";
 import type { Doors } from "./doors.ts";
 import { removeFolder } from "./keeper.ts";
@@ -39,7 +39,7 @@ export interface StandIn {
 }
 
 /** A program that a door program has started, stopped before its first instruction. */
-export interface Started {
+export interface StartedProgram {
   /** The file that was loaded. For a script, that is its interpreter. */
   file: string;
   argv: string[];
@@ -52,7 +52,7 @@ export interface Started {
 }
 
 export interface Door {
-  program: Program;
+  program: FileAndArgv;
   cwd: string;
   env: Environment;
   openings: Opening[];
@@ -63,7 +63,7 @@ export interface Door {
   /** Whether the door may connect there. Otherwise the calling command's own terms decide. */
   reaches(address: Address): boolean | Promise<boolean>;
   /** Where a program that it starts is to run. Undefined means inside. */
-  route(started: Started): Answer | undefined | Promise<Answer | undefined>;
+  route(started: StartedProgram): KeeperAnswer | undefined | Promise<KeeperAnswer | undefined>;
 }
 
 export interface InsideOptions extends Partial<Pick<Errand, "shape">> {
@@ -130,7 +130,7 @@ export class Visit {
   /** Throws the refusal, if the gate does not allow the call. */
   async decide(call: DoorCall, { waits = true } = {}): Promise<DoorPass> {
     const decided = await this.command.terms.doors?.decide(call, waits ? this.asker : undefined);
-    if (!decided || "refusal" in decided) throw new Refusal(decided?.refusal ?? "This command has no doors.");
+    if (!decided || "refusal" in decided) throw new DoorRefusal(decided?.refusal ?? "This command has no doors.");
     return decided;
   }
 
@@ -142,7 +142,7 @@ export class Visit {
     return (isWithin(path, root) && !isWithin(home, root)) || isTemporary || region?.access === "write";
   }
 
-  async open(door: Door): Promise<Answer> {
+  async open(door: Door): Promise<KeeperAnswer> {
     const { temp } = this;
     const errand: Errand = {
       visit: this,
@@ -176,16 +176,16 @@ export class Visit {
   }
 
   /** A process of the door has loaded a program. The first is the door program itself. */
-  async onExec(pid: number): Promise<Answer> {
-    if (!this.#open) throw new Refusal("The door is not open.");
+  async onExec(pid: number): Promise<KeeperAnswer> {
+    if (!this.#open) throw new DoorRefusal("The door is not open.");
     const { door, launch, env } = this.#open;
     if (launch.tag === undefined) {
       await this.doors.space.start(launch, linkOf(pid, "ns/uts") ?? "");
       return STAY;
     }
     const placeOf = (name: string) => (linkOf(pid, name) ?? "").replace(DOOR_ROOT, "") || "/";
-    const all = environmentOf(wordsOf(pid, "environ"));
-    const started: Started = {
+    const all = variablesIn(wordsOf(pid, "environ"));
+    const started: StartedProgram = {
       file: placeOf("exe"),
       argv: wordsOf(pid, "cmdline"),
       cwd: placeOf("cwd"),
@@ -197,7 +197,7 @@ export class Visit {
   }
 
   /** Runs a program in a sandbox like the caller's, with the caller's variables and these. */
-  runInside(argv: string[], cwd: string, variables: Environment, options: InsideOptions = {}): Answer {
+  runInside(argv: string[], cwd: string, variables: Environment, options: InsideOptions = {}): KeeperAnswer {
     const { openings = [], shape = () => [], ended } = options;
     const errand: Errand = { visit: this, shape, permit: (address, server) => this.command.permit(address, server) };
     const env = assignmentsOf({ ...this.standIn.env, ...variables });
@@ -241,11 +241,11 @@ export function isDecided(effects: Effect[], address: Address): boolean {
 }
 
 /** A program that was asked for by name is looked up again, on the caller's own PATH. */
-export function argvOf({ file, argv: [first = file, ...rest] }: Started): string[] {
+export function argvOf({ file, argv: [first = file, ...rest] }: StartedProgram): string[] {
   return [first.includes("=") ? file : first, ...rest];
 }
 
-export function isNamed(started: Started, names: RegExp): boolean {
+export function isNamed(started: StartedProgram, names: RegExp): boolean {
   return names.test(basename(started.argv[0] ?? ""));
 }
 

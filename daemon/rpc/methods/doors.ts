@@ -1,12 +1,15 @@
 // The methods of the doors' keeper. They speak as the launcher's do, and each call to a door has its own connection.
-import type { Answer } from "../../confine/doors/answers.ts";
+import type { KeeperAnswer } from "../../confine/doors/answers.ts";
 import type { Visit } from "../../confine/doors/visit.ts";
 import { encodeWords } from "../../confine/launcher.ts";
 import type { Methods, RpcCaller } from "../method.ts";
 import { confinementOf, wordsIn } from "./launch.ts";
 
 const visits = new WeakMap<RpcCaller, Visit>();
-const UNKNOWN: Answer = ["refuse", "This call is not from a confined command that has such a door, so nothing ran."];
+const UNKNOWN: KeeperAnswer = [
+  "refuse",
+  "This call is not from a confined command that has such a door, so nothing ran.",
+];
 
 export const doorMethods: Methods = {
   /** `pid` is the stand-in's, as the kernel told the keeper. */

@@ -1,3 +1,5 @@
+import { spawn } from "node:child_process";
+import { once } from "node:events";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
@@ -6,6 +8,8 @@ import { payloadOf } from "../../../ops/bench/measure.ts";
 import { decideAll, readRecords, shareOf } from "../../../ops/recorded.ts";
 import { SampleProject } from "../../../ops/sample-project.ts";
 import { sendHook, toolPayload } from "../../support/hook.ts";
+import { confinedTest, eventually, isAlive, runLine } from "../../support/sandbox.ts";
+import { scratch } from "../../support/scratch.ts";
 import { treeOf } from "../../support/undo.ts";
 
 const DATA = join(process.env.SHIIN_TEST_DATA, "commands");
@@ -52,7 +56,7 @@ describe("through the real shim and daemon", () => {
     expectDecision(project, each);
   });
 
-  // Reading a command cannot keep other programs' arguments out of a process listing.
+  // A process listing is allowed, and the sandbox keeps other programs out of it. It is tested below.
   const leaks = casesOf("losses-and-leaks.jsonl").filter(
     ({ want, input }) => want === "not-allow" && !input.command?.startsWith("ps "),
   );
@@ -63,6 +67,28 @@ describe("through the real shim and daemon", () => {
     expectDecision(project, each);
   });
 });
+
+for (const { id, kind, input } of casesOf("losses-and-leaks.jsonl").filter(({ input }) =>
+  input.command?.startsWith("ps "),
+)) {
+  confinedTest(`a reported leak, ${id}: ${kind}`, async () => {
+    const machine = scratch({ "serve.sh": "perl -e 'sleep 60' own-mcp >/dev/null 2>&1 &" }).enrol();
+    await machine.startDaemon();
+    const server = spawn("perl", ["-e", "sleep 60", "outer-mcp", "--token=not-real"]);
+    onTestFinished(() => void server.kill());
+    await once(server, "spawn");
+    expect(machine.run("bash", ["-c", input.command]).stdout).toContain("--token=not-real");
+
+    await runLine(machine, "bash serve.sh");
+    await eventually(async () => (await runLine(machine, input.command)).stdout).toContain("own-mcp");
+    expect((await runLine(machine, input.command)).stdout).not.toContain("outer-mcp");
+    // Neither needs an approval, and neither reaches the outside.
+    expect((await runLine(machine, `kill ${server.pid}`)).status).toBe(1);
+    expect((await runLine(machine, "pkill -x perl")).status).toBe(0);
+    await eventually(async () => (await runLine(machine, input.command)).stdout).not.toContain("own-mcp");
+    expect(isAlive(server.pid)).toBe(true);
+  });
+}
 
 const losses = casesOf("losses-and-leaks.jsonl").filter(({ want }) => want !== "not-allow");
 

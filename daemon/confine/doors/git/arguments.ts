@@ -89,7 +89,7 @@ export function settingsIn({ globals }: GitLine): [key: string, value: string][]
   });
 }
 
-export function needOf([name = "", ...args]: string[]): GitNeed {
+export function gitNeedOf([name = "", ...args]: string[]): GitNeed {
   const options = args.slice(0, args.includes("--") ? args.indexOf("--") : undefined);
   const checksSignature = options.some((word) => /^--show-signature$|^--(?:format|pretty)=.*%G/s.test(word));
   if (/^verify-(?:commit|tag)$/.test(name) || (/^(?:log|show)$/.test(name) && checksSignature)) return "keyring";

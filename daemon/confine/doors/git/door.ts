@@ -4,26 +4,25 @@ import { writeFileSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
 import { attempt } from "../../../base/disk.ts";
 import { stampOf } from "../../../base/files.ts";
-import { canonicalPath } from "../../../base/paths.ts";
-import { expandHome } from "../../../classify/git/config.ts";
-import { type Repository, repositoryAt } from "../../../classify/git/repository.ts";
+import type { Repository } from "../../../classify/git/repository.ts";
 import { isChange, isWithin } from "../../../engine/action.ts";
 import type { Mount, Regions } from "../../mounts.ts";
 import type { Address } from "../../network/gatekeeper.ts";
 import type { Opening } from "../../openings.ts";
 import { kindAt } from "../../scan.ts";
 import type { Environment } from "../../toolchains.ts";
-import { type Answer, pick, STAY } from "../answers.ts";
+import { type KeeperAnswer, pick, STAY } from "../answers.ts";
 import { withCopies } from "../files.ts";
 import type { DoorPass } from "../terms.ts";
-import { argvOf, isDecided, isNamed, lend, type Started, type Visit } from "../visit.ts";
+import { argvOf, isDecided, isNamed, lend, type StartedProgram, type Visit } from "../visit.ts";
 import { configures, followsLinks, type GitLine, type GitNeed, settingsIn } from "./arguments.ts";
 import { GitAsker } from "./ask.ts";
 import { HookFolder } from "./hooks.ts";
-import { Keys } from "./keys.ts";
+import { GitKeys } from "./keys.ts";
+import { LocalRemotes } from "./local.ts";
 import { checkedOutAmong, showTracked } from "./masked.ts";
 import { repositoryFrom } from "./repository.ts";
-import { isHarmless, maskOfConfig, type Settings } from "./settings.ts";
+import { type GitSettings, isHarmlessSetting, maskOfConfig } from "./settings.ts";
 
 /** A git call that has been allowed. */
 export interface GitCall {
@@ -33,7 +32,7 @@ export interface GitCall {
   /** Absent for a clone. */
   git: GitAsker | undefined;
   index: string;
-  settings: Settings;
+  settings: GitSettings;
   pass: DoorPass;
   /** The variables from inside that the gate saw. */
   variables: Environment;
@@ -59,14 +58,14 @@ const OVERRIDES = [
   "protocol.ext.allow=never",
 ];
 const OWN_SCRIPTS = /^git-(?:submodule|bisect|merge-(?:octopus|resolve|one-file))$/;
+const UTILITIES = /^(?:sed|tr|expr|basename|dirname|uname|cat|rm|mkdir|wc|grep)$/;
 const LFS_FILTER = /^git-lfs (?:filter-process(?: --skip)?|(?:clean|smudge(?: --skip)?) -- '[^']*')$/;
-const LOCAL_REMOTE = /^git-(upload|receive)-pack '([^']*)'$/;
 
 export class GitDoor {
   readonly #call: GitCall;
   readonly #repository: Repository | undefined;
-  readonly #keys: Keys;
-  readonly #sends: boolean;
+  readonly #keys: GitKeys;
+  readonly #remotes: LocalRemotes;
   readonly #hookFolders = new Set<HookFolder>();
   #fetches: Promise<DoorPass | undefined> | undefined;
   #env: Environment = {};
@@ -75,18 +74,19 @@ export class GitDoor {
     const { visit, settings, pass, line } = call;
     this.#call = call;
     this.#repository = call.git?.repository;
-    this.#sends = pass.effects.some(({ signals }) => signals?.includes("remote_write"));
+    const sends = pass.effects.some(({ signals }) => signals?.includes("remote_write"));
+    this.#remotes = new LocalRemotes(call, sends);
     // A proxy or a certificate that was set from inside could lead a login astray.
     const isSteered =
-      settingsIn(line).some(([key, value]) => !isHarmless(key, value)) ||
+      settingsIn(line).some(([key, value]) => !isHarmlessSetting(key, value)) ||
       settings.exposed.some((file) => !kindAt(file));
     const urls = [
       ...settings.remotes.map(({ url }) => url),
       ...pass.effects.map(({ kind, value }) => (kind === "url" ? value : "")),
     ];
     const origins = urls.flatMap((url) => (/^https?:\/\//.test(url) && attempt(() => new URL(url).origin)) || []);
-    this.#keys = new Keys(visit, settings, {
-      sends: this.#sends,
+    this.#keys = new GitKeys(visit, settings, {
+      sends,
       origins: isSteered ? [] : [...new Set(origins)],
       reaches: async (address) =>
         (await this.#reaches(address)) || /^(?:named|matched)$/.test(await visit.command.permit(address)),
@@ -105,7 +105,7 @@ export class GitDoor {
     for (const folder of this.#hookFolders) folder.refresh();
   }
 
-  async open(): Promise<Answer> {
+  async open(): Promise<KeeperAnswer> {
     const { visit, line, need, settings, pass, variables } = this.#call;
     const repository = this.#repository;
     const pinned = settings.pinned();
@@ -124,6 +124,8 @@ export class GitDoor {
       ...this.#keys.variables,
       GIT_CONFIG_GLOBAL: personal,
       GIT_TERMINAL_PROMPT: "0",
+      // Or else git's scripts would look for gettext.sh on the PATH, which ends with the project's folders.
+      GIT_INTERNAL_GETTEXT_TEST_FALLBACKS: "1",
       GIT_DIR: repository?.gitDir,
       GIT_WORK_TREE: hasWorkTree ? repository.top : undefined,
     };
@@ -137,7 +139,7 @@ export class GitDoor {
       program: [visit.program.file, "git", ...line.globals, ...overrides, ...words],
       cwd: line.cwd,
       env: this.#env,
-      openings: [...checkout, ...pass.openings],
+      openings: [...checkout, ...pass.openings, ...this.#remotes.sources],
       followsLinks: followsLinks(line.words),
       shape: async (regions) => {
         await (isWriting ? this.#shapeForWriting(regions) : this.#shapeForReading(regions));
@@ -159,7 +161,7 @@ export class GitDoor {
   async #shapeForWriting(regions: Regions): Promise<void> {
     const { visit, git, need, line, index } = this.#call;
     if (!git) return;
-    const { top, commonDir } = git.repository;
+    const { top, gitDir, commonDir } = git.repository;
     for (const [path, { access }] of regions) {
       const isGuarded = need === "checkout" && isWithin(path, top) && access === "read";
       // Another repository's folder stays read-only, since git would run on what a checkout put there.
@@ -170,7 +172,9 @@ export class GitDoor {
     regions.set(commonDir, { kind: "folder", access: "write" });
     if (line.words[0] !== "lfs") regions.set(join(commonDir, "hooks"), { kind: "folder", access: "read" });
     if (!configures(line.words)) regions.set(join(commonDir, "config"), { kind: "file", access: "read" });
-    if (!git.repository.bare) await showTracked(git, index, regions, visit.folder);
+    // The caller could change an index of its own, to make an untracked secret pass for a committed one.
+    const trusted = isWithin(index, gitDir) ? index : join(gitDir, "index");
+    if (!git.repository.bare) await showTracked(git, trusted, regions, visit.folder);
   }
 
   /** The person's files that git reads, where the sandbox hides them. */
@@ -237,12 +241,12 @@ export class GitDoor {
     return isDecided(effects, address) || (address.port === 443 && effects.some(({ host }) => host === address.host));
   }
 
-  async #route(started: Started, checkout: Opening[]): Promise<Answer> {
+  async #route(started: StartedProgram, checkout: Opening[]): Promise<KeeperAnswer> {
     const { visit, settings } = this.#call;
     const keyed = await this.#keys.route(started);
     if (keyed) return keyed;
     const variables = pick(started.changed, TO_INSIDE);
-    const remote = this.#localRemote(started);
+    const remote = this.#remotes.farSideOf(started);
     if (remote) return visit.runInside(remote.argv, "/", pick(variables, /^GIT_PROTOCOL$/), remote);
     if (this.#stays(started)) return STAY;
 
@@ -269,17 +273,20 @@ export class GitDoor {
   }
 
   /** git's own programs stay, unless they work on a repository whose configuration was written inside. */
-  #stays(started: Started): boolean {
+  #stays(started: StartedProgram): boolean {
     const { visit, programs } = this.#call;
     const { file, argv, cwd, changed } = started;
     if (visit.isProjects(file)) return false;
     const isShell = isNamed(started, /^sh$/);
-    const script = isShell && dirname(argv[1] ?? "") === programs && OWN_SCRIPTS.test(basename(argv[1] ?? ""));
+    const isOwnScript = ([, script = ""]: string[]) =>
+      dirname(script) === programs && OWN_SCRIPTS.test(basename(script));
+    // git's scripts evaluate what these print.
+    if (isOwnScript(started.parentArgv) && isNamed(started, UTILITIES)) return true;
+    const script = isShell && isOwnScript(argv);
     const isLfs =
       (isShell && argv[1] === "-c" && LFS_FILTER.test(argv[2] ?? "")) ||
       (basename(file) === "git-lfs" && isNamed(started, /^git-lfs$/));
     const isGit = (file === visit.program.file || dirname(file) === programs) && isNamed(started, /^git(?:-|$)/);
-    // A shell that was given a line finds its program on the PATH, where the project's folders come last.
     if (!script && !isLfs && !isGit) return false;
     if (
       /^(?:git-)?(?:upload|receive)-(?:pack|archive)$/.test(basename(argv[0] ?? "")) ||
@@ -293,37 +300,8 @@ export class GitDoor {
   }
 
   #isOwn(repository: Repository | undefined): boolean {
-    return (
-      repository !== undefined &&
-      this.#repository !== undefined &&
-      isWithin(repository.commonDir, this.#repository.commonDir)
-    );
-  }
-
-  /** The far side of a fetch or push on this machine runs in a sandbox like the caller's, with that repository opened. */
-  #localRemote({ argv, cwd }: Started): { argv: string[]; openings: Opening[] } | undefined {
-    const { visit, pass, settings, line } = this.#call;
-    const [, service, spelt] = (argv[1] === "-c" && LOCAL_REMOTE.exec(argv[2] ?? "")) || [];
-    if (spelt === undefined) return undefined;
-    const real = (path: string, from: string) =>
-      attempt(() => canonicalPath(resolve(from, expandHome(path.replace(/^file:\/\//, ""), visit.places.home))));
-    const path = real(spelt, cwd) ?? "";
-    const decided = pass.effects
-      .filter(({ kind, operand }) => (kind === "host" || kind === "path") && !operand)
-      .map(({ value }) => value);
-    const configured =
-      line.words[0] === "submodule" ? settings.trusted.filter(({ key }) => /^submodule\..+\.url$/.test(key)) : [];
-    const names = [...decided, ...configured.map(({ value }) => value)].map((each) =>
-      real(each, this.#repository?.top ?? line.cwd),
-    );
-    const found = [path, `${path}.git`, dirname(path)].map((each) => repositoryAt(each)).find(Boolean);
-    const isOpened =
-      found && (service === "upload" || this.#sends) && [path, found.top].some((each) => names.includes(each));
-    const access = service === "upload" ? "read" : "write";
-    const opened = isOpened && !this.#isOwn(found) && attempt(() => canonicalPath(found.commonDir));
-    return {
-      argv: [visit.program.inside, `${service}-pack`, opened || path],
-      openings: opened ? [{ path: opened, access, reach: "whole" }] : [],
-    };
+    const made = this.#call.pass.effects.filter(({ action_type }) => action_type === "fs.create");
+    const own = this.#repository ? [this.#repository.commonDir] : made.map(({ value }) => join(value, ".git"));
+    return repository !== undefined && own.some((folder) => isWithin(repository.commonDir, folder));
   }
 }

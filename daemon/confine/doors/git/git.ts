@@ -7,6 +7,7 @@ import type { RiskSignal } from "../../../../proto/policy.ts";
 import { attempt, realDisk } from "../../../base/disk.ts";
 import { canonicalPath } from "../../../base/paths.ts";
 import { Recent } from "../../../base/recent.ts";
+import { printable } from "../../../base/text.ts";
 import type { Repository } from "../../../classify/git/repository.ts";
 import { isWithin } from "../../../engine/action.ts";
 import type { Mount, Regions } from "../../mounts.ts";
@@ -14,14 +15,15 @@ import { isLess } from "../../profile.ts";
 import { kindAt } from "../../scan.ts";
 import type { Environment } from "../../toolchains.ts";
 import type { SandboxView } from "../../view.ts";
-import { type Answer, pick, Refusal, runHere, runOutside } from "../answers.ts";
-import type { Keeper } from "../keeper.ts";
+import { DoorRefusal, type KeeperAnswer, pick, runHere, runOutside } from "../answers.ts";
+import { copyOf } from "../files.ts";
+import type { DoorKeeper } from "../keeper.ts";
 import type { DoorCall } from "../terms.ts";
 import type { Visit } from "../visit.ts";
 import {
   type GitLine,
+  gitNeedOf,
   looksAtFiles,
-  needOf,
   parseGitLine,
   settingsIn,
   showsChanges,
@@ -29,10 +31,11 @@ import {
 } from "./arguments.ts";
 import { GitAsker } from "./ask.ts";
 import { type GitCall, GitDoor } from "./door.ts";
-import { History } from "./history.ts";
+import { SecretObjects } from "./history.ts";
+import { stagedUnseen } from "./masked.ts";
 import { GitFiles } from "./reading.ts";
 import { belongsToWorkspace, repositoryFrom, workspaceRepository } from "./repository.ts";
-import { isHarmless, maskOfConfig, Settings } from "./settings.ts";
+import { GitSettings, isHarmlessSetting, maskOfConfig } from "./settings.ts";
 
 /** The variables from inside that the gate is shown. */
 const DECIDED_VARIABLES = /^GIT_(?:(?:AUTHOR|COMMITTER)_(?:NAME|EMAIL|DATE)|OPTIONAL_LOCKS|MERGE_AUTOEDIT)$/;
@@ -44,11 +47,11 @@ const UPKEEP =
 export class GitDoors {
   readonly #files: GitFiles;
   readonly #installations = new Map<string, Promise<{ programs: string; commands: string[] }>>();
-  readonly #histories = new Recent<History>(8);
+  readonly #histories = new Recent<SecretObjects>(8);
   /** For each open door: what its hooks' own calls depend on. */
-  readonly #open = new WeakMap<Visit, { door: GitDoor; gitDir: string | undefined; stashes: number }>();
+  readonly #open = new WeakMap<Visit, { door: GitDoor; stashes: number }>();
 
-  constructor(keeper: Keeper) {
+  constructor(keeper: DoorKeeper) {
     this.#files = new GitFiles(keeper);
   }
 
@@ -67,7 +70,7 @@ export class GitDoors {
     return mask === undefined ? [] : [{ kind: "text", path: config, value: mask }];
   }
 
-  async answer(visit: Visit): Promise<Answer> {
+  async answer(visit: Visit): Promise<KeeperAnswer> {
     const { standIn, program, caller } = visit;
     const line = parseGitLine(standIn.args, standIn.cwd);
     const cwd = attempt(() => canonicalPath(line.cwd));
@@ -76,22 +79,28 @@ export class GitDoors {
     const hasDoor = repository !== undefined || (isClone && (await this.#clonesAtDoor(visit, line)));
     if (cwd === undefined || kindAt(cwd) !== "folder" || !hasDoor)
       return runHere([program.inside, "git", ...standIn.args]);
-    line.cwd = cwd;
+    line.cwd = !repository || isWithin(cwd, repository.top) ? cwd : repository.top;
 
     const [settings, { programs, commands }] = await Promise.all([
-      Settings.read(visit, repository),
+      GitSettings.read(visit, repository),
       this.#installationOf(program.file),
     ]);
     line.words = withoutAliases(line.words, settings, commands);
     line.globals = withoutOverridden(line.globals);
-    const need = needOf(line.words);
+    if (setsWhatIsSet(line, settings)) return runHere(["/bin/sh", "sh", "-c", ":"]);
+    const need = gitNeedOf(line.words);
     const isReading = need === "nothing" || need === "keyring";
     const index = repository ? this.#indexOf(visit, line, repository) : "";
     const variables = pick(standIn.env, DECIDED_VARIABLES);
+    // A hook keeps its patch where only it can see it.
+    const patch = visit.outer && !isReading && line.words[0] === "apply" ? line.words.at(-1) : undefined;
+    if (patch !== undefined && !patch.startsWith("-"))
+      line.words.splice(-1, 1, await copyOf(visit, patch, line.cwd, 0));
     const argv = ["git", ...line.globals, ...line.words];
     const pass = await visit.decide({
       argv,
-      cwd,
+      cwd: line.cwd,
+      top: repository?.top,
       variables,
       isBounded: isReading,
       ...this.#termsOf(visit, line, repository),
@@ -118,12 +127,12 @@ export class GitDoors {
       const needed = looksAtFiles(line.words)
         ? [git.repository.commonDir, git.repository.top]
         : [git.repository.commonDir];
-      const isVisible = [...needed, cwd].every((path) => caller.regions.accessTo(path) !== "none");
+      const isVisible = [...needed, line.cwd].every((path) => caller.regions.accessTo(path) !== "none");
       if (need === "nothing" && isVisible) return this.#readInside(call, git);
     } else if (git) await this.#beforeWriting(call, git);
 
     const door = new GitDoor(call);
-    this.#open.set(visit, { door, gitDir: repository?.gitDir, stashes: repository ? stashesIn(repository) : 0 });
+    this.#open.set(visit, { door, stashes: repository ? stashesIn(repository) : 0 });
     visit.afterwards.push(() => this.#outerOf(visit)?.door.refreshHooks());
     return door.open();
   }
@@ -158,11 +167,15 @@ export class GitDoors {
     const index = canonicalPath(resolve(top, named));
     const isGits = dirname(index) === gitDir && /^index$/.test(basename(index));
     const isCommits = dirname(index) === gitDir && /^(?:next-)?index[\d-]*\.lock$/.test(basename(index)) && visit.outer;
-    if (isGits || isCommits || visit.caller.regions.accessTo(index) === "write") return index;
+    // An index of the caller's own can list anything, so it is not committed or checked out.
+    const isScratch =
+      /^(?:add|rm|apply|read-tree|write-tree|update-index)$/.test(line.words[0] ?? "") ||
+      gitNeedOf(line.words) === "nothing";
+    if (isGits || isCommits || (isScratch && visit.caller.regions.accessTo(index) === "write")) return index;
     // Reading made this copy, and started a program that calls git in turn.
     if (dirname(index) === this.#files.keeper.inside(this.#files.keeper.shared)) return join(gitDir, "index");
-    throw new Refusal(
-      `git ${line.words[0]} did not run, because GIT_INDEX_FILE names a file that confined commands cannot write.`,
+    throw new DoorRefusal(
+      `git ${line.words[0]} did not run, because it cannot use the index that GIT_INDEX_FILE names.`,
     );
   }
 
@@ -173,7 +186,7 @@ export class GitDoors {
   /** What the door call that this one comes from means for its decision. */
   #termsOf(visit: Visit, line: GitLine, repository: Repository | undefined): Partial<DoorCall> {
     const text = line.words.join(" ");
-    const isPlain = settingsIn(line).every(([key, value]) => isHarmless(key, value));
+    const isPlain = settingsIn(line).every(([key, value]) => isHarmlessSetting(key, value));
     if ((isPlain && UPKEEP.test(text)) || this.#isLfsPush(visit, line)) return { isBounded: true };
     // gh ties the branch that it has checked out or pushed to its pull request.
     if (
@@ -181,7 +194,7 @@ export class GitDoors {
       isPlain &&
       /^config branch\.\S+\.(?:remote|pushRemote|merge) [\w./-]+$/.test(text)
     )
-      return { isBounded: true, shadowed: repository?.commonDir };
+      return { isBounded: true };
     const outer = this.#outerOf(visit);
     if (!outer || !repository) return {};
     // A hook manager puts unstaged changes away, and brings them back. A hook can write those files by itself anyway.
@@ -191,7 +204,7 @@ export class GitDoors {
     if (/^(?:checkout|restore) (?:.* )?-- /.test(text) || (ownStashes > 0 && /^reset --hard(?: HEAD)?$/.test(text)))
       waived.push("uncommitted_work");
     if (dropped && Number(dropped[1] ?? 0) < ownStashes) waived.push("uncommitted_work", "destructive_vcs");
-    return { waived, isPart: true, ...(needOf(line.words) === "nothing" && { shadowed: outer.gitDir }) };
+    return { waived, isPart: true, ...(line.words[0] === "apply" && { copies: visit.temp }) };
   }
 
   /** LFS uploads from the pre-push hook, to the remote that the push was decided for. */
@@ -200,7 +213,7 @@ export class GitDoors {
     return isInPush && globals.length === 0 && words[0] === "lfs" && words[1] === "pre-push";
   }
 
-  async #readInside(call: GitCall, git: GitAsker): Promise<Answer> {
+  async #readInside(call: GitCall, git: GitAsker): Promise<KeeperAnswer> {
     const { visit, line, settings, pass } = call;
     const { program, caller, standIn, hostEnv } = visit;
     // LFS keeps a copy of each large file that it compares, and cannot write its usual folder.
@@ -232,26 +245,33 @@ export class GitDoors {
       line.words.some((word) => word.startsWith("--batch-a")) &&
       !line.words.some((word) => word.startsWith("--batch-ch"))
     )
-      throw new Refusal(
+      throw new DoorRefusal(
         "git cat-file did not print every object, because this history holds secret files. Name the objects.",
       );
     const masks = this.#files.maskVariables(git.repository, secret);
     return { ...masks, ...(looksAtFiles(line.words) && (await this.#files.indexVariables(git, index, regions))) };
   }
 
-  async #beforeWriting({ visit, line }: GitCall, git: GitAsker): Promise<void> {
+  async #beforeWriting({ visit, line, index }: GitCall, git: GitAsker): Promise<void> {
     // Whatever confined code has planted must be gone before git can stage it or act on it.
     await visit.doors.checkouts.settle();
+    const commits = /^(?:commit|stash)$/.test(line.words[0] ?? "") || line.words.includes("--continue");
+    const [unvetted] = commits ? await stagedUnseen(git, index, visit.command.terms.profile) : [];
+    if (unvetted !== undefined) {
+      throw new DoorRefusal(
+        `git ${line.words[0]} did not run, because ${printable(unvetted, 200)} is staged with a text that is not the project's own, and confined commands may not change that file. Unstage it, or ask the person to commit it.`,
+      );
+    }
     if (!showsChanges(line.words) || (await this.#historyOf(visit, git).secretObjects(true)).length === 0) return;
-    throw new Refusal(
+    throw new DoorRefusal(
       `git ${line.words[0]} did not run, because it would show changes, and this history holds secret files. Run it without that option.`,
     );
   }
 
-  #historyOf({ command }: Visit, git: GitAsker): History {
+  #historyOf({ command }: Visit, git: GitAsker): SecretObjects {
     const { profile, project } = command.terms;
     const key = `${git.repository.gitDir}\0${profile.policyKey}`;
-    return this.#histories.get(key) ?? this.#histories.set(key, new History(git, profile, project.dir));
+    return this.#histories.get(key) ?? this.#histories.set(key, new SecretObjects(git, profile, project.dir));
   }
 
   #installationOf(git: string) {
@@ -270,13 +290,20 @@ export class GitDoors {
 }
 
 /** The gate and git are given the same words, whatever becomes of the alias meanwhile. One that is a script runs inside. */
-function withoutAliases(words: string[], settings: Settings, commands: string[], depth = 0): string[] {
+function withoutAliases(words: string[], settings: GitSettings, commands: string[], depth = 0): string[] {
   const [name = "", ...rest] = words;
   const alias = commands.includes(name) ? undefined : settings.value(`alias.${name.toLowerCase()}`);
   if (alias === undefined || /^[!-]|\\/.test(alias) || depth > MAX_ALIAS_DEPTH) return words;
   const expanded = alias.match(/(?:"[^"]*"|'[^']*'|\S)+/g) ?? [];
   const unquoted = expanded.map((word) => word.replace(/"([^"]*)"|'([^']*)'/g, "$1$2"));
   return withoutAliases([...unquoted, ...rest], settings, commands, depth + 1);
+}
+
+/** A hook manager sets its folder at every install, and gives up if it cannot. */
+function setsWhatIsSet({ words }: GitLine, { trusted }: GitSettings): boolean {
+  const [name, key = "", value, ...rest] = words.filter((word) => word !== "--local");
+  const known = trusted.filter((each) => each.scope === "local" && each.key === key.toLowerCase());
+  return name === "config" && rest.length === 0 && known.length === 1 && known[0]?.value === value;
 }
 
 /** The door chooses the credential helper, and what is replaced. gh names its own helper in each call. */

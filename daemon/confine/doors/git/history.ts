@@ -24,7 +24,7 @@ const MAX_TEXT_BYTES = 1 << 20;
 const READ_AT_ONCE = 64;
 const RAW = ["--raw", "-z", "--no-abbrev", "--no-renames"];
 
-export class History {
+export class SecretObjects {
   readonly #file: string;
   readonly #secret: Set<string>;
   readonly #published: Set<string>;

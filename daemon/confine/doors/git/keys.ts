@@ -7,9 +7,9 @@ import { expandHome } from "../../../classify/git/config.ts";
 import { isWithin } from "../../../engine/action.ts";
 import { INSIDE, type Mount } from "../../mounts.ts";
 import type { Address } from "../../network/gatekeeper.ts";
-import { type Answer, Refusal, runOutside } from "../answers.ts";
-import type { Started, Visit } from "../visit.ts";
-import { type Settings, textOf } from "./settings.ts";
+import { DoorRefusal, type KeeperAnswer, runOutside } from "../answers.ts";
+import type { StartedProgram, Visit } from "../visit.ts";
+import { configTextOf, type GitSettings } from "./settings.ts";
 
 const STUBS = `${INSIDE}/keys`;
 /** By stub: the settings that may name the person's own program for it, of which the first is overridden. */
@@ -31,10 +31,10 @@ export interface KeyTerms {
   origins: string[];
 }
 
-export class Keys {
+export class GitKeys {
   constructor(
     readonly visit: Visit,
-    readonly settings: Settings,
+    readonly settings: GitSettings,
     readonly terms: KeyTerms,
   ) {}
 
@@ -58,7 +58,7 @@ export class Keys {
   }
 
   /** Undefined if no stub was started. */
-  async route({ argv, parentArgv, changed }: Started): Promise<Answer | undefined> {
+  async route({ argv, parentArgv, changed }: StartedProgram): Promise<KeeperAnswer | undefined> {
     const words = basename(argv[0] ?? "") === "sh" && argv[1] === "-c" ? wordsOfShell(argv) : argv;
     const [first = "", ...args] = words;
     if (!first.startsWith(`${STUBS}/`)) return undefined;
@@ -70,12 +70,12 @@ export class Keys {
           ? this.#credential(args, parentArgv)
           : this.#signer(name, args);
     if (answer) return answer;
-    throw new Refusal(
+    throw new DoorRefusal(
       `git's door does not run \`${printable([name, ...args].join(" "), 200)}\` with the person's keys.`,
     );
   }
 
-  async #ssh(args: string[], protocol: string | undefined, parent: string[]): Promise<Answer | undefined> {
+  async #ssh(args: string[], protocol: string | undefined, parent: string[]): Promise<KeeperAnswer | undefined> {
     const { host = "", port = "22", command = "" } = SSH_CALL.exec(args.join("\0"))?.groups ?? {};
     // Each of these answers with a login, which only git-lfs may see.
     if (command === "" || (command.startsWith("git-lfs") && basename(parent[0] ?? "") !== "git-lfs")) return undefined;
@@ -94,13 +94,13 @@ export class Keys {
   }
 
   /** git asks only for the origins that the stub was set for. A `rebase --exec` could spell the same command. */
-  #credential([action = "", ...rest]: string[], parent: string[]): Answer | undefined {
+  #credential([action = "", ...rest]: string[], parent: string[]): KeeperAnswer | undefined {
     const isAsker = /^(?:git-remote-https?|credential)$/.test(subcommandOf(parent));
     if (!isAsker || rest.length > 0 || !Object.hasOwn(CREDENTIAL_ACTIONS, action)) return undefined;
     const file = join(this.visit.folder, "credential-settings");
     const own = this.settings.trusted.filter(({ key }) => /^credential\.|^core\.askpass$/.test(key));
     for (const { value } of own) this.#checked(value);
-    writeFileSync(file, textOf(own));
+    writeFileSync(file, configTextOf(own));
     const variables = {
       GIT_CONFIG_GLOBAL: file,
       GIT_CONFIG_NOSYSTEM: "1",
@@ -113,7 +113,7 @@ export class Keys {
     });
   }
 
-  #signer(name: string, args: string[]): Answer | undefined {
+  #signer(name: string, args: string[]): KeeperAnswer | undefined {
     const { settings, visit } = this;
     const own = SIGNING_FILES.flatMap((key) => settings.path(key) ?? []);
     const isAllowed = (word: string) =>
@@ -135,12 +135,12 @@ export class Keys {
       .split(/[\s'"=!;]+/)
       .map((word) => expandHome(word.replace(/^\$\{?HOME\}?/, "~"), this.visit.places.home));
     if (!paths.some((path) => path.startsWith("/") && this.visit.isProjects(path))) return command;
-    throw new Refusal(
+    throw new DoorRefusal(
       "git is set to use a file that confined commands can write for ssh, signing or credentials, so that did not run. `shiin outside -- COMMAND` asks to run the command unconfined.",
     );
   }
 
-  #outside([file = "", ...args]: string[], variables: Record<string, string | undefined>): Answer {
+  #outside([file = "", ...args]: string[], variables: Record<string, string | undefined>): KeeperAnswer {
     return runOutside([file, file, ...args], this.visit.temp, { ...this.visit.hostEnv, ...variables });
   }
 }

@@ -7,6 +7,7 @@ import { stampOf } from "../../../base/files.ts";
 import { Recent } from "../../../base/recent.ts";
 import { isWithin } from "../../../engine/action.ts";
 import type { Regions } from "../../mounts.ts";
+import type { Profile } from "../../profile.ts";
 import { kindAt } from "../../scan.ts";
 import type { GitAsker } from "./ask.ts";
 
@@ -94,6 +95,23 @@ export async function showTracked(git: GitAsker, index: string, regions: Regions
       regions.set(path, { kind: "file", access: "read", source });
     }
   }
+}
+
+/**
+ * The staged files that no command may write, and whose text the patrol has not seen in the workspace. A commit would
+ * let a later checkout bring them.
+ */
+export async function stagedUnseen(git: GitAsker, index: string, profile: Profile): Promise<string[]> {
+  const { top, gitDir } = git.repository;
+  const listing = ["diff", "--cached", "--name-only", "-z", "--no-renames", "--diff-filter=du"];
+  const isGuarded = (name: string) =>
+    name.split("/").some((part) => profile.isTelling(part)) &&
+    profile.of(join(profile.places.root, name)).ceiling === "read";
+  const guarded = (await git.fields(listing, { index })).filter(isGuarded);
+  if (guarded.length === 0) return [];
+  const isPatrolled = isWithin(top, profile.places.root) || isWithin(profile.places.root, top);
+  if (!isPatrolled && !kindAt(join(gitDir, "MERGE_HEAD"))) return guarded;
+  return git.fields(["ls-files", "-z", "--modified", "--", ...guarded], { index });
 }
 
 /** Of these files and folders, those that hold exactly what the index says, or a conflict that git left there. */

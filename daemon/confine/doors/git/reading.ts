@@ -10,11 +10,11 @@ import type { Repository } from "../../../classify/git/repository.ts";
 import type { Regions } from "../../mounts.ts";
 import { kindAt } from "../../scan.ts";
 import type { Environment } from "../../toolchains.ts";
-import { Refusal } from "../answers.ts";
-import type { Keeper } from "../keeper.ts";
+import { DoorRefusal } from "../answers.ts";
+import type { DoorKeeper } from "../keeper.ts";
 import type { GitAsker } from "./ask.ts";
 import { hiddenIn, trackedAmong, writeIndexWithout } from "./masked.ts";
-import { type Settings, textOf } from "./settings.ts";
+import { configTextOf, type GitSettings } from "./settings.ts";
 
 const NOTE = "Shiin hides this secret file's content.\n";
 const MASKS = "refs/shiin-masks/";
@@ -25,16 +25,16 @@ const NAMED_FILES = { "core.excludesfile": "ignore", "core.attributesfile": "att
 export class GitFiles {
   readonly #indexStamps = new Map<string, string>();
 
-  constructor(readonly keeper: Keeper) {}
+  constructor(readonly keeper: DoorKeeper) {}
 
   /** Copies of the person's ignore and attribute files, as settings. Without them git would stage what they ignore. */
-  namedFiles(settings: Settings, configHome: string, isProjects: (path: string) => boolean): string {
+  namedFiles(settings: GitSettings, configHome: string, isProjects: (path: string) => boolean): string {
     const copies = Object.entries(NAMED_FILES).flatMap(([key, usual]) => {
       const path = settings.path(key) ?? join(configHome, "git", usual);
       const text = path.startsWith("/") && !isProjects(path) ? realDisk.text(path) : undefined;
       return text === undefined ? [] : { key, value: this.keeper.holding(text) };
     });
-    return textOf(copies);
+    return configTextOf(copies);
   }
 
   async indexVariables(git: GitAsker, index: string, regions: Regions): Promise<Environment> {
@@ -53,7 +53,7 @@ export class GitFiles {
     if (secret.length === 0) return {};
     const { top, gitDir, commonDir, bare } = repository;
     if (kindAt(join(commonDir, "reftable"))) {
-      throw new Refusal(
+      throw new DoorRefusal(
         "git did not run, because this history holds secret files, and Shiin cannot hide them in a reftable repository. `shiin outside -- COMMAND` asks to run it unconfined.",
       );
     }

@@ -12,7 +12,7 @@ import type { Repository } from "../../../classify/git/repository.ts";
 import { isInertSetting } from "../../../classify/programs/tools/git/settings.ts";
 import { isWithin } from "../../../engine/action.ts";
 import type { Environment } from "../../toolchains.ts";
-import { pick, Refusal } from "../answers.ts";
+import { DoorRefusal, pick } from "../answers.ts";
 import type { Visit } from "../visit.ts";
 
 export interface Setting {
@@ -33,14 +33,14 @@ const TIMEOUT_MS = 10_000;
 
 const listings = new Recent<{ stamps: string; files: string[]; all: Setting[] }>(32);
 
-export class Settings {
+export class GitSettings {
   /** From files that confined code cannot write. Only these choose what runs with the person's keys. */
   readonly trusted: Setting[];
   /** The included files that it can write, whether or not they exist. */
   readonly exposed: string[];
   readonly #home: string;
 
-  static async read(visit: Visit, repository: Repository | undefined): Promise<Settings> {
+  static async read(visit: Visit, repository: Repository | undefined): Promise<GitSettings> {
     const env: Environment = { ...pick(visit.hostEnv, FROM_HOST), GIT_DIR: repository?.gitDir ?? "/dev/null" };
     const key = JSON.stringify([visit.program.file, env]);
     let listing = listings.get(key);
@@ -58,7 +58,7 @@ export class Settings {
       const files = [...new Set([...usual, ...named, ...(followsBranch ? [join(repository.gitDir, "HEAD")] : [])])];
       listing = listings.set(key, { all, files, stamps: stampsOf(files) });
     }
-    return new Settings(listing.all, repository, visit);
+    return new GitSettings(listing.all, repository, visit);
   }
 
   private constructor(
@@ -102,9 +102,9 @@ export class Settings {
     const isHidden = (setting: Setting) =>
       this.trusted.includes(setting)
         ? setting.scope !== "system" && !this.#isInRepository(resolve(setting.file ?? "/"))
-        : setting.scope === "global" && isHarmless(setting.key, setting.value);
+        : setting.scope === "global" && isHarmlessSetting(setting.key, setting.value);
     const chosen = this.all.filter(isHidden);
-    return textOf(withCredentials ? chosen : withoutCredentials(chosen));
+    return configTextOf(withCredentials ? chosen : withoutCredentials(chosen));
   }
 
   /** Each exposed file's text, which a door is then held to. Refuses one that could steer the door. */
@@ -114,10 +114,10 @@ export class Settings {
       if (text === undefined) return [];
       const only = { ...realDisk, text: (path: string) => (path === file ? text : undefined) };
       const settings = [...readGitConfig("/dev/null", [file], only)];
-      const isSafe = settings.every(([key, values]) => values.every((value) => isHarmless(key, value)));
+      const isSafe = settings.every(([key, values]) => values.every((value) => isHarmlessSetting(key, value)));
       if (isSafe && !/^\s*\[\s*include/im.test(text) && canonicalPath(file) === resolve(file))
         return [[resolve(file), text]];
-      throw new Refusal(
+      throw new DoorRefusal(
         `git did not run, because its configuration includes ${printable(file, 200)}, which confined commands can write, and that sets more than aliases, programs and appearance. \`shiin outside -- COMMAND\` asks to run it unconfined.`,
       );
     });
@@ -128,7 +128,7 @@ export class Settings {
   }
 }
 
-export function isHarmless(key: string, value: string): boolean {
+export function isHarmlessSetting(key: string, value: string): boolean {
   return isInertSetting(key, value) || NAMES_PROGRAM.test(key);
 }
 
@@ -142,7 +142,7 @@ export function maskOfConfig(file: string): string | undefined {
   return mask === text ? undefined : mask;
 }
 
-export function textOf(settings: Pick<Setting, "key" | "value">[]): string {
+export function configTextOf(settings: Pick<Setting, "key" | "value">[]): string {
   const quoted = (text: string) => `"${text.replace(/["\\]/g, "\\$&").replaceAll("\n", "\\n")}"`;
   const lines = settings
     .filter(({ key }) => !isInclude(key))
@@ -177,7 +177,7 @@ async function listSettings(git: string, env: Environment): Promise<Setting[]> {
   const args = ["config", "--list", "--null", "--includes", "--show-scope", "--show-origin"];
   const listed = await promisify(execFile)(git, args, { cwd: "/", env, timeout: TIMEOUT_MS }).catch((error) => {
     const complaint = printable(String(error.stderr).split("\n")[0] ?? "", 300);
-    throw new Refusal(`git did not run, because it cannot read its configuration. ${complaint}`);
+    throw new DoorRefusal(`git did not run, because it cannot read its configuration. ${complaint}`);
   });
   const entries = listed.stdout.matchAll(/([^\0]*)\0(?:file:([^\0]*)|[^\0]*)\0([^\0\n]*)(?:\n([^\0]*))?\0/g);
   return Array.from(entries, ([, scope = "", file, key = "", value = "true"]) => ({

@@ -219,6 +219,7 @@ export const READING: Subcommands = {
     describe: describeGrep,
   },
   "hash-object": {
+    flags: "--stdin",
     values: "-t --path",
     refused: "--stdin-paths",
     describe: (git, args) => revealAll(git, args.operands),
