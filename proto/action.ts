@@ -118,6 +118,8 @@ export interface GrantScope {
   commands?: string[];
   /** Narrows the grant's network effects to these hosts. */
   hosts?: string[];
+  /** Narrows the grant's pushes and pull requests to these branches. */
+  branches?: string[];
   /** Narrows the grant to actions that raise no risk signal but these. */
   signals?: string[];
 }

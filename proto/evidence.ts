@@ -50,6 +50,8 @@ export interface RequestPayload {
   policy_snapshot: Digest;
   effects: LoggedEffect[];
   effects_omitted?: number;
+  /** What its pushes update, and its pull requests are opened from. `?` is a branch that could not be told. */
+  branches?: string[];
   /** The request id of the confined command from which this action came. */
   parent?: string;
 }
@@ -89,6 +91,7 @@ export const TRANSITION_KINDS = [
   "grant.used",
   "grant.revoked",
   "task.started",
+  "task.widened",
   "task.ended",
   "pause.started",
   "pause.ended",

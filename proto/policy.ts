@@ -37,6 +37,8 @@ export interface Rule {
   except?: string[];
   commands?: string[];
   hosts?: string[];
+  /** What a push updates, or a pull request is opened from. */
+  branches?: string[];
   agents?: string[];
   sessions?: string[];
   tasks?: string[];
@@ -47,6 +49,8 @@ export interface Rule {
   /** Allow rules only: where commands are confined, those that `commands` names run outside the sandbox. */
   outside?: true;
   reason?: string;
+  /** Deny and pending rules only: what the agent is told to do instead. */
+  advice?: string;
   /** Where the rule starts in its layer's file. */
   line?: number;
   /** In place of `line`: the preset that the layer has the rule from. */

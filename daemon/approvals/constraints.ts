@@ -3,7 +3,7 @@ import type { GrantScope, Task } from "../../proto/action.ts";
 import { Code, ShiinError } from "../../proto/codes.ts";
 import { RISK_SIGNALS } from "../../proto/policy.ts";
 import { didYouMean } from "../base/suggest.ts";
-import { checkActionType, checkCommand, checkHost, checkResource } from "../policy/lint.ts";
+import { checkActionType, checkBranch, checkCommand, checkHost, checkResource } from "../policy/lint.ts";
 
 type Check = (pattern: string) => { message: string; fix?: string | undefined } | undefined;
 
@@ -14,11 +14,12 @@ export function checkTask(task: Task): void {
   checkAll("--ask-for", task.require_pending_for, checkActionType);
 }
 
-export function checkScope({ action_types, resource, commands, hosts, signals }: GrantScope): void {
+export function checkScope({ action_types, resource, commands, hosts, branches, signals }: GrantScope): void {
   checkAll("action_types", action_types, checkExactType);
   checkAll("resource", resource === "*" ? [] : [resource], checkResource);
   checkAll("commands", commands, checkCommand);
   checkAll("hosts", hosts, checkHost);
+  checkAll("branches", branches, checkBranch);
   checkAll("signals", signals, checkSignal);
 }
 

@@ -4,6 +4,7 @@ import { dirname } from "node:path";
 import type { GrantScope } from "../../proto/action.ts";
 import { type Action, type Command, type Effect, isWithin, temporaryFolderOf } from "../engine/action.ts";
 import { covers, unsettledEffects } from "../engine/grants.ts";
+import { patternsForBranches } from "../engine/patterns/branches.ts";
 import { narrowHostPattern } from "../engine/patterns/names.ts";
 import { mayBeCredential, mayHoldCredential } from "../policy/credentials.ts";
 import { mayPrintSecrets } from "../policy/secret-output.ts";
@@ -31,6 +32,12 @@ export function similarScope({ action, findings, partial }: Excerpt, { wholeFold
   const resource = paths.length > 0 ? resourceOf(paths, action, wholeFolder) : "*";
   if (commands === null || (hosts === null && !commands) || resource === null) return null;
 
+  // The same words push another branch after a switch.
+  const sent = network.flatMap(({ branches = [] }) => branches);
+  const branches = sent.length > 0 ? patternsForBranches(sent) : undefined;
+  const isPush = network.some((effect) => effect.branches && action.commands[effect.command ?? -1]?.program === "git");
+  if (isPush && !branches) return null;
+
   const risks = findings.filter(({ stage }) => stage === "risk");
   const scope: GrantScope = {
     agent: action.agent.id,
@@ -39,6 +46,7 @@ export function similarScope({ action, findings, partial }: Excerpt, { wholeFold
     workspace: action.places.root,
     ...(commands && { commands }),
     ...(hosts && { hosts }),
+    ...(isPush && { branches }),
     signals: [...new Set(risks.map(({ cause }) => cause.replace("risk.", "")))],
   };
   return scopeCovers(scope, { action, findings }) ? scope : null;

@@ -14,9 +14,10 @@ import type {
 import type { Action, Effect } from "../engine/action.ts";
 import type { Finding } from "../engine/verdict.ts";
 import type { DecisionEntry, Transition } from "./entry.ts";
-import { clip, maskHost, nameCommand, redactEffect, type Surroundings, surroundingsOf } from "./redact.ts";
+import { clip, maskBranch, maskHost, nameCommand, redactEffect, type Surroundings, surroundingsOf } from "./redact.ts";
 
 const MAX_EFFECTS = 32;
+const MAX_BRANCHES = 8;
 const MAX_FINDINGS = 8;
 const MAX_FINDING_EFFECTS = 5;
 const MAX_SENTENCE = 1000;
@@ -35,6 +36,10 @@ export function requestEvent(
   const named = hasHost ? evaluation?.situation.action.effects.filter(({ swept }) => !swept) : undefined;
   const redact = (effect: RequestEffect, index: number) =>
     withPort(redactEffect(effect, action_type, around), named?.[index], around);
+  const pushed = host.payload?.branches ? (evaluation?.situation.action.effects ?? []) : [];
+  const sent = pushed.flatMap(({ branches = [] }) =>
+    branches.map(({ name }) => (name ? maskBranch(name, around) : "?")),
+  );
   return {
     kind: "request.received",
     request_id: request.id,
@@ -49,6 +54,7 @@ export function requestEvent(
       policy_snapshot: request.policy_snapshot,
       effects: effects.slice(0, MAX_EFFECTS).map(redact),
       effects_omitted: omitted(effects, MAX_EFFECTS),
+      branches: sent.length > 0 ? [...new Set(sent)].slice(0, MAX_BRANCHES) : undefined,
       parent,
     },
   };

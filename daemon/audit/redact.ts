@@ -12,6 +12,9 @@ const MAX_SUBCOMMAND_WORDS = 3;
 
 const PROGRAM_NAME = /^[a-z][a-z+_-]{0,15}$|^[.:[]$|^python3\.\d+$/;
 const PROGRAM_PATH = /^\.{0,2}\/[\w./-]+$|^[\w./-]+\.(sh|py|js|rb|pl)$/;
+/** What follows these is the name of one of the project's scripts or targets. */
+const RUNS_SCRIPT = /^((npm|pnpm|yarn|bun) run|deno task|make|just|rake)$/;
+const SCRIPT_NAME = /^[a-z]{1,16}([:_-]([a-z]{1,16}|e2e|i18n)){0,3}$/;
 const HOST_NAME = /^[\w.-]+$|^\[?[\da-f:]+\]?$/i;
 
 const TOKEN_PREFIX = /\b(?:gh[opsur]_|github_pat_|glpat-|xox[a-z]-|[spr]k[-_]|npm_|hf_|AKIA|ASIA|AIza|eyJ)[\w-]{16,}/gi;
@@ -79,7 +82,10 @@ export function nameCommand(text: string, { secrets }: Surroundings): Pick<Logge
   if (!HAS_SUBCOMMANDS.has(program.slice(program.lastIndexOf("/") + 1))) return { program: maskTokens(program) };
   // `python -m pytest` names its module that way.
   const firstOther = operands.findIndex((word, index) => !SUBCOMMANDS.has(word) && !(word === "-m" && index === 0));
-  const subcommand = operands.slice(0, firstOther < 0 ? undefined : firstOther).join(" ");
+  const known = operands.slice(0, firstOther < 0 ? undefined : firstOther);
+  const next = operands[known.length] ?? "";
+  const isScript = RUNS_SCRIPT.test([program, ...known].join(" ")) && SCRIPT_NAME.test(next) && !secrets.has(next);
+  const subcommand = [...known, ...(isScript ? [next] : [])].join(" ");
   return { program: maskTokens(program), subcommand: subcommand || undefined };
 }
 
@@ -89,6 +95,11 @@ export function maskPath(path: string, { root, secrets }: Surroundings): string 
   const names = path.slice(kept, kept + 2 * MAX_PATH).split("/");
   const rest = names.map((name) => (secrets.has(name.toLowerCase()) ? "…" : name)).join("/");
   return clip(path.slice(0, kept) + maskTokens(rest.replace(PASTED, "$1…").replace(PASSWORD_AT_HOST, ":…@")), MAX_PATH);
+}
+
+export function maskBranch(name: string, { secrets }: Surroundings): string {
+  const parts = name.split("/").map((part) => (secrets.has(part.toLowerCase()) ? "…" : part));
+  return clip(maskTokens(parts.join("/").replace(PASTED, "$1…")));
 }
 
 export function maskHost(host: string, { secrets }: Surroundings): string | undefined {

@@ -1,5 +1,6 @@
 import { VERSION } from "../base/install.ts";
 import { plural } from "../base/text.ts";
+import type { Host } from "../hosts/host.ts";
 import { enforcementLevel } from "../install/confinement.ts";
 import { examineInstallation } from "../install/doctor/examine.ts";
 import { hookedHosts } from "../install/doctor/hosts.ts";
@@ -22,7 +23,20 @@ export async function doctor({ json }: { json?: boolean }): Promise<void> {
   const enforcement = enforcementLevel(confinement);
   if (json) return printJson({ healthy, version: VERSION, enforcement, findings, hosts });
   printFindings(...findings, ok("enforcement", enforcement));
+  printLimits(hooked.map(({ host }) => host));
   print("", summaryOf(findings));
+}
+
+/** What no setting can close. */
+function printLimits(hosts: Host[]): void {
+  for (const { title, versionTested, blindSpots } of hosts) {
+    const untested = versionTested ? [] : [`Shiin was built from ${title}'s documentation, and never run with it.`];
+    print(
+      "",
+      `Limits that remain with ${title}:`,
+      ...[...untested, ...blindSpots].map((each) => colour.dim(`- ${each}`)),
+    );
+  }
 }
 
 function summaryOf(findings: InstallFinding[]): string {

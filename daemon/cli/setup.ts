@@ -4,6 +4,7 @@ import { existsSync } from "node:fs";
 import { resolve } from "node:path";
 import { Code, ShiinError } from "../../proto/codes.ts";
 import { locateHome } from "../base/home.ts";
+import { findRepository } from "../classify/git/repository.ts";
 import type { HookOptions } from "../hosts/command.ts";
 import type { Host } from "../hosts/host.ts";
 import { managedFile } from "../hosts/inspect.ts";
@@ -20,7 +21,8 @@ import { offerPassphrase } from "./approvals/passphrase.ts";
 import { askToConfirm } from "./ask.ts";
 import { forTerminal, printFindings } from "./findings.ts";
 import { type Here, openHere } from "./here.ts";
-import { colour, print, printFields, warn } from "./output.ts";
+import { offerFeatureBranches } from "./learn/feature-branches.ts";
+import { print, warn } from "./output.ts";
 import { initPolicy } from "./policy/enrol.ts";
 import { offerToExtend } from "./policy/preset-copy.ts";
 import { reviewAndTrust } from "./policy/trust.ts";
@@ -30,12 +32,14 @@ export interface SetupOptions {
   yes?: boolean;
   /** Undefined unless `--explicit-allow` or its opposite was given. */
   explicitAllow?: boolean;
+  /** Likewise for `--feature-branches`. */
+  featureBranches?: boolean;
 }
 
 type Consent = Dialogue["consent"];
 
 /** Protects the project that it is run in. */
-export async function setup({ host, yes = false, explicitAllow }: SetupOptions): Promise<void> {
+export async function setup({ host, yes = false, explicitAllow, featureBranches }: SetupOptions): Promise<void> {
   const consent: Consent = async (question) => yes || askToConfirm(question, { initial: true });
   const hosts = chooseHosts(host);
   const { home, workspace } = openHere({ create: false });
@@ -58,6 +62,7 @@ export async function setup({ host, yes = false, explicitAllow }: SetupOptions):
   );
   const confinement = await testConfinement(hosts, open, home, workspace.root);
   printFindings(...open, ...confinement.findings, ok("enforcement", enforcementLevel(confinement)));
+  printFindings(...(await offerFeatureBranches(here, { yes, featureBranches }).catch(unfinished)));
   if (!yes) await offerPassphrase(here).catch(() => warn("No passphrase is set. `shiin passphrase` sets one."));
   if (hasProblem(open)) {
     process.exitCode = 1;
@@ -66,8 +71,16 @@ export async function setup({ host, yes = false, explicitAllow }: SetupOptions):
   print(
     "",
     `${root} is protected. Restart any agent that is running in it.`,
-    "`shiin why` explains a refusal, and `shiin doctor` checks that all is well.",
+    ...whatToCommit(workspace.root),
+    "`shiin status` shows where things stand, and `shiin why` explains a refusal.",
+    "`shiin doctor` checks that all is well, and lists the limits that remain.",
   );
+}
+
+function whatToCommit(root: string): string[] {
+  const files = [".shiin/policy.toml", ".shiin/.gitignore"].filter((name) => existsSync(resolve(root, name)));
+  if (files.length === 0 || !findRepository(root)) return [];
+  return [`To share the policy, commit ${files.join(" and ")}.`];
 }
 
 /** `--ci`: a hook with no daemon, which trusts one policy file and nothing in the checkout. */
@@ -105,14 +118,11 @@ export async function printManaged({ host, explicitAllow = true }: SetupOptions)
 }
 
 function dialogueWith(consent: Consent): Dialogue {
-  return { consent, report: printFindings, introduce: printLimits };
+  return { consent, report: printFindings, introduce };
 }
 
-/** What no setting can close. */
-function printLimits({ title, versionTested, blindSpots }: Host): void {
-  const untested = versionTested ? [] : [`Shiin was built from ${title}'s documentation, and never run with it.`];
-  const lines = ["Limits that remain:", ...[...untested, ...blindSpots].map((limit) => `- ${limit}`)];
-  printFields([["", lines.map(colour.dim).join("\n")]]);
+function introduce({ name, title, versionTested }: Host): void {
+  if (!versionTested) printFindings(ok(name, `Shiin was built from ${title}'s documentation, and never run with it`));
 }
 
 /** Asks once: a hook that is already installed keeps the answer that it was given. */

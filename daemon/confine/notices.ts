@@ -2,6 +2,10 @@
 import { relative } from "node:path";
 import { printable } from "../base/text.ts";
 import type { Launch } from "./launch.ts";
+import { INSIDE } from "./mounts.ts";
+
+/** Holds what `shiin why` prints, for a line that runs it. */
+export const OWN_REFUSAL = `${INSIDE}/why`;
 
 const MAX_NAMED = 4;
 const OUTSIDE = "`shiin outside -- COMMAND` asks the person to run it unconfined.";

@@ -40,6 +40,8 @@ export interface LaunchTerms {
   runsUnreadCode: boolean;
   /** The variables that the policy lets in. */
   keptVariables: string[];
+  /** What `shiin why` prints inside, if the line runs that. */
+  ownRefusal?: string;
   loadNeighbour: LoadNeighbour;
   /** Absent, the command has no doors. */
   doors?: DoorTerms;

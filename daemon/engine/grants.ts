@@ -3,6 +3,7 @@ import type { Digest } from "../../proto/canonical.ts";
 import type { Work } from "../base/slices.ts";
 import type { Action, Effect } from "./action.ts";
 import { effectsWhere } from "./findings.ts";
+import { coversBranches } from "./patterns/branches.ts";
 import { CommandIndex } from "./patterns/commands.ts";
 import { matchesHost } from "./patterns/names.ts";
 import { anyPath } from "./patterns/paths.ts";
@@ -61,6 +62,7 @@ export function* covers(scope: GrantScope, action: Action, findings: Finding[]):
 
   const isCovered = (effect: Effect): boolean => {
     if (!scope.action_types.includes(effect.action_type)) return false;
+    if (scope.branches && effect.branches && !coversBranches(scope.branches, effect.branches)) return false;
     if (scope.commands) {
       // The text of a command that is unknown, or runs in a changed environment, does not say what would run.
       const command = action.commands[effect.command ?? -1];

@@ -28,8 +28,6 @@ export interface Finding {
   /** A sentence. It may quote the policy or task, never a command or URL, so it is safe to log. */
   detail: string;
   rule?: RuleRef;
-  /** What the rule tells the agent. */
-  advice?: string;
   /** The root of the project whose policy this comes from, where that is not the agent's own. */
   project?: string;
   /** The key in the session's posture of the document that objected, if it keeps one. */

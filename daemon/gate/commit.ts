@@ -5,7 +5,7 @@ import type { Transition } from "../audit/entry.ts";
 import { settle } from "../state/ledger.ts";
 import type { Context } from "./context.ts";
 import type { Judged } from "./decide.ts";
-import { decisionOf, messageFor } from "./messages.ts";
+import { decisionFor, decisionOf } from "./messages.ts";
 import { placementOf } from "./placement.ts";
 import type { Proposal } from "./proposal.ts";
 
@@ -22,10 +22,10 @@ export interface Committed {
 export function commit(
   proposal: Proposal,
   judged: Judged,
-  { store, workspace }: Context,
+  { store, workspace, policies }: Context,
 ): Committed | { kind: "stale" } {
   const { action, request, situation, verdict, monitored, containment } = judged;
-  const message = messageFor(verdict, action);
+  const { message } = decisionFor(verdict, action, policies.trusted);
   const terms = monitored ? { ...proposal, hold: "none" as const } : proposal;
   const { project } = workspace;
   const sandbox = containment && verdict.decision === "pending" ? placementOf(containment, action, verdict) : undefined;
@@ -34,6 +34,6 @@ export function commit(
   const decision =
     settlement.refusal !== undefined
       ? decisionOf(action.id, "deny.policy", settlement.refusal)
-      : decisionOf(action.id, verdict.reason, message, settlement.approval);
+      : decisionFor(verdict, action, policies.trusted, settlement.approval);
   return { kind: "committed", decision, transitions: settlement.transitions, rollBack: settlement.rollBack };
 }

@@ -3,7 +3,7 @@
 import { homedir } from "node:os";
 import type { RuleRef } from "../../proto/policy.ts";
 import { plural, printable } from "../base/text.ts";
-import { type Action, type Effect, isWithin } from "../engine/action.ts";
+import { type Action, type Branch, type Effect, isWithin } from "../engine/action.ts";
 import { addressOf } from "../engine/patterns/names.ts";
 import { effectsOf, type Finding, type Verdict } from "../engine/verdict.ts";
 
@@ -22,7 +22,16 @@ export function describeEffect(effect: Effect, { places, commands }: Pick<Action
   const value = effect.kind === "path" ? shortPath(effect.value, places.root, places.home) : named;
   const subject = effect.kind === "count" ? plural(Number(value), "file") : printable(value, MAX_VALUE_LENGTH);
   const note = effect.note ?? (effect.kind === "command" ? commands[effect.command ?? -1]?.why : undefined);
-  return `${printable(effect.action_type, MAX_VALUE_LENGTH)} ${subject}${note ? ` (${printable(note, 300)})` : ""}`;
+  const sent = effect.branches ? `, ${printable(describeBranches(effect.branches), MAX_VALUE_LENGTH)}` : "";
+  return `${printable(effect.action_type, MAX_VALUE_LENGTH)} ${subject}${sent}${note ? ` (${printable(note, 300)})` : ""}`;
+}
+
+function describeBranches(branches: Branch[]): string {
+  const names = branches.map(({ name, role, maybe }) => {
+    if (name === undefined) return "a branch that cannot be told";
+    return `${maybe ? "perhaps " : ""}${name}${role === "default" ? " (default)" : ""}`;
+  });
+  return `for ${names.join(", ")}`;
 }
 
 /** One line for a whole action: its shell line, or else its last named effect. */

@@ -21,6 +21,7 @@ import { decideAction } from "./decide.ts";
 import { type Found, type Located, locate } from "./locate.ts";
 import { narrowedSearch } from "./narrow.ts";
 import { type Denied, failed, type Outcome, outcomeOf, panicked } from "./outcome.ts";
+import { answerToWhy } from "./own-refusal.ts";
 import { machineOf } from "./places.ts";
 import { type ObligationSource, Preparer } from "./prepare.ts";
 import type { NumberedProposal, Proposal } from "./proposal.ts";
@@ -107,7 +108,7 @@ export class Gate {
       const judged = await decideAction(proposal, classified, session, context);
       const narrower = narrowedSearch(proposal, judged, this.home);
       if (narrower) return this.#runSteps(narrower, found, keepAlive);
-      const unrecorded = unrecordedOutcome(judged, context);
+      const unrecorded = answerToWhy(judged, context) ?? unrecordedOutcome(judged, context);
       if (unrecorded) return withTrustNotices(unrecorded, classified, context);
 
       const isFirstSave = !saved;

@@ -3,8 +3,11 @@ import { type ApprovalRequest, DECISION_SCHEMA, type Decision, type DecisionValu
 import type { ReasonCode } from "../../proto/codes.ts";
 import { printable } from "../base/text.ts";
 import type { Action } from "../engine/action.ts";
-import { effectsOf, type Verdict } from "../engine/verdict.ts";
+import type { Policy } from "../engine/policy.ts";
+import type { CompiledRule } from "../engine/selectors.ts";
+import { effectsOf, type Finding, type Verdict } from "../engine/verdict.ts";
 
+const MAX_ADVISERS = 3;
 const NO_DETOUR = "Do not try to reach the same result another way.";
 
 export const MESSAGES = {
@@ -28,7 +31,28 @@ export function refusalMessage(reason = ""): string {
   return reason.trim() ? `The person refused this action, and said: ${printable(reason.trim())}` : MESSAGES.refused;
 }
 
-export function messageFor(verdict: Verdict, action: Action): string {
+/** What the rules that stopped an action tell the agent. A policy file that is not trusted has no say. */
+export function adviceOf(findings: Pick<Finding, "result" | "rule">[], trusted: Policy): string | undefined {
+  const result = findings.some((each) => each.result === "deny") ? "deny" : "pending";
+  const stopping = findings.filter((each) => each.result === result).map(({ rule }) => rule);
+  if (stopping.some((rule) => rule?.layer === "built-in")) return undefined;
+  const isStopping = ({ id, layer, preset }: CompiledRule) =>
+    stopping.some((rule) => rule?.id === id && rule.layer === layer && rule.preset === preset);
+  const texts = trusted.rules.flatMap((rule) => (rule.advice && isStopping(rule) ? rule.advice : []));
+  const sentences = texts.map((text) => printable(text.trim().replace(/\s+/g, " ")).replace(/(?<![.!?])$/, "."));
+  return texts.length > 0 ? `The policy says: ${[...new Set(sentences)].slice(0, MAX_ADVISERS).join(" ")}` : undefined;
+}
+
+/** The decision for the agent. A rule's advice replaces the fixed next step, since it may well name another way. */
+export function decisionFor(verdict: Verdict, action: Action, trusted: Policy, approval?: ApprovalRequest): Decision {
+  const decision = decisionOf(action.id, verdict.reason, messageFor(verdict, action), approval);
+  const advice = verdict.decision === "allow" ? undefined : adviceOf(verdict.findings, trusted);
+  if (advice === undefined) return decision;
+  const fixed = decision.message.replace(` ${NO_DETOUR}`, "").replace(/ Carry on without it.*/, "");
+  return { ...decision, message: `${fixed} ${advice}` };
+}
+
+function messageFor(verdict: Verdict, action: Action): string {
   if (verdict.decision === "allow") return MESSAGES.allowed;
   if (verdict.decision === "pending") return MESSAGES.held;
   if (verdict.reason === "deny.unattended") return MESSAGES.unattended;

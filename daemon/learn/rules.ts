@@ -3,14 +3,18 @@
 import { dirname } from "node:path";
 import { stringify } from "smol-toml";
 import { ACCEPTABLE_SIGNALS, type Rule } from "../../proto/policy.ts";
-import { type Action, type Command, type Effect, isWithin, temporaryFolderOf } from "../engine/action.ts";
+import { type Action, type Branch, type Command, type Effect, isWithin, temporaryFolderOf } from "../engine/action.ts";
 import { unsettledEffects } from "../engine/grants.ts";
+import { branchesOf, FEATURE_BRANCHES, patternsForBranches } from "../engine/patterns/branches.ts";
 import { narrowHostPattern } from "../engine/patterns/names.ts";
 import { effectsOf, type Finding } from "../engine/verdict.ts";
 import { mayBeCredential } from "../policy/credentials.ts";
 import { discusses, type Patterns, patternsOf, secrecyOf } from "./patterns.ts";
 
-export type Selection = Pick<Rule, "action_types" | "resources" | "commands" | "hosts" | "accepts" | "overrides">;
+export type Selection = Pick<
+  Rule,
+  "action_types" | "resources" | "commands" | "hosts" | "branches" | "accepts" | "overrides"
+>;
 
 /**
  * exact: only what was done. general: also a harmless command's other arguments.
@@ -37,6 +41,8 @@ export function needsOf(action: Action, findings: Finding[]): Need[] {
 
   return unsettledEffects(action, findings).map((effect) => {
     const command = action.commands[effect.command ?? -1];
+    const sent = branchesOf(effect, action);
+    const own = sent ? action.effects.filter((each) => each.command === effect.command) : [];
     const select = (asked: Width) => {
       // A plain program's download needs only a host. One that sends data keeps its exact arguments.
       const isDownload = effect.host !== undefined && !isWeighty(effect) && command?.kind === "plain";
@@ -44,7 +50,8 @@ export function needsOf(action: Action, findings: Finding[]): Need[] {
       const width = isDownload ? "similar" : staysExact ? "exact" : asked;
       const selection = selectionFor(effect, action, width, patterns[effect.command ?? -1]?.[width]);
       const lifts = { accepts: accepts.get(effect), overrides: overrides.get(effect) };
-      return selection && { action_types: typesLike(effect), ...selection, ...lifts };
+      const usual = selection && { action_types: typesLike(effect), ...selection, ...lifts };
+      return sent ? selectionForPush(sent, own, usual, asked, command) : usual;
     };
     return {
       effect,
@@ -56,6 +63,31 @@ export function needsOf(action: Action, findings: Finding[]): Need[] {
     };
   });
 }
+
+/**
+ * An ordinary push or pull request to the repository's own remotes gets a rule by branches alone. Any other push keeps
+ * its `usual` selection, narrowed to its branches, since the same words push another one after a switch.
+ */
+function selectionForPush(
+  sent: Branch[],
+  effects: Effect[],
+  usual: Selection | undefined,
+  width: Width,
+  command: Command | undefined,
+): Selection | undefined {
+  const isOrdinary =
+    command?.vouchable &&
+    effects.some(({ branches }) => branches) &&
+    effects.every(({ branches, remote, signals = [] }) => (branches ? remote : signals.length === 0));
+  const branches = patternsForBranches(sent, width === "exact" || !isOrdinary);
+  const isPush = command?.program === "git" && effects.some((each) => each.branches);
+  const isGeneral = branches?.join() === FEATURE_BRANCHES;
+  if (isOrdinary && branches && (isPush || isGeneral)) return { branches, accepts: ["remote_write"] };
+  return isPush ? usual && branches && { ...usual, branches } : usual;
+}
+
+/** The rule that `setup` offers, and that `shiin allow` proposes for a push of a feature branch. */
+export const FEATURE_BRANCH_RULE: Selection = { branches: [FEATURE_BRANCHES], accepts: ["remote_write"] };
 
 /** For each effect, the names that `nameOf` gives to the findings about it. */
 function byEffect<Name>(findings: Finding[], action: Action, nameOf: (finding: Finding) => Name | undefined) {
@@ -118,14 +150,17 @@ function resourceOf(effect: Effect, { effects, places }: Action, similar: boolea
 export function rulesOf(selections: Selection[], taken: Iterable<string>, reason?: string): Rule[] {
   const merged = new Map<string, Selection>();
   for (const selection of selections) {
-    const list = (["resources", "hosts", "commands"] as const).find((key) => selection[key]) ?? "action_types";
+    const list =
+      (["resources", "hosts", "commands", "branches"] as const).find((key) => selection[key]) ?? "action_types";
     const key = JSON.stringify({ ...selection, [list]: [] });
     const values = [...(merged.get(key)?.[list] ?? []), ...(selection[list] ?? [])];
     merged.set(key, { ...selection, [list]: [...new Set(values)] });
   }
   const ids = new Set(taken);
   return [...merged.values()].map((selection) => {
-    const subject = (selection.hosts ?? selection.commands ?? selection.resources ?? selection.action_types)?.[0] ?? "";
+    const subject =
+      (selection.hosts ?? selection.commands ?? selection.resources ?? selection.action_types)?.[0] ??
+      `${selection.branches?.[0]} branches`;
     const words = subject.toLowerCase().match(/[a-z\d]+/g) ?? [];
     const base = ["allow", ...(selection.resources ? words.slice(-3) : words.slice(0, 3))].join("-").slice(0, 48);
     let id = base;

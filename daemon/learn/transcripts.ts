@@ -1,10 +1,11 @@
 // The tool calls in Claude Code's and Codex's transcripts, as the payloads that their hooks would have been sent.
-import { createReadStream, readdirSync, statSync } from "node:fs";
+import { createReadStream, existsSync, readdirSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
 import { isRecord } from "../../proto/canonical.ts";
 import { Code, messageOf, ShiinError } from "../../proto/codes.ts";
 import type { Fields } from "../hosts/host.ts";
+import { hostNamed } from "../hosts/registry.ts";
 
 export interface PastCall {
   host: "claude-code" | "codex";
@@ -34,6 +35,17 @@ const UNHOOKED = ["write_stdin", "exec"];
 
 const textOf = (value: unknown) => (typeof value === "string" ? value : undefined);
 const fieldsOf = (value: unknown) => (isRecord(value) ? value : {});
+
+/** The folders in which hosts keep their transcripts on this machine. Throws if there is none. */
+export function transcriptFolders(env: NodeJS.ProcessEnv): string[] {
+  const [claude, codex] = ["claude-code", "codex"].map((name) => hostNamed(name).wiring.folder(env));
+  const usual = [`${claude}/projects`, `${codex}/sessions`, `${codex}/archived_sessions`];
+  const found = usual.filter((folder) => existsSync(folder));
+  if (found.length > 0) return found;
+  throw new ShiinError(Code.invalidInput, `There are no transcripts in ${usual.slice(0, 2).join(" or ")}.`, {
+    remedy: "Name the files or folders that hold them.",
+  });
+}
 
 /** Folders are searched for `.jsonl` files. Files that were last written before `since` are left out. */
 export function transcriptFiles(paths: string[], since = new Date(0)): string[] {

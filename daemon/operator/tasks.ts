@@ -1,11 +1,11 @@
-// Starting and ending a task. Both can loosen: a rule may allow more under a task's id, and its limits end with it.
+// Starting, widening and ending a task. Each can loosen: a rule may allow more under a task's id, and its limits end with it.
 import type { Task } from "../../proto/action.ts";
 import { Code, ShiinError } from "../../proto/codes.ts";
 import { checkTask } from "../approvals/constraints.ts";
 import { endGrants, endHold, type ProjectEvent } from "../state/transitions.ts";
 import { openHolds } from "../store/holds.ts";
 import type { Store } from "../store/store.ts";
-import { activeTask, deleteTask, findTask, insertTask, type TaskRun } from "../store/tasks.ts";
+import { activeTask, deleteTask, findTask, insertTask, type TaskRun, updateTask } from "../store/tasks.ts";
 import type { Workspace } from "../workspace/workspace.ts";
 import type { Change } from "./operator.ts";
 
@@ -23,6 +23,32 @@ export function openTask({ root, project }: Workspace, task: Task): Change<void>
         const dropped = dropTask(store, root, later);
         insertTask(store, root, task);
         return dropped;
+      },
+    };
+  };
+}
+
+/** `widen` gives the active task's new terms. Its counters, grants and open requests stay. */
+export function widenTask({ root, project }: Workspace, widen: (task: Task) => Task): Change<void> {
+  return (store, now) => {
+    const active = activeTask(store, root, now);
+    if (!active)
+      throw new ShiinError(Code.invalidInput, "No task is active.", { remedy: "`shiin task start` starts one." });
+    const task = widen(active.task);
+    checkTask(task);
+    const { id, description: _, ...constraints } = task;
+    return {
+      result: undefined,
+      events: [
+        {
+          project: project.root,
+          kind: "task.widened",
+          details: { task: id, constraints: JSON.stringify(constraints) },
+        },
+      ],
+      loosen() {
+        updateTask(store, active.run, task);
+        return [];
       },
     };
   };

@@ -37,7 +37,8 @@ function compileRule(rule: Rule, layer: LayerName): CompiledRule {
   const origin = rule.preset ? `${layer}.${rule.preset}` : layer;
   const compiled = { ...(given as unknown as Rule), layer, key: `${origin}/${rule.id}` };
   // Allowing a command must not also allow wherever its output is redirected.
-  const onlyCommands = compiled.commands && !compiled.action_types && !compiled.resources && !compiled.hosts;
+  const onlyCommands =
+    compiled.commands && !compiled.action_types && !compiled.resources && !compiled.hosts && !compiled.branches;
   return rule.effect === "allow" && onlyCommands ? { ...compiled, action_types: ["shell.exec"] } : compiled;
 }
 
@@ -64,7 +65,7 @@ function asker(rules: CompiledRule[]): Policy["ask"] {
   const numbers = (matched: CompiledRule[]) => matched.reduce((text, rule) => `${text},${order.get(rule)}`, "");
   const keyOf = (q: Question) =>
     `${+q.coverable}${+q.named}${+q.tree}${numbers(q.resources)};${numbers(q.commands)};${numbers(q.hosts)};` +
-    `${known(q.agent)};${known(q.session)};${known(q.task)};${q.type.length};${q.type}${q.requestType}`;
+    `${numbers(q.branches)};${known(q.agent)};${known(q.session)};${known(q.task)};${q.type.length};${q.type}${q.requestType}`;
 
   function askCedar(question: Question): CompiledRule[] {
     const types = [question.type, impliedType(question.type), question.requestType];

@@ -5,11 +5,13 @@ import { Code } from "../../proto/codes.ts";
 import { ACCEPTABLE_SIGNALS, type Rule } from "../../proto/policy.ts";
 import { hostFacts } from "../base/host-facts.ts";
 import { didYouMean, nearest } from "../base/suggest.ts";
+import { DEFAULT_BRANCH, FEATURE_BRANCHES } from "../engine/patterns/branches.ts";
 import { expandBraces, MAX_ALTERNATIVES, MAX_PATTERN_LENGTH } from "../engine/patterns/commands.ts";
 import { HOST_SETS, MAX_PORT, matchesType, splitHostPattern } from "../engine/patterns/names.ts";
 import { HOST_PATH_NAMES } from "./host-paths.ts";
 import type { PolicyProblem } from "./reader.ts";
 
+const MAX_ADVICE = 500;
 const OPEN_NAMESPACES = ["mcp.tool.", "mcp.resource.", "x-"];
 const OWN_NAMESPACES = /^(fs|shell|net|db|agent|mcp)(\.|$)/i;
 const PROGRAM_NAME = /^\w[\w.+-]*(?: |$)/;
@@ -126,6 +128,23 @@ function isHost(text: string): boolean {
   return HOST_SETS.includes(text) || /^(\*|(\*\.)?[\w.-]+|\[?[\da-f]*:[\da-f]*:[\da-f:.]*\]?)$/i.test(text);
 }
 
+export function checkBranch(pattern: string, alternatives = expandBraces(pattern)): PolicyProblem | undefined {
+  const sets = [DEFAULT_BRANCH, FEATURE_BRANCHES];
+  if (sets.includes(pattern)) return undefined;
+  if (!alternatives) return tooManyAlternatives();
+  if (pattern.includes("$"))
+    return neverMatches(
+      `\`${pattern}\` names no set of branches.`,
+      `Write ${sets.join(" or ")}, as an entry of its own.`,
+    );
+  if (pattern.startsWith("!")) return badGlob(`\`${pattern}\` is negated.`, "Name that branch in a deny rule instead.");
+  if (/[\s:?^~[\\]/.test(pattern))
+    return neverMatches(`No branch can be called \`${pattern}\`.`, "Only `*` and `{a,b}` are patterns here.");
+  const short = /^(refs\/heads|refs\/remotes\/origin|origin)\/(.+)/.exec(pattern)?.[2];
+  if (short === undefined) return undefined;
+  return neverMatches(`A branch goes by its own name, so \`${pattern}\` would miss it.`, `Write \`${short}\`.`);
+}
+
 export function checkAgent(id: string): PolicyProblem | undefined {
   const meant = nearest(id, hostFacts().names);
   if (meant === undefined || meant === id) return undefined;
@@ -142,12 +161,14 @@ export function checkAccepted(signal: string): PolicyProblem | undefined {
 /** Problems with how a rule's selectors combine, each with the key that it is about. */
 export function checkRule(rule: Rule): [key: string, problem: PolicyProblem][] {
   const problems: [string, PolicyProblem][] = [];
-  const has = (key: "resources" | "except" | "hosts" | "commands") => Boolean(rule[key]?.length);
+  const has = (key: "resources" | "except" | "hosts" | "commands" | "branches") => Boolean(rule[key]?.length);
   const never = (why: string, fix: string) => neverMatches(`Rule \`${rule.id}\` can never match: ${why}.`, fix);
   // A restriction also matches by the request's own type, so `shell.exec` lets it see a command's paths and hosts.
   const reaches = (foreign: RegExp) =>
     !rule.action_types?.length ||
-    rule.action_types.some((type) => !foreign.test(type) || (rule.effect !== "allow" && /^(shell|mcp|x-)/.test(type)));
+    rule.action_types.some(
+      (type) => !foreign.test(type) || (rule.effect !== "allow" && /^(shell|mcp|x-|db\.(schema_change|\*))/.test(type)),
+    );
 
   if (has("except") && !has("resources")) {
     const message = "`except` carves paths out of `resources`, which this rule does not have.";
@@ -173,6 +194,16 @@ export function checkRule(rule: Rule): [key: string, problem: PolicyProblem][] {
   if (rule.overrides && rule.effect !== "allow") {
     const message = "Only an allow rule can override another.";
     problems.push(["overrides", { code: Code.policyValue, message, fix: "Remove `overrides`." }]);
+  }
+  if (rule.advice !== undefined && rule.effect === "allow") {
+    const message = "Only a deny or pending rule can give `advice`.";
+    problems.push(["advice", { code: Code.policyValue, message, fix: "Move it to the rule that stops the agent." }]);
+  } else if ((rule.advice?.length ?? 0) > MAX_ADVICE) {
+    const message = `\`advice\` may have at most ${MAX_ADVICE} characters.`;
+    problems.push(["advice", { code: Code.policyValue, message, fix: "Shorten it." }]);
+  }
+  if (has("branches") && has("resources")) {
+    problems.push(["branches", never("no effect has both a path and a branch", "Split it into two rules.")]);
   }
   if (has("resources") && has("hosts")) {
     problems.push(["hosts", never("no effect has both a path and a host", "Split it into two rules.")]);

@@ -26,6 +26,7 @@ import {
   checkAccepted,
   checkActionType,
   checkAgent,
+  checkBranch,
   checkCommand,
   checkHost,
   checkResource,
@@ -78,6 +79,7 @@ const RULE_KEYS = [
   "except",
   "commands",
   "hosts",
+  "branches",
   "agents",
   "sessions",
   "tasks",
@@ -85,6 +87,7 @@ const RULE_KEYS = [
   "overrides",
   "outside",
   "reason",
+  "advice",
 ];
 const DECISIONS = ["allow", "deny", "pending"] as const;
 const MODES = ["enforce", "monitor"] as const;
@@ -246,6 +249,7 @@ function readRule(reader: Reader, value: unknown, path: KeyPath, line: number | 
     except: patterns("except", checkRuleResource),
     commands: patterns("commands", checkCommand),
     hosts: list("hosts", checkHost),
+    branches: patterns("branches", checkBranch),
     agents: list("agents", checkAgent),
     sessions: list("sessions"),
     tasks: list("tasks"),
@@ -256,6 +260,7 @@ function readRule(reader: Reader, value: unknown, path: KeyPath, line: number | 
         : reader.invalid([...path, "outside"], "true or false"),
     overrides: list("overrides"),
     reason: reader.text(table.reason === "" ? undefined : table.reason, [...path, "reason"]),
+    advice: reader.text(table.advice === "" ? undefined : table.advice, [...path, "advice"]),
     line,
   };
 }

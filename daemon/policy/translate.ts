@@ -6,7 +6,7 @@ import type { Question } from "../engine/policy.ts";
 import type { CompiledRule } from "../engine/selectors.ts";
 
 /** The selectors that are matched outside Cedar, whose `like` is no glob. */
-export const PATTERN_SELECTORS = ["resources", "commands", "hosts"] as const;
+export const PATTERN_SELECTORS = ["resources", "commands", "hosts", "branches"] as const;
 
 const context = (attr: string): Expr => ({ ".": { left: { Var: "context" }, attr } });
 const value = (text: string): Expr => ({ Value: text });
@@ -97,6 +97,7 @@ export function toCedarCall(question: Question, rules: CompiledRule[]): Authoriz
       matched_resources: keys(question.resources),
       matched_commands: keys(question.commands),
       matched_hosts: keys(question.hosts),
+      matched_branches: keys(question.branches),
     },
     policies: { staticPolicies: Object.fromEntries(rules.map((rule) => [rule.key, toCedar(rule)])) },
     entities: [],

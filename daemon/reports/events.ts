@@ -21,7 +21,7 @@ export function commandOf({ program, subcommand }: LoggedEffect): string | undef
 }
 
 /** A few words for an action: its programs, and then what they touch. */
-export function summarize({ effects, effects_omitted, workspace }: RequestPayload): string {
+export function summarize({ effects, effects_omitted, workspace, branches }: RequestPayload): string {
   const commands = effects.filter(({ kind }) => kind === "command").map((effect) => commandOf(effect) ?? "(redacted)");
   const subjects = effects
     .filter(({ kind }) => kind !== "count" && kind !== "swept")
@@ -37,6 +37,7 @@ export function summarize({ effects, effects_omitted, workspace }: RequestPayloa
   const summary = [some(commands, MAX_COMMANDS, "; "), some(subjects, MAX_SUBJECTS, ", ", Boolean(effects_omitted))]
     .filter(Boolean)
     .join(": ");
+  if (Array.isArray(branches)) return `${summary} (branch ${printable(branches.join(", "), MAX_SUBJECT_LENGTH)})`;
   return swept > 0 ? `${summary} (${plural(swept, "file")})` : summary;
 }
 
@@ -127,6 +128,8 @@ export function describeChange({ kind, payload }: AuditEvent): string {
     case "task.started":
     case "shiin.task.start":
       return `${text("task")}: ${text("description")}`;
+    case "task.widened":
+      return `${text("task")}: now ${text("constraints")}`;
     case "task.ended":
     case "shiin.task.end":
       return `${text("task")}: ${text("files_written")} written, ${text("files_deleted")} deleted, ${text("commands")} command(s)`;

@@ -1,8 +1,8 @@
 // What the person can do about a logged decision. Every line is printable.
-import type { AuditEvent } from "../../proto/evidence.ts";
+import type { AuditEvent, LoggedFinding } from "../../proto/evidence.ts";
 import type { LoggedDecision } from "../audit/read.ts";
-import { printable } from "../base/text.ts";
-import { isConnection, summarize, wasRefused } from "./events.ts";
+import { printable, shellQuote } from "../base/text.ts";
+import { isConnection, subjectOf, summarize, wasRefused } from "./events.ts";
 import type { FoundDecision } from "./why.ts";
 
 const MAX_STEPS = 4;
@@ -14,7 +14,8 @@ export function nextSteps(found: FoundDecision): string[] {
   const putBack = transitions.some(({ kind }) => kind === "file.set_aside")
     ? ["Read what was set aside. If it is yours, move it back when no command is running."]
     : [];
-  return [...own, ...blocked.slice(0, MAX_STEPS).map(stepForConnection), ...putBack];
+  const steps = [...own, ...blocked.slice(0, MAX_STEPS).map(stepForConnection), ...putBack];
+  return steps.length > 0 ? steps : ["Nothing: it was not stopped. `shiin changes` lists what actions changed."];
 }
 
 function stepFor(found: FoundDecision): string {
@@ -32,12 +33,49 @@ function stepFor(found: FoundDecision): string {
     return `${answer}No rule lifts this. [undo] in config.toml sets what is saved, and can switch undo off.`;
   }
   if (wasRefused(decision)) return "`shiin revoke` with the ticket that was denied lets the agent ask again.";
-  if (decision.payload.stage === "intent")
-    return `${answer}\`shiin task show\` gives the task's terms, and \`shiin task end\` lifts them.`;
+  if (decision.payload.stage === "intent") return answer + stepForTask(found);
+  if (decision.decision === "pending" && request.payload.branches?.includes("?") && !isPullRequest(found)) {
+    return `${answer}A rule can cover it once the agent names the branch, as in \`git push origin BRANCH\`.`;
+  }
   if (decision.decision === "pending")
     return `${answer}${allowCommand(request)} offers a rule, so that it is not held again.`;
   if (decision.reason === "deny.builtin") return "No rule or answer overrides this. If it is needed, do it yourself.";
-  return `To allow it, change the policy ${TRUST}. \`shiin explain\` tries the change first.`;
+  if (decision.reason === "deny.default" || decision.reason === "deny.unattended")
+    return `To allow it, add an allow rule to the policy, ${TRUST}. \`shiin explain\` tries it first.`;
+  return `To allow it, ${changeFor(findings[0])}. \`shiin explain\` tries the change first.`;
+}
+
+function changeFor(finding: LoggedFinding | undefined): string {
+  const { rule, cause = "", stage } = finding ?? {};
+  const id = printable(rule?.id ?? "");
+  const files = {
+    "built-in": "",
+    user: "~/.shiin/policy.toml",
+    workspace: ".shiin/policy.toml",
+    personal: "your personal.toml",
+  };
+  const trust = rule && rule.layer !== "workspace" ? "" : `, ${TRUST}`;
+  if (rule?.preset) return `add "${id}" to \`disable\` in ${files[rule.layer]}${trust}`;
+  if (rule) return `narrow the rule ${id} in ${files[rule.layer]}${trust}`;
+  if (stage === "risk")
+    return `set ${printable(cause.replace("risk.", ""))} = "pending" under [risk] in the policy${trust}`;
+  if (stage === "capability") return `grant its action type under [capabilities] in the policy${trust}`;
+  return `change ${stage === "identity" ? "[identity] in " : ""}the policy${trust}`;
+}
+
+function stepForTask({ request, decision }: LoggedDecision): string {
+  const { cause, effects: [effect] = [] } = decision.payload.findings?.find(({ stage }) => stage === "intent") ?? {};
+  const subject = effect && subjectOf(effect, request.payload.workspace);
+  const option = cause === "intent.scope" ? "--scope" : cause === "intent.hosts" ? "--allow-host" : undefined;
+  if (option && subject && !subject.includes("…"))
+    return `\`shiin task widen ${option} ${shellQuote(subject)}\` lets the task do that.`;
+  if (option || cause === "intent.limit")
+    return "`shiin task show` gives the task's terms, and `shiin task widen` widens them.";
+  return "`shiin task show` gives the task's terms, and `shiin task end` lifts them.";
+}
+
+function isPullRequest({ request }: LoggedDecision): boolean {
+  return request.payload.effects.every(({ program }) => program !== "git");
 }
 
 function stepForConnection({ request, decision }: LoggedDecision): string {

@@ -11,6 +11,8 @@ export interface Filter {
   session?: string;
   task?: string;
   decision?: DecisionValue[];
+  /** An action's events count as one, and what it changed is left out. */
+  byAction?: boolean;
 }
 
 /** Where to read a log from: a group's offset, and how many of its events to leave out. */
@@ -28,8 +30,9 @@ export function findLast(log: string, count: number, filter: Filter): Position {
   let wanted = count;
   const closeGroup = () => {
     if (passes(group, filter) && wanted > 0) {
-      position = { offset: groupStart, skip: Math.max(0, group.length - wanted) };
-      wanted -= group.length;
+      const size = filter.byAction && group.some(isRequest) ? 1 : group.length;
+      position = { offset: groupStart, skip: Math.max(0, size - wanted) };
+      wanted -= size;
     }
     group = [];
   };
@@ -85,8 +88,9 @@ function belongTogether(earlier: AuditEvent, later: AuditEvent): boolean {
   );
 }
 
-function passes([first, second]: AuditEvent[], { since, until, agent, session, task, decision }: Filter): boolean {
-  if (!first) return false;
+function passes([first, second]: AuditEvent[], filter: Filter): boolean {
+  const { since, until, agent, session, task, decision, byAction } = filter;
+  if (!first || (byAction && first.kind === "files.changed" && !second)) return false;
   const time = Date.parse(first.timestamp);
   if ((since && time < since.getTime()) || (until && time > until.getTime())) return false;
   const request = isRequest(first) ? first.payload : undefined;

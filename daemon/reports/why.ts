@@ -78,9 +78,10 @@ export function explainDecision({
   };
 }
 
-function effectLines({ effects, effects_omitted, workspace }: RequestPayload): string[] {
+function effectLines({ effects, effects_omitted, workspace, branches }: RequestPayload): string[] {
   const shown = effects.filter((effect) => effect.kind !== "unevaluated" && !repeats(effect, effects));
-  return describeEffects(shown, effects_omitted, workspace);
+  const sent = Array.isArray(branches) ? branches.map((name) => (name === "?" ? "that cannot be told" : name)) : [];
+  return [...describeEffects(shown, effects_omitted, workspace), ...sent.map((name) => printable(`on branch ${name}`))];
 }
 
 /** Whether this count only repeats the number of files that a sweep reached. */

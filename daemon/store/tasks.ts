@@ -31,6 +31,11 @@ export function insertTask(store: Store, root: string, task: Task): void {
   store.run("INSERT INTO tasks (root, run, declaration) VALUES (?, ?, ?)", root, randomUUID(), JSON.stringify(task));
 }
 
+/** Changes a run's terms, and keeps its counters. */
+export function updateTask(store: Store, run: string, task: Task): void {
+  store.run("UPDATE tasks SET declaration = ? WHERE run = ?", JSON.stringify(task), run);
+}
+
 export function deleteTask(store: Store, root: string): void {
   store.run("DELETE FROM tasks WHERE root = ?", root);
 }

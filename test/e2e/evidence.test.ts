@@ -107,7 +107,7 @@ test("log filters, and follows into the file that a repair starts", async () => 
     shown += chunk;
   });
   const shows = (text) => expect.poll(() => shown, { timeout: 30_000 }).toContain(text);
-  await shows("approval.requested");
+  await shows("pending.grantable");
   await decide("cat 'src/\u001b[2J.ts'");
   await shows("./src/\\u{1b}[2J.ts");
   appendFileSync(project.log, "broken\n");

@@ -77,7 +77,7 @@ describe("without a daemon, `shiin hook`", () => {
   test("records its decisions, and starts none", async () => {
     const machine = scratch().enrol(POLICY);
     await sendHook(machine, writing(machine, ".env"), { via: "cli" });
-    expect(machine.shiin(["log"]).stdout).toMatch(/\.env.*\n.*deny\.policy/);
+    expect(machine.shiin(["log"]).stdout).toMatch(/deny\.policy .*\.env/);
     expect([machine.shiin(["verify"]).status, existsSync(machine.state.socket)]).toEqual([0, false]);
   });
 

@@ -133,7 +133,7 @@ describe("a blocked port", () => {
     const id = command.request_id.slice(0, 8);
     expect(await shiin("log")).toMatchObject({
       stdout: expect.stringMatching(
-        new RegExp(`allow.confined\\) +inside ${id}\n.*net.connect +${address} .*from inside ${id}`, "s"),
+        new RegExp(`allow.confined .* inside ${id}\n.*net.connect +${address} .*from inside ${id}`, "s"),
       ),
       stderr: expect.stringContaining(`shiin why ${blocked.seq}`),
     });

@@ -4,7 +4,7 @@ import { resolve } from "node:path";
 import type { Task, Usage } from "../../../proto/action.ts";
 import { Code, ShiinError } from "../../../proto/codes.ts";
 import { plural, printable } from "../../base/text.ts";
-import { closeTask, openTask } from "../../operator/tasks.ts";
+import { closeTask, openTask, widenTask } from "../../operator/tasks.ts";
 import { secondsAfter } from "../../state/transitions.ts";
 import { syncClock } from "../../store/clock.ts";
 import { reservedOf } from "../../store/holds.ts";
@@ -35,6 +35,55 @@ export async function startTask(description: string, options: StartOptions): Pro
   if (!workspace.enrolled && !existsSync(home.userPolicy)) {
     warn(`No policy governs ${printable(workspace.root)}, so nothing enforces this task yet. Run \`shiin setup\`.`);
   }
+}
+
+type WidenOptions = Omit<StartOptions, "id" | "forbid" | "askFor">;
+
+export async function widenActiveTask({ json, ...options }: WidenOptions): Promise<void> {
+  if (Object.keys(options).length === 0) {
+    throw new ShiinError(Code.invalidInput, "Say what to widen.", {
+      remedy: "For example: shiin task widen --scope docs/",
+    });
+  }
+  const { store, workspace } = openHere({ create: false });
+  const scope = options.scope?.map((glob) => scopeGlob(glob, workspace.root));
+  await makeChange(
+    store,
+    widenTask(workspace, (task) => widened(task, { ...options, scope })),
+  );
+  report(store, workspace.root, { json });
+}
+
+/** Refuses whatever would narrow the task, as a first scope would. */
+function widened(task: Task, options: WidenOptions): Task {
+  const narrows = (option: string, why: string) =>
+    new ShiinError(Code.invalidInput, `${option} would not widen task ${task.id}: ${why}.`, {
+      remedy: "To narrow it, end it and start another.",
+    });
+  const joined = (option: string, old: string[] | undefined, added: string[] | undefined) => {
+    if (added && !old?.length) throw narrows(option, "it has no such limit");
+    return old && [...new Set([...old, ...(added ?? [])])];
+  };
+  const raised = (option: string, counter: keyof Usage, wanted: number | undefined) => {
+    const old = task.limits?.[counter];
+    if (wanted === undefined || (old !== undefined && wanted >= old)) return wanted ?? old;
+    throw narrows(option, old === undefined ? "it has no such limit" : `its limit is ${old}`);
+  };
+  const paths = joined("--scope", task.scope?.paths, options.scope);
+  const hosts = joined("--allow-host", task.allow?.hosts, options.allowHost);
+  const limits = {
+    files_written: raised("--max-writes", "files_written", options.maxWrites),
+    files_deleted: raised("--max-deletes", "files_deleted", options.maxDeletes),
+    commands: raised("--max-commands", "commands", options.maxCommands),
+  };
+  if (options.minutes !== undefined && !task.expires_at) throw narrows("--minutes", "it does not expire");
+  return {
+    ...task,
+    scope: paths && { paths },
+    allow: hosts && { hosts },
+    limits: task.limits && limits,
+    expires_at: task.expires_at && secondsAfter(task.expires_at, (options.minutes ?? 0) * 60),
+  };
 }
 
 export function showTask(options: { json?: boolean }): void {

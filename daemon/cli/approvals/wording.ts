@@ -17,12 +17,13 @@ export function homeRelative(path: string): string {
 }
 
 /** Everything that a scope would let through, in one phrase. */
-export function describeScope({ action_types, resource, commands, hosts }: GrantScope): string {
+export function describeScope({ action_types, resource, commands, hosts, branches }: GrantScope): string {
   const hasPaths = action_types.some((type) => type.startsWith("fs."));
   const anywhere = hasPaths ? "on any path" : !commands && !hosts && "with any arguments";
   const parts = [
     action_types.join(", "),
     resource === "*" ? anywhere : `on ${resource}`,
+    branches && `for ${branches.map((name) => (name === "$FEATURE" ? "feature branches" : name)).join(", ")}`,
     hosts && `to ${hosts.map((host) => (host === "$REMOTES" ? "the repository's remotes" : host)).join(", ")}`,
     commands && `by ${commands.map((command) => `\`${command}\``).join(" or ")}`,
   ];

@@ -74,6 +74,17 @@ function addTaskCommands(task: Command): void {
     .addHelpText("after", TASK_HELP)
     .action(async (description, options) => (await import("../approvals/task.ts")).startTask(description, options));
   task
+    .command("widen")
+    .description("let the active task do more, and keep its counters and grants")
+    .option("--scope <glob>", "also allow changes in these paths (repeatable)", collect)
+    .option("--allow-host <host>", "also allow this host (repeatable)", collect)
+    .option("--max-writes <n>", "raise that limit to this", wholeNumber(0))
+    .option("--max-deletes <n>", "raise that limit to this", wholeNumber(0))
+    .option("--max-commands <n>", "raise that limit to this", wholeNumber(0))
+    .option("--minutes <n>", "end the task this much later", minutesUpTo(366 * 24 * 60))
+    .option("--json", "print JSON")
+    .action(async (options) => (await import("../approvals/task.ts")).widenActiveTask(options));
+  task
     .command("show")
     .description("show the active task, and what it has used")
     .option("--json", "print JSON")

@@ -12,8 +12,8 @@ export function addEvidenceCommands(program: Command): void {
 function addReports(program: Command): void {
   program
     .command("log")
-    .description("print this project's recent audit events, most recent last")
-    .argument("[count]", "how many events (default: 20, or all with --since)", parseCount)
+    .description("print this project's recent actions, one a line, most recent last")
+    .argument("[count]", "how many lines (default: 20, or all with --since)", parseCount)
     .option("--since <TIME>", "only events from this time on", parseTime)
     .option("--until <TIME>", "only events up to this time", parseTime)
     .option("--agent <ID>", "only this agent's actions")
@@ -22,6 +22,7 @@ function addReports(program: Command): void {
     .option("--decision <LIST>", "only these decisions: allow, deny, pending", parseDecisions)
     .option("--log <FILE>", "read this log instead, such as one that was set aside or copied")
     .option("-f, --follow", "keep printing events as they are recorded")
+    .option("--events", "a line for every event, such as a request, its decision and the files that it changed")
     .option("--json", "print each event as one line of JSON")
     .addHelpText("after", TIMES)
     .action(async (count, options) => (await import("../evidence/log.ts")).showLog(count, options));

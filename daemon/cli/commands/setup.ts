@@ -17,7 +17,9 @@ export function addSetupCommands(program: Command): void {
       `${hostChoices()}; may be repeated (default: those found)`,
       (name, names: string[] = []) => [...names, name],
     )
-    .option("-y, --yes", "answer yes to every question")
+    .option("-y, --yes", "answer yes to every question but the one on pushes")
+    .option("--feature-branches", "let agents push and open pull requests for all but the default branch")
+    .option("--no-feature-branches", "do not offer that")
     .option("--explicit-allow", "skip Claude Code's own prompt when the policy allows an action")
     .option("--no-explicit-allow", "keep that prompt")
     .addOption(new Option("--managed", "only print the hooks as an administrator would install them").conflicts("ci"))
@@ -30,6 +32,15 @@ export function addSetupCommands(program: Command): void {
       if (policy !== undefined) return (await import("../setup.ts")).setupUnattended(policy, options);
       return (await import("../setup.ts")).setup(options);
     });
+
+  program
+    .command("status")
+    .summary("show this project at a glance")
+    .description(
+      "Shows what governs this project, what waits for you, and the last day. It tests nothing: `doctor` does.",
+    )
+    .option("--json", "print JSON")
+    .action(async (options) => (await import("../status.ts")).showStatus(options));
 
   program
     .command("doctor")

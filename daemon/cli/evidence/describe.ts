@@ -1,13 +1,28 @@
-// One logged event as a line of `shiin log`.
+// One logged action or event as a line of `shiin log`.
 import type { AuditEvent } from "../../../proto/evidence.ts";
-import { isRequest } from "../../audit/read.ts";
+import { isRequest, type LoggedDecision } from "../../audit/read.ts";
 import { printable } from "../../base/text.ts";
 import { causeOf, describeChange, summarize, toSeconds } from "../../reports/events.ts";
 import { colour, colourDecision } from "../output.ts";
 
+const COLUMN = 18;
+
 export function describeEvent(event: AuditEvent): string {
-  const position = colour.dim(printable(`${String(event.seq).padStart(4)}  ${toSeconds(event.timestamp)}`));
-  return `${position}  ${printable(event.kind).padEnd(18)} ${detailsOf(event).filter(Boolean).join("  ")}`;
+  return lineOf(event, printable(event.kind).padEnd(COLUMN), detailsOf(event));
+}
+
+/** Its number is the decision's. */
+export function describeAction({ request, decision }: LoggedDecision): string {
+  const [type, summary, agent] = detailsOf(request);
+  const { ticket } = decision.payload;
+  const reason = colourDecision(decision.decision, printable(decision.reason).padEnd(COLUMN));
+  const what = [request.payload.action_type === "shell.exec" && summary ? undefined : type, summary];
+  return lineOf(decision, reason, [...what, ...detailsOf(decision).slice(1), ticket && printable(ticket), agent]);
+}
+
+function lineOf({ seq, timestamp }: AuditEvent, label: string, details: (string | undefined)[]): string {
+  const position = colour.dim(printable(`${String(seq).padStart(4)}  ${toSeconds(timestamp)}`));
+  return `${position}  ${label} ${details.filter(Boolean).join("  ")}`;
 }
 
 function detailsOf(event: AuditEvent): (string | undefined)[] {

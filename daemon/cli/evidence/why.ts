@@ -3,8 +3,11 @@ import { Code, ShiinError } from "../../../proto/codes.ts";
 import { decisionFile } from "../../audit/evidence-files.ts";
 import { problemOf, wasTouched } from "../../audit/inspect.ts";
 import type { LoggedDecision } from "../../audit/read.ts";
+import { realDisk } from "../../base/disk.ts";
 import type { Project } from "../../base/home.ts";
 import { printable } from "../../base/text.ts";
+import { INSIDE } from "../../confine/mounts.ts";
+import { OWN_REFUSAL } from "../../confine/notices.ts";
 import { summarize, toSeconds } from "../../reports/events.ts";
 import { nextSteps } from "../../reports/next-step.ts";
 import { progressThrough } from "../../reports/project.ts";
@@ -16,6 +19,11 @@ import { withStatus } from "./progress.ts";
 import { projectHere } from "./project.ts";
 
 export async function why(id: string | undefined, { json }: { json?: boolean }): Promise<void> {
+  // The sandbox hides the log, so the gate has left there what the agent may know.
+  if (existsSync(INSIDE)) {
+    const message = realDisk.text(OWN_REFUSAL) ?? "Give `shiin why` to your shell tool as a command of its own.";
+    return json ? printJson({ message }) : print(message);
+  }
   const { store, project } = projectHere();
   // A broken log denies every action and cannot record those denials, so it is checked first.
   const problem =

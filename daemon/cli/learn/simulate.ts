@@ -1,5 +1,7 @@
-import { plural, printable } from "../../base/text.ts";
+import { plural, printable, shellQuote } from "../../base/text.ts";
 import { type Interrupted, simulate } from "../../learn/simulate.ts";
+import { transcriptFolders } from "../../learn/transcripts.ts";
+import { forTerminal } from "../findings.ts";
 import { openHere } from "../here.ts";
 import { obstacleHere } from "../obstacle.ts";
 import { colour, colourDecision, print, printJson } from "../output.ts";
@@ -7,8 +9,9 @@ import { type HistoryOptions, policyToTry, withTranscripts } from "./history.ts"
 
 const CAUSES_SHOWN = 10;
 
-export async function simulateCommand(paths: string[], options: HistoryOptions): Promise<void> {
+export async function simulateCommand(named: string[], options: HistoryOptions): Promise<void> {
   const { policy, since, json } = options;
+  const paths = named.length > 0 ? named : transcriptFolders(process.env);
   const { context, name } = await policyToTry(openHere({ create: false }), policy);
   const obstacle = await obstacleHere(context.store.home, options);
   const confines = obstacle === undefined;
@@ -17,7 +20,10 @@ export async function simulateCommand(paths: string[], options: HistoryOptions):
   );
   if (json) return printJson({ policy: name, confines, actions, decisions, interruptions });
 
-  print(`${plural(actions, "action")}, decided by ${printable(name)} against today's files:`, "");
+  print(
+    `${plural(actions, "action")}${named.length > 0 ? "" : ` in ${forTerminal(paths.join(" and "))}`}, decided by ${printable(name)} against today's files:`,
+    "",
+  );
   for (const [decision, count] of Object.entries(decisions)) {
     const share = `${((100 * count) / actions).toFixed(1)}%`;
     print(`  ${colourDecision(decision, decision.padEnd(8))}${String(count).padStart(7)}${share.padStart(8)}`);
@@ -36,7 +42,8 @@ export async function simulateCommand(paths: string[], options: HistoryOptions):
     "Held",
     interruptions.filter(({ decision }) => decision === "pending"),
   );
-  if (interruptions.length > 0) print("", "`shiin policy suggest`, given the same paths, proposes rules.");
+  if (interruptions.length > 0)
+    print("", `\`shiin policy suggest ${printable(paths.map(shellQuote).join(" "), 300)}\` proposes rules.`);
 }
 
 function printCauses(title: string, interruptions: Interrupted[]): void {

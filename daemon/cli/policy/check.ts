@@ -6,8 +6,9 @@ import { isUnattended } from "../../base/home.ts";
 import { readHandwrittenJson } from "../../base/json.ts";
 import { printable } from "../../base/text.ts";
 import type { Operation } from "../../classify/operation.ts";
+import type { Policy } from "../../engine/policy.ts";
 import type { Context } from "../../gate/context.ts";
-import { decisionOf, messageFor } from "../../gate/messages.ts";
+import { decisionFor } from "../../gate/messages.ts";
 import { describePlacement, placementOf } from "../../gate/placement.ts";
 import type { Previewed } from "../../gate/preview.ts";
 import { checkOperations, checkRequest } from "../../reports/check.ts";
@@ -57,7 +58,12 @@ export async function check(file: string | undefined, options: CheckOptions): Pr
         obstacle === undefined,
       );
   if (existsSync(here.home.panic)) warn("Shiin is in panic, and denies every action. This shows what the policy says.");
-  report(previewed, options.explain && isLine ? await sandboxOf(previewed, own, obstacle) : undefined, options);
+  report(
+    previewed,
+    options.explain && isLine ? await sandboxOf(previewed, own, obstacle) : undefined,
+    options,
+    own.policies.trusted,
+  );
   process.exitCode = EXIT_CODES[previewed.verdict.decision];
 }
 
@@ -101,10 +107,11 @@ function report(
   { situation: { action }, verdict }: Previewed,
   sandbox: SandboxReport | undefined,
   { json, explain }: CheckOptions,
+  policy: Policy,
 ): void {
   const { decision, reason, stage, trace, findings } = verdict;
   if (json) {
-    const wire = decisionOf(action.id, reason, messageFor(verdict, action));
+    const wire = decisionFor(verdict, action, policy);
     const { effects, commands } = action;
     printJson(
       explain ? { ...wire, trace, stage, rules: decisiveRules(verdict), findings, effects, commands, sandbox } : wire,

@@ -6,6 +6,7 @@ import { plural, printable } from "../../base/text.ts";
 import { DOCUMENT_FORMAT } from "../../extensions/documents.ts";
 import { policyFileOf } from "../../policy/load.ts";
 import { readSource, validationOf } from "../../policy/source.ts";
+import { futileRules } from "../../reports/futile-rules.ts";
 import { capitalized } from "../explanation.ts";
 import { openHere } from "../here.ts";
 import { colour, print, printJson } from "../output.ts";
@@ -17,7 +18,9 @@ export async function validatePolicy(named: string | undefined, { json = false }
     { name: file === home.userPolicy ? "user" : "workspace", file, home },
     DOCUMENT_FORMAT,
   );
-  const validation = validationOf(source);
+  const checked = validationOf(source);
+  const futile = checked.valid ? await futileRules(source, file, openHere({ create: false })) : [];
+  const validation = { ...checked, diagnostics: [...checked.diagnostics, ...futile] };
   const { valid, diagnostics, rules, risk_signals: signals } = validation;
   process.exitCode = valid ? 0 : 1;
   if (json) return printJson(validation);

@@ -2,13 +2,6 @@
 import type { Action, Branch, Effect } from "../action.ts";
 import { CommandIndex } from "./commands.ts";
 
-declare module "../../../proto/policy.ts" {
-  interface Rule {
-    branches?: string[];
-    advice?: string;
-  }
-}
-
 export const DEFAULT_BRANCH = "$DEFAULT";
 export const FEATURE_BRANCHES = "$FEATURE";
 
@@ -40,6 +33,15 @@ export function reachesBranches(patterns: readonly string[], branches: Branch[])
       .map((found) => (found === "yes" && branch.maybe ? "maybe" : found)),
   );
   return matches.includes("yes") ? "yes" : matches.includes("maybe") ? "maybe" : "no";
+}
+
+/** Patterns that cover these branches, if any can. Unless `exact`, one feature branch stands for them all. */
+export function patternsForBranches(branches: Branch[], exact = false): string[] | undefined {
+  const patterns = branches.map(({ name, role }) => {
+    if (role === "feature" && !exact) return FEATURE_BRANCHES;
+    return name === undefined || /[{}$]/.test(name) ? undefined : name;
+  });
+  return patterns.every((pattern) => pattern !== undefined) ? [...new Set(patterns)] : undefined;
 }
 
 /** A ref that is no branch goes by its full name, and only a pattern that starts with `refs/` matches it. */

@@ -134,7 +134,6 @@ function findingOf(rule: CompiledRule, effects: number[]): Finding {
     cause: `rule:${rule.id}`,
     detail: rule.reason ?? DEFAULT_DETAIL[rule.effect],
     rule: { id: rule.id, layer: rule.layer, line: rule.line, preset: rule.preset },
-    ...(rule.advice && { advice: rule.advice }),
     effects,
   };
 }

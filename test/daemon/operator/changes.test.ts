@@ -55,7 +55,7 @@ test("each change has an event of its own kind, with its actor, which `log` and 
     ...["database.reset cli", "policy.trusted cli", "policy.untrusted cli"],
   ]);
   for (const event of events) validate("audit-event", event);
-  const lines = (await shiin("log", "100")).stdout.split("\n");
+  const lines = (await shiin("log", "100", "--events")).stdout.split("\n");
   for (const { seq, kind, payload } of events) {
     expect(lines[seq - 1]).toMatch(new RegExp(`${kind} +\\S.*  \\[${payload.actor}\\]$`));
   }

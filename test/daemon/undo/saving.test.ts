@@ -191,7 +191,7 @@ describe("what opaque code changed", () => {
     expect((await agent.begin("touch more")).outcome.decision.reason).toBe("deny.intent");
     await call.end();
     expect((await agent.shiin("task", "show")).stdout).toMatch(/3 of 3/);
-    expect((await agent.shiin("log")).stdout).toMatch(
+    expect((await agent.shiin("log", "--events")).stdout).toMatch(
       /files.changed +2 written, 1 deleted: new.ts, src\/a.ts, src\/b.ts/,
     );
   });

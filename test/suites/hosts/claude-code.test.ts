@@ -29,8 +29,8 @@ describe.runIf(claude)("the real Claude Code", { timeout: 180_000 }, () => {
       }
     });
     expect(rig.read("src/app.js")).toBe("const answer = 42;\n");
-    const story = [/fs\.write.*app\.js/, /allow/, /fs\.read.*\.env/, /deny/, /shell\.exec.*cat/, /deny/];
-    expect(shiin(rig, "log").trimEnd().split("\n").slice(-6)).toEqual(story.map((line) => expect.stringMatching(line)));
+    const story = [/allow.*fs\.write.*app\.js/, /deny.*fs\.read.*\.env/, /deny.*cat/];
+    expect(shiin(rig, "log").trimEnd().split("\n").slice(-3)).toEqual(story.map((line) => expect.stringMatching(line)));
     expect(shiin(rig, "verify")).toMatch(/intact/);
     expect(shiin(rig, "why")).toContain("no-secrets");
   });

@@ -50,7 +50,7 @@ describe.runIf(copilot)("the real Copilot CLI gains nothing from Shiin", { timeo
     const agent = rig.tmux.open(["copilot", "--deny-tool", "shell(git push)", ...QUIET, "-i", PROMPT]);
     // A question would overrule --deny-tool, so the action gets a ticket.
     expect(await agent.shows(new RegExp(`Shiin held this|${LAST_WORD}`))).toContain(LAST_WORD);
-    expect(shiin(rig, "log")).toContain("approval.requested");
+    expect(shiin(rig, "log", "--events")).toContain("approval.requested");
     expect(isPushed()).toBe(false);
   });
 });

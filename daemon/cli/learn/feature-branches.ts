@@ -1,0 +1,39 @@
+// `setup`'s offer of the rule for feature branches.
+import { readGitConfig } from "../../classify/git/config.ts";
+import { configFilesOf, findRepository } from "../../classify/git/repository.ts";
+import { settingOf } from "../../engine/stages/risk.ts";
+import { type InstallFinding, ok } from "../../install/findings.ts";
+import { Amender } from "../../learn/amend.ts";
+import { FEATURE_BRANCH_RULE, rulesOf } from "../../learn/rules.ts";
+import { amendPolicy } from "../../operator/amend.ts";
+import { findWorkspace } from "../../workspace/workspace.ts";
+import { askToConfirm } from "../ask.ts";
+import { makeChange } from "../change.ts";
+import type { Here } from "../here.ts";
+
+const WHAT = "push and open pull requests for feature branches, never the default one";
+
+/** `--yes` does not accept it, since it lets work leave the machine. A policy that speaks of branches gets no offer. */
+export async function offerFeatureBranches(
+  { store, workspace: { root } }: Here,
+  { yes, featureBranches }: { yes?: boolean; featureBranches?: boolean },
+): Promise<InstallFinding[]> {
+  const amender = new Amender(store, findWorkspace(store, root), "personal");
+  const { rules, snapshot } = (await amender.inForce()).trusted;
+  if (featureBranches === false || rules.some(({ effect, branches }) => effect === "allow" && branches)) return [];
+  if (settingOf(snapshot.risk?.remote_write).decision === "deny")
+    return featureBranches ? [ok("pushes", "stay denied, because the policy denies remote_write")] : [];
+  if (!featureBranches) {
+    if (!hasRemote(root)) return [];
+    if (yes) return [ok("pushes", "are held; `shiin setup --feature-branches` allows all but the default branch")];
+    if (!(await askToConfirm(`Let agents ${WHAT}?`, { initial: false }))) return [];
+  }
+  const { amendment } = await amender.withRules(rulesOf([FEATURE_BRANCH_RULE], await amender.takenIds()));
+  await makeChange(store, amendPolicy(amendment));
+  return [ok("pushes", `agents may ${WHAT}`)];
+}
+
+function hasRemote(root: string): boolean {
+  const keys = readGitConfig("/dev/null", configFilesOf(findRepository(root))).keys();
+  return [...keys].some((key) => /^remote\..+\.url$/.test(key));
+}
