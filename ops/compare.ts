@@ -71,6 +71,8 @@ for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) process.on(signal, () => p
 
 const [outer, inner] = [cloned(), cloned()];
 await inner.startDaemon();
+// The daemon's self-test and first look at the project belong to no step.
+await runInside(["/bin/true"]);
 console.log(`${repository} at ${outer.git("rev-parse", "--short", "HEAD").trim()}`);
 console.log(row("step", "outside", "inside", "ratio", "result"));
 const reported = new Set<string>();
@@ -145,7 +147,7 @@ async function runInside(argv: string[]): Promise<Result> {
     workspace: inner.project,
     cwd: inner.project,
   };
-  const connection = new Connection(inner.state.socket);
+  const connection = new Connection(inner.state.socket, { silenceMs: 60_000 });
   const answer = await connection.call("shiin.exec", { ...request, mode: "attended", argv, confine: true });
   connection.close();
   const { decision, launcher } = checkEnforcement(answer, request.id);

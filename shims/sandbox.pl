@@ -124,6 +124,8 @@ sub make_file { sysopen my $file, $_[0], 0xc1, 0444 }    # O_WRONLY | O_CREAT | 
 sub put {
   my ($mount, $path, $make) = @_;
   my $place = place($path, $make);
+  # A path is made only in a folder of the sandbox's own, where an earlier command may have left a link in the way.
+  return $mount if $make && $place < 0 && $! == 40;    # ELOOP
   is_out_of_reach($place, $path) ? $mount : attach($mount, $place, $path);
 }
 
@@ -157,7 +159,15 @@ my %STEPS = (
     shut(put(copy_of(reach($AT_FDCWD, $file), $READ_ONLY), $path, $flags =~ /c/ && \&make_file));
   },
   folder => sub { shut(place($_[0], \&make_folder)) },
-  link => sub { my $target = $_[1]; shut(place($_[0], sub { symlink $target, $_[0] })) },
+  # In a cache, the link of an earlier launch may still be there, and lead elsewhere.
+  link => sub {
+    my ($above, $name) = $_[0] =~ m{\A(.*)/(.+)\z}s;
+    my $link = '/proc/self/fd/' . (my $parent = place($above, \&make_folder)) . "/$name";
+    my ($former) = untainted(readlink $link);
+    unlink $link if length $former && $former ne $_[1];
+    symlink $_[1], $link;
+    shut($parent);
+  },
   # A folder cannot be renamed while something is mounted on it, even out of sight. So the pins are stacked on one
   # hidden spot, each mounted on the last, and files still move freely in and out of the folders themselves.
   pin => sub {

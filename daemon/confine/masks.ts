@@ -42,6 +42,7 @@ export function isCopyOfMask(path: string): boolean {
 }
 
 export function maskedVariables(text: string, template = ""): string {
+  if (text === template) return text;
   const [values, published] = [text, template].map((each) => parseEnv(withPlainLineEnds(each))) as Record<
     string,
     string

@@ -243,3 +243,18 @@ confinedTest("a version manager can rewrite its shims, for this project alone", 
   expect(stdout).toBe("real\nmine\n3\n");
   expect(machine.read("../.pyenv/shims/python")).toBe("real\n");
 });
+
+confinedTest("links left in the project's own folders neither stop a launch nor outlast the real ones", async () => {
+  const machine = await started({ "../versions/1/bin/.keep": "1\n", "../versions/2/bin/.keep": "2\n" });
+  const current = machine.path("../.local/state/current");
+  machine.write({ "../.local/state/.keep": "" });
+  const look = async (version) => {
+    rmSync(current, { force: true });
+    symlinkSync(machine.path(`../versions/${version}`), current);
+    const env = { PATH: `${current}/bin:${machine.env.PATH}` };
+    const code = `cat ${current}/bin/.keep; cd ~/.config; test -L pnpm || { mv pnpm moved; ln -s moved pnpm; }`;
+    return runScript(machine, code, { env });
+  };
+  expect(await look(1)).toMatchObject({ status: 0, stdout: "1\n", stderr: "" });
+  expect(await look(2)).toMatchObject({ status: 0, stdout: "2\n", stderr: "" });
+});

@@ -1,5 +1,6 @@
 import { describe, expect, test } from "vitest";
 import { variablesFor } from "../../../daemon/confine/environment.ts";
+import { maskedVariables } from "../../../daemon/confine/masks.ts";
 import { loginsIn, proxyIn, registriesIn } from "../../../daemon/confine/tools/settings.ts";
 import { withoutTokens } from "../../../daemon/confine/tools/tokens.ts";
 
@@ -127,4 +128,10 @@ test("variables lose their logins, and one that the settings refer to is emptied
   expect(variables.GRADLE_OPTS).toMatch(/^-Xmx1g -Dhttp.proxyHost/);
   expect(variables.NODE_OPTIONS).toMatch(/ --no-warnings$/);
   expect(JSON.stringify(variables)).not.toMatch(/pw|p w|hunter2/);
+});
+
+test("an env file shows whole only while it equals its committed template", () => {
+  const fixture = '# quotes\nQUOTED="it\'s\nlong"\n';
+  expect(maskedVariables(fixture, fixture)).toBe(fixture);
+  expect(maskedVariables(`${fixture}KEY=hunter2\n`, fixture)).not.toContain("hunter2");
 });
