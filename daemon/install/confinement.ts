@@ -39,7 +39,7 @@ export async function admitLauncher(
   const machine = shellMachine(home, given);
   for (const { question, done, isMissing, apply } of host.shell?.settings ?? []) {
     if (!isMissing(machine)) continue;
-    if (question !== undefined && ((await obstacleTo(home, false)) || !(await consent(question)))) continue;
+    if (question !== undefined && ((await obstacleTo(home)) || !(await consent(question)))) continue;
     try {
       apply(machine);
       report(ok(host.name, done));
@@ -57,13 +57,14 @@ export async function testConfinement(
   found: InstallFinding[],
   home: Home,
   root: string,
+  { retest = false } = {},
 ): Promise<ConfinementReport> {
   // A hook that does not run confines nothing.
   const isOff = ({ name }: Host) => hasProblem(found.filter(({ topic }) => topic === name));
   const hooked = hosts.filter((host) => host.shell && !isOff(host) && usesShim(installedCommand(host) ?? ""));
   if (hooked.length === 0) return UNCONFINED;
   if (!readConfig(home).confine.enabled) return { findings: [ok(TOPIC, "switched off in config.toml")], confined: [] };
-  const obstacle = await obstacleTo(home, true);
+  const obstacle = await obstacleTo(home, retest);
   if (obstacle) {
     const { problem, remedy } = obstacle;
     const finding = remedy ? warning(TOPIC, problem, `${remedy} ${MEANWHILE}`) : ok(TOPIC, `none here. ${problem}`);
@@ -71,11 +72,13 @@ export async function testConfinement(
   }
   const machine = shellMachine(home, { env: process.env, root });
   const report: ConfinementReport = { findings: [ok(TOPIC, "passed its self-test")], confined: [] };
+  const isAdvised = ({ name }: Host, { remedy }: Hindrance) =>
+    found.some((finding) => finding.topic === name && "remedy" in finding && finding.remedy === remedy);
   for (const host of hooked) {
     const hook = installedCommand(host) ?? "";
     const result = hindranceTo(host, hook, machine) ?? tryConfining(host, hook, root);
     if (result === "confined") report.confined.push(host);
-    else if (result !== "not enforced") {
+    else if (result !== "not enforced" && !isAdvised(host, result)) {
       report.findings.push(warning(host.name, `Its commands are not confined. ${result.message}`, result.remedy));
     }
   }
@@ -102,11 +105,13 @@ function hindranceTo({ name, shell }: Host, hook: string, machine: ShellMachine)
   return shell?.hindrance(machine);
 }
 
-async function obstacleTo({ socket }: Home, retest: boolean): Promise<Obstacle | undefined> {
-  const connection = new Connection(socket);
+/** A failure is always tested again, since the person may have mended it. */
+async function obstacleTo(home: Home, retest = false): Promise<Obstacle | undefined> {
+  const connection = new Connection(home.socket);
   try {
     const { problem, remedy } = await connection.call<Partial<Obstacle>>("shiin.confinement", { retest });
-    return problem === undefined ? undefined : { problem, remedy };
+    if (problem === undefined) return undefined;
+    return retest ? { problem, remedy } : await obstacleTo(home, true);
   } catch (thrown) {
     return { problem: `The daemon could not test it: ${messageOf(thrown)}`, remedy: "Run `shiin daemon start`." };
   } finally {

@@ -16,10 +16,10 @@ export function copilotShell(refusesUrls: (line: string) => boolean): ShellTools
     argumentsKey: ({ toolName }) => (toolName === "bash" ? "toolArgs" : undefined),
     hindrance: () => undefined,
     plan: ({ pid, env, line, mayWaivePrompt }) => {
-      const options = hostAbove(pid, "copilot")?.options ?? [];
-      const isAllAllowed = allows(options, "tools") && allows(options, "paths");
+      const options = hostAbove(pid, "copilot")?.options;
+      // Where its options cannot be seen, neither can its refusals. Where they allow all, it needs no allow.
+      if (!options || (allows(options, "tools") && allows(options, "paths"))) return () => ({ form: "visible" });
       return (action) => {
-        if (isAllAllowed) return { form: "visible" };
         const isRefused = refusesUrls(line) || mayRefuse(options, action);
         const runs = !isRefused && (mayWaivePrompt || runsUnasked(options, env, action));
         return { form: "visible", ...(runs && { verdict: "allow" }) };

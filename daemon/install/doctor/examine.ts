@@ -60,6 +60,7 @@ export async function examineInstallation(
       findings,
       home,
       root,
+      { retest: true },
     );
     return confinement.findings;
   });

@@ -31,9 +31,9 @@ function actionOf(machine, line, action_type, path) {
 
 /** The plan for a hook whose host was started with these words. */
 async function planOf(machine, name, program, options, more = {}) {
-  const host = spawn("sh", ["-c", "read _", ...options], { argv0: program });
+  const host = spawn("sh", ["-c", "echo; read _", ...options], { argv0: program });
   onTestFinished(() => void host.kill());
-  await once(host, "spawn");
+  await once(host.stdout, "data");
   const call = { env: machine.env, root: machine.project, launcher: LAUNCHER, payload: {}, line: "", pid: host.pid };
   return hostNamed(name).shell.plan({ ...call, ...more });
 }
@@ -99,6 +99,12 @@ describe.runIf(process.platform === "linux")("in place of the host's rules", () 
     const machine = scratch();
     const rewriter = await planOf(machine, "copilot", "copilot", options, { mayWaivePrompt });
     expect(rewriter(actionOf(machine, ...action)).verdict).toBe(verdict);
+  });
+
+  test("Copilot CLI gets no allow where its process is not found", async () => {
+    const machine = scratch();
+    const rewriter = await planOf(machine, "copilot", "renamed", ["--deny-tool=shell"], { mayWaivePrompt: true });
+    expect(rewriter(actionOf(machine, "npm test")).verdict).toBeUndefined();
   });
 });
 
