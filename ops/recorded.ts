@@ -46,6 +46,26 @@ export async function decideAll(records: Recorded[], policy?: string, confines =
   }
 }
 
+/** One project's commands in order, with `shiin allow`'s proposal accepted at each hold. */
+export async function replay(
+  records: Recorded[],
+  policy?: string,
+  confines = false,
+): Promise<(Decided & { madeRule: boolean })[]> {
+  const project = new SampleProject({}, policy);
+  try {
+    const replayed = [];
+    for (const record of records) {
+      const previewed = await project.judge(record.command, { confines, withUndo: confines });
+      const madeRule = previewed.verdict.decision === "pending" && (await project.allow(previewed));
+      replayed.push({ ...decidedAs(record, previewed), madeRule });
+    }
+    return replayed;
+  } finally {
+    project.remove();
+  }
+}
+
 function decidedAs(record: Recorded, previewed: Previewed): Decided {
   const { decision } = previewed.verdict;
   const why = decision === "allow" ? whyStoppedInside(previewed) : undefined;

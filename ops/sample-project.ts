@@ -1,15 +1,22 @@
 // The project that recorded commands and the presets' cases are decided in. Nothing is ever run in it.
 
+import { attempt } from "../daemon/base/disk.ts";
 import { readText } from "../daemon/base/files.ts";
 import { installedFile } from "../daemon/base/install.ts";
 import type { Operation } from "../daemon/classify/operation.ts";
+import { decide } from "../daemon/engine/decide.ts";
 import { DOCUMENT_FORMAT } from "../daemon/extensions/documents.ts";
 import type { Context } from "../daemon/gate/context.ts";
 import { machineOf } from "../daemon/gate/places.ts";
 import { type Previewed, preview, type Supposed } from "../daemon/gate/preview.ts";
-import { Policies, setOf } from "../daemon/policy/load.ts";
+import { rulesFor } from "../daemon/learn/allow.ts";
+import { obstacleIn } from "../daemon/learn/obstacles.ts";
+import { tomlOf } from "../daemon/learn/rules.ts";
+import { listOf, Policies, setOf } from "../daemon/policy/load.ts";
+import { readSource, requireValid, sourceOf } from "../daemon/policy/source.ts";
 import { Store } from "../daemon/store/store.ts";
 import { findWorkspace } from "../daemon/workspace/workspace.ts";
+import type { Rule } from "../proto/policy.ts";
 import { Scratch } from "./scratch.ts";
 
 /** The home folder in recorded commands, which stands for the scratch one. */
@@ -33,7 +40,8 @@ const FILES = {
 /** A git repository with one commit, a remote, an ignored `.env` and an ignored `build/` of 50 files. */
 export class SampleProject extends Scratch {
   readonly #store = new Store(this.state);
-  readonly #context: Promise<Context>;
+  readonly #personal: Rule[] = [];
+  #context: Promise<Context>;
 
   /** `files` are committed too, unless ignored. The policy is the standard preset unless one is given. */
   constructor(files: Record<string, string> = {}, policy = readText(installedFile("policies/standard.toml"))) {
@@ -41,13 +49,37 @@ export class SampleProject extends Scratch {
     this.git("add", "-A");
     this.git("commit", "-qm", "First");
     this.git("remote", "add", "origin", "https://github.com/example/project.git");
+    this.#context = this.#contextWith([]);
+  }
+
+  async #contextWith(personal: Rule[]): Promise<Context> {
     const store = this.#store;
-    this.#context = new Policies(DOCUMENT_FORMAT).fromFile(store, this.path(".shiin/policy.toml")).then((compiled) => ({
+    const origin = { file: this.path(".shiin/policy.toml"), home: store.home };
+    const sources = [readSource({ ...origin, name: "workspace" }, DOCUMENT_FORMAT)];
+    if (personal.length > 0)
+      sources.push(sourceOf(`version = 1\n${tomlOf(personal)}`, { ...origin, name: "personal" }, DOCUMENT_FORMAT));
+    const compiled = await new Policies(DOCUMENT_FORMAT).merged(...(await Promise.all(sources)).map(requireValid));
+    return {
       store,
       machine: machineOf(this.env),
       workspace: findWorkspace(store, this.project),
       policies: setOf(compiled),
-    }));
+    };
+  }
+
+  /** Accepts what `shiin allow` proposes for a hold. False where it offers nothing, or its rules would not be enough. */
+  async allow({ situation, verdict: { findings } }: Previewed): Promise<boolean> {
+    const { action } = situation;
+    const taken = this.#personal.map(({ id }) => id);
+    const rules = obstacleIn(findings, action)
+      ? undefined
+      : attempt(() => rulesFor({ action, partial: false, omitted: {} }, findings, "general", taken));
+    if (!rules?.length) return false;
+    const context = await this.#contextWith([...this.#personal, ...rules]);
+    if (decide(listOf(context.policies), situation).decision !== "allow") return false;
+    this.#personal.push(...rules);
+    this.#context = Promise.resolve(context);
+    return true;
   }
 
   /** Recorded text, as it would have been typed here. */

@@ -152,6 +152,8 @@ export interface PolicySnapshot {
   risk?: Partial<Record<RiskSignal, RiskSetting>>;
   identity?: IdentityPolicy;
   confine?: ConfinePolicy;
+  /** Files of the workspace that the `no-secrets` rule and the `secret_path` signal spare. */
+  not_secret?: string[];
   mcp?: Record<string, McpMapping>;
   hushspec?: PolicyDocument[];
   /** No layer grants a capability, so what no restriction objects to passes. The gate never answers that with allow. */

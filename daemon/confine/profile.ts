@@ -10,7 +10,7 @@ import { decide } from "../engine/decide.ts";
 import type { DocumentLimits } from "../engine/documents.ts";
 import { isMigration, MIGRATION_NAMES } from "../engine/migrations.ts";
 import { matchesType } from "../engine/patterns/names.ts";
-import { anyPath, GLOB_MAGIC, splitGlob } from "../engine/patterns/paths.ts";
+import { anyPath, GLOB_MAGIC, splitGlob, WORKTREES } from "../engine/patterns/paths.ts";
 import { aliasesOf } from "../engine/patterns/spellings.ts";
 import type { Policy } from "../engine/policy.ts";
 import { isListedSecret, SECRET_GLOBS } from "../engine/secrets.ts";
@@ -180,10 +180,11 @@ export class Profile {
   }
 
   #stemsOf(globs: string[]): string[] {
-    const { root, home, temp, state, install } = this.places;
+    const { root, home, temp, state, install, worktrees = [] } = this.places;
     const anchors: Record<string, string[]> = {
       "./": [root],
       "~/": [home],
+      [WORKTREES]: worktrees,
       "$TMPDIR/": temp,
       "$SHIIN_HOME/": [state],
       "$SHIIN_INSTALL/": [install],
@@ -220,6 +221,7 @@ export class Profile {
       isScratch,
       holdsMigrations,
       isWithin(path, places.root),
+      ...this.#policies.map(({ selectors }) => selectors.isNotSecret(effect, places)),
       /\/\.git(\/|$)/i.test(path),
     ];
     const matches = this.#patterns.map((matchesPath) => matchesPath(path, places));
@@ -330,8 +332,8 @@ function tellingNamesOf(input: ProfileInput): string[] {
   const last = globs
     .flatMap((glob) => braceExpand(glob))
     .flatMap((glob) => splitGlob(glob).segments.findLast((each) => each !== "**") ?? []);
-  const { root, home, temp, state, install, guarded = [], links = [] } = places;
-  const paths = [root, home, ...temp, state, install, ...guarded, ...links.map(({ target }) => target)];
+  const { root, home, temp, state, install, guarded = [], links = [], worktrees = [] } = places;
+  const paths = [root, home, ...temp, state, install, ...worktrees, ...guarded, ...links.map(({ target }) => target)];
   return [
     ...new Set([
       ...last,

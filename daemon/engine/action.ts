@@ -17,6 +17,8 @@ export interface Places {
   state: string;
   /** Where the package is installed. */
   install: string;
+  /** `$WORKTREES/`: the project's other worktrees that the action reaches into, innermost first. */
+  worktrees?: string[];
   /** Files protected wherever they are: settings that a symlink or variable moved, and documents the policy names. */
   guarded?: string[];
   /** The names that patterns give to the action's paths through symlinks. Absent when no symlink is involved. */
@@ -94,6 +96,8 @@ export interface Effect {
   amends?: true;
   /** A delete in a folder that a build or install remakes. It counts toward no limit. */
   remade?: true;
+  /** A new env file that is a copy of its template, and so holds no secret yet. */
+  fromTemplate?: true;
   /** A tool's operand, which it may read. Only deny rules and `secret_path` see it; it needs no rule or capability. */
   operand?: true;
   /** The path is on a volume that ignores case. */
@@ -182,6 +186,12 @@ export function isChange(effect: Effect): boolean {
 
 export function isWithin(path: string, folder: string): boolean {
   return path.startsWith(folder) && (path.length === folder.length || path[folder.length] === "/" || folder === "/");
+}
+
+/** The workspace or the other worktree that holds `path`. */
+export function checkoutOf(path: string, { root, worktrees }: Places): string | undefined {
+  const other = worktrees?.find((worktree) => isWithin(path, worktree));
+  return isWithin(path, root) && !(other && isWithin(other, root)) ? root : other;
 }
 
 /**

@@ -5,6 +5,9 @@ import { hostPatternsOf, parseHostPattern } from "./patterns/names.ts";
 import { PathIndex } from "./patterns/paths.ts";
 import { aliasesOf, trueNamesOf } from "./patterns/spellings.ts";
 
+/** The presets' rule against secret files. Like the signal, it spares what is known to be no secret. */
+export const SECRETS_RULE = "no-secrets";
+
 export interface CompiledRule extends Rule {
   layer: LayerName;
   /** Unique in the snapshot: the id of its Cedar policy. */
@@ -30,10 +33,14 @@ export class Selectors {
   readonly #anyPlain: CompiledRule[] = [];
   readonly #hosts = new Map<string, { rule: CompiledRule; port?: number }[]>();
 
-  constructor(rules: CompiledRule[]) {
+  readonly #notSecret = new PathIndex<true>();
+
+  constructor(rules: CompiledRule[], notSecret: readonly string[] = []) {
+    for (const glob of notSecret) this.#notSecret.add(glob, true, true);
     for (const rule of rules) {
-      for (const glob of rule.resources ?? []) this.#resources.add(glob, rule);
-      for (const glob of rule.except ?? []) this.#exceptions.add(glob, rule);
+      // What is restricted in the workspace is restricted in the project's other worktrees too.
+      for (const glob of rule.resources ?? []) this.#resources.add(glob, rule, restricts(rule));
+      for (const glob of rule.except ?? []) this.#exceptions.add(glob, rule, true);
       for (const pattern of rule.commands ?? []) {
         if (pattern === ANY_PLAIN) this.#anyPlain.push(rule);
         else this.#commands.add(pattern, rule);
@@ -45,6 +52,17 @@ export class Selectors {
   }
 
   byPath(effect: Effect, places: Places): CompiledRule[] {
+    const rules = this.#byPath(effect, places);
+    const isSpared = rules.some(({ id }) => id === SECRETS_RULE) && this.isNotSecret(effect, places);
+    return isSpared ? rules.filter(({ id }) => id !== SECRETS_RULE) : rules;
+  }
+
+  /** Whether the policy declares the file itself not secret, or it is being made from its template. */
+  isNotSecret({ kind, value, fromTemplate }: Effect, places: Places): boolean {
+    return kind === "path" && (fromTemplate === true || this.#notSecret.match(value, places).length > 0);
+  }
+
+  #byPath(effect: Effect, places: Places): CompiledRule[] {
     if (effect.kind !== "path") return [];
     const trueNames = trueNamesOf(effect.value, places);
     const aliases = aliasesOf(effect, places);

@@ -17,6 +17,7 @@ import { linkedProtections } from "./places.ts";
 import { type OtherProject, otherProjects } from "./projects.ts";
 import type { NumberedProposal, Proposal } from "./proposal.ts";
 import { tellingNamesOf } from "./telling.ts";
+import { worktreesReached } from "./worktrees.ts";
 
 const UNFINISHED: Objection = {
   decision: "pending",
@@ -92,13 +93,21 @@ export async function classifyProposal(
   return { action, policies, others, leftToProxy };
 }
 
-/** A large sweep is skimmed for the names that policies spell, so it is done again when it turns out to meet more policies. */
+/**
+ * Done again when the action turns out to reach another worktree, where tools may then run, or when a sweep that was
+ * skimmed for the names that policies spell turns out to meet more policies. The worktrees are added to `places`.
+ */
 async function classifyForPolicies(operations: Operation[], options: ClassifyOptions, context: Context) {
   const own = listOf(context.policies);
   for (let known = own; ; ) {
     let names: TellingNames | undefined;
     const tellingNames = () => (names ??= tellingNamesOf(known, options.places, context));
     const classification = await classify(operations, { ...options, tellingNames, disk: context.disk });
+    const worktrees = options.places.worktrees ? [] : worktreesReached(classification, options.places, context);
+    if (worktrees.length > 0) {
+      options.places.worktrees = worktrees;
+      continue;
+    }
     const others = await otherProjects(classification, context);
     const policies = [...own, ...others.flatMap((other) => other.restricting)];
     const added = names ? policies.filter(({ digest }) => !known.some((each) => each.digest === digest)) : [];

@@ -109,12 +109,14 @@ function whyOutside(effect: Effect, { commands, places }: Action): string | unde
 
 /** Profiles remember their answers, so an equal one is used again. */
 export function profileFor(
-  { agent, session }: Action,
+  { agent, session, places: { worktrees } }: Action,
   context: Context,
   { task, grants, now }: Circumstances,
 ): Profile {
   const policies = listOf(context.policies);
-  const bare = { root: context.workspace.root, ...context.machine };
+  // A document's limits on `./` would not reach into another worktree, so there only a line's visible effects are opened.
+  const opened = worktrees && !policies.some(({ documents }) => documents) ? { worktrees } : {};
+  const bare = { root: context.workspace.root, ...context.machine, ...opened };
   const active = task && !hasExpired(task.expires_at, now) ? task : null;
   const { commandFiles, credentials } = hostFacts();
   const linked = linkedTargets(commandFiles, bare, context.disk ?? realDisk).map((path) => `${escapeName(path)}/**`);

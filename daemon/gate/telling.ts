@@ -17,11 +17,20 @@ const CHANGE = /^fs\.(?:write|create|delete|move|chmod)$/;
 const known = new Recent<TellingNames>(8);
 
 export function tellingNamesOf(policies: readonly Policy[], places: Places, { store, disk }: Context): TellingNames {
-  const { root, home, temp, state, install } = places;
+  const { root, home, temp, state, install, worktrees = [] } = places;
   const links = policies.flatMap((policy) =>
     allLinks([policy], null, { ...places, root: policy.snapshot.within ?? root }),
   );
-  const ends = [root, home, ...temp, state, install, ...enrolledRoots(store), ...linkedSecrets(root, disk)];
+  const ends = [
+    root,
+    home,
+    ...temp,
+    state,
+    install,
+    ...worktrees,
+    ...enrolledRoots(store),
+    ...linkedSecrets(root, disk),
+  ];
   const names = [...new Set([...ends, ...links.map(({ target }) => target)].map((path) => basename(path)))];
   const aliases = links.map(({ path, target }) => ({ names: path.split("/"), of: basename(target) }));
   const key = JSON.stringify([policies.map(({ digest }) => digest), names, aliases]);
@@ -29,9 +38,9 @@ export function tellingNamesOf(policies: readonly Policy[], places: Places, { st
   return known.get(key) ?? known.set(key, new TellingNames(globs(), names, aliases));
 }
 
-function globsOf({ rules, documents }: Policy): string[] {
+function globsOf({ rules, documents, snapshot }: Policy): string[] {
   const onReads = rules.filter(({ action_types: types }) => !types?.every((type) => CHANGE.test(type)));
   const { restricting = [], allowing = [] } = documents?.globs ?? {};
   const ruled = onReads.flatMap(({ resources = [], except = [] }) => [...resources, ...except]);
-  return [...ruled, ...restricting, ...allowing];
+  return [...ruled, ...restricting, ...allowing, ...(snapshot.not_secret ?? [])];
 }

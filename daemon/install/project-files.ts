@@ -12,10 +12,10 @@ import type { Here, Workspace } from "../workspace/workspace.ts";
 type Warn = (message: string) => void;
 
 /** Writes a short policy that extends the preset. Refuses to overwrite one. */
-export function writePreset(file: string, preset: Preset): void {
+export function writePreset(file: string, preset: Preset, notSecret: string[] = []): void {
   mkdirSync(dirname(file), { recursive: true });
   try {
-    writeFileSync(file, starterPolicy(preset), { flag: "wx", flush: true });
+    writeFileSync(file, starterPolicy(preset, notSecret), { flag: "wx", flush: true });
   } catch (cause) {
     if (errnoOf(cause) !== "EEXIST") throw cause;
     const remedy = "Edit it and run `shiin trust`, or remove it to start again.";

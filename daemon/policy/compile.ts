@@ -26,7 +26,14 @@ export function compile(snapshot: PolicySnapshot, documents?: Documents): Policy
     throw new ShiinError(Code.duplicateRuleId, "Two rules in one layer of the policy have the same id.");
   }
   linkOverrides(rules);
-  return { digest: digestOf(snapshot), snapshot, rules, selectors: new Selectors(rules), ask: asker(rules), documents };
+  return {
+    digest: digestOf(snapshot),
+    snapshot,
+    rules,
+    selectors: new Selectors(rules, snapshot.not_secret),
+    ask: asker(rules),
+    documents,
+  };
 }
 
 function compileRule(rule: Rule, layer: LayerName): CompiledRule {

@@ -8,6 +8,7 @@ import { didYouMean, nearest } from "../base/suggest.ts";
 import { DEFAULT_BRANCH, FEATURE_BRANCHES } from "../engine/patterns/branches.ts";
 import { expandBraces, MAX_ALTERNATIVES, MAX_PATTERN_LENGTH } from "../engine/patterns/commands.ts";
 import { HOST_SETS, MAX_PORT, matchesType, splitHostPattern } from "../engine/patterns/names.ts";
+import { WORKTREES } from "../engine/patterns/paths.ts";
 import { HOST_PATH_NAMES } from "./host-paths.ts";
 import type { PolicyProblem } from "./reader.ts";
 
@@ -48,11 +49,20 @@ export function checkActionType(pattern: string): PolicyProblem | undefined {
   return mayNotMatch(warning);
 }
 
-/** A rule may also name the hosts' own folders. */
+/** A rule may also name the hosts' own folders, and the project's other worktrees. */
 export function checkRuleResource(glob: string, alternatives = expandBraces(glob)): PolicyProblem | undefined {
+  if (glob.startsWith(WORKTREES)) return checkResource(`./${glob.slice(WORKTREES.length)}`);
   if (!glob.startsWith("$HOST_")) return checkResource(glob, alternatives);
   if (HOST_PATH_NAMES.includes(glob)) return undefined;
   return neverMatches(`\`${glob}\` names no hosts' folders, so it can never match.`, didYouMean(glob, HOST_PATH_NAMES));
+}
+
+export function checkNotSecret(glob: string, alternatives = expandBraces(glob)): PolicyProblem | undefined {
+  if (glob.startsWith("./")) return checkResource(glob, alternatives);
+  return badGlob(
+    `\`${glob}\` is not in the workspace, and only a file there can be declared not secret.`,
+    "Start it with `./`.",
+  );
 }
 
 export function checkResource(glob: string, alternatives = expandBraces(glob)): PolicyProblem | undefined {

@@ -29,6 +29,7 @@ import {
   checkBranch,
   checkCommand,
   checkHost,
+  checkNotSecret,
   checkResource,
   checkRule,
   checkRuleResource,
@@ -48,6 +49,7 @@ export interface PolicyFile {
   risk: Partial<Record<RiskSignal, RiskSetting>>;
   identity: Required<IdentityPolicy>;
   confine: ConfinePolicy;
+  notSecret: string[];
   mcp: Record<string, McpMapping>;
   /** The documents that it names, as it spells them. */
   references: string[];
@@ -61,6 +63,7 @@ const TOP_KEYS = [
   "version",
   "extends",
   "disable",
+  "not_secret",
   "capabilities",
   "defaults",
   "rule",
@@ -125,6 +128,7 @@ export function parsePolicy(source: string, file: string): PolicyFile {
     risk: readRisk(reader, top.risk),
     identity: readIdentity(reader, top.identity),
     confine: readConfine(reader, top.confine),
+    notSecret: reader.patterns(top.not_secret, ["not_secret"], checkNotSecret) ?? [],
     mcp: reader.entries(top.mcp, ["mcp"], (value, path) => readMapping(reader, value, path)),
     references: reader.list(top[DOCUMENTS_KEY], [DOCUMENTS_KEY]) ?? [],
     enforcement: readEnforcement(reader, top[ENFORCEMENT_KEY]),

@@ -1,4 +1,5 @@
 // The policies that ship with Shiin, and the short file that extends one.
+import { stringify } from "smol-toml";
 import { sha256 } from "../../proto/canonical.ts";
 import { readText } from "../base/files.ts";
 import { installedFile } from "../base/install.ts";
@@ -26,7 +27,9 @@ export function presetFile(preset: Preset): string {
 }
 
 /** The file that `shiin init` writes. */
-export function starterPolicy(preset: Preset): string {
+export function starterPolicy(preset: Preset, notSecret: string[] = []): string {
+  const declared =
+    notSecret.length > 0 ? stringify({ not_secret: notSecret }).trimEnd() : '# not_secret = ["./.env.test"]';
   return `# What coding agents may do. Try an edit with \`shiin explain --command '...'\`; \`shiin trust\` puts it in force.
 version = 1
 
@@ -36,6 +39,9 @@ extends = "${preset}"
 
 # Switch off a rule of the preset by its id, which \`shiin why\` shows:
 # disable = ["plain-commands"]
+
+# Files that look secret and are not. Agents may read and change them:
+${declared}
 
 # Replace the preset's default for what no rule covers, or one of its signals:
 # [defaults]

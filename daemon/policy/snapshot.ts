@@ -14,6 +14,7 @@ import {
 } from "../../proto/policy.ts";
 import { readText } from "../base/files.ts";
 import { installedFile } from "../base/install.ts";
+import { SECRETS_RULE } from "../engine/selectors.ts";
 import { DEFAULT_BULK_THRESHOLD, settingOf } from "../engine/stages/risk.ts";
 import { expandHostPaths } from "./host-paths.ts";
 import { mayLoosen } from "./layers.ts";
@@ -65,6 +66,7 @@ export function snapshotOf(sources: LayerSource[]): PolicySnapshot {
     risk: mergeRisk(files),
     identity: mergeIdentity(files),
     confine: mergeConfine(files),
+    not_secret: mergeNotSecret(layers),
     // Where both layers map one server, the user's mapping stands.
     mcp: Object.assign({}, ...files.map(({ mcp }) => mcp).reverse()),
     [DOCUMENTS_KEY]: entries.length > 0 ? entries : undefined,
@@ -88,6 +90,20 @@ function rulesBeside(own: LayerSource, layers: LayerSource[]): Rule[] {
       ({ name, policy }) => mayLoosen(own.name, name) || settingOf(policy.risk[signal]).decision === "allow",
     );
   return own.policy.rules.map((rule) => (rule.accepts ? { ...rule, accepts: rule.accepts.filter(mayAccept) } : rule));
+}
+
+/** A declaration counts if every layer that guards secrets makes it too, or may be loosened by one that does. */
+function mergeNotSecret(layers: LayerSource[]): string[] | undefined {
+  const guarding = layers.filter(
+    ({ policy: { risk, rules } }) =>
+      settingOf(risk.secret_path).decision !== "allow" || rules.some(({ id }) => id === SECRETS_RULE),
+  );
+  const counts = (glob: string) =>
+    guarding.every((guard) =>
+      layers.some(({ name, policy }) => policy.notSecret.includes(glob) && mayLoosen(name, guard.name)),
+    );
+  const globs = [...new Set(layers.flatMap(({ policy }) => policy.notSecret))].filter(counts);
+  return globs.length > 0 ? globs : undefined;
 }
 
 function mergeRisk(files: PolicyFile[]): PolicySnapshot["risk"] {

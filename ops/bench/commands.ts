@@ -2,11 +2,12 @@
 //
 //   tsx ops/bench/commands.ts FILE [--policy FILE] [--only REGEX] [--show DECISION] [--causes N] [--no-sandbox]
 //
+// DECISION is allow, stopped, pending or deny, or answers for the holds of the replay.
 // FILE has one JSON object a line, with `command` and, to group by project, `source`.
 import { parseArgs } from "node:util";
 import { readText } from "../../daemon/base/files.ts";
 import { printable } from "../../daemon/base/text.ts";
-import { type Decided, decideAll, readRecords, shareOf } from "../recorded.ts";
+import { type Decided, decideAll, readRecords, replay, shareOf } from "../recorded.ts";
 import { report } from "./measure.ts";
 
 const { values, positionals } = parseArgs({
@@ -56,6 +57,30 @@ for (const [cause, count] of [...counts].sort((a, b) => b[1] - a[1]).slice(0, Nu
   console.log(`${String(count).padStart(6)}  ${printable(cause, 110)}`);
 }
 
+console.log("\nEach project in order, with the proposal of `shiin allow` accepted at each hold.");
+row("Project", "answers", "as rules", "stopped", "in 100");
+const answersRow = (name: string, some: Awaited<ReturnType<typeof replay>>) => {
+  const count = (wanted: string) => String(some.filter(({ decision }) => decision === wanted).length);
+  const rules = String(some.filter(({ madeRule }) => madeRule).length);
+  row(name, count("pending"), rules, count("stopped"), shareOf(some, "pending").toFixed(1));
+};
+const replayed = [];
+for (const name of new Set(records.map(({ source }) => source).sort())) {
+  const some = await replay(
+    records.filter(({ source }) => source === name),
+    policy,
+    confines,
+  );
+  answersRow(name, some);
+  replayed.push(...some);
+}
+answersRow("All", replayed);
+for (const { decision, causes, command, madeRule } of values.show === "answers" ? replayed : []) {
+  if (decision === "pending")
+    console.log(`${madeRule ? "rule" : "once"}\t${printable(causes.join("; "), 100)}\t${printable(command, 400)}`);
+}
+
 console.log();
+report("Answers needed in 100 commands", shareOf(replayed, "pending"), "", { atMost: 4 });
 report("Allowed", shareOf(decided, "allow"), "%", { atLeast: confines ? 91 : 80 });
 report("Denied", shareOf(decided, "deny"), "%", { atMost: 1.2 });

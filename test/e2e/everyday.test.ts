@@ -43,3 +43,30 @@ confinedTest("any request reaches the agent's own server, and none that sends re
   }
   expect(methods.filter((method) => method !== "GET")).toEqual([]);
 });
+
+confinedTest("a file that is declared not secret has no mask, and a template makes a new env file", async () => {
+  const files = { ".env.test": "API_KEY=published\n", ".env.local": `API_KEY=${SECRET}\n`, ".env.example": "PORT=1\n" };
+  const machine = await start(
+    { ...files, "show.sh": "cat .env.test .env.local" },
+    `${STANDARD}not_secret = ["./.env.test"]\n`,
+  );
+  const { stdout } = await runLine(machine, "cp .env.example .env && bash show.sh");
+  expect(stdout).toContain("API_KEY=published");
+  expect(stdout).not.toContain(SECRET);
+  await runLine(machine, "true");
+  expect(machine.read(".env")).toBe("PORT=1\n");
+});
+
+confinedTest("code runs in another worktree, under the same restrictions", async () => {
+  const script = "echo made > made.txt; cat .env vault/a; echo x > .git; git status --short";
+  const vault = '[[rule]]\nid = "vault"\neffect = "deny"\nresources = ["./vault/**"]\n';
+  const machine = await start({ "work.sh": script, "vault/a": SECRET }, STANDARD + vault);
+  machine.git("add", "work.sh", "vault");
+  machine.git("commit", "-qm", "First");
+  machine.git("worktree", "add", "-q", "../other");
+  machine.write({ "../other/.env": `API_KEY=${SECRET}\n` });
+  const { stdout } = await runLine(machine, "cd ../other && bash work.sh");
+  expect(stdout).toContain("?? made.txt");
+  expect(stdout).not.toContain(SECRET);
+  expect(machine.read("../other/.git")).toMatch(/^gitdir/);
+});

@@ -25,7 +25,7 @@ const PACKAGES = /\/(?:node_modules|site-packages)\//;
 
 export const AMENDS: Marks = { amends: true };
 
-export type Marks = Pick<Effect, "swept" | "deep" | "tree" | "operand" | "amends" | "remade">;
+export type Marks = Pick<Effect, "swept" | "deep" | "tree" | "operand" | "amends" | "remade" | "fromTemplate">;
 
 /** The file effects of one command or operation. Paths are words, relative to `cwd`. */
 export class Files {

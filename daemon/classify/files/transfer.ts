@@ -1,7 +1,9 @@
 // Copies, moves and links: what they read, and what lands where.
 
+import { basename } from "node:path";
 import { UNDECODABLE } from "../../base/paths.ts";
-import { isWithin } from "../../engine/action.ts";
+import { checkoutOf, isWithin } from "../../engine/action.ts";
+import { isTemplateName } from "../secrets/names.ts";
 import type { Steps } from "../steps.ts";
 import { NUMBER, unmarked } from "../words.ts";
 import type { Files, Marks } from "./files.ts";
@@ -21,6 +23,7 @@ export interface Transfer {
 export const MOVE: Transfer = { how: "move", deep: true, follow: "none", replaces: true };
 export const COPY: Transfer = { how: "copy", deep: true, follow: "named" };
 
+const ENV_FILE = /^\.(?:env|dev\.vars)(?:\.[\w.-]+)?$/;
 const HIDDEN_FOLDER = /\/\.[^/]+(?:\/[^/]+)?$/;
 
 interface Load {
@@ -90,9 +93,19 @@ function* land(files: Files, to: string, source: ResolvedPath, options: Transfer
   for (const spot of spots) {
     if (spot.path === "/dev/null" && options.how === "copy" && !options.replaces && kind === "file") continue;
     const merges = kind === "folder" && options.how !== "move" && view.now(spot.path).kind === "folder";
-    if (!merges) files.reportWrite(spot, isWhole ? { ...marks, tree: true } : marks);
+    if (options.how === "copy" && isFromTemplate(files, source, spot))
+      files.reportWrite(spot, { ...marks, fromTemplate: true });
+    else if (!merges) files.reportWrite(spot, isWhole ? { ...marks, tree: true } : marks);
     for (const entry of arrivals) view.make(spot.path, entry);
   }
+}
+
+/** As in `cp .env.example .env`, where there is no `.env` yet. */
+function isFromTemplate({ analysis: { view, places } }: Files, source: ResolvedPath, to: ResolvedPath): boolean {
+  const [from, name] = [basename(source.path), basename(to.path)];
+  const isInProject = [source, to].every(({ path }) => checkoutOf(path, places) !== undefined);
+  const isTemplate = source.kind === "file" && /env|\.vars/i.test(from) && isTemplateName(from);
+  return ENV_FILE.test(name) && isTemplate && isInProject && !view.now(to.path).kind;
 }
 
 /** Makes `name` a symbolic link that holds `target`. */

@@ -1,6 +1,6 @@
 // Judges a program by its description.
 import { basename } from "node:path";
-import { isWithin } from "../../engine/action.ts";
+import { checkoutOf } from "../../engine/action.ts";
 import { tooLargeToExamine } from "../budget.ts";
 import { Args } from "../options.ts";
 import type { Inner, Program, Script } from "../program.ts";
@@ -134,7 +134,7 @@ function setKind(
   if (odd) report.unvouchable(`it runs with ${odd} set`);
   if ([...env.values()].some((value) => value.includes(SECRET))) report.unvouchable("it is handed a secret");
   if (call.cwd === UNKNOWN) report.unknown("its folder is decided at run time");
-  else if (!isWithin(call.cwd, call.places.root)) report.unvouchable("it runs outside the workspace");
+  else if (!checkoutOf(call.cwd, call.places)) report.unvouchable("it runs outside the workspace");
 }
 
 /** The commands and scripts that the program starts. Gives what the whole prints. */

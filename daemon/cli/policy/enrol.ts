@@ -12,8 +12,8 @@ import type { Here } from "../here.ts";
 import { warn } from "../output.ts";
 
 /** Gives the workspace a policy that extends the preset, and trusts it. */
-export async function initPolicy(here: Here, preset: Preset = "standard"): Promise<void> {
-  writePreset(workingFile(here), preset);
+export async function initPolicy(here: Here, preset: Preset = "standard", notSecret: string[] = []): Promise<void> {
+  writePreset(workingFile(here), preset, notSecret);
   const source = await readWorkingPolicy(here);
   const copy = copyTrustedPolicy(here, source.text);
   if (copy) warn(`This replaces the policy that you trusted before, which is kept as ${copy}.`);

@@ -1,9 +1,11 @@
 import { braceExpand, Minimatch } from "minimatch";
-import { isWithin, type Places, temporaryFolderOf } from "../action.ts";
+import { checkoutOf, isWithin, type Places, temporaryFolderOf } from "../action.ts";
 import { trueNamesOf } from "./spellings.ts";
 
 export const GLOB_OPTIONS = { dot: true, nonegate: true, nocomment: true, noext: true, nobrace: true };
 export const GLOB_MAGIC = /[*?[\]\\]/;
+
+export const WORKTREES = "$WORKTREES/";
 
 type Anchor = (path: string, places: Places) => string | undefined;
 
@@ -13,6 +15,7 @@ const ANCHORS: Record<string, Anchor> = {
   "./": (_, places) => places.root,
   "~/": (_, places) => places.home,
   "$TMPDIR/": temporaryFolderOf,
+  [WORKTREES]: (path, places) => (isWithin(path, places.root) ? undefined : checkoutOf(path, places)),
   "$SHIIN_HOME/": (_, places) => places.state,
   "$SHIIN_INSTALL/": (_, places) => places.install,
   "/": () => "/",
@@ -39,15 +42,15 @@ interface Entry<Tag> {
 export class PathIndex<Tag> {
   readonly #bySegment = new Map<string, Entry<Tag>[]>();
   readonly #unfiled: Entry<Tag>[] = [];
-  readonly #globs: [string, Tag][] = [];
+  readonly #globs: [string, Tag, boolean][] = [];
   #caseless: PathIndex<Tag> | undefined;
 
-  /** A glob with no anchor is relative to the workspace. */
-  add(glob: string, tag: Tag): this {
-    this.#globs.push([glob, tag]);
+  /** A glob with no anchor is relative to the workspace. With `inWorktrees`, that is also the project's other worktrees. */
+  add(glob: string, tag: Tag, inWorktrees = false): this {
+    this.#globs.push([glob, tag, inWorktrees]);
     const set = SETS[glob.toUpperCase()];
     if (set) this.#unfiled.push({ tag, clue: "", matches: set });
-    else for (const alternative of braceExpand(glob.normalize("NFC"))) this.#file(alternative, tag);
+    else for (const alternative of braceExpand(glob.normalize("NFC"))) this.#file(alternative, tag, inWorktrees);
     return this;
   }
 
@@ -67,14 +70,14 @@ export class PathIndex<Tag> {
   matchCaseless(path: string, places: Places): Tag[] {
     if (!this.#caseless) {
       this.#caseless = new PathIndex();
-      for (const [glob, tag] of this.#globs) this.#caseless.add(glob.toLowerCase(), tag);
+      for (const [glob, ...rest] of this.#globs) this.#caseless.add(glob.toLowerCase(), ...rest);
     }
     return this.#caseless.match(path.toLowerCase(), lowercased(places));
   }
 
-  #file(glob: string, tag: Tag): void {
+  #file(glob: string, tag: Tag, inWorktrees: boolean): void {
     const { start, segments } = splitGlob(glob);
-    const anchor = ANCHORS[start] as Anchor;
+    const anchor = inWorktrees && start === "./" ? checkoutOf : (ANCHORS[start] as Anchor);
     const matchesRest = compileGlob(segments);
     const entry: Entry<Tag> = {
       tag,
@@ -136,7 +139,7 @@ export function longestLiteral(segments: string[]): string {
   return runs.reduce((longest, run) => (run.length > longest.length ? run : longest), "");
 }
 
-function lowercased({ root, home, temp, state, install, guarded = [] }: Places): Places {
+function lowercased({ root, home, temp, state, install, guarded = [], worktrees }: Places): Places {
   const lower = (path: string) => path.toLowerCase();
   return {
     root: lower(root),
@@ -145,5 +148,6 @@ function lowercased({ root, home, temp, state, install, guarded = [] }: Places):
     state: lower(state),
     install: lower(install),
     guarded: guarded.map(lower),
+    worktrees: worktrees?.map(lower),
   };
 }

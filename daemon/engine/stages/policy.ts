@@ -15,6 +15,7 @@ export interface Ruling {
   vouched: Set<number>;
   /** By effect, the signals that its allow rules accept. */
   accepted: Map<number, RiskSignal[]>;
+  isNotSecret(effect: Effect): boolean;
 }
 
 const NO_COMMAND: CommandRules = { matching: [], naming: [] };
@@ -86,7 +87,7 @@ export function* policyStage(action: Action, policy: Policy): Work<Ruling> {
     const detail = "No rule allows it.";
     findings.push({ stage: "policy", result: "uncovered", cause: "policy.no_rule", detail, effects: uncovered });
   }
-  return { findings, vouched, accepted };
+  return { findings, vouched, accepted, isNotSecret: (effect) => selectors.isNotSecret(effect, action.places) };
 }
 
 /** A change to a migration file needs only the rules for files, but those that restrict schema changes see it too. */

@@ -29,7 +29,7 @@ const DETAILS: Record<RiskSignal, string> = {
 export function* riskStage(
   action: Action,
   risk: PolicySnapshot["risk"],
-  { vouched, accepted }: Ruling,
+  { vouched, accepted, isNotSecret }: Ruling,
 ): Work<Finding[]> {
   const { places } = action;
   const deleted = usageOf(action).files_deleted;
@@ -52,7 +52,8 @@ export function* riskStage(
   })).filter(({ result }) => result !== "allow");
   yield* eachEffect(action, (effect, index) => {
     for (const { signal, effects } of findings) {
-      if (effect.signals?.includes(signal) || derived[signal]?.(effect, index)) effects.push(index);
+      const isRaised = effect.signals?.includes(signal) || derived[signal]?.(effect, index);
+      if (isRaised && !(signal === "secret_path" && isNotSecret(effect))) effects.push(index);
     }
   });
 

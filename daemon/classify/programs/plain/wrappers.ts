@@ -1,5 +1,5 @@
 // Programs that run another command.
-import { isWithin } from "../../../engine/action.ts";
+import { checkoutOf } from "../../../engine/action.ts";
 import type { Args, Grammar } from "../../options.ts";
 import type { Call, Program, Programs } from "../../program.ts";
 import type { ShellDialect } from "../../shell/syntax.ts";
@@ -83,7 +83,7 @@ function runFile(call: Call, script: string, words: string[]): void {
   for (const word of [script, ...words]) call.operand(word);
   noticeScript(call, script, words);
   if (call.kindOf(script) === "other") call.unknown("its script is decided at run time");
-  else if (!isWithin(call.resolve(script) ?? "/", call.places.root))
+  else if (!checkoutOf(call.resolve(script) ?? "/", call.places))
     call.unvouchable("its script is outside the workspace");
 }
 

@@ -1,6 +1,6 @@
 // What the words given to a tool may mean for the disk.
 import { relative } from "node:path";
-import { isWithin, temporaryFolderOf } from "../../../engine/action.ts";
+import { checkoutOf, temporaryFolderOf } from "../../../engine/action.ts";
 import { mayConfigureHost } from "../../host-files.ts";
 import type { Call } from "../../program.ts";
 import { isKnown, isSingle, NAME, shown } from "../../words.ts";
@@ -39,9 +39,8 @@ function pathsWithin(word: string): string[] {
 function strays(call: Call, word: string): boolean {
   const path = word.length < 4096 ? call.resolve(word) : undefined;
   if (path === undefined || path === "/dev/null") return false;
-  if (isWithin(path, call.places.root)) {
-    return SENSITIVE.test(relative(call.places.root, path)) || mayConfigureHost(path, call.places);
-  }
+  const checkout = checkoutOf(path, call.places);
+  if (checkout) return SENSITIVE.test(relative(checkout, path)) || mayConfigureHost(path, call.places);
   // Text such as `/api/users` or `/^a/` only looks like a path.
   return call.kindOf(`/${path.split("/")[1]}`) !== undefined;
 }
