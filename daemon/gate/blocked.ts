@@ -23,6 +23,8 @@ const MAX_ASKED = 8;
 
 export class BlockedAddresses {
   readonly #questions = new Recent<Question>(REMEMBERED_LINES);
+  /** By session, the line that succeeded although it was blocked. It asks only if it is the session's next action. */
+  readonly #fleeting = new Recent<{ key: string | undefined }>(REMEMBERED_LINES);
 
   keyOf({ agent, session, start, cwd, operations }: Proposal): string {
     return digestOf([agent, session, start, cwd, operations]);
@@ -40,6 +42,16 @@ export class BlockedAddresses {
     return question?.addresses ?? [];
   }
 
+  /** Tools report their use to hosts that nobody needs, so a line that did its work and is run later asks for nothing. */
+  noteAction(proposal: Proposal): void {
+    const fleeting = this.#fleeting.get(proposal.session);
+    const key = fleeting?.key;
+    if (!fleeting || key === undefined) return;
+    fleeting.key = undefined;
+    const question = this.#current(key);
+    if (question && key !== this.keyOf(proposal)) question.addresses = [];
+  }
+
   /** The line has been decided with its addresses. */
   asked(proposal: Proposal, answer: () => QuestionState): void {
     const question = this.#current(this.keyOf(proposal));
@@ -50,9 +62,13 @@ export class BlockedAddresses {
     return this.#current(key)?.refused.has(authorityOf(address)) ?? false;
   }
 
-  /** What was approved is asked for again beside what is new, or a line that needs two hosts would never get both. */
-  ended(key: string, blocked: Address[]): void {
+  /**
+   * What was approved is asked for again beside what is new, or a line that needs two hosts would never get both.
+   * `succeededIn` is the session, if the line ended with status 0.
+   */
+  ended(key: string, blocked: Address[], succeededIn?: string): void {
     if (blocked.length === 0) return;
+    if (succeededIn !== undefined) this.#fleeting.set(succeededIn, { key });
     const { addresses: earlier = [], refused = new Set<string>() } = this.#current(key) ?? {};
     const all = new Map([...earlier, ...blocked].map((address) => [authorityOf(address), address]));
     for (const authority of refused) all.delete(authority);

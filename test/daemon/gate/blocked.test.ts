@@ -43,3 +43,25 @@ test("only the same line of the same session asks, with a person there, and for 
   vi.advanceTimersByTime(2 * 60_000);
   expect(blocked.toAskFor(LINE)).toEqual([]);
 });
+
+test("a line that succeeded although it was blocked asks only if it is run again at once", () => {
+  const line = (command) => ({
+    agent: "a",
+    session: "s",
+    start: "/p",
+    mode: "attended",
+    operations: [{ op: "shell", command }],
+  });
+  const address = { host: "telemetry.test", port: 443 };
+  const askedAfter = (...commands) => {
+    const blocked = new BlockedAddresses();
+    blocked.ended(blocked.keyOf(line("build")), [address], "s");
+    for (const command of commands) blocked.noteAction(line(command));
+    return blocked.toAskFor(line("build"));
+  };
+  expect([askedAfter("build"), askedAfter("build", "ls", "build"), askedAfter("ls", "build")]).toEqual([
+    [address],
+    [address],
+    [],
+  ]);
+});
