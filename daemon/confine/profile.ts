@@ -232,13 +232,13 @@ export class Profile {
       if (isSecret) signals.push("secret_path");
       if (runsCommands) signals.push("host_commands");
       const probe = { ...effect, signals, ...(isTree && { tree: true as const }) };
-      answer = this.#decide(probe, isFolder, isRemade || isScratch);
+      answer = this.#decide(probe, isFolder, isRemade || isScratch, matched.flat().some(restrictsShell));
       this.#answers.set(signature, answer);
     }
     return answer;
   }
 
-  #decide(probe: Effect, isFolder: boolean, isOutOfScope: boolean): Permission {
+  #decide(probe: Effect, isFolder: boolean, isOutOfScope: boolean, mayRestrictShell: boolean): Permission {
     const { agent, session, task: active } = this.#input;
     // A mount cannot count, and a scope is about the work itself, not its build output or temporary files.
     const task = active && { ...active, limits: undefined, ...(isOutOfScope && { scope: undefined }) };
@@ -270,7 +270,7 @@ export class Profile {
     const permits = (type: string): Record<Level, boolean> => {
       const alone = judge(type, type);
       // A rule may restrict a path for shell commands only. One that holds every command says nothing about paths.
-      const inShell = judge(type, "shell.exec").findings.filter(
+      const inShell = (mayRestrictShell ? judge(type, "shell.exec").findings : []).filter(
         ({ rule }) => rule && this.#namesPaths(rule.layer, rule.id),
       );
       const results = [...alone.findings.filter(({ stage }) => stage !== "capability"), ...inShell].map(
@@ -280,7 +280,13 @@ export class Profile {
       const ceiling = approvable && (alone.grant !== undefined || !results.includes("pending"));
       return { allowed: ceiling && alone.decision === "allow", ceiling, approvable };
     };
-    const [reads, writes] = [(isFolder ? ["fs.list"] : TYPES.read).map(permits), TYPES.write.map(permits)];
+    const reads = (isFolder ? ["fs.list"] : TYPES.read).map(permits);
+    const creating = permits("fs.create");
+    // Each question costs a call to Cedar, and a denial settles the rest.
+    const isSettled = [...reads, creating].some(({ approvable }) => !approvable);
+    const writes = isSettled
+      ? [creating]
+      : TYPES.write.map((type) => (type === "fs.create" ? creating : permits(type)));
     const level = (key: Level): Access => {
       if (!reads.every((each) => each[key])) return "none";
       return writes.every((each) => each[key]) ? "write" : "read";
@@ -289,7 +295,7 @@ export class Profile {
       allowed: level("allowed"),
       ceiling: level("ceiling"),
       approvable: level("approvable"),
-      isCreatable: permits("fs.create").allowed,
+      isCreatable: creating.allowed,
     };
   }
 
@@ -368,6 +374,10 @@ function hides(rule: CompiledRule): boolean {
   return (
     restricts(rule) && [...TYPES.read, "shell.exec"].some((type) => patterns.some((each) => matchesType(each, type)))
   );
+}
+
+function restrictsShell(rule: CompiledRule): boolean {
+  return restricts(rule) && (rule.action_types ?? []).some((pattern) => matchesType(pattern, "shell.exec"));
 }
 
 function leadsToProtected(folder: string, { root, home, state, install, guarded = [] }: Places): boolean {
