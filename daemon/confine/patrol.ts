@@ -37,7 +37,7 @@ const REPLACED = "A secret file was replaced while this command ran, so Shiin en
 export class Patrol {
   readonly repositories: OwnRepositories;
   /** Set while git may replace working files at its door. Nothing is stopped or set aside then, but by `reject`. */
-  checkout: { maskFile(launch: Launch, path: string): string } | undefined;
+  checkout: { maskFor(launch: Launch, path: string, entry: Entry): string } | undefined;
   /** The paths that actions write, and the folders on the way. Each is certain once no person can refuse it. */
   readonly #expected = new Map<string, { at: number; isCertain: boolean }>();
   /** Guarded files that a command may have made, and that wait for its end. */
@@ -97,11 +97,12 @@ export class Patrol {
     return [...this.#suspects.keys()].filter((path) => !this.repositories.has(path));
   }
 
-  /** Mounts over suspects, as if they had been there when each command began. */
+  /** Mounts over suspects and new hidden folders, as if they had been there when each command began. */
   guard(paths: string[], launches: Launch[]): void {
     for (const launch of launches.filter(({ terms, tag }) => !terms.errand?.isDoor && tag !== undefined)) {
-      for (const path of paths) {
-        const { entries } = launch.view.scan;
+      const { entries } = launch.view.scan;
+      const hidden = [...entries].filter(([path, { kind, access }]) => kind === "folder" && access === "none" && isWithin(path, this.root));
+      for (const path of [...hidden.map(([path]) => path), ...paths]) {
         const holder = ancestorsOf(path).find((each) => entries.has(each)) ?? "/";
         const entry = entries.get(holder);
         if (entry && entry.access !== "write" && launch.regions.accessTo(path) === "write")
@@ -136,7 +137,7 @@ export class Patrol {
   }
 
   #cover(launch: Launch, path: string, entry: Entry): void {
-    const mask = entry.access === "none" && entry.kind === "file" ? this.checkout?.maskFile(launch, path) : undefined;
+    const mask = entry.access === "none" ? this.checkout?.maskFor(launch, path, entry) : undefined;
     launch.regions.set(path, entry);
     this.host.cover(launch, path, entry.access === "none" ? (mask ?? UNREADABLE) : path);
   }

@@ -35,7 +35,7 @@ function shellIn(machine: Scratch, isConfined: boolean) {
     const [status] = await once(lines, "line");
     if (status !== "0") throw new Error(`\`${code}\` ended with ${status}.`);
   };
-  return Object.assign(run, { close: () => child.stdin.end() });
+  return Object.assign(run, { close: () => child.stdin.end() && once(child, "exit") });
 }
 
 /** The daemon, and the Perl processes that carry a call. */
@@ -63,7 +63,7 @@ try {
   await inside("test ! -w .git");
 
   for (const [name, code] of Object.entries(CALLS)) {
-    const node = () => spawnSync(process.execPath, ["-e", "0"]);
+    const node = () => spawnSync(process.execPath, ["-e", "0"], { env: machine.env });
     const times = await interleave(
       { node, inside: () => inside(code), outside: () => outside(code) },
       Number(values.rounds),
@@ -94,7 +94,7 @@ try {
   await interleave({ inside: timed("inside", inside), outside: timed("outside", outside) }, rounds, 0);
   report(`${rounds * 10} git calls on a test's own repositories, outside`, total.outside, "ms");
   report("  inside, as a multiple of that", total.inside / total.outside, "", { atMost: 2 });
-  for (const shell of [inside, outside]) shell.close();
+  await Promise.all([inside.close(), outside.close()]);
 } finally {
   machine.remove();
 }

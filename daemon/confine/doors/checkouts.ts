@@ -1,8 +1,8 @@
 // While git replaces working files at its door, the patrol cannot tell git's changes from a confined command's. So it
 // waits, and the index says which are git's: those are masked or made read-only again, and the rest are set aside.
 import { stampOf } from "../../base/files.ts";
-import type { Launch } from "../launch.ts";
 import type { Space } from "../space.ts";
+import type { DoorKeeper } from "./keeper.ts";
 
 export interface OpenCheckout {
   /** The index file, which git locks while it changes files. */
@@ -18,10 +18,9 @@ export class Checkouts {
   readonly #open = new Set<OpenCheckout>();
   #turn: Promise<unknown> = Promise.resolve();
 
-  /** `holding` gives a file with a text, which confined commands can read. */
   constructor(
     readonly space: Space,
-    readonly holding: (text: string) => string,
+    readonly keeper: DoorKeeper,
     readonly onFailure: (thrown: unknown) => void,
   ) {}
 
@@ -29,7 +28,7 @@ export class Checkouts {
   begin(checkout: OpenCheckout): () => Promise<void> {
     const { patrol } = this.space;
     this.#open.add(checkout);
-    patrol.checkout = { maskFile: ({ view }: Launch, path: string) => this.holding(view.maskOf(path)) };
+    patrol.checkout = { maskFor: ({ view }, path, { kind }) => (kind === "folder" ? this.keeper.emptyFolder : this.keeper.holding(kind === "file" ? view.maskOf(path) : "")) };
     let doubted: string[] = [];
     const round = async () => {
       const stamp = stampOf(checkout.index);
@@ -72,11 +71,10 @@ export class Checkouts {
     await this.space.catchUp();
     for (const checkout of this.#open) {
       const { suspects } = patrol;
-      if (suspects.length === 0) break;
       // Read-only first, so that a file cannot change after git has vouched for it.
       patrol.guard(suspects, this.space.launches);
       await this.space.catchUp();
-      patrol.accept(await checkout.made(suspects));
+      if (suspects.length > 0) patrol.accept(await checkout.made(suspects));
     }
     return patrol.suspects;
   }

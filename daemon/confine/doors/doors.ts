@@ -50,7 +50,7 @@ export class Doors {
     this.perl = backend.perl;
     this.admit = admit;
     this.onFailure = onFailure;
-    this.checkouts = new Checkouts(space, (text) => this.keeper.holding(text), onFailure);
+    this.checkouts = new Checkouts(space, this.keeper, onFailure);
     this.#git = new GitDoors(this.keeper);
   }
 

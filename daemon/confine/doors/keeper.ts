@@ -34,6 +34,8 @@ export class DoorKeeper {
   /** Shiin's own. Of what it holds, confined commands see only `shared`. */
   readonly folder: string;
   readonly shared: string;
+  /** By its path inside. */
+  readonly emptyFolder = `${SHARED}/empty`;
   readonly ready: Promise<void>;
   readonly #process: ChildProcess;
 
@@ -44,7 +46,7 @@ export class DoorKeeper {
     for (const name of readdirSync(all)) if (!name.startsWith(prefix)) removeFolder(join(all, name));
     this.folder = mkdtempSync(join(all, prefix));
     this.shared = join(this.folder, "shared");
-    mkdirSync(this.shared);
+    mkdirSync(join(this.shared, "empty"), { recursive: true });
 
     const { calls, ending } = PROCESSORS[process.arch as keyof typeof PROCESSORS];
     const standIn = readText(installedFile("shims/stand-in.pl"));
