@@ -23,6 +23,7 @@ import { forTerminal, printFindings } from "./findings.ts";
 import { type Here, openHere } from "./here.ts";
 import { offerFeatureBranches } from "./learn/feature-branches.ts";
 import { print, warn } from "./output.ts";
+import { offerNotSecret } from "./policy/committed-secrets.ts";
 import { initPolicy } from "./policy/enrol.ts";
 import { offerToExtend } from "./policy/preset-copy.ts";
 import { reviewAndTrust } from "./policy/trust.ts";
@@ -145,7 +146,7 @@ async function enrolProject(here: Here, yes: boolean, consent: Consent): Promise
     return `${file} is ${result === "trusted" ? "now" : "already"} trusted`;
   }
   if (here.workspace.enrolled) return "there is no policy file here, so the trusted text stays in force";
-  await initPolicy(here);
+  await initPolicy(here, "standard", await offerNotSecret(here.workspace.root, yes));
   return `wrote ${file}, which extends the standard preset, and trusted it`;
 }
 

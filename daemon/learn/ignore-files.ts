@@ -5,6 +5,7 @@ import { withPlainLineEnds } from "../base/text.ts";
 import { GLOB_OPTIONS } from "../engine/patterns/paths.ts";
 import { checkResource } from "../policy/lint.ts";
 import { mayBeRemade } from "../workspace/remade.ts";
+import type { Skipped } from "./permissions.ts";
 
 export const IGNORE_FILES = [".claudeignore", ".cursorignore", ".geminiignore", ".aiexclude"];
 
@@ -20,7 +21,7 @@ interface Line {
 /** `base` is the file's folder as a pattern, such as `.` or `./web`. */
 export function importIgnoreFile(name: string, text: string, base: string) {
   const lines: Line[] = [];
-  const skipped: { entry: string; why: string }[] = [];
+  const skipped: Skipped[] = [];
   const entries = withPlainLineEnds(text.replace(/^\uFEFF/, ""))
     .split("\n")
     .map((line) => line.replace(/(?<!\\)\s+$/, ""))
@@ -33,8 +34,9 @@ export function importIgnoreFile(name: string, text: string, base: string) {
         .split("/")
         .at(-1) ?? "";
     const problem = checkResource(line.glob);
-    if (problem && !problem.severity) skipped.push({ entry, why: problem.message });
-    else if (!line.isNegated && (mayBeRemade(last) || LOCKFILE.test(last))) skipped.push({ entry, why: NEEDED });
+    if (problem && !problem.severity) skipped.push({ list: "deny", entry, why: problem.message });
+    else if (!line.isNegated && (mayBeRemade(last) || LOCKFILE.test(last)))
+      skipped.push({ list: "deny", entry, why: NEEDED });
     else lines.push(line);
   }
 

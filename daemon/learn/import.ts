@@ -1,11 +1,14 @@
 // Reads the permission lists from Claude Code's settings files, and keeps those that would take effect here.
+// Other agents' ignore files come along as deny rules.
 import { spawnSync } from "node:child_process";
 import { existsSync } from "node:fs";
 import { homedir } from "node:os";
-import { dirname, join, resolve } from "node:path";
+import { basename, dirname, join, resolve } from "node:path";
 import { isRecord } from "../../proto/canonical.ts";
 import type { Rule } from "../../proto/policy.ts";
+import { readText } from "../base/files.ts";
 import { readHandwrittenJson } from "../base/json.ts";
+import { canonicalPath } from "../base/paths.ts";
 import { DOCUMENT_FORMAT } from "../extensions/documents.ts";
 import type { Context } from "../gate/context.ts";
 import { decisiveFindings, describeFinding, shortPath } from "../gate/explanation.ts";
@@ -16,6 +19,7 @@ import { starterPolicy } from "../policy/presets.ts";
 import { requireValid, sourceFrom } from "../policy/source.ts";
 import type { Amender } from "./amend.ts";
 import { isSafeCommand } from "./commands.ts";
+import { IGNORE_FILES, importIgnoreFile } from "./ignore-files.ts";
 import { importPermissions, type Permission, rulesFrom, type Skipped } from "./permissions.ts";
 import { type Selection, tomlOf } from "./rules.ts";
 import { impliedBy, type TrialResult, type Tried, tryPermission } from "./trial.ts";
@@ -39,6 +43,7 @@ export function usualSettings(root: string, env: NodeJS.ProcessEnv): string[] {
 /** Turns permissions into rules for one layer. With no file named, it reads the usual ones. */
 export class Importer {
   readonly files: string[];
+  readonly ignoreFiles: string[];
 
   constructor(
     readonly amender: Amender,
@@ -46,15 +51,29 @@ export class Importer {
     readonly confines: boolean,
   ) {
     const usual = usualSettings(amender.workspace.root, process.env).filter((file) => existsSync(file));
-    this.files = named.length > 0 ? named.map((file) => resolve(file)) : usual;
+    const isIgnoreFile = (file: string) => IGNORE_FILES.includes(basename(file));
+    const atTop = IGNORE_FILES.map((name) => join(amender.workspace.root, name)).filter((file) => existsSync(file));
+    const files = named.length > 0 ? named.map((file) => resolve(file)) : [...usual, ...atTop];
+    this.files = files.filter((file) => !isIgnoreFile(file));
+    this.ignoreFiles = files.filter(isIgnoreFile);
   }
 
   /** Every list, whole. */
   async all(): Promise<Imported> {
     const { permissions, skipped } = this.#read(this.files);
     const { kept, lacking } = await this.#effective(permissions);
-    const imported = permissions.length - lacking.length;
-    return { files: this.files, imported, rules: await this.#rulesOf(kept), skipped: [...lacking, ...skipped] };
+    const ignored = this.ignoreFiles.map((file) => this.#readIgnoreFile(file));
+    return {
+      files: [...this.files, ...this.ignoreFiles],
+      imported: ignored.reduce((sum, { imported }) => sum + imported, permissions.length - lacking.length),
+      rules: await this.#withFreeIds([...rulesFrom(kept), ...ignored.flatMap(({ rules }) => rules)]),
+      skipped: [...lacking, ...skipped, ...ignored.flatMap((each) => each.skipped)],
+    };
+  }
+
+  #readIgnoreFile(file: string) {
+    const base = shortPath(canonicalPath(dirname(file)), this.amender.workspace.root, homedir());
+    return importIgnoreFile(basename(file), readText(file), base.replace(/[*?[\]\\]/g, "\\$&"));
   }
 
   /**
@@ -131,9 +150,13 @@ export class Importer {
     return { kept, lacking, results };
   }
 
-  async #rulesOf(permissions: Permission[]): Promise<Rule[]> {
+  #rulesOf(permissions: Permission[]): Promise<Rule[]> {
+    return this.#withFreeIds(rulesFrom(permissions));
+  }
+
+  async #withFreeIds(rules: Rule[]): Promise<Rule[]> {
     const taken = new Set(await this.amender.takenIds());
-    return rulesFrom(permissions).map((rule) => {
+    return rules.map((rule) => {
       let { id } = rule;
       for (let count = 2; taken.has(id); count++) id = `${rule.id}-${count}`;
       taken.add(id);

@@ -21,6 +21,12 @@ export async function importCommand(
   const here = openHere({ create: save });
   const { root } = here.workspace;
   const importer = await importerFor(here, named, { save, sandbox });
+  if (save && named.length > 0 && importer.ignoreFiles.length > 0) {
+    const remedy = "Leave out --save, and add the rules that are printed to .shiin/policy.toml.";
+    throw new ShiinError(Code.invalidInput, "--save keeps only what you allowed, and an ignore file denies.", {
+      remedy,
+    });
+  }
   if (save) return saveCommand(importer, yes);
   const result = await importer.all();
   const { files, imported, skipped } = result;
