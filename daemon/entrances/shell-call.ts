@@ -3,6 +3,7 @@
 import { resolve } from "node:path";
 import { isRecord } from "../../proto/canonical.ts";
 import { canonicalPath } from "../base/paths.ts";
+import { printable } from "../base/text.ts";
 import type { Admission } from "../confine/confinement.ts";
 import type { Opening } from "../confine/openings.ts";
 import type { Launchable } from "../confine/terms.ts";
@@ -79,13 +80,21 @@ export class HookLaunch implements Launchable {
     const { form, verdict, refusal } = this.rewriter(action);
     if (refusal !== undefined) return { kind: "deny", message: refusal };
     if (LONE_SURROGATE.test(JSON.stringify(this.shell.input))) return { kind: "deny", message: MALFORMED };
-    const input = { ...this.shell.input, command: rewrittenLine(this.shell.line, form, program, token) };
-    if (answer.kind === "ask" && this.host.wiring.events.some(({ asks }) => asks)) {
-      this.#question = answer;
-      this.isUnasked = true;
-      return { kind: "pass", input };
+    const { line } = this.shell;
+    const longest = (form === "quoted" && this.host.shell?.longestQuoted) || line.length;
+    const shown = line.length > longest ? `${line.slice(0, longest).toWellFormed()}...` : line;
+    const input = { ...this.shell.input, command: rewrittenLine(shown, form, program, token) };
+    if (answer.kind !== "ask" && verdict !== "ask") {
+      return verdict === "allow" ? { kind: "allow", notice: answer.notice, input } : { ...answer, input };
     }
-    if (answer.kind === "ask" || verdict === undefined) return { ...answer, input };
-    return verdict === "ask" ? { kind: "ask", message: ASKS, input } : { kind: "allow", notice: answer.notice, input };
+    const question: Answer = answer.kind === "ask" ? { ...answer } : { kind: "ask", message: ASKS };
+    if (shown !== line) {
+      const whole = line.split("\n").map((each) => printable(each, Number.POSITIVE_INFINITY));
+      question.notice = [question.notice ?? ASKS, "The whole command:", ...whole].join("\n");
+    }
+    if (!this.host.wiring.events.some(({ asks }) => asks)) return { ...question, input };
+    this.#question = question;
+    this.isUnasked = true;
+    return { kind: "pass", input };
   }
 }

@@ -77,6 +77,8 @@ export function claudeCodeShell(wiring: Wiring, managedFile: string): ShellTools
     },
     plan: (call) => (isSandboxed(call) ? pastOwnSandbox(call, settingsFiles(call)) : () => ({ form: "visible" })),
     inside,
+    // It parses 10,000 characters, and quoting can make five of one.
+    longestQuoted: 1800,
     settings: [
       { ...rule, done: "its permissions allow the launcher, and still judge each command" },
       {

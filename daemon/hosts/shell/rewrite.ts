@@ -15,6 +15,8 @@ export interface ShellTools {
   plan(call: ShellCall): Rewriter | Hindrance;
   /** For a host whose shell does more than run the line: the text that does the same inside, and the files it needs. */
   inside?(line: string, shell: HostShell): { text: string; files: Opening[] };
+  /** How much of a line the quoted form may show, for a host that would not parse more, and so not exempt it. */
+  longestQuoted?: number;
   settings: LauncherSetting[];
 }
 
