@@ -17,6 +17,7 @@ import { INSIDE, type Mount } from "./mounts.ts";
 import { Namespaces } from "./namespaces.ts";
 import { InnerNetwork } from "./network/inner.ts";
 import { Network } from "./network/network.ts";
+import { OWN_REFUSAL } from "./notices.ts";
 import { Patrol } from "./patrol.ts";
 import { holdsSocket, killProcesses, linkOf, processesIn, socketPathsOf } from "./processes.ts";
 import { isAnotherUsers, statsAt } from "./scan.ts";
@@ -114,6 +115,8 @@ export class Space {
       await Promise.all([view.catchUp(true), this.#network.mirror()]);
       this.patrol.inspect(view, [...this.#launches]);
       const emptied: Mount = { kind: "text", path: this.#options.launcher.script, creates: true };
+      const { ownRefusal: value } = terms;
+      const why: Mount[] = value === undefined ? [] : [{ kind: "text", path: OWN_REFUSAL, value, creates: true }];
       const { regions, mounts, created } = await layOut({
         view,
         caches: join(terms.project.dir, "caches"),
@@ -126,7 +129,7 @@ export class Space {
           isInner: (path) => this.patrol.isInnerSocket(view, path),
         },
         shape: (regions) => this.doors.shape(regions, terms, view, env),
-        extras: [emptied, { kind: "folder", path: INSIDE }],
+        extras: [emptied, { kind: "folder", path: INSIDE }, ...why],
       });
       for (const path of created) this.#created.add(path);
       const launch = new Launch(terms, view, regions, env, pid);

@@ -23,6 +23,7 @@ import { LineDoors } from "./doors.ts";
 import type { Gate } from "./gate.ts";
 import { neighbourLoader } from "./neighbours.ts";
 import { admissionIn, type Outcome } from "./outcome.ts";
+import { whyInside } from "./own-refusal.ts";
 import { machineOf } from "./places.ts";
 import type { Obligation } from "./prepare.ts";
 import type { NumberedProposal, Proposal } from "./proposal.ts";
@@ -142,6 +143,7 @@ export class Sandbox {
       runsUnreadCode: isUnread,
       keptVariables: snapshot.confine?.variables ?? [],
       doors: new LineDoors(this.gate, judged, proposal, context, containment.profile),
+      ownRefusal: whyInside(action, context),
       loadNeighbour: neighbourLoader(() => this.gate.store(), this.gate.policies, context.machine),
       objection: async () => {
         const located = await this.gate.locate(start);

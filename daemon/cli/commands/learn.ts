@@ -40,7 +40,7 @@ export function addLearningCommands(program: Command): void {
       "Decides the actions in Claude Code or Codex transcripts by this project's policy, or else by the standard " +
         "preset. It needs no daemon, and runs and records nothing.",
     )
-    .argument("<paths...>", "transcripts, or folders such as ~/.claude/projects and ~/.codex/sessions")
+    .argument("[paths...]", "transcripts or their folders; by default all of Claude Code's and Codex's")
     .option("--policy <file>", "decide by this policy")
     .addOption(since())
     .addOption(noSandboxOption())

@@ -83,6 +83,8 @@ test.each([
   ["git checkout -b new; git push -u origin new", "", "new"],
   ["git branch -m renamed && git push origin HEAD", "", "renamed"],
   ["git tag v2 && git push origin v2", "", "refs/tags/v2"],
+  ['git push -u origin "$(git branch --show-current)"', "", "topic"],
+  ["git switch main && b=$(git rev-parse --abbrev-ref HEAD) && git push origin $b", "", "main"],
   ["git push && git switch main", "", "topic"],
   ["bash -c 'git switch main && git push'", "", "main"],
 ])("%s, with %j, updates %s", async (line, settings, wanted) => {

@@ -86,6 +86,18 @@ export class Branches {
   }
 }
 
+const PRINTS_HEAD = /^(branch --show-current|(rev-parse --abbrev-ref|symbolic-ref --short) HEAD)$/;
+
+/** Tells the shell the branch's name, for `git push origin "$(git branch --show-current)"`. */
+export function printHead(git: Git, words: string[]): void {
+  const { call } = git;
+  if (!call.captured || !PRINTS_HEAD.test(words.join(" ")) || !/\b(push|pr create)\b/.test(call.line)) return;
+  const branches = Branches.of(git);
+  const [{ name } = {}, ...others] = branches?.heads ?? [];
+  if (name !== undefined && others.length === 0 && isKnown(name) && !branches?.has(TAGS + name))
+    call.prints(`${name}\n`);
+}
+
 /** Notes what a subcommand does that would change where a later push of the line goes. */
 export function noteRefChanges(git: Git, subcommand: string, args: Args): void {
   const { call, repository } = git;

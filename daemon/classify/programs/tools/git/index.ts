@@ -4,7 +4,7 @@ import type { Call, Programs } from "../../../program.ts";
 import { noticeMention } from "../control.ts";
 import { noticeWrapped } from "../services.ts";
 import { byName } from "../tool.ts";
-import { noteRefChanges } from "./branches.ts";
+import { noteRefChanges, printHead } from "./branches.ts";
 import { Git, type Subcommand } from "./context.ts";
 import { checkRevisions } from "./incoming.ts";
 import { PATCHES } from "./patches.ts";
@@ -102,6 +102,7 @@ function describeSubcommand(git: Git, words: string[], depth: number): void | Pr
     for (const { role, value } of args.options) if (role === "flags" && value) call.operand(value);
     const described = subcommand.describe?.(git, args);
     noteRefChanges(git, name, args);
+    printHead(git, words);
     return described;
   }
   if (alias === undefined) {
