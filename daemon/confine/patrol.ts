@@ -101,7 +101,9 @@ export class Patrol {
   guard(paths: string[], launches: Launch[]): void {
     for (const launch of launches.filter(({ terms, tag }) => !terms.errand?.isDoor && tag !== undefined)) {
       const { entries } = launch.view.scan;
-      const hidden = [...entries].filter(([path, { kind, access }]) => kind === "folder" && access === "none" && isWithin(path, this.root));
+      const hidden = [...entries].filter(
+        ([path, { kind, access }]) => kind === "folder" && access === "none" && isWithin(path, this.root),
+      );
       for (const path of [...hidden.map(([path]) => path), ...paths]) {
         const holder = ancestorsOf(path).find((each) => entries.has(each)) ?? "/";
         const entry = entries.get(holder);

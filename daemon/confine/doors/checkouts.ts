@@ -28,7 +28,10 @@ export class Checkouts {
   begin(checkout: OpenCheckout): () => Promise<void> {
     const { patrol } = this.space;
     this.#open.add(checkout);
-    patrol.checkout = { maskFor: ({ view }, path, { kind }) => (kind === "folder" ? this.keeper.emptyFolder : this.keeper.holding(kind === "file" ? view.maskOf(path) : "")) };
+    patrol.checkout = {
+      maskFor: ({ view }, path, { kind }) =>
+        kind === "folder" ? this.keeper.emptyFolder : this.keeper.holding(kind === "file" ? view.maskOf(path) : ""),
+    };
     let doubted: string[] = [];
     const round = async () => {
       const stamp = stampOf(checkout.index);
