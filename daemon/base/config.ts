@@ -1,6 +1,7 @@
 import { parse } from "smol-toml";
 import { isRecord } from "../../proto/canonical.ts";
 import { Code, messageOf, ShiinError } from "../../proto/codes.ts";
+import { isSecureUrl } from "../../proto/urls.ts";
 import { readText, stampOf } from "./files.ts";
 import type { Home } from "./home.ts";
 import { didYouMean } from "./suggest.ts";
@@ -11,6 +12,9 @@ export interface Config {
   mode: "enforce" | "monitor";
   evidence: { enabled: boolean; key_store: "keyring" | "file"; retention_days: number; max_megabytes: number };
   approvals: { wait_seconds: number };
+  /** An empty URL is off. */
+  notify: { desktop: boolean; webhook: string; ntfy: string };
+  remote: { server: string; token: string; page: string; away_after_seconds: number; request_seconds: number };
   confine: { enabled: boolean; idle_seconds: number; harmless_hooks: string[] };
   undo: {
     enabled: boolean;
@@ -25,11 +29,15 @@ const DEFAULTS: Config = {
   mode: "enforce",
   evidence: { enabled: false, key_store: "keyring", retention_days: 90, max_megabytes: 500 },
   approvals: { wait_seconds: 300 },
+  notify: { desktop: false, webhook: "", ntfy: "" },
+  remote: { server: "", token: "", page: "", away_after_seconds: 60, request_seconds: 3600 },
   confine: { enabled: true, idle_seconds: 300, harmless_hooks: [] },
   undo: { enabled: true, retention_days: 7, max_megabytes: 2000, max_file_megabytes: 100, exclude: [] },
 };
 
 const CHOICES: Record<string, string[]> = { mode: ["enforce", "monitor"], "evidence.key_store": ["keyring", "file"] };
+
+const WEB_ADDRESSES = ["notify.webhook", "notify.ntfy", "remote.server", "remote.page"];
 
 const cache = new Map<string, { stamp: string; config: Config }>();
 
@@ -51,6 +59,15 @@ export function readConfig(home: Home): Config {
   }
 }
 
+/** The settings as they last were valid in this process, for reporting that they no longer are. */
+export function lastValidConfig(home: Home): Config {
+  try {
+    return readConfig(home);
+  } catch {
+    return cache.get(home.config)?.config ?? DEFAULTS;
+  }
+}
+
 /** A setting has the type of its default. */
 function overlay(fallback: unknown, given: unknown, key: string): unknown {
   if (isRecord(fallback)) {
@@ -66,6 +83,11 @@ function overlay(fallback: unknown, given: unknown, key: string): unknown {
   }
   const choices = CHOICES[key];
   if (choices && !choices.includes(given as string)) throw new Error(`\`${key}\` must be "${choices.join('" or "')}".`);
+  if (typeof fallback === "string" && typeof given !== "string") throw new Error(`\`${key}\` must be a string.`);
+  // The message leaves the URL out, because it may be a secret.
+  if (WEB_ADDRESSES.includes(key) && given !== "" && !isSecureUrl(given as string)) {
+    throw new Error(`\`${key}\` must be an HTTPS URL, or HTTP on loopback, with no user name or password.`);
+  }
   if (typeof fallback === "boolean" && typeof given !== "boolean") throw new Error(`\`${key}\` must be true or false.`);
   if (Array.isArray(fallback) && !(Array.isArray(given) && given.every((each) => typeof each === "string"))) {
     throw new Error(`\`${key}\` must be a list of strings.`);

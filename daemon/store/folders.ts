@@ -16,6 +16,7 @@ const PROJECT_COLUMNS = [
   ["holds", "project"],
   ["grants", "project"],
   ["mcp_tools", "project"],
+  ["devices", "project"],
 ];
 
 /** The tables whose `root` names a workspace. */
