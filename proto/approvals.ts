@@ -1,6 +1,6 @@
 // The operator's methods. Each takes `credential`: the passphrase, or what `shiind --operator` printed.
 import type { AgentIdentity, ApprovalRequest, Grant, GrantScope, RequestEffect, Resolution } from "./action.ts";
-import type { RuleRef } from "./policy.ts";
+import type { RuleRef, TeamRef } from "./policy.ts";
 
 /** The longest that a grant, or a denial, can stand. */
 export const MAX_GRANT_SECONDS = 24 * 60 * 60;
@@ -49,7 +49,7 @@ export interface PendingRequest {
   effects: PendingEffect[];
   /** How many effects were left out, by action type. */
   omitted: Record<string, number>;
-  reasons: { cause: string; detail: string; rule?: RuleRef }[];
+  reasons: { cause: string; detail: string; rule?: RuleRef; team?: TeamRef }[];
   /** The narrowest scope that covers the action. Null when only a far wider one would. */
   similar: GrantScope | null;
   /** Where `similar` names one file: the same for all of that file's folder. */

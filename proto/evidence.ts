@@ -2,7 +2,7 @@
 import type { AgentIdentity, Confidence, DecisionValue, Stage } from "./action.ts";
 import type { Digest } from "./canonical.ts";
 import type { ErrorCode, ReasonCode } from "./codes.ts";
-import type { LayerName, RiskSignal } from "./policy.ts";
+import type { LayerName, RiskSignal, TeamRef } from "./policy.ts";
 
 export const AUDIT_EVENT_SCHEMA = "shiin.audit-event/v1-draft.2";
 export const RECEIPT_SCHEMA = "shiin.receipt/v1-draft.3";
@@ -34,6 +34,7 @@ export interface LoggedFinding {
   cause: string;
   detail: string;
   rule?: { id: string; layer: LayerName; line?: number; preset?: string };
+  team?: TeamRef;
   effects: LoggedEffect[];
   effects_omitted?: number;
 }
@@ -73,6 +74,8 @@ export interface DecisionPayload {
   /** Where a shell line runs if it is allowed. Absent when the call cannot be confined. */
   sandbox?: "inside" | "outside";
   outside_because?: string;
+  /** Of the team's bundle that was in force. */
+  team_version?: number;
 }
 
 /** Identifiers only. */
@@ -108,6 +111,9 @@ export const TRANSITION_KINDS = [
   "files.changed",
   "files.undone",
   "file.set_aside",
+  "team.joined",
+  "team.updated",
+  "team.left",
   "registry.added",
 ] as const;
 

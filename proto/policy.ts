@@ -27,7 +27,7 @@ export const ACCEPTABLE_SIGNALS = RISK_SIGNALS.filter((name) => name !== "secret
 export type RiskSetting = DecisionValue | { decision: DecisionValue; threshold?: number };
 
 /** `personal` is the person's own layer for one project. */
-export type LayerName = "built-in" | "user" | "workspace" | "personal";
+export type LayerName = "built-in" | "team" | "user" | "workspace" | "personal";
 
 export interface Rule {
   id: string;
@@ -107,6 +107,8 @@ export interface McpMapping {
   mapping?: "filesystem";
   /** Tool name, then argument name. */
   tools?: Record<string, Record<string, ArgumentRole>>;
+  /** Only in a snapshot: the mapped effects are judged, and the call stays as opaque as it is without a mapping. */
+  restricts_only?: true;
 }
 
 /** The keys of a policy file that name documents, and say how they are enforced. A snapshot keeps them under the first. */
@@ -144,6 +146,12 @@ export interface ConfinePolicy {
   variables?: string[];
 }
 
+/** How a team is named to a person whom its policy has stopped. */
+export interface TeamRef {
+  name?: string;
+  contact?: string;
+}
+
 export interface PolicySnapshot {
   schema: typeof POLICY_SCHEMA;
   layers: Layer[];
@@ -160,6 +168,8 @@ export interface PolicySnapshot {
   restricts_only?: true;
   /** The root of a project other than the agent's. Only effects inside it are decided, and `./` means it. */
   within?: string;
+  /** The team's layer alone, which is decided beside the merged layers so that none of them can lift its objections. */
+  ceiling?: TeamRef & { require_confinement?: true };
 }
 
 export interface Diagnostic {

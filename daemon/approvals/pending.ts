@@ -45,7 +45,9 @@ export function describeRequest(held: HoldWithExcerpt, presence: Presence): Pend
     sandbox: held.sandbox,
     effects,
     omitted: held.omitted,
-    reasons: findings.flatMap(({ result, cause, detail, rule }) => (result === "allow" ? [] : { cause, detail, rule })),
+    reasons: findings.flatMap(({ result, cause, detail, rule, team }) =>
+      result === "allow" ? [] : { cause, detail, rule, team },
+    ),
     similar,
     ...(wider && wider.resource !== similar?.resource && { wider }),
     ...presence,

@@ -28,6 +28,8 @@ export interface DecisionEntry {
   panic?: boolean;
   /** Monitor mode: recorded, but not enforced. */
   monitored?: boolean;
+  /** Of the team's bundle that was in force. */
+  teamVersion?: number;
   /** The id of the confined command from which the action came. */
   parent?: string;
   /** Where a shell line runs if it is allowed. Absent when the call cannot be confined. */

@@ -68,6 +68,7 @@ export function decisionEvent({
   panic,
   monitored,
   containment,
+  teamVersion,
 }: DecisionEntry): DecisionBody {
   return {
     kind: "decision.made",
@@ -84,6 +85,7 @@ export function decisionEvent({
       monitored: monitored || undefined,
       sandbox: containment?.kind,
       outside_because: containment?.kind === "outside" ? clip(containment.why) : undefined,
+      team_version: teamVersion,
     },
   };
 }
@@ -112,7 +114,7 @@ function describeVerdict({ verdict, situation }: NonNullable<DecisionEntry["eval
 }
 
 function redactFinding(
-  { stage, result, cause, detail, rule, effects }: Finding,
+  { stage, result, cause, detail, rule, team, effects }: Finding,
   action: Action,
   around: Surroundings,
 ): LoggedFinding {
@@ -125,6 +127,7 @@ function redactFinding(
     cause: clip(cause),
     detail: clip(detail, MAX_SENTENCE),
     rule: rule && { id: clip(rule.id), layer: rule.layer, line: rule.line, preset: rule.preset },
+    team,
     effects: shown.map((effect) => redactClassified(effect, action, around)),
     effects_omitted: omitted(effects, limit),
   };

@@ -34,11 +34,15 @@ export async function reproduce(replay: Replay): Promise<Comparison> {
   return { before, after, changed: before.decision !== after.decision || before.reason !== after.reason };
 }
 
-/** The recorded policy against another. Grants are left out of both: they end with the policy they were given under. */
+/**
+ * The recorded policy against another, under the team's ceiling of that time. Grants are left out of both: they end
+ * with the policy they were given under.
+ */
 export async function whatIf(replay: Replay, policy: Policy): Promise<Comparison> {
-  const situation = { ...replay.record.situation, grants: [] };
-  const before = decide(await policiesOf(replay), situation);
-  const after = decide([policy], situation);
+  const situation = { ...replay.record.situation, grants: [], monitored: undefined };
+  const recorded = await policiesOf(replay);
+  const before = decide(recorded, situation);
+  const after = decide([policy, ...recorded.filter(({ snapshot }) => snapshot.ceiling)], situation);
   return {
     before: rulingOf(before, after),
     after: rulingOf(after, before),

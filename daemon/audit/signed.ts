@@ -9,9 +9,9 @@ import { Code, messageOf, ShiinError } from "../../proto/codes.ts";
 import { type Envelope, PAYLOAD_TYPES, type PublicKey, type SignedPayloads } from "../../proto/evidence.ts";
 import { LIMITS } from "../../proto/limits.ts";
 import { validate } from "../../proto/validate.ts";
+import { signedBytes } from "../base/dsse.ts";
 import { readText } from "../base/files.ts";
 import type { Home } from "../base/home.ts";
-import { signedBytes } from "./envelope.ts";
 import { checkpointFile, parseDecisionFile } from "./evidence-files.ts";
 import { readKeyList } from "./keys.ts";
 

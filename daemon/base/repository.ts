@@ -56,7 +56,7 @@ export function isUnchangedSince(file: string, time: number): boolean {
   return (lstatSync(file, { throwIfNoEntry: false })?.ctimeMs ?? Infinity) <= time + SAME_COMMAND_MS;
 }
 
-function nearestCheckout(folder: string): Checkout | undefined {
+export function nearestCheckout(folder: string): Checkout | undefined {
   const top = ancestorsOf(folder).find((each) => realDisk.kind(join(each, ".git")));
   return top === undefined ? undefined : checkoutAt(top, realDisk);
 }

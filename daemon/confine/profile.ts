@@ -211,7 +211,9 @@ export class Profile {
     const effect: Effect = { kind: "path", value: path, confidence: "exact", action_type: "fs.read" };
     const isScratch = temporaryFolderOf(path, places) !== undefined;
     const holdsMigrations = isMigration(path, places.root);
-    const matched = this.#policies.map(({ selectors }) => selectors.byPath(effect, places));
+    const matched = this.#policies.map(({ selectors, snapshot: { within } }) =>
+      selectors.byPath(effect, within === undefined ? places : { ...places, root: within }),
+    );
     const flags = [
       isSecret,
       runsCommands,

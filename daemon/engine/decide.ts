@@ -3,6 +3,7 @@
 import type { Stage, TraceEntry } from "../../proto/action.ts";
 import type { ReasonCode } from "../../proto/codes.ts";
 import type { Work } from "../base/slices.ts";
+import { confinementFindings, forCeiling, objectionOf, withTeamFirst } from "./ceiling.ts";
 import { LEFT_TO_SANDBOX, leaveToSandbox } from "./confined.ts";
 import { strictestOf } from "./findings.ts";
 import { findGrant, hasExpired } from "./grants.ts";
@@ -30,18 +31,23 @@ export function decide(policies: readonly Policy[], situation: Situation): Verdi
 /** `decide`, in steps, for a caller that has others to serve meanwhile. */
 export function* deciding(policies: readonly Policy[], situation: Situation): Work<Verdict> {
   const verdicts: Verdict[] = [];
+  const teams: Verdict[] = [];
   for (const policy of policies) {
-    const { within } = policy.snapshot;
+    const { within, ceiling } = policy.snapshot;
+    const whole = ceiling ? forCeiling(situation, hasExpired(situation.task?.expires_at, situation.now)) : situation;
     const stages = (part: Situation) => runStages(policy, part);
-    const verdict = yield* within === undefined ? stages(situation) : decideWithin(within, situation, stages);
+    const given = yield* within === undefined ? stages(whole) : decideWithin(within, whole, stages);
+    const verdict = ceiling ? objectionOf(given, ceiling) : given;
     if (verdict) verdicts.push(verdict);
+    if (verdict && ceiling) teams.push(verdict);
   }
-  const strictest = verdicts.reduce((a, b) => (STRICTNESS[b.decision] > STRICTNESS[a.decision] ? b : a));
-  const verdict = { ...strictest, postures: verdicts[0]?.postures };
+  const enforced = situation.monitored && teams.length > 0 ? teams : verdicts;
+  const strictest = enforced.reduce((a, b) => (STRICTNESS[b.decision] > STRICTNESS[a.decision] ? b : a));
+  const verdict = { ...withTeamFirst(strictest, teams), postures: verdicts[0]?.postures };
   if (verdict.decision !== "pending") return verdict;
   if (situation.action.door?.isApproved) return { ...verdict, decision: "allow", reason: "allow.grant" };
 
-  const findings = verdicts.flatMap((each) => each.findings);
+  const findings = enforced.flatMap((each) => each.findings);
   const grant = yield* findGrant(situation, findings, snapshotDigestOf(policies));
   if (grant) return { ...verdict, decision: "allow", reason: "allow.grant", grant: grant.id };
   return situation.mode === "unattended" ? { ...verdict, decision: "deny", reason: "deny.unattended" } : verdict;
@@ -60,7 +66,8 @@ function* runStages(policy: Policy, situation: Situation): Work<Verdict> {
   const byRules = yield* policyStage(taskEnded ? { ...action, task: null } : action, policy);
   const ruling = leaveToSandbox(byRules, action, snapshot);
   const { findings: objections, ...postures } = documents ? yield* documents.check(situation) : { findings: [] };
-  const rules = [...ruling.findings, ...objections].filter(counts);
+  const unconfined = confinementFindings(action, snapshot.ceiling);
+  const rules = [...ruling.findings, ...objections, ...unconfined].filter(counts);
   const intent = task ? yield* intentStage(action, task, usage) : [];
   const risk = yield* riskStage(action, snapshot.risk, ruling);
 

@@ -2,6 +2,7 @@ import type { Grant, GrantScope } from "../../proto/action.ts";
 import type { Digest } from "../../proto/canonical.ts";
 import type { Work } from "../base/slices.ts";
 import type { Action, Effect } from "./action.ts";
+import { isTeamsVerdict } from "./ceiling.ts";
 import { effectsWhere } from "./findings.ts";
 import { coversBranches } from "./patterns/branches.ts";
 import { CommandIndex } from "./patterns/commands.ts";
@@ -51,6 +52,8 @@ function wholeOf(action: Action): Effect[] {
 }
 
 export function* covers(scope: GrantScope, action: Action, findings: Finding[]): Work<boolean> {
+  // What a team holds, a person answers each time.
+  if (isTeamsVerdict({ findings })) return false;
   if (scope.agent !== action.agent.id || scope.workspace !== action.places.root) return false;
   const signals = findings.filter(({ stage }) => stage === "risk").map(({ cause }) => cause.replace("risk.", ""));
   if (scope.signals && !signals.every((signal) => scope.signals?.includes(signal))) return false;

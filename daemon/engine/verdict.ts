@@ -1,7 +1,7 @@
 // What the engine takes and what it gives.
 import type { DecisionValue, Grant, Mode, Stage, Task, TraceEntry, Usage } from "../../proto/action.ts";
 import type { ReasonCode } from "../../proto/codes.ts";
-import type { RuleRef } from "../../proto/policy.ts";
+import type { RuleRef, TeamRef } from "../../proto/policy.ts";
 import type { Action, Effect } from "./action.ts";
 
 /** Every input to a decision except the policy. Plain data: it is what replay stores. */
@@ -16,6 +16,8 @@ export interface Situation {
   grants: Grant[];
   /** The posture of the agent's session, by document reference. */
   posture?: Record<string, unknown>;
+  /** Monitor mode or a pause, under a team: where the team objects, its verdict stands alone, as the one that is enforced. */
+  monitored?: true;
 }
 
 /** One reason for a verdict, for the person. */
@@ -28,6 +30,8 @@ export interface Finding {
   /** A sentence. It may quote the policy or task, never a command or URL, so it is safe to log. */
   detail: string;
   rule?: RuleRef;
+  /** The team's own policy objects, so no rule, pause or standing grant of the person's lifts it. */
+  team?: TeamRef;
   /** The root of the project whose policy this comes from, where that is not the agent's own. */
   project?: string;
   /** The key in the session's posture of the document that objected, if it keeps one. */

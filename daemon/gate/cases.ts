@@ -1,4 +1,5 @@
 import type { PolicySnapshot, TestVector } from "../../proto/policy.ts";
+import type { Policy } from "../engine/policy.ts";
 import { builtInLayer } from "../policy/snapshot.ts";
 import type { Context } from "./context.ts";
 import { proposalOf } from "./outside.ts";
@@ -8,7 +9,15 @@ import { type Previewed, preview } from "./preview.ts";
 export function decideCase(vector: TestVector, context: Context): Promise<Previewed> {
   const { action_request: request, task, usage, now, mode = "attended" } = vector;
   const supposed = { task, taskId: request.task ?? task?.id ?? null, usage, now, assurance: request.agent.assurance };
-  return preview(proposalOf(request, mode), { ...context, loader: undefined }, supposed);
+  const policies = { ...context.policies, restricting: context.policies.restricting.map(withoutSandbox) };
+  return preview(proposalOf(request, mode), { ...context, policies, loader: undefined }, supposed);
+}
+
+/** A case is never confined, so a team that requires confinement would deny every command. */
+function withoutSandbox(policy: Policy): Policy {
+  const { snapshot } = policy;
+  const ceiling = snapshot.ceiling && { ...snapshot.ceiling, require_confinement: undefined };
+  return { ...policy, snapshot: { ...snapshot, ceiling } };
 }
 
 /** A case's own policy. Like any other, it stands on the built-in protections. */

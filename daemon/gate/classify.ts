@@ -108,8 +108,8 @@ async function classifyForPolicies(operations: Operation[], options: ClassifyOpt
       options.places.worktrees = worktrees;
       continue;
     }
-    const others = await otherProjects(classification, context);
-    const policies = [...own, ...others.flatMap((other) => other.restricting)];
+    const { projects: others, ceilings } = await otherProjects(classification, context);
+    const policies = [...own, ...others.flatMap((other) => other.restricting), ...ceilings];
     const added = names ? policies.filter(({ digest }) => !known.some((each) => each.digest === digest)) : [];
     if (added.length === 0) return { classification, others, policies };
     known = [...known, ...added];

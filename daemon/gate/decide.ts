@@ -3,6 +3,7 @@ import type { ActionRequest } from "../../proto/action.ts";
 import type { PolicySnapshot } from "../../proto/policy.ts";
 import { inSlices } from "../base/slices.ts";
 import type { Action } from "../engine/action.ts";
+import { isTeamsVerdict } from "../engine/ceiling.ts";
 import { deciding } from "../engine/decide.ts";
 import type { Policy } from "../engine/policy.ts";
 import { requestOf, snapshotDigestOf } from "../engine/request.ts";
@@ -24,7 +25,7 @@ export interface Judged {
   /** The trusted policy's snapshot. */
   snapshot: PolicySnapshot;
   verdict: Verdict;
-  /** Monitor mode or a pause: the verdict is recorded, and not enforced. Built-in protections still hold. */
+  /** Monitor mode or a pause: the verdict is recorded, and not enforced. Built-in protections and a team still hold. */
   monitored: boolean;
   containment: Containment | undefined;
 }
@@ -32,16 +33,24 @@ export interface Judged {
 export async function decideAction(
   proposal: Proposal,
   classified: Classified,
-  { now, task, usage, grants, isMonitored }: SessionState,
-  { store, workspace, policies: { trusted } }: Context,
+  session: SessionState,
+  context: Context,
 ): Promise<Judged> {
+  const { now, task, usage, grants } = session;
+  const {
+    store,
+    workspace,
+    policies: { trusted, team },
+  } = context;
+  const isMonitored = isMonitoredCall(proposal, session, context);
   const { policies } = classified;
   const action = withLinks({ ...classified.action, task: task?.id ?? null }, policies, task);
   const posture = trusted.documents && readPosture(store, workspace.root, proposal.session);
   const situation: Situation = { action, task, usage, grants, mode: proposal.mode, now, posture };
+  if (isMonitored && team) situation.monitored = true;
   const verdict = await decideInSlices(policies, situation);
   const request = requestOf(action, snapshotDigestOf(policies));
-  const monitored = isMonitored && verdict.reason !== "deny.builtin";
+  const monitored = isMonitored && verdict.reason !== "deny.builtin" && !isTeamsVerdict(verdict);
   return {
     action,
     request,
@@ -52,6 +61,12 @@ export async function decideAction(
     monitored,
     containment: classified.containment,
   };
+}
+
+/** The sandbox is made from every layer, so where a team requires it, a pause does not reach commands. */
+export function isMonitoredCall({ launch, parent }: Proposal, session: SessionState, { policies }: Context): boolean {
+  const isCommand = launch !== undefined || parent !== undefined;
+  return session.isMonitored && !(isCommand && policies.team?.settings.require_confinement);
 }
 
 /** The engine's verdict, reached without stalling the process's other callers. */

@@ -1,14 +1,19 @@
 // What the person is told: everything. All that comes from an agent is escaped here.
 
 import { homedir } from "node:os";
-import type { RuleRef } from "../../proto/policy.ts";
+import type { RuleRef, TeamRef } from "../../proto/policy.ts";
 import { plural, printable } from "../base/text.ts";
 import { type Action, type Branch, type Effect, isWithin } from "../engine/action.ts";
 import { addressOf } from "../engine/patterns/names.ts";
 import { effectsOf, type Finding, type Verdict } from "../engine/verdict.ts";
 
 const MAX_VALUE_LENGTH = 160;
-const LAYER_FILES = { user: "the user policy", workspace: ".shiin/policy.toml", personal: "your personal.toml" };
+const LAYER_FILES = {
+  team: "the team's policy",
+  user: "the user policy",
+  workspace: ".shiin/policy.toml",
+  personal: "your personal.toml",
+};
 
 /** A path as the person would write it: relative to the workspace, or to their home. */
 export function shortPath(path: string, root: string, home = homedir()): string {
@@ -55,10 +60,20 @@ export function describeRule({ id, layer, line, preset }: RuleRef): string {
   return `rule ${printable(id)}, ${file}${line ? `:${line}` : ""}`;
 }
 
-export function describeFinding({ detail, rule, cause, result, project }: Finding): string {
+export function describeFinding({ detail, rule, cause, result, project, team }: Finding): string {
   const origin = rule ? describeRule(rule) : printable(cause);
   const sentence = result === "uncovered" ? detail : `${printable(detail, 400)} [${origin}]`;
+  if (team) return `${sentence} (set by ${describeTeam(team)})`;
   return project === undefined ? sentence : `${sentence} (the policy of ${printable(project, 200)})`;
+}
+
+export function describeTeam({ name, contact }: TeamRef): string {
+  return `${name ? printable(name) : "your team"}${contact ? `, ${printable(contact)}` : ""}`;
+}
+
+/** The way forward from a team's objection. */
+export function askTheTeam({ contact }: TeamRef): string {
+  return `Only the team can change its policy${contact ? `: ask ${printable(contact)}` : ""}.`;
 }
 
 /** The findings that made a verdict what it is. */

@@ -2,7 +2,8 @@
 import { resolve } from "node:path";
 import type { Recorder } from "../audit/recorder.ts";
 import type { Disk } from "../base/disk.ts";
-import { type Policies, setOf } from "../policy/load.ts";
+import type { Policies } from "../policy/load.ts";
+import { rememberRemote } from "../policy/team-remotes.ts";
 import { isPanicked } from "../state/panic.ts";
 import { readSession, type SessionState } from "../state/session.ts";
 import type { Store } from "../store/store.ts";
@@ -44,9 +45,15 @@ export async function locate(start: string, disk: Disk, parts: GateParts): Promi
     const policies =
       policyFile === undefined
         ? await loader.inForce(store, workspace, { despiteConflict: true })
-        : setOf(await loader.fromFile(store, policyFile, { alone: true }));
-    // A folder's own panic file counts once it is enrolled, or if the user's policy names documents (policy/format.ts).
-    if (!enrolled && policies.trusted.documents && disk.kind(root) === "folder" && isPanicked(store.home, root)) {
+        : await loader.fromFile(store, policyFile, workspace, { alone: true });
+    if (policies.remote) rememberRemote(workspace, policies.remote);
+    // A folder's own panic file counts once it is enrolled, or if a team governs it or a layer names documents.
+    if (
+      !enrolled &&
+      (policies.remote || policies.trusted.documents) &&
+      disk.kind(root) === "folder" &&
+      isPanicked(store.home, root)
+    ) {
       return { kind: "panic", workspace };
     }
     const guarded = policyFile ? [resolve(policyFile)] : [];

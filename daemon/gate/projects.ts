@@ -2,7 +2,7 @@
 import { dirname } from "node:path";
 import { type Disk, realDisk } from "../base/disk.ts";
 import { ancestorsOf } from "../base/paths.ts";
-import { inSlices, type Work } from "../base/slices.ts";
+import { inSlices } from "../base/slices.ts";
 import type { Classification } from "../engine/action.ts";
 import { eachEffect } from "../engine/findings.ts";
 import type { Policy } from "../engine/policy.ts";
@@ -17,21 +17,32 @@ export interface OtherProject {
   restricting: Policy[];
 }
 
-/** The projects, other than the agent's own, in which the action touches a path or runs a command. */
+/**
+ * The projects, other than the agent's own, in which the action touches a path or runs a command. A team's policy
+ * restricts each other repository too, set up or not: those are the `ceilings`.
+ */
 export async function otherProjects(action: Classification, context: Context) {
-  const { store, loader } = context;
+  const {
+    store,
+    loader,
+    policies: { team },
+  } = context;
   const projects: OtherProject[] = [];
-  if (!loader) return projects;
-  for (const workspace of await inSlices(workspacesReached(action, context))) {
+  if (!loader) return { projects, ceilings: [] };
+  const { workspaces, repositories } = await inSlices(workspacesReached(action, context));
+  for (const workspace of workspaces) {
     const policies = await loader.inForce(store, workspace, { despiteConflict: true });
     const restricting = listOf(policies).map((policy) => loader.within(workspace.root, policy));
     projects.push({ workspace, policies, restricting });
   }
-  return projects;
+  return {
+    projects,
+    ceilings: team ? await Promise.all(repositories.map((top) => loader.ceilingWithin(top, team))) : [],
+  };
 }
 
-function* workspacesReached(action: Classification, context: Context): Work<Workspace[]> {
-  const { store, workspace: own, disk = realDisk } = context;
+function* workspacesReached(action: Classification, context: Context) {
+  const { store, workspace: own, policies, disk = realDisk } = context;
   const folders = new Set(action.commands.flatMap(({ folders = [] }) => folders));
   yield* eachEffect(action, ({ kind, value, spelt, swept }) => {
     if (kind !== "path" || !value.startsWith("/")) return;
@@ -41,6 +52,7 @@ function* workspacesReached(action: Classification, context: Context): Work<Work
 
   const finder = new WorkspaceFinder(store, disk);
   const found: Workspace[] = [];
+  const repositories: string[] = [];
   // The search upwards ends at an enrolled folder, as it does for the agent's own workspace.
   const seen = new Set(own.enrolled ? [own.root] : []);
   for (const start of folders) {
@@ -50,11 +62,12 @@ function* workspacesReached(action: Classification, context: Context): Work<Work
       const isCandidate = folder !== own.root && finder.mayBeRoot(folder) && isCanonical(folder, disk);
       const workspace = isCandidate ? finder.rootedAt(folder) : undefined;
       if (workspace && !workspace.switchedOff) found.push(workspace);
+      else if (policies.team && isCandidate && disk.kind(`${folder}/.git`)) repositories.push(folder);
       if (workspace?.enrolled) break;
     }
     yield;
   }
-  return found.sort((a, b) => (a.root < b.root ? -1 : 1));
+  return { workspaces: found.sort((a, b) => (a.root < b.root ? -1 : 1)), repositories: repositories.sort() };
 }
 
 function isCanonical(folder: string, disk: Disk): boolean {

@@ -16,13 +16,14 @@ export async function record(
   judged: Judged,
   { others }: Classified,
   committed: Committed,
-  { workspace }: Context,
+  { workspace, policies: { team } }: Context,
   recorder: Recorder,
 ) {
   const { request, situation, policies, verdict, monitored, containment } = judged;
   const { decision, transitions } = committed;
   const evaluation = { situation, policies, verdict };
-  const entry = { request, decision, evaluation, monitored, parent, containment, transitions };
+  const teamVersion = team?.bundle.version;
+  const entry = { request, decision, evaluation, monitored, teamVersion, parent, containment, transitions };
   try {
     await recorder.decision(workspace.project, entry);
     // A project whose policy stopped an agent from elsewhere shows that in its own log too.

@@ -18,7 +18,7 @@ import { type Classified, classifyProposal } from "./classify.ts";
 import { Connections, connectOperation } from "./connections.ts";
 import { classifyContained, describeContainment } from "./containment.ts";
 import type { Context } from "./context.ts";
-import type { Judged } from "./decide.ts";
+import { isMonitoredCall, type Judged } from "./decide.ts";
 import { LineDoors } from "./doors.ts";
 import type { Gate } from "./gate.ts";
 import { neighbourLoader } from "./neighbours.ts";
@@ -57,7 +57,7 @@ export class Sandbox {
     if (proposal.door) return proposal.door(proposal, context);
     if (proposal.parent === undefined) await this.confinement.settle(context.workspace.root);
     const session = proposal.launch && context.policies.governs ? stateOf(proposal.session) : undefined;
-    if (!session || session.isMonitored || (await this.confinement.obstacle()))
+    if (!session || isMonitoredCall(proposal, session, context) || (await this.confinement.obstacle()))
       return classifyProposal(proposal, context);
     const wanted = this.#blocked
       .toAskFor(proposal)

@@ -13,16 +13,16 @@ export function withTrustNotices(outcome: Outcome, { others }: Classified, conte
       ({ workspace, policies }) =>
         policies.untrusted && isFirstSight(context.store, workspace.root, policies.untrusted),
     )
-    .map(({ workspace }) => trustNotice(workspace, context));
+    .map(({ workspace, policies }) => trustNotice(workspace, policies.remote !== undefined, context));
   return notices.length === 0 ? outcome : { ...outcome, notice: [outcome.notice ?? [], notices].flat().join("\n") };
 }
 
-function trustNotice({ root, enrolled }: Workspace, { workspace, machine }: Context): string {
+function trustNotice({ root, enrolled }: Workspace, isTeams: boolean, { workspace, machine }: Context): string {
   const isOwn = root === workspace.root;
   const folder = isOwn ? "this folder" : printable(shortPath(root, workspace.root, machine.home), 200);
   const where = isOwn ? "" : " there";
   if (!enrolled) {
-    return `Shiin: the policy of ${folder} is not trusted, so it restricts and allows nothing. Run \`shiin setup\`${where} to trust it, or \`shiin uninstall\` to switch it off.`;
+    return `Shiin: the policy of ${folder} is not trusted, so it restricts and allows nothing. Run \`shiin setup\`${where} to trust it${isTeams ? "" : ", or `shiin uninstall` to switch it off"}.`;
   }
   return `Shiin: ${isOwn ? "" : `${folder}/`}.shiin/policy.toml is not the trusted text, so its changes can only restrict. Review them with \`shiin trust\`${where}.`;
 }

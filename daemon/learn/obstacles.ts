@@ -4,7 +4,7 @@ import { printable } from "../base/text.ts";
 import type { Action } from "../engine/action.ts";
 import { isFromDocument } from "../engine/documents.ts";
 import type { Finding, Verdict } from "../engine/verdict.ts";
-import { decisiveFindings, describeFinding } from "../gate/explanation.ts";
+import { askTheTeam, decisiveFindings, describeFinding } from "../gate/explanation.ts";
 import { personalFileOf, policyFileOf } from "../policy/load.ts";
 import type { Store } from "../store/store.ts";
 import type { Workspace } from "../workspace/workspace.ts";
@@ -40,6 +40,7 @@ export function noRule(message: string, remedy = ONCE): ShiinError {
 /** Neither the task nor the written text is kept with a hold, so this goes by what was found at the time. */
 export function obstacleIn(findings: Finding[], action: Action): ShiinError | undefined {
   for (const finding of findings.filter(({ result }) => result !== "allow")) {
+    if (finding.team) return heldByTeam(finding);
     const leaving = LEAVING[finding.cause];
     if (leaving) return noRule(...leaving);
     const remedy = isFromDocument(finding, action)
@@ -57,6 +58,11 @@ export function obstacleIn(findings: Finding[], action: Action): ShiinError | un
   return undefined;
 }
 
+function heldByTeam(finding: Finding): ShiinError {
+  const once = finding.result === "deny" ? "" : ` ${ONCE}`;
+  return noRule(`No rule of yours overrides this. ${describeFinding(finding)}`, askTheTeam(finding.team ?? {}) + once);
+}
+
 /** For a verdict that an allow rule has not changed, or could not. */
 export function stillRefused(verdict: Verdict, { home }: Store, { root, project }: Workspace): ShiinError {
   const [finding] = decisiveFindings(verdict);
@@ -64,6 +70,7 @@ export function stillRefused(verdict: Verdict, { home }: Store, { root, project 
   const message = `An allow rule would not be enough. ${describeFinding(finding)}`;
   const { rule, stage, cause, result } = finding;
   if (rule?.layer === "built-in") return noRule(message, "Nothing overrides this. If it is needed, do it yourself.");
+  if (finding.team || rule?.layer === "team") return heldByTeam(finding);
 
   const files = { user: home.userPolicy, workspace: policyFileOf(root), personal: personalFileOf(project) };
   if (rule) {

@@ -7,15 +7,20 @@ import type { PolicySnapshot } from "../../proto/policy.ts";
 import { stampOf } from "../base/files.ts";
 import type { Project } from "../base/home.ts";
 import { Recent } from "../base/recent.ts";
+import { nearestCheckout } from "../base/repository.ts";
 import type { Policy } from "../engine/policy.ts";
 import type { Store } from "../store/store.ts";
 import { trustedDigest, trustedPolicy } from "../store/trust.ts";
 import type { Workspace } from "../workspace/workspace.ts";
+import { isExpired } from "./bundle.ts";
 import { compileWithDocuments } from "./compile.ts";
 import { PolicyConflict, sidesOf } from "./conflict.ts";
 import type { DocumentFormat } from "./format.ts";
+import { readTeam, type Team } from "./membership.ts";
 import { snapshotOf } from "./snapshot.ts";
 import { type Origin, readSource, requireValid, type Source, sourceFrom, sourceOf } from "./source.ts";
+import { teamLayerAs } from "./team-layer.ts";
+import { governingRemote } from "./team-remotes.ts";
 
 const CACHED = 256;
 /** File times are coarse: a file this new could change again and keep its stamp. */
@@ -33,6 +38,10 @@ export interface PolicySet {
   untrusted?: Digest;
   /** The working file has a merge conflict, so both of its sides restrict, and this denies all but the way out. */
   conflict?: PolicyConflict;
+  /** The team that the account follows. Its ceiling is among `restricting`. */
+  team?: Team;
+  /** The git remote for which the team governs a workspace that was never set up. */
+  remote?: string;
 }
 
 /** Changes that are not made yet. */
@@ -83,8 +92,13 @@ export class Policies {
         : (draft?.files.get(policyFileOf(root)) ?? (await this.#working(store, root)));
     const own = draft?.trusted ?? (enrolled ? this.#trustedSource(store, project.root, working) : undefined);
     const personal = own && (draft?.files.get(personalFileOf(project)) ?? (await this.#personal(store, project)));
-    const layers = [user, own, personal];
-    const governs = own !== undefined || grantsCapability(user);
+    const {
+      layer: teams,
+      governs,
+      ceilings,
+      ...membership
+    } = await this.#teamIn(store, workspace, own !== undefined || grantsCapability(user));
+    const layers = [teams, user, own, personal];
     const trusted = await (governs ? this.merged(...layers) : this.#restricting(layers));
 
     const inherited = related && (this.#trustedSource(store, related) ?? (await this.#working(store, related)));
@@ -101,35 +115,48 @@ export class Policies {
     );
     // A text that is not trusted stands in for the project's layer, in a policy of its own.
     const restricting = untrusted.map((source) =>
-      own ? this.merged(user, source, personal) : this.#restricting([user, source]),
+      own ? this.merged(teams, user, source, personal) : this.#restricting([teams, user, source]),
     );
-    return { trusted, restricting: await Promise.all(restricting), governs, untrusted: untrusted[0]?.digest, conflict };
+    return {
+      trusted,
+      restricting: [...(await Promise.all(restricting)), ...ceilings],
+      governs,
+      untrusted: untrusted[0]?.digest,
+      conflict,
+      ...membership,
+    };
   }
 
   /** For commands that authorize nothing: the working file is read as if it were trusted. */
-  async asWritten(store: Store, { root, project }: Workspace): Promise<PolicySet> {
+  async asWritten(store: Store, workspace: Workspace): Promise<PolicySet> {
+    const { root, project } = workspace;
     const user = await this.user(store);
     const trusted = this.#trustedSource(store, project.root);
     const working = await this.#working(store, root);
-    const workspace = working ? requireValid(working) : trusted;
-    if (!workspace && !grantsCapability(user)) return { ...setOf(await this.#restricting([user])), governs: false };
-    const untrusted = workspace?.digest === trusted?.digest ? undefined : workspace?.digest;
+    const own = working ? requireValid(working) : trusted;
+    const { layer, ceilings, ...rest } = await this.#teamIn(
+      store,
+      workspace,
+      own !== undefined || grantsCapability(user),
+    );
+    if (!rest.governs) return { trusted: await this.#restricting([layer, user]), restricting: ceilings, ...rest };
+    const untrusted = own?.digest === trusted?.digest ? undefined : own?.digest;
     const personal = trusted && (await this.#personal(store, project));
-    return { ...setOf(await this.merged(user, workspace, personal)), untrusted };
+    return { trusted: await this.merged(layer, user, own, personal), restricting: ceilings, untrusted, ...rest };
   }
 
   /**
-   * The policy that a named file would give in the workspace's place: beside the user's own unless `alone`, and beside
-   * the personal layer of the project that it is `within`.
+   * The policies that a named file would give in the workspace's place. With `alone`, no other layer allows anything,
+   * and only the team's restricts.
    */
-  async fromFile(
-    store: Store,
-    file: string,
-    { alone = false, within }: { alone?: boolean; within?: Workspace } = {},
-  ): Promise<Policy> {
+  async fromFile(store: Store, file: string, workspace: Workspace, { alone = false } = {}): Promise<PolicySet> {
     const source = requireValid(await readSource({ name: "workspace", file, home: store.home }, this.format));
-    const personal = within?.enrolled ? await this.#personal(store, within.project) : undefined;
-    return this.merged(alone ? undefined : await this.user(store), source, personal);
+    const { layer, ceilings, team } = await this.#teamIn(store, workspace, true);
+    const personal = workspace.enrolled && !alone ? await this.#personal(store, workspace.project) : undefined;
+    const trusted = await (alone
+      ? this.merged(team && teamLayerAs("restricting", team.layer), source)
+      : this.merged(layer, await this.user(store), source, personal));
+    return { trusted, restricting: ceilings, governs: true, team };
   }
 
   /** With no layers, the built-in protections alone. */
@@ -148,7 +175,33 @@ export class Policies {
 
   /** A project's policy as it applies to an agent that was started elsewhere. */
   within(root: string, policy: Policy): Policy {
-    return this.#variant(policy, { within: root });
+    return policy.snapshot.within === undefined ? this.#variant(policy, { within: root }) : policy;
+  }
+
+  /** The team's layer alone. What it does not allow is left to the other layers, unless it is exclusive. */
+  async ceilingOf({ bundle, layer, settings }: Team): Promise<Policy> {
+    const { name, contact, exclusive, require_confinement } = settings;
+    const policy = await this.merged(isExpired(bundle) ? teamLayerAs("expiredCeiling", layer) : layer);
+    const ceiling = { name, contact, require_confinement: require_confinement || undefined };
+    return this.#variant(policy, { ceiling, restricts_only: exclusive ? undefined : true });
+  }
+
+  /** The team's restrictions with `./` meaning a repository's top, so that no choice of workspace moves them. */
+  async ceilingWithin(top: string, team: Team): Promise<Policy> {
+    return this.#variant(await this.ceilingOf(team), { within: top, restricts_only: true });
+  }
+
+  /** The team's part in a workspace. `isGoverned`: another layer can allow something there. */
+  async #teamIn({ home }: Store, workspace: Workspace, isGoverned: boolean) {
+    const team = readTeam(home);
+    if (!team) return { governs: isGoverned, ceilings: [] };
+    const checkout = nearestCheckout(workspace.root);
+    const remote = isGoverned ? undefined : governingRemote(team, workspace, checkout);
+    const governs = isGoverned || remote !== undefined;
+    const form = governs ? isExpired(team.bundle) && "expired" : "restricting";
+    const ceilings = [await this.ceilingOf(team)];
+    if (checkout && checkout.top !== workspace.root) ceilings.push(await this.ceilingWithin(checkout.top, team));
+    return { layer: form ? teamLayerAs(form, team.layer) : team.layer, governs, ceilings, team, remote };
   }
 
   /** Layers that grant no capability would deny everything, so only what they object to counts. */
@@ -157,7 +210,7 @@ export class Policies {
     return layers.some(grantsCapability) ? policy : this.#variant(policy, { restricts_only: true });
   }
 
-  #variant(policy: Policy, change: Pick<PolicySnapshot, "within" | "restricts_only">): Policy {
+  #variant(policy: Policy, change: Pick<PolicySnapshot, "within" | "restricts_only" | "ceiling">): Policy {
     const variants = this.#variants.get(policy) ?? new Recent<Policy>(CACHED);
     this.#variants.set(policy, variants);
     const key = JSON.stringify(change);
@@ -220,7 +273,7 @@ export class Policies {
   }
 }
 
-function grantsCapability(source: Source | undefined): boolean {
+export function grantsCapability(source: Source | undefined): boolean {
   return Object.values(source?.policy.capabilities ?? {}).some(({ allow }) => allow);
 }
 

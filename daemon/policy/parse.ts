@@ -37,6 +37,7 @@ import {
 import type { KeyPath } from "./locate.ts";
 import { PRESETS, type Preset, presetFile } from "./presets.ts";
 import { Reader } from "./reader.ts";
+import { readTeamSettings, type TeamSettings } from "./team-settings.ts";
 
 /** One policy file, with the preset that it extends merged in. Use it only if no diagnostic is an error. */
 export interface PolicyFile {
@@ -54,6 +55,9 @@ export interface PolicyFile {
   /** The documents that it names, as it spells them. */
   references: string[];
   enforcement: DocumentEnforcement;
+  team: TeamSettings;
+  /** For a team's layer whose allows do not count: it leaves nothing to the sandbox, and does not object if others do. */
+  grantsNothing?: true;
   diagnostics: Diagnostic[];
 }
 
@@ -71,6 +75,7 @@ const TOP_KEYS = [
   "identity",
   "confine",
   "mcp",
+  "team",
   DOCUMENTS_KEY,
   ENFORCEMENT_KEY,
 ];
@@ -132,6 +137,7 @@ export function parsePolicy(source: string, file: string): PolicyFile {
     mcp: reader.entries(top.mcp, ["mcp"], (value, path) => readMapping(reader, value, path)),
     references: reader.list(top[DOCUMENTS_KEY], [DOCUMENTS_KEY]) ?? [],
     enforcement: readEnforcement(reader, top[ENFORCEMENT_KEY]),
+    team: readTeamSettings(reader, top.team),
   };
   const policy = withPreset(reader, top, own);
   warnOfMissingCapabilities(reader, own.rules, Object.values(policy.capabilities));

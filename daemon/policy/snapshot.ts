@@ -19,6 +19,7 @@ import { DEFAULT_BULK_THRESHOLD, settingOf } from "../engine/stages/risk.ts";
 import { expandHostPaths } from "./host-paths.ts";
 import { mayLoosen } from "./layers.ts";
 import type { PolicyFile } from "./parse.ts";
+import { underTeam } from "./team-layer.ts";
 
 /** A valid policy file in its role, with the documents that it names. */
 export interface LayerSource {
@@ -44,7 +45,7 @@ export function builtInLayer(): Layer {
 export function snapshotOf(sources: LayerSource[]): PolicySnapshot {
   const defaults = sources.flatMap(({ policy }) => policy.default ?? []);
   const fallback = defaults.length > 0 && !defaults.includes("deny") ? "pending" : "deny";
-  const layers = sources.map((source) => ({ ...source, policy: withHostFiles(source.policy, fallback) }));
+  const layers = underTeam(sources).map((source) => ({ ...source, policy: withHostFiles(source.policy, fallback) }));
   const files = layers.map(({ policy }) => policy);
   const capabilities = layers.flatMap(({ name, policy }) =>
     Object.entries(policy.capabilities).map(([id, capability]) => [
@@ -67,7 +68,7 @@ export function snapshotOf(sources: LayerSource[]): PolicySnapshot {
     identity: mergeIdentity(files),
     confine: mergeConfine(files),
     not_secret: mergeNotSecret(layers),
-    // Where both layers map one server, the user's mapping stands.
+    // Where several layers map one server, the first one's mapping stands.
     mcp: Object.assign({}, ...files.map(({ mcp }) => mcp).reverse()),
     [DOCUMENTS_KEY]: entries.length > 0 ? entries : undefined,
   };
@@ -125,7 +126,8 @@ function mergeRisk(files: PolicyFile[]): PolicySnapshot["risk"] {
 function mergeConfine(files: PolicyFile[]): PolicySnapshot["confine"] {
   const objects = ({ confine, risk }: PolicyFile) =>
     confine.opaque === "rules" || (confine.opaque === undefined && settingOf(risk.opaque_command).decision !== "allow");
-  const allows = files.some(({ confine }) => confine.opaque === "allow") && !files.some(objects);
+  const allows =
+    files.some(({ confine, grantsNothing }) => confine.opaque === "allow" && !grantsNothing) && !files.some(objects);
   const variables = files.flatMap(({ confine }) => confine.variables ?? []);
   if (!allows && variables.length === 0) return undefined;
   return { opaque: allows ? "allow" : "rules", variables };

@@ -101,6 +101,11 @@ export function describeChange({ kind, payload }: AuditEvent): string {
       return `added ${text("rules")}${fields.layer === "personal" ? " to your own layer" : ""}${fields.ticket ? `, for ${text("ticket")}` : ""}`;
     case "policy.untrusted":
       return "the project is no longer enrolled";
+    case "team.joined":
+    case "team.updated":
+      return `version ${text("version")} of the team's policy is in force, from ${text("source")}`;
+    case "team.left":
+      return "the team's policy no longer applies";
     case "tool.accepted":
       return `${text("tool")} of ${text("server")}, as it is now defined`;
     case "posture.changed":

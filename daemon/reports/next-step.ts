@@ -2,6 +2,8 @@
 import type { AuditEvent, LoggedFinding } from "../../proto/evidence.ts";
 import type { LoggedDecision } from "../audit/read.ts";
 import { printable, shellQuote } from "../base/text.ts";
+import { CONFINEMENT_REQUIRED } from "../engine/ceiling.ts";
+import { askTheTeam } from "../gate/explanation.ts";
 import { isConnection, subjectOf, summarize, wasRefused } from "./events.ts";
 import type { FoundDecision } from "./why.ts";
 
@@ -26,6 +28,11 @@ function stepFor(found: FoundDecision): string {
   if (isConnection(request)) return stepForConnection(found);
   const isOpen = ticket !== undefined && !transitions.some(({ kind }) => kind === "approval.resolved");
   const answer = isOpen ? "`shiin approvals` answers it. " : "";
+  const [{ team, cause } = {}] = findings;
+  if (team && !wasRefused(decision)) {
+    const own = cause === CONFINEMENT_REQUIRED ? "`shiin doctor` says whether commands can be confined here. " : answer;
+    return `${own}${askTheTeam(team)}`;
+  }
   if (findings.some(({ cause }) => cause === "confine.outside" || cause === "confine.unfit")) {
     return `${answer}Leaving the sandbox needs an answer each time.`;
   }
@@ -50,6 +57,7 @@ function changeFor(finding: LoggedFinding | undefined): string {
   const id = printable(rule?.id ?? "");
   const files = {
     "built-in": "",
+    team: "the team's policy",
     user: "~/.shiin/policy.toml",
     workspace: ".shiin/policy.toml",
     personal: "your personal.toml",
@@ -80,6 +88,8 @@ function isPullRequest({ request }: LoggedDecision): boolean {
 
 function stepForConnection({ request, decision }: LoggedDecision): string {
   const address = summarize(request.payload);
+  const team = decision.payload.findings?.[0]?.team;
+  if (team) return `The team's policy closes ${address}. ${askTheTeam(team)}`;
   if (decision.decision === "pending") {
     return `${allowCommand(request)} opens ${address} for good. Or the agent runs the command again, and you are asked.`;
   }

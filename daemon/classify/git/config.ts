@@ -1,14 +1,12 @@
 // Git's configuration, read as data.
 import { dirname, join, resolve } from "node:path";
 import { type Disk, realDisk } from "../../base/disk.ts";
+import { gitConfigEntries } from "../../base/git-config.ts";
 
 /** `section.subsection.key`, with the section and key in lowercase, to every value given for it in order. */
 export type GitConfig = Map<string, string[]>;
 
 const MAX_FILES = 32;
-/** A comment, a section's heading, or a key with its value. */
-const PIECE = /[#;][^\n]*|\[([\w.-]*)(?:[ \t\r]+"((?:[^"\\\n]|\\[^\n])*)")?\]|([a-z][\w-]*)[ \t]*(=)?/gi;
-const ESCAPES: Record<string, string> = { n: "\n", t: "\t", b: "\b", "\n": "" };
 
 const conditional = new WeakSet<string[]>();
 
@@ -24,7 +22,7 @@ export function readGitConfig(home: string, files: string[], disk: Disk = realDi
   let filesLeft = MAX_FILES;
   const read = (file: string, isConditional = false) => {
     if (filesLeft-- <= 0) return;
-    for (const [key, value] of entriesOf(disk.text(file) ?? "")) {
+    for (const [key, value] of gitConfigEntries(disk.text(file) ?? "")) {
       if (/^include(if\..*)?\.path$/.test(key))
         read(resolve(dirname(file), expandHome(value, home)), isConditional || key !== "include.path");
       else if (!config.get(key)?.push(value)) config.set(key, [value]);
@@ -44,41 +42,4 @@ export function isTrue(value: string | undefined): boolean {
 
 export function expandHome(path: string, home: string): string {
   return path.startsWith("~/") ? join(home, path.slice(2)) : path;
-}
-
-function* entriesOf(saved: string): Generator<[string, string]> {
-  const text = saved.replaceAll("\r\n", "\n");
-  const pieces = new RegExp(PIECE);
-  let prefix = "";
-  for (let piece = pieces.exec(text); piece; piece = pieces.exec(text)) {
-    const [, section, subsection, key, equals] = piece;
-    if (section !== undefined) {
-      prefix = `${section.toLowerCase()}.${subsection === undefined ? "" : `${subsection.replace(/\\(.)/gs, "$1")}.`}`;
-    }
-    if (key === undefined) continue;
-    const { value, end } = equals ? valueAt(text, pieces.lastIndex) : { value: "true", end: pieces.lastIndex };
-    pieces.lastIndex = end;
-    yield [prefix + key.toLowerCase(), value];
-  }
-}
-
-/** Spaces count only inside quotes or between other characters. */
-function valueAt(text: string, start: number): { value: string; end: number } {
-  let value = "";
-  let spaces = "";
-  let inQuotes = false;
-  let end = start;
-  for (; end < text.length && text[end] !== "\n"; end++) {
-    const char = text.charAt(end);
-    if (!inQuotes && "#;".includes(char)) break;
-    if (!inQuotes && " \t\r".includes(char)) {
-      if (value !== "") spaces += char;
-      continue;
-    }
-    value += spaces;
-    spaces = "";
-    if (char === '"') inQuotes = !inQuotes;
-    else value += char === "\\" ? (ESCAPES[text.charAt(++end)] ?? text.charAt(end)) : char;
-  }
-  return { value, end };
 }

@@ -2,7 +2,7 @@
 // rows that its effects leave, and every line of it stands behind a margin that the agent cannot write in.
 import type { PendingEffect, PendingRequest } from "../../../proto/approvals.ts";
 import { plural, printable } from "../../base/text.ts";
-import { describeRule, shortPath } from "../../gate/explanation.ts";
+import { describeRule, describeTeam, shortPath } from "../../gate/explanation.ts";
 import { describePlacement } from "../../gate/placement.ts";
 import { colour } from "../output.ts";
 import { fit, wrapText } from "./columns.ts";
@@ -105,6 +105,8 @@ function reasonLines({ reasons }: PendingRequest, size: Size): string[] {
   const sentences = reasons.map(
     ({ detail, rule }) => printable(detail, 400) + (rule ? ` (${describeRule(rule)})` : ""),
   );
+  const team = reasons.find((reason) => reason.team)?.team;
+  if (team) sentences.push(`Set by ${describeTeam(team)}.`);
   return wrapWithin([...new Set(sentences)].join(" "), size);
 }
 

@@ -41,7 +41,7 @@ export async function replay(
   const policy =
     policyFile === undefined
       ? undefined
-      : await new Policies(DOCUMENT_FORMAT).fromFile(store, policyFile, { within: workspace });
+      : await new Policies(DOCUMENT_FORMAT).fromFile(store, policyFile, workspace).then(({ trusted }) => trusted);
   if (file === undefined) return replayAll(store.home, project, since, policy, json);
   const named = evidenceFile(file, "replay", projectHere);
   const reader = await ReplayReader.open(store.home, project);

@@ -67,8 +67,12 @@ export async function check(file: string | undefined, options: CheckOptions): Pr
   process.exitCode = EXIT_CODES[previewed.verdict.decision];
 }
 
-async function obstacleToCheck({ store, workspace }: Context, options: CheckOptions): Promise<string | undefined> {
-  if (isMonitoring(store, syncClock(store))) return "Monitor mode and a pause confine nothing.";
+async function obstacleToCheck(
+  { store, workspace, policies }: Context,
+  options: CheckOptions,
+): Promise<string | undefined> {
+  if (isMonitoring(store, syncClock(store)) && !policies.team?.settings.require_confinement)
+    return "Monitor mode and a pause confine nothing.";
   return (await obstacleHere(store.home, options)) ?? obstacleForAgent(options.agent, store.home, workspace.root);
 }
 

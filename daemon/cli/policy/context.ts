@@ -3,7 +3,7 @@ import type { Context } from "../../gate/context.ts";
 import { machineOf } from "../../gate/places.ts";
 import { noPolicy } from "../../gate/ungoverned.ts";
 import { preferQuickStart } from "../../policy/cedar.ts";
-import { Policies, setOf } from "../../policy/load.ts";
+import { Policies } from "../../policy/load.ts";
 import type { Here } from "../here.ts";
 import { warn } from "../output.ts";
 
@@ -11,12 +11,8 @@ import { warn } from "../output.ts";
 export async function contextAsWritten({ store, workspace }: Here, file?: string): Promise<Context> {
   preferQuickStart();
   const base = { store, workspace, machine: machineOf(process.env) };
-  if (file !== undefined)
-    return {
-      ...base,
-      policies: setOf(await new Policies(DOCUMENT_FORMAT).fromFile(store, file, { within: workspace })),
-    };
   const loader = new Policies(DOCUMENT_FORMAT);
+  if (file !== undefined) return { ...base, policies: await loader.fromFile(store, file, workspace) };
   const policies = await loader.asWritten(store, workspace);
   if (!policies.governs) throw noPolicy(workspace.root);
   if (policies.untrusted)

@@ -70,9 +70,9 @@ function toolOperations(
       op: "tool",
       actionType,
       digest: digestOf(call.arguments ?? {}),
-      described: effects.length > 0,
+      described: effects.length > 0 && !mapping?.restricts_only,
       // A ready mapping says exactly what is destroyed, so the hint adds nothing to it.
-      signals: !ready && isDestructive(pin) ? ["destructive_tool"] : [],
+      signals: (!ready || mapping?.restricts_only) && isDestructive(pin) ? ["destructive_tool"] : [],
     },
     ...effects,
     ...[...args.doubts].map((why): Operation => ({ op: "unknown", actionType, why })),

@@ -1,0 +1,54 @@
+// The [team] table of a policy file. It counts only in a team's signed bundle.
+import { Code } from "../../proto/codes.ts";
+import type { TeamRef } from "../../proto/policy.ts";
+import type { Reader } from "./reader.ts";
+
+export interface TeamSettings extends TeamRef {
+  /** Patterns for git remotes. The team's policy governs a repository that has one, with no setup. */
+  remotes: string[];
+  /** Only the team's own allow rules count. */
+  exclusive: boolean;
+  require_confinement: boolean;
+  refresh_minutes: number;
+}
+
+export const DEFAULT_REFRESH_MINUTES = 15;
+const MAX_REFRESH_MINUTES = 24 * 60;
+/** The name and the contact are logged with each of the team's objections. */
+const MAX_LABEL_LENGTH = 200;
+const KEYS = ["name", "contact", "remotes", "exclusive", "require_confinement", "refresh_minutes"];
+
+export function readTeamSettings(reader: Reader, value: unknown): TeamSettings {
+  const table = reader.table(value, ["team"], KEYS);
+  const flag = (key: string) => {
+    if (table[key] !== undefined && typeof table[key] !== "boolean") reader.invalid(["team", key], "true or false");
+    return table[key] === true;
+  };
+  const label = (key: string) => {
+    const text = reader.text(table[key], ["team", key]);
+    return text && text.length > MAX_LABEL_LENGTH
+      ? reader.invalid(["team", key], `at most ${MAX_LABEL_LENGTH} characters`)
+      : text;
+  };
+  const { refresh_minutes: minutes = DEFAULT_REFRESH_MINUTES } = table;
+  if (!Number.isInteger(minutes) || Number(minutes) < 1 || Number(minutes) > MAX_REFRESH_MINUTES) {
+    reader.invalid(["team", "refresh_minutes"], `a whole number from 1 to ${MAX_REFRESH_MINUTES}`);
+  }
+  return {
+    name: label("name"),
+    contact: label("contact"),
+    remotes: reader.patterns(table.remotes, ["team", "remotes"], checkRemote) ?? [],
+    exclusive: flag("exclusive"),
+    require_confinement: flag("require_confinement"),
+    refresh_minutes: Number(minutes),
+  };
+}
+
+function checkRemote(pattern: string) {
+  if (pattern.includes("/") && !/[:@]|\.git$|\/$/.test(pattern)) return undefined;
+  return {
+    code: Code.policyValue,
+    message: `\`${pattern}\` is not a host followed by a repository's path.`,
+    fix: 'Leave out the scheme, user, port and .git, as in "github.com/acme/*".',
+  };
+}
