@@ -81,9 +81,14 @@ export interface DecisionPayload {
 /** Identifiers only. */
 export type DetailsPayload = { digest: Digest } & Record<string, string | number | boolean | null>;
 
-/** Shiin's own act: it dropped a torn last line, or set a broken log aside. Logs of 0.1.0 also note tasks this way. */
+/** Shiin's own act: it dropped a torn last line, set a broken log aside, or deleted old segments. Logs of 0.1.0 also note tasks this way. */
 export type MaintenancePayload = DetailsPayload & {
-  action_type: "shiin.audit.recover" | "shiin.audit.repair" | "shiin.task.start" | "shiin.task.end";
+  action_type:
+    | "shiin.audit.recover"
+    | "shiin.audit.repair"
+    | "shiin.audit.prune"
+    | "shiin.task.start"
+    | "shiin.task.end";
 };
 
 /** The events that say what changed. One that an operator caused has an `actor`. */

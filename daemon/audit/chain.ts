@@ -4,10 +4,11 @@ import { randomUUID } from "node:crypto";
 import { existsSync } from "node:fs";
 import { canonicalJson, type Digest, digestOf, isRecord, sha256, ZERO_DIGEST } from "../../proto/canonical.ts";
 import { Code, ShiinError } from "../../proto/codes.ts";
-import { AUDIT_EVENT_SCHEMA, type AuditEvent, type EventBody } from "../../proto/evidence.ts";
+import { AUDIT_EVENT_SCHEMA, type AuditEvent, type EventBody, type MaintenancePayload } from "../../proto/evidence.ts";
 import type { Work } from "../base/slices.ts";
 import type { Head } from "../store/log-heads.ts";
-import { linesOf, MAX_LINE_BYTES } from "./lines.ts";
+import { LOG_START, type LogPlace, linesOf, MAX_LINE_BYTES, segmentFromEnd } from "./lines.ts";
+import { firstAfter, type Segment, segmentsOf } from "./segments.ts";
 
 export const GENESIS: Head = { seq: 0, digest: ZERO_DIGEST };
 
@@ -39,59 +40,124 @@ export interface Anchor extends Head {
 export interface ChainReport {
   /** The last good event. */
   head: Head;
-  /** The offset just after it. */
+  /** The offset just after it in the log's current file. */
   end: number;
-  /** The first bad event. Its `seq` is also its line number. */
+  /** The first bad event. */
   fault?: { seq: number; problem: string };
   /** The file ends in part of a line, as an interrupted write leaves it. */
   torn?: { bytes: number; digest: Digest };
   /** The last event is whole but has no newline. */
   unended?: true;
+  /** Retention deleted the events up to this one, and the log records that it did. */
+  pruned?: number;
 }
 
-/** Checks every event of a log. One that does not exist is empty. `onProgress` is given the bytes read so far. */
-export function* checkChain(path: string, anchors: Anchor[], onProgress?: (bytes: number) => void): Work<ChainReport> {
-  const report: ChainReport = { head: GENESIS, end: 0 };
-  const exists = existsSync(path);
-  for (const { bytes, end, ended } of exists ? linesOf(path) : []) {
-    const seq = report.head.seq + 1;
-    if (bytes.length >= MAX_LINE_BYTES) return { ...report, fault: { seq, problem: "is longer than any event" } };
-    const next = follow(report.head, bytes);
-    if (next === NOT_JSON && !ended) {
+/** Checks every event of a log. One that does not exist is empty. `onProgress` is given the last `seq` checked. */
+export function* checkChain(log: string, anchors: Anchor[], onProgress?: (seq: number) => void): Work<ChainReport> {
+  const start = (segmentsOf(log)[0]?.first ?? 1) > 1 ? headBeforeFirst(log) : GENESIS;
+  let isPruned = false;
+  const report = yield* checkLines(log, LOG_START, start, anchors, (event) => {
+    if (event.seq % EVENTS_PER_STEP === 0) onProgress?.(event.seq);
+    isPruned ||= start.seq > 0 && recordsPruning(event, start);
+  });
+  if (start.seq === 0 || report.fault) return report;
+  if (isPruned) return { ...report, pruned: start.seq };
+  const problem = `is missing: the oldest segment starts at event ${start.seq + 1}, and Shiin did not delete those before it`;
+  return { ...report, fault: { seq: 1, problem } };
+}
+
+/** Checks the current file, and that it continues the newest segment. That is all that a writer depends on. */
+export function* checkCurrentFile(log: string, anchors: Anchor[]): Work<ChainReport> {
+  const segments = segmentsOf(log);
+  const newest = segments.at(-1);
+  if (!newest) return yield* checkChain(log, anchors);
+  const last = lastEventOf(newest);
+  if (last?.seq !== newest.last) {
+    return { head: GENESIS, end: 0, fault: { seq: newest.last, problem: `is not at the end of ${newest.path}` } };
+  }
+  const start = { seq: last.seq, digest: last.self };
+  return yield* checkLines(log, { file: firstAfter(segments), offset: 0 }, start, anchors);
+}
+
+function* checkLines(
+  log: string,
+  from: LogPlace,
+  start: Head,
+  anchors: Anchor[],
+  onEvent?: (event: AuditEvent) => void,
+): Work<ChainReport> {
+  const report: ChainReport = { head: start, end: 0 };
+  const current = firstAfter(segmentsOf(log));
+  const faulty = (problem: string, seq = report.head.seq + 1) => ({ ...report, fault: { seq, problem } });
+  const rewritten = ({ seq, digest }: Head) => {
+    const anchor = anchors.find((each) => each.seq === seq && seq > 0 && each.digest !== digest);
+    return (
+      anchor && faulty(`is not the one that ${anchor.source} records: it, or an event before it, was rewritten`, seq)
+    );
+  };
+  const atStart = rewritten(start);
+  if (atStart) return atStart;
+  for (const { bytes, file, end, ended, damage } of linesOf(log, from)) {
+    if (damage) return faulty(`cannot be read: ${damage}`);
+    if (bytes.length >= MAX_LINE_BYTES) return faulty("is longer than any event");
+    const event = follow(report.head, bytes);
+    if (event === NOT_JSON && !ended && file >= current) {
       report.torn = { bytes: bytes.length, digest: sha256(bytes) };
       break;
     }
-    if (typeof next === "string") return { ...report, fault: { seq, problem: next } };
-    for (const anchor of anchors) {
-      if (anchor.seq !== seq || anchor.digest === next.digest) continue;
-      const problem = `is not the one that ${anchor.source} records: it, or an event before it, was rewritten`;
-      return { ...report, fault: { seq, problem } };
-    }
-    report.head = next;
-    report.end = end;
-    if (!ended) report.unended = true;
-    if (seq % EVENTS_PER_STEP === 0) {
-      onProgress?.(end);
-      yield;
-    }
+    if (typeof event === "string") return faulty(event);
+    const head = { seq: event.seq, digest: event.self };
+    const contradicted = rewritten(head);
+    if (contradicted) return contradicted;
+    report.head = head;
+    if (file >= current) report.end = end;
+    if (file >= current && !ended) report.unended = true;
+    onEvent?.(event);
+    if (event.seq % EVENTS_PER_STEP === 0) yield;
   }
   const beyond = anchors.find((anchor) => anchor.seq > report.head.seq);
   if (!beyond) return report;
-  const problem = `is missing: the log was ${exists ? "cut short" : "removed"}, and ${beyond.source} is at event ${beyond.seq}`;
-  return { ...report, fault: { seq: report.head.seq + 1, problem } };
+  return faulty(
+    `is missing: the log was ${existsSync(log) ? "cut short" : "removed"}, and ${beyond.source} is at event ${beyond.seq}`,
+  );
+}
+
+/** What the log's first line claims to follow. */
+function headBeforeFirst(log: string): Head {
+  for (const { bytes, file } of linesOf(log)) {
+    const event = readEvent(bytes);
+    return { seq: file - 1, digest: typeof event === "string" ? ZERO_DIGEST : event.prev };
+  }
+  return GENESIS;
+}
+
+/** The note is written before the files are deleted, so a crash may have left some that it names. */
+export function recordsPruning({ kind, request_id, payload }: AuditEvent, deleted: Head): boolean {
+  if (kind !== "request.received" || request_id !== undefined || payload.action_type !== "shiin.audit.prune")
+    return false;
+  const { last_seq, last_head } = payload as MaintenancePayload;
+  return Number(last_seq) > deleted.seq || (last_seq === deleted.seq && last_head === deleted.digest);
+}
+
+export function lastEventOf(segment: Segment): AuditEvent | undefined {
+  for (const { bytes } of segmentFromEnd(segment)) {
+    const event = readEvent(bytes);
+    return typeof event === "string" ? undefined : event;
+  }
+  return undefined;
 }
 
 const NOT_JSON = "is not valid JSON";
 
-/** The head after this line, or what is wrong with it. */
-function follow(head: Head, line: Buffer): Head | string {
+/** The event on this line if it follows `head`, or what is wrong with it. */
+function follow(head: Head, line: Buffer): AuditEvent | string {
   const event = readEvent(line);
   if (typeof event === "string") return event;
   if (event.seq !== head.seq + 1) {
     return `is out of place: its line holds event ${Number(event.seq)}, so events were removed, repeated or reordered`;
   }
   if (event.prev !== head.digest) return "does not link to the event before it: one of the two was replaced";
-  return { seq: event.seq, digest: event.self };
+  return event;
 }
 
 /** The event on a line, if it matches its own digest. Otherwise, what is wrong with it. */

@@ -9,8 +9,8 @@ import type { Store } from "../store/store.ts";
 import { type Anchor, type ChainReport, checkChain } from "./chain.ts";
 import { checkpointFile } from "./evidence-files.ts";
 
-/** Is given the number of bytes checked so far. */
-export type OnProgress = (bytes: number) => void;
+/** Is given the `seq` of the last event checked. */
+export type OnProgress = (seq: number) => void;
 
 export interface Inspection extends ChainReport {
   /** The position that the project's signed checkpoint attests. */

@@ -1,11 +1,24 @@
 // The writes to a log's file. All but the sync are made under the database's write lock.
-import { appendFileSync, closeSync, fdatasync, fstatSync, ftruncateSync, openSync, truncateSync } from "node:fs";
+import {
+  appendFileSync,
+  closeSync,
+  fdatasync,
+  fdatasyncSync,
+  fstatSync,
+  ftruncateSync,
+  lstatSync,
+  mkdirSync,
+  openSync,
+  renameSync,
+  truncateSync,
+} from "node:fs";
 import { dirname } from "node:path";
 import { promisify } from "node:util";
 import { Code, messageOf, ShiinError } from "../../proto/codes.ts";
 import { stampOf, syncFolder } from "../base/files.ts";
 import { type Head, saveHead } from "../store/log-heads.ts";
 import { explainStoreError, type Store } from "../store/store.ts";
+import { firstAfter, segmentPath, segmentsOf } from "./segments.ts";
 
 const syncData = promisify(fdatasync);
 
@@ -36,6 +49,26 @@ export function extendLog(store: Store, path: string, text: string, head: Head, 
   } finally {
     closeSync(fd);
   }
+}
+
+/** Makes a file of at least `limit` bytes, which ends at `head`, the newest segment. The next append starts a new one. */
+export function rotateLog(path: string, head: Head, limit: number): boolean {
+  const stats = lstatSync(path);
+  if (stats.size < limit || !stats.isFile()) return false;
+  const first = firstAfter(segmentsOf(path));
+  if (first > head.seq) return false;
+  const segment = segmentPath(path, first, head.seq);
+  // Later syncs reach only the new file, and a power cut must not leave a hole before it.
+  const fd = openSync(path, "r+");
+  try {
+    fdatasyncSync(fd);
+  } finally {
+    closeSync(fd);
+  }
+  mkdirSync(dirname(segment), { recursive: true, mode: 0o700 });
+  renameSync(path, segment);
+  syncFolder(dirname(segment));
+  return true;
 }
 
 /** Removes lines whose transaction failed to commit, unless another writer has adopted them since. */

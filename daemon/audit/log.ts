@@ -2,15 +2,16 @@
 import { mkdirSync, truncateSync } from "node:fs";
 import { setImmediate } from "node:timers/promises";
 import type { EventBody } from "../../proto/evidence.ts";
-import { stampOf } from "../base/files.ts";
+import { lastValidConfig } from "../base/config.ts";
+import { errnoOf, stampOf } from "../base/files.ts";
 import type { Project } from "../base/home.ts";
 import { inSlices } from "../base/slices.ts";
 import { type Head, markSynced, readHead, type SavedHead } from "../store/log-heads.ts";
 import type { Store } from "../store/store.ts";
-import { brokenLog, type ChainReport, checkChain, GENESIS, link } from "./chain.ts";
+import { brokenLog, type ChainReport, checkCurrentFile, GENESIS, link } from "./chain.ts";
 import { maintenanceEvent } from "./events.ts";
 import { anchorsOf, checkpointOf } from "./inspect.ts";
-import { type Appended, explainWriteError, extendLog, syncLog, takeBack } from "./log-file.ts";
+import { type Appended, explainWriteError, extendLog, rotateLog, syncLog, takeBack } from "./log-file.ts";
 
 const MAX_CHECKS = 3;
 
@@ -36,6 +37,8 @@ export class AuditLog {
   #synced: string | undefined;
   /** The last whole check. It holds while the stamp does, so a broken log is not read again for each action. */
   #checked: { stamp: string | undefined; report: ChainReport } | undefined;
+  /** How many times this process has rotated the log. */
+  rotations = 0;
 
   constructor(
     readonly store: Store,
@@ -65,7 +68,7 @@ export class AuditLog {
       try {
         const written = await this.#write(batch.bodies);
         if (batch.sync && written.stamp !== this.#synced) {
-          await syncLog(this.project.log);
+          await this.#sync();
           this.#synced = written.stamp;
         }
         return written;
@@ -76,6 +79,17 @@ export class AuditLog {
     const batch: Batch = { bodies: [], sync: false, done: this.#previous.then(commit, commit) };
     this.#previous = batch.done;
     return batch;
+  }
+
+  async #sync(): Promise<void> {
+    try {
+      await syncLog(this.project.log);
+    } catch (error) {
+      if (errnoOf(error) !== "ENOENT") throw error;
+      // Another process may be rotating it. The new file is there once that one gives up the lock.
+      await this.store.waitUntilUnlocked();
+      await syncLog(this.project.log);
+    }
   }
 
   async #write(bodies: EventBody[]): Promise<Written> {
@@ -95,7 +109,7 @@ export class AuditLog {
     // The checkpoint outlives the database, so a log that was cut is not signed again. One that does not verify
     // attests nothing.
     const checkpoint = await checkpointOf(this.store.home, this.project).catch(() => undefined);
-    return inSlices(checkChain(this.project.log, anchorsOf(saved, checkpoint)));
+    return inSlices(checkCurrentFile(this.project.log, anchorsOf(saved, checkpoint)));
   }
 
   #transact(bodies: EventBody[]): Written | Unchecked {
@@ -109,6 +123,9 @@ export class AuditLog {
         if (isAsLeft && bodies.length === 0) return { head: saved.written, stamp: saved.stamp };
         const linked = isAsLeft ? link(saved.written, bodies) : this.#adopt(stamp, bodies);
         if (!linked) return { stamp, saved };
+        // A configuration that is not valid denies the action, and that denial must still be logged.
+        const limit = lastValidConfig(this.store.home).log.segment_megabytes * 1e6;
+        if (isAsLeft && rotateLog(path, saved.written, limit)) this.rotations++;
         appended = extendLog(this.store, path, linked.text, linked.head, saved?.synced ?? GENESIS);
         return appended;
       });

@@ -1,5 +1,4 @@
 // Reads a log's events without checking how they link. A line that was altered is skipped: `shiin verify` reports it.
-import { existsSync } from "node:fs";
 import type { AuditEvent, DecisionBody, RequestBody } from "../../proto/evidence.ts";
 import { readEvent } from "./chain.ts";
 import { type Line, linesFromEnd, linesOf } from "./lines.ts";
@@ -16,13 +15,13 @@ export function parseEvent({ bytes }: Line): AuditEvent | undefined {
 }
 
 /** Oldest first. A log that does not exist is empty. */
-export function* readEvents(log: string): Generator<AuditEvent> {
-  if (existsSync(log)) yield* eventsIn(linesOf(log));
+export function readEvents(log: string): Generator<AuditEvent> {
+  return eventsIn(linesOf(log));
 }
 
 /** Newest first, reading only as far as it is consumed. */
-export function* readEventsFromEnd(log: string): Generator<AuditEvent> {
-  if (existsSync(log)) yield* eventsIn(linesFromEnd(log));
+export function readEventsFromEnd(log: string): Generator<AuditEvent> {
+  return eventsIn(linesFromEnd(log));
 }
 
 /** Newest first, back to `since`. */

@@ -8,6 +8,7 @@ import type { DecisionEntry, Transition } from "./entry.ts";
 import { decisionEvent, requestEvent, transitionEvent } from "./events.ts";
 import type { Evidence } from "./evidence.ts";
 import { AuditLog } from "./log.ts";
+import { Upkeep } from "./upkeep.ts";
 
 /** How long an event that need not be synced before its answer may wait for the disk, and any event for a checkpoint. */
 const SETTLE_MS = 100;
@@ -18,13 +19,16 @@ const READS = new Set(["fs.read", "fs.list", "agent.internal"]);
 export class Recorder {
   readonly #logs = new Map<string, AuditLog>();
   readonly #unsettled = new Map<string, Project>();
+  readonly #upkeep = new Upkeep();
   #evidence: Promise<Evidence> | undefined;
   #timer: NodeJS.Timeout | undefined;
   #settling: Promise<void> = Promise.resolve();
 
+  /** `onSettled` is called when events have reached the disk, at most every `SETTLE_MS`. */
   constructor(
     readonly store: Store,
     readonly env: NodeJS.ProcessEnv,
+    readonly onSettled?: () => void,
   ) {}
 
   async decision(project: Project, entry: DecisionEntry): Promise<void> {
@@ -53,8 +57,9 @@ export class Recorder {
   }
 
   /** Syncs what is still unsynced, and signs it. Call it before closing the store. */
-  close(): Promise<void> {
-    return this.#settleAll();
+  async close(): Promise<void> {
+    await this.#settleAll();
+    await this.#upkeep.finish();
   }
 
   async #attest(project: Project, entry: DecisionEntry, requestDigest: Digest): Promise<string[]> {
@@ -92,7 +97,10 @@ export class Recorder {
   }
 
   async #settle(project: Project): Promise<void> {
-    const head = await this.#logOf(project).settle();
+    const log = this.#logOf(project);
+    const head = await log.settle();
+    this.onSettled?.();
+    this.#upkeep.after(log);
     await (await this.#evidenceIfOn())?.settle(project, head);
   }
 

@@ -12,6 +12,7 @@ import { maintenanceEvent } from "./events.ts";
 import { checkpointFile } from "./evidence-files.ts";
 import { type OnProgress, problemOf } from "./inspect.ts";
 import { explainWriteError, extendLog, syncLog } from "./log-file.ts";
+import { segmentFolder } from "./segments.ts";
 
 export interface Repair {
   problem: string;
@@ -43,6 +44,7 @@ function startAgain(store: Store, project: Project, problem: string, digest: Dig
   };
   const saved = readHead(store, project.log);
   const expected = saved && lowerBound(saved);
+  putAside(segmentFolder(project.log));
   const setAside = putAside(project.log);
   if (existsSync(checkpointFile(project.evidence))) putAside(checkpointFile(project.evidence));
   const note = maintenanceEvent("shiin.audit.repair", {

@@ -2,6 +2,7 @@ import { parse } from "smol-toml";
 import { isRecord } from "../../proto/canonical.ts";
 import { Code, messageOf, ShiinError } from "../../proto/codes.ts";
 import { isSecureUrl } from "../../proto/urls.ts";
+import { checkExportSettings, type ExportSettings } from "./export-settings.ts";
 import { readText, stampOf } from "./files.ts";
 import type { Home } from "./home.ts";
 import { didYouMean } from "./suggest.ts";
@@ -11,6 +12,8 @@ import { withPlainLineEnds } from "./text.ts";
 export interface Config {
   mode: "enforce" | "monitor";
   evidence: { enabled: boolean; key_store: "keyring" | "file"; retention_days: number; max_megabytes: number };
+  log: { segment_megabytes: number; retention_days: number };
+  export: Required<ExportSettings> & { ca_file: string; client_file: string };
   approvals: { wait_seconds: number };
   /** An empty URL is off. */
   notify: { desktop: boolean; webhook: string; ntfy: string };
@@ -28,6 +31,8 @@ export interface Config {
 const DEFAULTS: Config = {
   mode: "enforce",
   evidence: { enabled: false, key_store: "keyring", retention_days: 90, max_megabytes: 500 },
+  log: { segment_megabytes: 50, retention_days: Number.POSITIVE_INFINITY },
+  export: { otlp: "", otlp_headers: [], syslog: "", ca_file: "", client_file: "" },
   approvals: { wait_seconds: 300 },
   notify: { desktop: false, webhook: "", ntfy: "" },
   remote: { server: "", token: "", page: "", away_after_seconds: 60, request_seconds: 3600 },
@@ -49,6 +54,7 @@ export function readConfig(home: Home): Config {
   if (cached?.stamp === stamp) return cached.config;
   try {
     const config = overlay(DEFAULTS, parse(withPlainLineEnds(readText(home.config))), "") as Config;
+    checkExportSettings(config.export);
     cache.set(home.config, { stamp, config });
     return config;
   } catch (cause) {

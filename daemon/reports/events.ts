@@ -140,6 +140,8 @@ export function describeChange({ kind, payload }: AuditEvent): string {
       return `${text("task")}: ${text("files_written")} written, ${text("files_deleted")} deleted, ${text("commands")} command(s)`;
     case "shiin.audit.repair":
       return `this log replaces ${fields.set_aside ? text("set_aside") : "a lost one"}. ${text("problem")}`;
+    case "shiin.audit.prune":
+      return `deleted the events up to ${text("last_seq")}, which were over ${text("retention_days")} day(s) old`;
     case "shiin.audit.recover":
       return `dropped ${text("torn_bytes")} byte(s) of an interrupted write`;
     default:

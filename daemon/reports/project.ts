@@ -4,8 +4,10 @@ import { basename, join } from "node:path";
 import { Code, ShiinError } from "../../proto/codes.ts";
 import { decisionFiles, parseDecisionFile } from "../audit/evidence-files.ts";
 import type { OnProgress } from "../audit/inspect.ts";
+import { readEventsFromEnd } from "../audit/read.ts";
 import type { Project } from "../base/home.ts";
 import type { ShowStatus } from "../base/slices.ts";
+import { plural } from "../base/text.ts";
 import type { Store } from "../store/store.ts";
 import type { Workspace } from "../workspace/workspace.ts";
 
@@ -58,9 +60,10 @@ export function evidenceFile(name: string, kind: "receipt" | "replay", openProje
 
 /** Shows how much of a log has been verified. */
 export function progressThrough(log: string, show: ShowStatus): OnProgress {
-  return (bytes) =>
+  return (seq) =>
     show(() => {
-      const size = statSync(log, { throwIfNoEntry: false })?.size ?? bytes;
-      return `verifying ${Math.round(size / 1e6)} MB: ${Math.floor((100 * bytes) / size)}%`;
+      const [last] = readEventsFromEnd(log);
+      const events = Math.max(last?.seq ?? 0, seq);
+      return `verifying ${plural(events, "event")}: ${Math.floor((100 * seq) / events)}%`;
     });
 }

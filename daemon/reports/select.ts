@@ -1,7 +1,7 @@
 // Picks events out of a log. A filter keeps or drops a decision whole: its request, its answer and its transitions.
 import type { DecisionValue } from "../../proto/action.ts";
 import type { AuditEvent } from "../../proto/evidence.ts";
-import { linesFromEnd, linesOf } from "../audit/lines.ts";
+import { LOG_START, type LogPlace, linesFromEnd, linesOf, placeOf } from "../audit/lines.ts";
 import { isRequest, parseEvent } from "../audit/read.ts";
 
 export interface Filter {
@@ -15,9 +15,8 @@ export interface Filter {
   byAction?: boolean;
 }
 
-/** Where to read a log from: a group's offset, and how many of its events to leave out. */
-export interface Position {
-  offset: number;
+/** Where to read a log from: a group's place, and how many of its events to leave out. */
+export interface Position extends LogPlace {
   skip: number;
 }
 
@@ -26,46 +25,53 @@ export function findLast(log: string, count: number, filter: Filter): Position {
   const earliest = filter.since?.toISOString() ?? "";
   let position: Position | undefined;
   let group: AuditEvent[] = [];
-  let groupStart = 0;
+  let groupStart = LOG_START;
   let wanted = count;
   const closeGroup = () => {
     if (passes(group, filter) && wanted > 0) {
-      const size = filter.byAction && group.some(isRequest) ? 1 : group.length;
-      position = { offset: groupStart, skip: Math.max(0, size - wanted) };
+      const size = linesTakenBy(group, filter);
+      position = { ...groupStart, skip: Math.max(0, size - wanted) };
       wanted -= size;
     }
     group = [];
   };
   for (const line of linesFromEnd(log)) {
-    position ??= { offset: line.end, skip: 0 };
+    position ??= { file: line.file, offset: line.end, skip: 0 };
     const event = parseEvent(line);
     if (!event) continue;
     if (group[0] && !belongTogether(event, group[0])) closeGroup();
     if (wanted <= 0 || event.timestamp < earliest) break;
     group.unshift(event);
-    groupStart = line.end - line.bytes.length - 1;
+    groupStart = placeOf(line);
   }
   closeGroup();
-  return position ?? { offset: 0, skip: 0 };
+  return position ?? { ...LOG_START, skip: 0 };
 }
 
-/** The events that pass, from `position` to the end of the log. It moves `position` past what it has read. */
-export function* selectFrom(
+/** How many a group counts for. */
+export function linesTakenBy(group: AuditEvent[], { byAction }: Filter): number {
+  return byAction && group.some(isRequest) ? 1 : group.length;
+}
+
+/** The groups that pass, from `position` to the end of the log. It moves `position` past what it has read. */
+export function* groupsFrom(
   log: string,
   position: Position,
   filter: Filter,
   onAltered?: () => void,
-): Generator<AuditEvent> {
+): Generator<AuditEvent[], undefined> {
   let group: AuditEvent[] = [];
   function* closeGroup() {
     if (group.length > 0 && passes(group, filter)) {
-      yield* group.slice(position.skip);
+      yield group.slice(position.skip);
       position.skip = 0;
     }
     group = [];
   }
-  for (const line of linesOf(log, position.offset)) {
-    if (!line.ended) break;
+  for (const line of linesOf(log, { ...position })) {
+    if (line.damage) onAltered?.();
+    if (!line.ended) continue;
+    position.file = line.file;
     position.offset = line.end;
     const event = parseEvent(line);
     if (!event) {

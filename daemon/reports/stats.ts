@@ -1,6 +1,7 @@
 // Counts a log's decisions, for `shiin stats`.
 import type { DecisionValue } from "../../proto/action.ts";
 import { type LoggedDecision, readDecisions } from "../audit/read.ts";
+import type { Project } from "../base/home.ts";
 import { printable } from "../base/text.ts";
 import { causeOf, commandOf, isConnection, subjectOf, summarize } from "./events.ts";
 
@@ -46,7 +47,23 @@ export function statsOf(log: string, since: Date): Tally {
   return tally(readDecisions(log, since), since, causeAndAction);
 }
 
-function causeAndAction({ request, decision }: LoggedDecision): [string, string] {
+/** The same over several projects, with the share of each that has any, busiest first. */
+export function statsOfAll(projects: Project[], since: Date): Tally & { projects: ({ project: string } & Counts)[] } {
+  const shares = projects.map(({ root, log }) => ({ log, counts: { project: root, ...none() } }));
+  function* decisions() {
+    for (const { log, counts } of shares) {
+      for (const each of readDecisions(log, since)) {
+        if (!isConnection(each.request)) counts[each.decision.decision]++;
+        yield each;
+      }
+    }
+  }
+  const counted = tally(decisions(), since, causeAndAction);
+  const active = shares.map(({ counts }) => counts).filter((counts) => sumOf(counts) > 0);
+  return { ...counted, projects: active.sort((a, b) => sumOf(b) - sumOf(a)) };
+}
+
+export function causeAndAction({ request, decision }: LoggedDecision): [string, string] {
   const effect = decision.payload.findings?.[0]?.effects[0] ?? request.payload.effects[0];
   const words = effect ? [commandOf(effect), subjectOf(effect, request.payload.workspace)] : [];
   return [causeOf(decision), words.filter(Boolean).join(" ") || printable(request.payload.action_type)];

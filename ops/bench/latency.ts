@@ -25,7 +25,7 @@ export async function measureLatency(machineWith: (policy?: string) => Scratch, 
     succeeded(machine.shiin(["hook", "claude-code"], { input: actionIn(machine.project, round) }));
 
   daemonless(longLog, 0);
-  lengthen(realpathSync(longLog.path(".shiin/audit.jsonl")), EVENTS);
+  await lengthen(realpathSync(longLog.path(".shiin/audit.jsonl")), EVENTS);
   // This call verifies the whole file, which someone else has changed.
   succeeded(longLog.shiin(["hook", "claude-code", "--timeout", "60"], { input: actionIn(longLog.project, 1) }));
   const workspaces = Array.from({ length: WORKSPACES }, (_, index) => crowded.path(`../project-${index}`));

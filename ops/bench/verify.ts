@@ -1,6 +1,7 @@
 // Times `shiin verify` against sha256sum on a long log, and `shiin log` on that log against a short one.
 // Usage: npm run build && npx tsx ops/bench/verify.ts [events]
 import { realpathSync, statSync } from "node:fs";
+import { logBytes, segmentFolder } from "../../daemon/audit/segments.ts";
 import { installedFile } from "../../daemon/base/install.ts";
 import { type Ran, Scratch } from "../scratch.ts";
 import { lengthen } from "./long-log.ts";
@@ -11,13 +12,13 @@ const COMMANDS = ["git status", "cat README.md", "cat .env", "npm test 2>&1 | ta
 const REPORT_MEMORY = 'data:text/javascript,process.on("exit",()=>console.error(process.resourceUsage().maxRSS))';
 
 /** Gives the machine a log of this length, made of the events of real decisions. */
-function fill(machine: Scratch, events: number): string {
+async function fill(machine: Scratch, events: number): Promise<string> {
   machine.enrol();
   for (const command of COMMANDS) {
     machine.shiin(["hook", "claude-code"], { input: payloadOf(machine.project, "Bash", { command }) });
   }
   const log = realpathSync(machine.path(".shiin/audit.jsonl"));
-  lengthen(log, events);
+  await lengthen(log, events);
   return log;
 }
 
@@ -28,19 +29,22 @@ function succeeded(ran: Ran): Ran {
 
 const [long, short] = [0, 1].map(() => new Scratch({ "README.md": "", ".env": "" })) as [Scratch, Scratch];
 try {
-  fill(short, 40);
-  const log = fill(long, EVENTS);
+  await fill(short, 40);
+  const log = await fill(long, EVENTS);
   const measured = long.run(process.execPath, ["--import", REPORT_MEMORY, installedFile("dist/shiin.js"), "verify"]);
   console.log(succeeded(measured).stdout.trim());
-  report("The log's size", statSync(log).size / 1e6, "MB");
+  const plain = long.path("plain.jsonl");
+  succeeded(long.run("sh", ["-c", 'gzip -dcf $(ls "$1"/*.gz) "$2" > "$3"', "sh", segmentFolder(log), log, plain]));
+  report("The log's size, uncompressed", statSync(plain).size / 1e6, "MB");
+  report("The log's size on the disk", logBytes(log) / 1e6, "MB");
   report("shiin verify, peak memory", (Number(measured.stderr) * 1024) / 1e6, "MB", { atMost: 200 });
 
   const { verify, sha256sum } = await interleave(
-    { verify: () => succeeded(long.shiin(["verify"])), sha256sum: () => succeeded(long.run("sha256sum", [log])) },
+    { verify: () => succeeded(long.shiin(["verify"])), sha256sum: () => succeeded(long.run("sha256sum", [plain])) },
     3,
     0,
   );
-  report("sha256sum of the log", sha256sum.median, "ms");
+  report("sha256sum of the uncompressed log", sha256sum.median, "ms");
   report("shiin verify", verify.median, "ms");
   report("shiin verify, against sha256sum", verify.median / sha256sum.median, "x", { atMost: 6 });
 

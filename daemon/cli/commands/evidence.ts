@@ -21,6 +21,7 @@ function addReports(program: Command): void {
     .option("--task <ID>", "only actions under this task; the start of its id is enough")
     .option("--decision <LIST>", "only these decisions: allow, deny, pending", parseDecisions)
     .option("--log <FILE>", "read this log instead, such as one that was set aside or copied")
+    .addOption(new Option("--all", "every project, not only this one").conflicts("log"))
     .option("-f, --follow", "keep printing events as they are recorded")
     .option("--events", "a line for every event, such as a request, its decision and the files that it changed")
     .option("--json", "print each event as one line of JSON")
@@ -39,6 +40,7 @@ function addReports(program: Command): void {
     .description("show decisions over time, and the top causes of interruption")
     .addOption(new Option("--since <TIME>", "how far back to look").argParser(parseTime).default(parseTime("7d"), "7d"))
     .option("--log <FILE>", "read this log instead, such as one that was set aside or copied")
+    .addOption(new Option("--all", "every project, not only this one").conflicts("log"))
     .option("--json", "print the counts as JSON")
     .addHelpText("after", TIMES)
     .action(async (options) => (await import("../evidence/stats.ts")).showStats(options));

@@ -1,12 +1,14 @@
 import { plural, printable } from "../../base/text.ts";
 import { toSeconds } from "../../reports/events.ts";
-import { type Counts, statsOf, sumOf, type Tally } from "../../reports/stats.ts";
+import { shortNames } from "../../reports/projects.ts";
+import { type Counts, statsOf, statsOfAll, sumOf, type Tally } from "../../reports/stats.ts";
 import { colour, colourDecision, print, printJson } from "../output.ts";
-import { logToRead } from "./project.ts";
+import { logToRead, projectsToRead } from "./project.ts";
 
 const BAR_WIDTH = 36;
 const MAX_CAUSES = 5;
 const MAX_AGENTS = 4;
+const MAX_PROJECTS = 15;
 /** Shapes as well as colours, so that the picture reads without them. */
 const MARKS = [
   ["allow", "░"],
@@ -14,11 +16,20 @@ const MARKS = [
   ["deny", "█"],
 ] as const;
 
-export function showStats({ since, log, json }: { since: Date; log?: string; json?: boolean }): void {
-  const counted = statsOf(logToRead(log), since);
+interface StatsOptions {
+  since: Date;
+  log?: string;
+  all?: boolean;
+  json?: boolean;
+}
+
+export function showStats({ since, log, all, json }: StatsOptions): void {
+  const everywhere = all ? statsOfAll(projectsToRead()(), since) : undefined;
+  const counted = everywhere ?? statsOf(logToRead(log), since);
+  const projects = byProject(everywhere?.projects ?? []);
   if (json) printJson(counted);
   else if (counted.decisions === 0) print(`No decisions were recorded since ${toSeconds(counted.since)}.`);
-  else print(...overview(counted), "", ...chart(counted), ...sandbox(counted), ...interruptions(counted));
+  else print(...overview(counted), "", ...chart(counted), ...projects, ...sandbox(counted), ...interruptions(counted));
 }
 
 function overview(counted: Tally): string[] {
@@ -41,19 +52,38 @@ function overview(counted: Tally): string[] {
   ];
 }
 
+type Row = [label: string, counts: Counts];
+
 function chart({ periods, period_hours }: Tally): string[] {
-  const scale = BAR_WIDTH / Math.max(...periods.map(sumOf));
   const labelLength = period_hours < 24 ? "2026-10-12 13:00".length : "2026-10-12".length;
+  return bars(
+    "from (UTC)",
+    periods.map((period) => [period.start.slice(0, labelLength).replace("T", " "), period]),
+  );
+}
+
+function bars(heading: string, rows: Row[]): string[] {
+  const scale = BAR_WIDTH / Math.max(...rows.map(([, counts]) => sumOf(counts)));
+  const width = Math.max(heading.length, ...rows.map(([label]) => label.length));
   const columns = (cells: string[]) => cells.map((cell) => cell.padStart(8)).join("");
   const bar = (counts: Counts) =>
     MARKS.map(([decision, mark]) => colourDecision(decision, mark.repeat(Math.ceil(counts[decision] * scale)))).join(
       "",
     );
-  const rows = periods.map((period) => {
-    const label = period.start.slice(0, labelLength).replace("T", " ");
-    return `${label}${columns(MARKS.map(([decision]) => number(period[decision])))}  ${bar(period)}`.trimEnd();
-  });
-  return [colour.dim(`${"from (UTC)".padEnd(labelLength)}${columns(MARKS.map(([decision]) => decision))}`), ...rows];
+  const lines = rows.map(([label, counts]) =>
+    `${label.padEnd(width)}${columns(MARKS.map(([decision]) => number(counts[decision])))}  ${bar(counts)}`.trimEnd(),
+  );
+  return [colour.dim(`${heading.padEnd(width)}${columns(MARKS.map(([decision]) => decision))}`), ...lines];
+}
+
+function byProject(projects: ({ project: string } & Counts)[]): string[] {
+  if (projects.length === 0) return [];
+  const names = shortNames(projects.map(({ project }) => project));
+  const rows = projects
+    .slice(0, MAX_PROJECTS)
+    .map((each): Row => [printable(names.get(each.project) ?? each.project, 32), each]);
+  const more = projects.length > MAX_PROJECTS ? [`and ${projects.length - MAX_PROJECTS} more`] : [];
+  return ["", ...bars("project", rows), ...more];
 }
 
 function sandbox({ confined, left_to_sandbox, connections: { allowed, blocked, blocked_hosts } }: Tally): string[] {

@@ -9,7 +9,7 @@ import { decisionEvent, requestEvent } from "../../../daemon/audit/events.ts";
 import { readDecisions, readEvents, readEventsFromEnd } from "../../../daemon/audit/read.ts";
 import { inSlices } from "../../../daemon/base/slices.ts";
 import { describeEvent } from "../../../daemon/cli/evidence/describe.ts";
-import { findLast, selectFrom } from "../../../daemon/reports/select.ts";
+import { findLast, groupsFrom } from "../../../daemon/reports/select.ts";
 import { entry } from "../../support/entries.ts";
 import { damaged, fuzz } from "../../support/fuzz.ts";
 
@@ -62,7 +62,9 @@ fuzz(
 
     const ended = [...readEventsFromEnd(log)].reverse();
     expect(ended).toEqual(read.slice(0, given.endsWith("\n") ? undefined : Math.max(ended.length, read.length - 1)));
-    expect([...selectFrom(log, findLast(log, count, {}), {})]).toEqual(ended.slice(Math.max(0, ended.length - count)));
+    expect([...groupsFrom(log, findLast(log, count, {}), {})].flat()).toEqual(
+      ended.slice(Math.max(0, ended.length - count)),
+    );
     for (const { request, decision } of readDecisions(log)) expect(decision.seq).toBe(request.seq + 1);
   },
 );

@@ -1,6 +1,6 @@
 import { appendFileSync, mkdirSync, readdirSync, readFileSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { describe, expect, test, vi } from "vitest";
-import { checkChain, GENESIS, link } from "../../../daemon/audit/chain.ts";
+import { checkChain, checkCurrentFile, GENESIS, link } from "../../../daemon/audit/chain.ts";
 import { requestEvent } from "../../../daemon/audit/events.ts";
 import { syncLog } from "../../../daemon/audit/log-file.ts";
 import { readEvents } from "../../../daemon/audit/read.ts";
@@ -55,7 +55,7 @@ test("decisions that arrive together share one transaction and one sync", async 
 test("two writers keep one chain, and neither reads the log again", async () => {
   const { recorder, project, open, store } = await started(1);
   const other = open().recorder;
-  const reads = vi.mocked(checkChain).mockClear();
+  const reads = vi.mocked(checkCurrentFile).mockClear();
   for (let round = 0; round < 10; round++)
     await Promise.all([recorder, other].map((each) => each.decision(project, entry())));
   expect(reads).not.toHaveBeenCalled();

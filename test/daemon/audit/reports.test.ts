@@ -6,7 +6,7 @@ import { readDecisions } from "../../../daemon/audit/read.ts";
 import { redactEffect, surroundingsOf } from "../../../daemon/audit/redact.ts";
 import { describeStep } from "../../../daemon/cli/evidence/describe.ts";
 import { parseTime } from "../../../daemon/cli/evidence/time.ts";
-import { findLast, selectFrom } from "../../../daemon/reports/select.ts";
+import { findLast, groupsFrom } from "../../../daemon/reports/select.ts";
 import { sumOf, tally } from "../../../daemon/reports/stats.ts";
 import { entry } from "../../support/entries.ts";
 import { scratch } from "../../support/scratch.ts";
@@ -54,7 +54,7 @@ test.each([
   [20, { agent: "codex", decision: ["allow"] }, []],
 ])("the last %i events that pass %j", (count, filter, expected) => {
   const log = written();
-  expect([...selectFrom(log, findLast(log, count, filter), filter)].map(({ seq }) => seq)).toEqual(expected);
+  expect([...groupsFrom(log, findLast(log, count, filter), filter)].flat().map(({ seq }) => seq)).toEqual(expected);
 });
 
 test.each([

@@ -29,6 +29,8 @@ const NAMED_IN_CODE =
 export function changesState(binary: string, words: readonly string[]): boolean {
   const text = words.join(" ");
   if (!/^shiin(\.|@|$)/i.test(binary)) return !/^(--help|-h|--version|-V)$/.test(text);
+  // An agent may read of its own project, but not of the others.
+  if (/^(log|stats) /.test(text) && words.some((word) => word === "--all" || !isKnown(word))) return true;
   // An argument with a space in it is not two arguments, but Shiin refuses it anyway.
   return !READ_ONLY.test(text) && !(HELP.test(text) && words.every(isKnown));
 }

@@ -56,6 +56,8 @@ test("however it is spelt", () =>
 [deny rule:protect-commands]
 shiind --operator
 shiin -- pause
+shiin log 5 --all
+shiin stats $FLAG
 shiin pause -- --help
 shiin task start --id --help
 shiin exec -- cat --help
