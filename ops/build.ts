@@ -64,6 +64,9 @@ await Promise.all([
   }),
   // The shim is copied to the user's Shiin folder, so it must stand alone.
   build({ ...shared, entryPoints: ["shims/shim.ts"], outfile: "dist/shim.mjs" }),
+  ...HOSTS.filter(({ wiring }) => wiring.plugin).map(({ name }) =>
+    build({ ...shared, entryPoints: [`shims/plugins/${name}.ts`], outfile: `dist/plugins/${name}.js` }),
+  ),
 ]);
 writeFileSync(HOST_FACTS_FILE, JSON.stringify(collectHostFacts(HOSTS)));
 for (const name of Object.keys(BINARIES)) chmodSync(`dist/${name}.js`, 0o755);

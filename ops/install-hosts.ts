@@ -3,11 +3,11 @@
 import { execFileSync } from "node:child_process";
 import { mkdirSync } from "node:fs";
 import { hostNamed } from "../daemon/hosts/registry.ts";
-import { chosenAgents, HOSTS_DIR } from "./hosts/agents.ts";
+import { chosenAgents, HOSTS_DIR, NEWER_NODE } from "./hosts/agents.ts";
 
-const packages = chosenAgents(process.argv.slice(2)).map(
-  (agent) => `${agent.package}@${hostNamed(agent.host).versionTested}`,
-);
+const agents = chosenAgents(process.argv.slice(2));
+const packages = agents.map((agent) => `${agent.package}@${hostNamed(agent.host).versionTested}`);
+if (agents.some(({ needsNewerNode }) => needsNewerNode)) packages.push(`${NEWER_NODE.package}@${NEWER_NODE.version}`);
 mkdirSync(HOSTS_DIR, { recursive: true });
 const flags = ["--prefix", HOSTS_DIR, "--save-exact", "--ignore-scripts", "--no-audit", "--no-fund"];
 execFileSync("npm", ["install", ...flags, ...packages], { stdio: "inherit" });

@@ -111,7 +111,12 @@ export async function printManaged({ host, explicitAllow = true }: SetupOptions)
   const home = locateHome();
   const options = userHooks(home, chooseManager(home), explicitAllow);
   for (const each of chooseHosts(host)) {
-    const { path, text, note } = await managedFile(each, options);
+    const managed = await managedFile(each, options);
+    if (!managed) {
+      warn(`${each.title} has no administrator's setting that would keep Shiin's plugin on.`);
+      continue;
+    }
+    const { path, text, note } = managed;
     warn(`For ${each.title}, merge this into ${path}. ${note}`);
     process.stdout.write(`${text.trimEnd()}\n`);
   }

@@ -8,7 +8,7 @@ import { isUnattended } from "../base/home.ts";
 import { runsUnreadCode } from "../confine/openings.ts";
 import { type Allowed, admissionIn, type Outcome } from "../gate/outcome.ts";
 import type { Proposal } from "../gate/proposal.ts";
-import { parseRecord, unreadable } from "../hosts/fields.ts";
+import { parseRecord, unreadable, withValueAt } from "../hosts/fields.ts";
 import type { Answer, Fields, HookOrigin, Host, ToolCall } from "../hosts/host.ts";
 import { HOSTS } from "../hosts/registry.ts";
 import { environmentOf } from "../hosts/shell/processes.ts";
@@ -88,7 +88,8 @@ function offerNarrowing(host: Host, payload: Fields, proposal: Proposal, hook: H
       root: proposal.start,
       harmlessHooks,
     });
-    return narrowed.input && host.protocol.read({ ...payload, tool_input: narrowed.input }, hook)?.operations;
+    const { read, argumentsKey = "tool_input" } = host.protocol;
+    return narrowed.input && read(withValueAt(payload, argumentsKey, narrowed.input), hook)?.operations;
   };
   return narrowed;
 }

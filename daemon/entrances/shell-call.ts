@@ -8,6 +8,7 @@ import type { Admission } from "../confine/confinement.ts";
 import type { Opening } from "../confine/openings.ts";
 import type { Launchable } from "../confine/terms.ts";
 import type { Action } from "../engine/action.ts";
+import { valueAt, withValueAt } from "../hosts/fields.ts";
 import type { Answer, Fields, Host, ToolCall } from "../hosts/host.ts";
 import { shellAbove } from "../hosts/shell/processes.ts";
 import { originalLine, type Rewriter, rewrittenLine } from "../hosts/shell/rewrite.ts";
@@ -30,12 +31,12 @@ const LONE_SURROGATE = /(?<!\\)(?:\\\\)*\\ud[89a-f]/;
 /** Undefined unless the payload is a call of a shell tool whose line the host lets a hook rewrite. */
 export function shellInputOf({ shell }: Host, payload: Fields): ShellInput | undefined {
   const key = shell?.argumentsKey(payload);
-  const given = key === undefined ? undefined : payload[key];
+  const given = key === undefined ? undefined : valueAt(payload, key);
   if (key === undefined || !isRecord(given) || typeof given.command !== "string") return undefined;
   const line = originalLine(given.command);
   if (line === given.command) return { payload, input: given, line, wasRewritten: false };
   const input = { ...given, command: line };
-  return { payload: { ...payload, [key]: input }, input, line, wasRewritten: true };
+  return { payload: withValueAt(payload, key, input), input, line, wasRewritten: true };
 }
 
 /** Runs the line that was decided, whatever the launcher's words are, and only in the folder that it was decided for. */

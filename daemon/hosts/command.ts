@@ -17,10 +17,16 @@ export interface HookOptions {
   explicitAllow?: boolean;
   /** The words of `shiin daemon start`, to run when a session starts. For machines with no service manager. */
   sessionStart?: string[];
+  /** The program that starts a confined command, for a plugin that tells its host to allow that. */
+  launcher?: string;
 }
 
 /** The `gate` timeout leaves a person time to answer. The shim denies shortly before a timeout runs out. */
-export const TIMEOUT_SECONDS: Record<HookRole, number> = { gate: 900, after: 10, session: 30, settings: 10 };
+const TIMEOUT_SECONDS: Record<HookRole, number> = { gate: 900, after: 10, session: 30, settings: 10 };
+
+export function timeoutSecondsOf({ wiring }: Host, role: HookRole): number {
+  return Math.min(TIMEOUT_SECONDS[role], wiring.longestWaitSeconds ?? Number.POSITIVE_INFINITY);
+}
 
 // Most hosts run the tool when a hook crashes or is missing, and some when it exits 2 in silence.
 const GUARD =
@@ -45,7 +51,7 @@ export function hookCommand(
     [denialFlag(host)]: role === "gate" && runner.kind !== "daemonless",
   }).flatMap(([flag, wanted]) => (wanted ? [flag] : []));
   const { variables, words } = launch(runner, host.name);
-  const line = [...words, `--timeout=${TIMEOUT_SECONDS[role]}`, ...flags].map(shellQuote).join(" ");
+  const line = [...words, `--timeout=${timeoutSecondsOf(host, role)}`, ...flags].map(shellQuote).join(" ");
   if (host.wiring.unguarded) return runner.kind === "perl" ? line : `/usr/bin/env ${variables} ${line}`;
   // One group, because a host may append the payload as a here-document, which goes to the line's last command.
   return `{ ${variables} ${line} ${role === "gate" ? GUARD : "|| true"}; }`;

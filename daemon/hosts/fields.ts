@@ -33,6 +33,17 @@ export function recordAt(fields: Fields, key: string): Fields {
   return value;
 }
 
+/** The value at a key whose parts are joined by dots. */
+export function valueAt(fields: Fields, key: string): unknown {
+  return key.split(".").reduce<unknown>((value, name) => (isRecord(value) ? value[name] : undefined), fields);
+}
+
+/** A copy of the fields, with this value at such a key. */
+export function withValueAt(fields: Fields, key: string, value: unknown): Fields {
+  const [name = "", rest] = key.split(/\.(.*)/s, 2);
+  return { ...fields, [name]: rest === undefined ? value : withValueAt(recordAt(fields, name), rest, value) };
+}
+
 /** The fields without these keys. */
 export function without(fields: Fields, keys: string[] = []): Fields {
   return Object.fromEntries(Object.entries(fields).filter(([key]) => !keys.includes(key)));

@@ -33,6 +33,8 @@ export interface Protocol {
   sent(payload: Fields): boolean;
   /** Undefined for an event that needs no decision. Throws SHIIN-HST-0001 rather than guess. */
   read(payload: Fields, origin: HookOrigin): ToolCall | undefined;
+  /** Where a payload holds the arguments of a search that `narrow` rewrites, if not in `tool_input`. Dots part the keys. */
+  argumentsKey?: string;
   /** What to print as JSON; undefined to print nothing. */
   answer(answer: Answer): Fields | undefined;
   /** For a host that loads changed settings while it runs, and asks first. */
@@ -108,6 +110,10 @@ export interface Wiring {
   folder(env: NodeJS.ProcessEnv): string;
   /** The file in that folder which takes hooks. */
   file: string;
+  /** That file is a plugin of Shiin's own, as plugin.ts describes. */
+  plugin?: boolean;
+  /** The host stops waiting for a hook soon after this, whatever timeout the hook has, and then runs the tool. */
+  longestWaitSeconds?: number;
   /** Top-level keys that the file must have. */
   required?: Fields;
   /** What the host accepts in that file beyond plain JSON. With anything else, it ignores the whole file. */
@@ -127,8 +133,8 @@ export interface Wiring {
   /** Faults that no single setting shows, given the hook file's content. */
   inspect?(settings: Fields, machine: Machine): Promise<Problem[]>;
   hardening?: Hardening[];
-  /** The administrator's file that holds these hooks, given as they would stand in the user's file. */
-  managed(settings: Fields, platform: NodeJS.Platform): Promise<ManagedFile>;
+  /** The administrator's file that holds these hooks, given as they would stand in the user's file. Absent if it has none. */
+  managed?(settings: Fields, platform: NodeJS.Platform): Promise<ManagedFile>;
 }
 
 export interface Problem {

@@ -4,10 +4,11 @@ import { delimiter, join } from "node:path";
 import { getNodeValue, type ParseError, parse as parseJsonc } from "jsonc-parser";
 import { ShiinError } from "../../proto/codes.ts";
 import type { HookSwitch } from "../base/host-facts.ts";
-import { type HookOptions, TIMEOUT_SECONDS, takesHereDocument, usesShim } from "./command.ts";
+import { type HookOptions, takesHereDocument, timeoutSecondsOf, usesShim } from "./command.ts";
 import type { Hardening, Host, Machine, ManagedFile, Problem } from "./host.ts";
 import { readSetting } from "./host-files.ts";
 import { parseObject } from "./json-text.ts";
+import { isCurrentPlugin, settingsIn } from "./plugin.ts";
 import { HOSTS } from "./registry.ts";
 import { addHooks, findHooks, type InstalledHook } from "./settings.ts";
 
@@ -23,9 +24,13 @@ export function settingsFile({ wiring }: Host, env: NodeJS.ProcessEnv): string {
   return join(wiring.folder(env), wiring.file);
 }
 
-/** The administrator-level file that would hold the same hooks. */
-export function managedFile(host: Host, options: HookOptions, platform = process.platform): Promise<ManagedFile> {
-  return host.wiring.managed(JSON.parse(addHooks(host, "", options)), platform);
+/** The administrator-level file that would hold the same hooks, if the host has one. */
+export async function managedFile(
+  host: Host,
+  options: HookOptions,
+  platform = process.platform,
+): Promise<ManagedFile | undefined> {
+  return host.wiring.managed?.(JSON.parse(addHooks(host, "", options)), platform);
 }
 
 /** Whether the host's own user-level hooks are in place and put every call before Shiin. */
@@ -33,7 +38,7 @@ export function isFullyHooked(host: Host, env: NodeJS.ProcessEnv): boolean {
   const file = settingsFile(host, env);
   try {
     const text = readFileSync(file, "utf8");
-    const settings = getNodeValue(parseObject(text));
+    const settings = getNodeValue(parseObject(settingsIn(host, text)));
     const isLoaded = Object.entries(host.wiring.required ?? {}).every(([key, value]) => settings[key] === value);
     return (
       isLoaded && [...strictnessProblems(host, file, text), ...gateFaults(host, findHooks(host, text))].length === 0
@@ -57,13 +62,13 @@ export async function findProblems(host: Host, machine: Machine): Promise<Proble
   if (!hooks.some(({ role }) => role === "gate")) {
     return [{ severity: "off", message: `${file} has no Shiin hook.`, remedy }];
   }
+  const faults = [...gateFaults(host, hooks), ...afterFaults(host, hooks), ...pluginFaults(host, text)];
   const problems = [
     ...strictnessProblems(host, file, text),
-    ...gateFaults(host, hooks).map((fault): Problem => ({ severity: "weak", message: `${file}: ${fault}`, remedy })),
-    ...afterFaults(host, hooks).map((fault): Problem => ({ severity: "weak", message: `${file}: ${fault}`, remedy })),
+    ...faults.map((fault): Problem => ({ severity: "weak", message: `${file}: ${fault}`, remedy })),
     ...outdatedLineProblems(host, hooks, machine).map((found) => ({ ...found, remedy })),
     ...host.wiring.switches(machine).flatMap(switchProblems),
-    ...((await host.wiring.inspect?.(getNodeValue(parseObject(text)), machine)) ?? []),
+    ...((await host.wiring.inspect?.(getNodeValue(parseObject(settingsIn(host, text))), machine)) ?? []),
   ];
   for (const step of host.wiring.hardening ?? []) problems.push(...(await hardeningProblems(step, machine)));
   return problems;
@@ -71,6 +76,7 @@ export async function findProblems(host: Host, machine: Machine): Promise<Proble
 
 /** Shiin edits a file that has these, and keeps them, but the host may not read it. */
 function strictnessProblems({ title, wiring }: Host, file: string, text: string): Problem[] {
+  if (wiring.plugin) return [];
   const json = text.replace(/^\uFEFF/, "");
   const errors: ParseError[] = [];
   parseJsonc(json, errors, { disallowComments: !wiring.tolerates?.includes("comments") });
@@ -95,7 +101,7 @@ function gateFaults(host: Host, hooks: InstalledHook[]): string[] {
     if (!hook) return [`${name} has no Shiin hook.`];
     if (hook.matcher !== undefined) return [`the ${name} hook only sees tools that match "${hook.matcher}".`];
     if (hook.entry.async === true) return [`the ${name} hook is "async", so its answer comes too late.`];
-    return Object.entries(host.wiring.entry(hook.command, "gate", TIMEOUT_SECONDS.gate))
+    return Object.entries(host.wiring.entry(hook.command, "gate", timeoutSecondsOf(host, "gate")))
       .filter(([key, value]) => hook.entry[key] !== value)
       .map(([key, value]) => `the ${name} hook should have "${key}": ${JSON.stringify(value)}.`);
   });
@@ -108,6 +114,12 @@ function afterFaults(host: Host, hooks: InstalledHook[]): string[] {
     ({ name, role }) => role === "after" && !hooks.some(({ event }) => event === name),
   );
   return missing.map(({ name }) => `${name} has no Shiin hook, so undo cannot tell an agent's changes from yours.`);
+}
+
+/** The host skips a plugin that does not load, and the test call passes through only the hook line in it. */
+function pluginFaults(host: Host, text: string): string[] {
+  if (!host.wiring.plugin || isCurrentPlugin(host, text)) return [];
+  return [`the plugin was edited or is from another release, so ${host.title} may not run the hook.`];
 }
 
 /** Release 0.1.0 wrote lines that lose a payload given as a here-document, and that do not carry the host's denial. */

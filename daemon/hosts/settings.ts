@@ -1,10 +1,12 @@
-// Shiin's hooks in the text of a host's settings. Pure. Text that cannot be understood throws SHIIN-HST-0002,
-// whose message starts with the line: the caller knows the file's name.
+// Shiin's hooks in the text of a host's settings. Nothing here writes a file. Text that cannot be understood throws
+// SHIIN-HST-0002, whose message starts with the line: the caller knows the file's name.
 import { getNodeValue, type Node } from "jsonc-parser";
 import { canonicalJson } from "../../proto/canonical.ts";
-import { type HookOptions, hookCommand, isOurCommand, TIMEOUT_SECONDS } from "./command.ts";
+import { type HookOptions, hookCommand, isOurCommand, timeoutSecondsOf } from "./command.ts";
 import type { Fields, HookRole, Host } from "./host.ts";
 import { append, faultAt, member, parseObject, remove } from "./json-text.ts";
+import { assertReplaceablePlugin, isOurPlugin, pluginText, settingsIn } from "./plugin.ts";
+import { launchPrefix } from "./shell/rewrite.ts";
 
 export interface InstalledHook {
   event: string;
@@ -19,6 +21,11 @@ export interface InstalledHook {
 /** The text with exactly the hooks that `options` ask for. Pass "" for a file that does not exist. */
 export function addHooks(host: Host, text: string, options: HookOptions): string {
   const wanted = wantedHooks(host, options);
+  if (host.wiring.plugin) {
+    assertReplaceablePlugin(text);
+    const hooks = Object.fromEntries(wanted.map(({ event, entry }) => [event, [entry]]));
+    return pluginText(host, { hooks, launch: options.launcher && launchPrefix(options.launcher) });
+  }
   const present = findHooks(host, text).map(({ event, entry, matcher }) => ({ event, entry, matcher }));
   const summary = (hooks: object[]) => hooks.map(canonicalJson).sort().join();
   let edited = text.trim() ? text : "{}\n";
@@ -36,7 +43,7 @@ export function addHooks(host: Host, text: string, options: HookOptions): string
 }
 
 export function findHooks(host: Host, text: string): InstalledHook[] {
-  return locate(host, text).map(({ event, node, command }) => {
+  return locate(host, settingsIn(host, text)).map(({ event, node, command }) => {
     const matcher = member(host.wiring.grouped ? node.parent?.parent?.parent : node, "matcher")?.value;
     return {
       event,
@@ -50,6 +57,7 @@ export function findHooks(host: Host, text: string): InstalledHook[] {
 
 /** The text without Shiin's hooks, or the groups and lists that held nothing else. */
 export function removeHooks(host: Host, text: string): string {
+  if (host.wiring.plugin) return isOurPlugin(text) ? "" : text;
   const [found] = locate(host, text);
   return found ? removeHooks(host, remove(text, outermostSole(found.node))) : text;
 }
@@ -86,7 +94,7 @@ function wantedHooks(host: Host, options: HookOptions): { event: string; entry: 
   return host.wiring.events.flatMap((event) => {
     const command = hookCommand(host, options, event);
     if (command === undefined) return [];
-    return [{ event: event.name, entry: host.wiring.entry(command, event.role, TIMEOUT_SECONDS[event.role]) }];
+    return [{ event: event.name, entry: host.wiring.entry(command, event.role, timeoutSecondsOf(host, event.role)) }];
   });
 }
 

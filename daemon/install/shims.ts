@@ -4,6 +4,7 @@ import { basename, join } from "node:path";
 import { readText, replaceFile } from "../base/files.ts";
 import { type Home, locateHome } from "../base/home.ts";
 import { installedFile } from "../base/install.ts";
+import { launcherFiles } from "../confine/launcher.ts";
 import type { HookOptions, Runner } from "../hosts/command.ts";
 import { lastingNode, type Manager, programFolders } from "./service/manager.ts";
 
@@ -41,7 +42,13 @@ function copyOf(home: Home, shim: string): string {
 /** The hooks of a person's machine: user-level, through the shim, and starting the daemon where nothing else does. */
 export function userHooks(home: Home, manager: Manager, explicitAllow: boolean): HookOptions {
   const sessionStart = manager.name === "none" ? startCommand(home) : undefined;
-  return { runner: chooseRunner(home), ambient: true, explicitAllow, sessionStart };
+  return {
+    runner: chooseRunner(home),
+    ambient: true,
+    explicitAllow,
+    sessionStart,
+    launcher: launcherFiles(home).program,
+  };
 }
 
 /** Starts the daemon that the hooks call, whatever environment a launcher or a project has given the host. */

@@ -10,6 +10,8 @@ export interface Agent {
   package: string;
   /** Its name on PATH, and the file in node_modules that this stands for. */
   program: [name: string, file: string];
+  /** It needs a newer Node.js than Shiin does, and gets `NEWER_NODE`. */
+  needsNewerNode?: boolean;
   /** For one headless run. */
   args: string[];
   env(model: string): Record<string, string>;
@@ -25,6 +27,8 @@ export interface Agent {
 
 const KEY = "not-a-real-key-0123456789";
 const PLATFORM = `${process.platform}-${process.arch}`;
+/** The official build, which is what npm's `node` package installs. */
+export const NEWER_NODE = { package: `node-${PLATFORM.replace(/^darwin-arm64$/, "bin-$&")}`, version: "22.24.0" };
 const json = JSON.stringify;
 const patch = (body: string): ToolUse => ({ name: "apply_patch", input: `*** Begin Patch\n${body}\n*** End Patch\n` });
 

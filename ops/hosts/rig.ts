@@ -1,11 +1,12 @@
 // A real coding agent on a scratch machine, whose only model is a script.
 import { type ChildProcess, spawn } from "node:child_process";
 import { once } from "node:events";
-import { existsSync, mkdirSync, symlinkSync } from "node:fs";
+import { existsSync, mkdirSync, symlinkSync, writeFileSync } from "node:fs";
 import { delimiter, dirname, join } from "node:path";
 import { text } from "node:stream/consumers";
+import { shellQuote } from "../../daemon/base/text.ts";
 import { Scratch } from "../scratch.ts";
-import { type Agent, HOSTS_DIR } from "./agents.ts";
+import { type Agent, HOSTS_DIR, NEWER_NODE } from "./agents.ts";
 import { type Script, ScriptedModel } from "./model.ts";
 import { Tmux } from "./tmux.ts";
 
@@ -30,7 +31,10 @@ export class Rig extends Scratch {
     if (!existsSync(program)) throw new Error(`Run \`npx tsx ops/install-hosts.ts ${this.#agent.host}\` first.`);
     const bin = join(this.dir, "bin");
     mkdirSync(bin);
-    symlinkSync(program, join(bin, name));
+    if (this.#agent.needsNewerNode) {
+      const words = [join(packages, NEWER_NODE.package, "bin/node"), program].map(shellQuote);
+      writeFileSync(join(bin, name), `#!/bin/sh\nexec ${words.join(" ")} "$@"\n`, { mode: 0o755 });
+    } else symlinkSync(program, join(bin, name));
     const url = await this.model.listen();
     const PATH = [bin, dirname(node), "/usr/bin", "/bin"].join(delimiter);
     // Whatever else it asks for goes to the model's server, which is no proxy, and so fails.
@@ -47,7 +51,7 @@ export class Rig extends Scratch {
     const host = spawn(this.#agent.program[0], args, {
       ...this.user,
       cwd,
-      env: this.env,
+      env: { ...this.env, PWD: cwd },
       stdio: ["ignore", "pipe", "pipe"],
     });
     this.#running = host;

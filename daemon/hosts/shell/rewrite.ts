@@ -7,7 +7,7 @@ import type { Fields, Machine } from "../host.ts";
 
 /** What a host's module says about its shell tools. */
 export interface ShellTools {
-  /** The member of the payload that holds a shell tool's arguments. Undefined for any other tool. */
+  /** Where the payload holds a shell tool's arguments, with dots between keys. Undefined for any other tool. */
   argumentsKey(payload: Fields): string | undefined;
   /** What in the host's settings would let the original line run, or keep the rewritten one from running. */
   hindrance(machine: ShellMachine): Hindrance | undefined;

@@ -115,7 +115,7 @@ test("a new host's hook file and switches are protected even if its module lists
 
 test("the build hands down every host's facts, and the shared files name no host", () => {
   expect(hostFacts()).toEqual(collectHostFacts(HOSTS));
-  const names = new RegExp(HOSTS.map(({ name }) => name.split("-")[0]).join("|"), "i");
+  const names = new RegExp(HOSTS.map(({ name }) => `(?<![a-z])${name.split("-")[0]}(?![a-z])`).join("|"), "i");
   const shared = ["policies/builtin.toml", "policies/standard.toml", "shims/shim.pl", "shims/forward.ts"];
   expect(shared.filter((file) => names.test(readText(file)))).toEqual([]);
 });

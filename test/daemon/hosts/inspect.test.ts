@@ -105,7 +105,7 @@ test.each([
   expect(sandboxProblems({ env: { HOME: home, ...env }, root: project }, [], "darwin")).toHaveLength(count);
 });
 
-test.each(HOSTS)("$name's managed file holds the same hooks", async (host) => {
+test.each(HOSTS.filter(({ wiring }) => wiring.managed))("$name's managed file holds the same hooks", async (host) => {
   const { path, text } = await managedFile(host, options, "linux");
   expect(path).toMatch(/^\/etc\//);
   const held = path.endsWith(".toml") ? parse(text) : JSON.parse(text);

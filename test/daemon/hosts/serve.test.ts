@@ -39,13 +39,15 @@ async function waysOf(ask) {
 const everywhere = (way, except = {}) => ({ ...Object.fromEntries(NAMES.map((name) => [name, way])), ...except });
 
 describe("an allow", () => {
-  test("is silence, except to Cursor and to a Claude Code whose prompts it replaces", async () => {
+  test("is silence, except to Cursor, to a plugin and to a Claude Code whose prompts it replaces", async () => {
     const { write } = governed();
-    const outputs = (hook) => Promise.all(NAMES.map(async (host) => (await write(host, "a", hook)).output));
-    const cursor = { permission: "allow" };
-    expect(await outputs({})).toEqual([undefined, undefined, cursor, undefined, undefined]);
+    const outputs = async (hook) =>
+      Object.fromEntries(await Promise.all(NAMES.map(async (host) => [host, (await write(host, "a", hook)).output])));
+    const plugins = HOSTS.filter(({ wiring }) => wiring.plugin).map(({ name }) => [name, { decision: "allow" }]);
+    const said = { cursor: { permission: "allow" }, ...Object.fromEntries(plugins) };
+    expect(await outputs({})).toEqual(said);
     const claude = { hookSpecificOutput: expect.objectContaining({ permissionDecision: "allow" }) };
-    expect(await outputs({ explicitAllow: true })).toEqual([claude, undefined, cursor, undefined, undefined]);
+    expect(await outputs({ explicitAllow: true })).toEqual({ ...said, "claude-code": claude });
   });
 
   test.each([
@@ -256,14 +258,14 @@ test("a payload that cannot be read is denied on every host, with its fault name
     [" \n", "is empty"],
     ['{"hunter2', "is not valid JSON"],
     ['["hunter2"]', "is not a JSON object"],
-    ['{"cwd":"hunter2"}', 'has no "tool_name"'],
-    ['{"hook_event_name":"Stop"}', '"Stop" event'],
+    ['{"cwd":"hunter2"}', 'has no "tool'],
+    ['{"hook_event_name":"Stop"}', /"Stop" event|has no "tool/],
     [`"${"é".repeat(LIMITS.payloadBytes / 2)}"`, "over the limit of 16 MiB"],
   ];
   for (const host of NAMES) {
     for (const [payload, fault] of faults) {
       const { decision, stderr, stdout } = await send(host, payload);
-      expect([decision, stderr]).toEqual(["deny", expect.stringContaining(fault)]);
+      expect([decision, stderr]).toEqual(["deny", expect.stringMatching(fault)]);
       expect(stdout + stderr).not.toContain("hunter2");
     }
   }
