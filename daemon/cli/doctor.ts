@@ -1,3 +1,4 @@
+import { locateHome } from "../base/home.ts";
 import { VERSION } from "../base/install.ts";
 import { plural } from "../base/text.ts";
 import type { Host } from "../hosts/host.ts";
@@ -5,6 +6,7 @@ import { enforcementLevel } from "../install/confinement.ts";
 import { examineInstallation } from "../install/doctor/examine.ts";
 import { hookedHosts } from "../install/doctor/hosts.ts";
 import { hasProblem, type InstallFinding, ok } from "../install/findings.ts";
+import { checkRequiredSandbox, checkTeam } from "../team/findings.ts";
 import { printFindings } from "./findings.ts";
 import { openHere } from "./here.ts";
 import { colour, print, printJson } from "./output.ts";
@@ -12,6 +14,8 @@ import { colour, print, printJson } from "./output.ts";
 export async function doctor({ json }: { json?: boolean }): Promise<void> {
   const hooked = hookedHosts();
   const { findings, confinement } = await examineInstallation(hooked, () => openHere({ create: false }));
+  const unconfined = hooked.flatMap(({ host }) => (confinement.confined.includes(host) ? [] : host.name));
+  findings.push(...checkTeam(locateHome()), ...checkRequiredSandbox(locateHome(), unconfined));
   const healthy = !hasProblem(findings);
   if (!healthy) process.exitCode = 1;
   const hosts = hooked.map(({ host }) => ({

@@ -12,6 +12,7 @@ import { addLearningCommands } from "./commands/learn.ts";
 import { addMcpCommands } from "./commands/mcp.ts";
 import { addPolicyCommands } from "./commands/policy.ts";
 import { addSetupCommands } from "./commands/setup.ts";
+import { addTeamCommands } from "./commands/team.ts";
 import { addUndoCommands } from "./commands/undo.ts";
 
 export function createProgram(): Command {
@@ -30,6 +31,7 @@ export function createProgram(): Command {
   addPolicyCommands(program);
   addLearningCommands(program);
   addHushSpecCommands(program);
+  addTeamCommands(program);
   program.commandsGroup("Tasks and approvals:");
   addApprovalCommands(program);
   program.commandsGroup("Undo:");

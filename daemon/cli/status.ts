@@ -12,6 +12,7 @@ import { syncClock } from "../store/clock.ts";
 import { usableGrants } from "../store/grants.ts";
 import { openHolds } from "../store/holds.ts";
 import { activeTask } from "../store/tasks.ts";
+import { checkRequiredSandbox, checkTeam } from "../team/findings.ts";
 import { printFindings } from "./findings.ts";
 import { type Here, openHere } from "./here.ts";
 import { obstacleForAgent, obstacleHere } from "./obstacle.ts";
@@ -45,16 +46,25 @@ async function protectionOf(here: Here): Promise<InstallFinding[]> {
     thrownProblem("policy", thrown, "Run `shiin doctor`."),
   ]);
   const names = hooked.map(({ host }) => host.name);
-  const common = [...policy, ...checkMode(here)];
+  const common = [...policy, ...checkTeam(home), ...checkMode(here)];
   if (hooked.length === 0)
     return [...common, problem("hooks", "No coding agent has Shiin's hook.", "Run `shiin setup`.")];
   const hooks = ok("hooks", names.join(", "));
-  if (!hooked.some(({ usesShim }) => usesShim)) return [...common, hooks];
+  if (!hooked.some(({ usesShim }) => usesShim)) return [...common, hooks, ...checkRequiredSandbox(home, names)];
   const obstacle = await obstacleHere(home, {});
   const confined = obstacle ? [] : names.filter((name) => !obstacleForAgent(name, home, workspace.root));
   const sandbox =
     confined.length > 0 ? `on for ${confined.join(", ")}` : `off. ${obstacle ?? "`shiin doctor` says why."}`;
-  return [...common, hooks, ...(await checkDaemon(home, hooked)), ok("sandbox", sandbox)];
+  return [
+    ...common,
+    hooks,
+    ...(await checkDaemon(home, hooked)),
+    ok("sandbox", sandbox),
+    ...checkRequiredSandbox(
+      home,
+      names.filter((name) => !confined.includes(name)),
+    ),
+  ];
 }
 
 function activityOf({ store, workspace: { root, project } }: Here) {

@@ -9,6 +9,7 @@ import { hasProblem } from "../install/findings.ts";
 import { removeAllHooks, removeDaemon, stillWrapped, unenrolAll } from "../install/uninstall.ts";
 import { untrustProjects } from "../operator/trust.ts";
 import { policyFileOf } from "../policy/load.ts";
+import { readMembership } from "../policy/membership.ts";
 import { enrolledRoots } from "../store/trust.ts";
 import { makeChange } from "./change.ts";
 import { forTerminal, printFindings } from "./findings.ts";
@@ -23,6 +24,7 @@ export async function uninstallProject(): Promise<void> {
   else if (existsSync(policyFileOf(root)))
     print(forTerminal(`${root} was not set up. Its policy file no longer restricts.`));
   else print(forTerminal(`${root} was not set up.`));
+  if (attempt(() => readMembership(home))) print("Your team's policy still applies there.");
   if (existsSync(home.userPolicy)) print(forTerminal(`Your own policy in ${home.userPolicy} still governs it.`));
   else printFindings(...stillWrapped(store, root));
   printLeft([

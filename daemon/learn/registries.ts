@@ -26,12 +26,12 @@ export async function proposeRegistries(store: Store, held: HoldWithExcerpt): Pr
       remedy: "Give the id of one, from `shiin why`, or leave out --registry.",
     });
   }
-  const { trusted } = await new Policies(DOCUMENT_FORMAT).inForce(store, findWorkspace(store, held.root));
+  const { trusted, restricting } = await new Policies(DOCUMENT_FORMAT).inForce(store, findWorkspace(store, held.root));
   const effects = connections.map((effect) => ({ ...effect, registry: true as const }));
   const asRegistries: Action = { ...held.action, action_type: "net.connect", effects, line: undefined, objections: [] };
-  const verdict = verdictUnder(trusted, asRegistries);
+  const verdict = verdictUnder([trusted, ...restricting.filter(({ snapshot }) => snapshot.ceiling)], asRegistries);
   const [finding] = verdict.decision === "allow" ? [] : decisiveFindings(verdict);
-  if (finding?.result === "uncovered") {
+  if (finding?.result === "uncovered" && !finding.team) {
     throw new ShiinError(
       Code.invalidInput,
       "This project's policy does not allow $REGISTRIES, so it would stay blocked.",

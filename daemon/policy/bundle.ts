@@ -19,6 +19,13 @@ export interface OpenedBundle {
   keys: TeamKey[];
 }
 
+/** What places a bundle among its team's others. */
+export interface BundleStanding {
+  digest: Digest;
+  version: number;
+  signer: TeamKey;
+}
+
 /** Undefined unless it is an Ed25519 key. */
 export function keyObjectOf(key: TeamKey): KeyObject | undefined {
   const object = attempt(() => createPublicKey({ key: Buffer.from(key, "base64"), format: "der", type: "spki" }));
@@ -54,9 +61,12 @@ export function openBundle(text: string, trusted: TeamKey): OpenedBundle {
 }
 
 /** A key's versions count only among themselves, so that a stolen key cannot outbid the one that replaces it. */
-export function supersedes(next: OpenedBundle, current: OpenedBundle): boolean {
-  const signer = signerOf(current);
-  return signerOf(next) === signer ? next.bundle.version > current.bundle.version : next.keys.includes(signer);
+export function supersedes(next: OpenedBundle, { signer, version }: BundleStanding): boolean {
+  return signerOf(next) === signer ? next.bundle.version > version : next.keys.includes(signer);
+}
+
+export function standingOf(opened: OpenedBundle): BundleStanding {
+  return { digest: opened.digest, version: opened.bundle.version, signer: signerOf(opened) };
 }
 
 export function signerOf({ keys }: OpenedBundle): TeamKey {

@@ -6,7 +6,15 @@ import { readText, stampOf } from "../base/files.ts";
 import type { Home } from "../base/home.ts";
 import { didYouMean } from "../base/suggest.ts";
 import { printable, withPlainLineEnds } from "../base/text.ts";
-import { keyObjectOf, type OpenedBundle, openBundle, refusedBundle, supersedes, type TeamKey } from "./bundle.ts";
+import {
+  keyObjectOf,
+  type OpenedBundle,
+  openBundle,
+  refusedBundle,
+  standingOf,
+  supersedes,
+  type TeamKey,
+} from "./bundle.ts";
 import { type Source, sourceFrom } from "./source.ts";
 import type { TeamSettings } from "./team-settings.ts";
 
@@ -94,7 +102,7 @@ function teamFrom(membership: Membership, copies: string[]): Team {
   for (const file of copies.filter((each) => stampOf(each) !== undefined)) {
     try {
       const team = teamOf(membership, openBundle(readText(file), membership.key));
-      if (!newest || supersedes(team, newest)) newest = team;
+      if (!newest || supersedes(team, standingOf(newest))) newest = team;
     } catch (thrown) {
       fault = `cannot be used from ${file} (${messageOf(thrown).replace(/\.$/, "")})`;
     }

@@ -37,7 +37,7 @@ import {
 import type { KeyPath } from "./locate.ts";
 import { PRESETS, type Preset, presetFile } from "./presets.ts";
 import { Reader } from "./reader.ts";
-import { readTeamSettings, type TeamSettings } from "./team-settings.ts";
+import { checkTeamSettings, readTeamSettings, type TeamSettings } from "./team-settings.ts";
 
 /** One policy file, with the preset that it extends merged in. Use it only if no diagnostic is an error. */
 export interface PolicyFile {
@@ -141,6 +141,7 @@ export function parsePolicy(source: string, file: string): PolicyFile {
   };
   const policy = withPreset(reader, top, own);
   warnOfMissingCapabilities(reader, own.rules, Object.values(policy.capabilities));
+  if (top.team !== undefined) checkTeamSettings(reader, policy);
   const { diagnostics } = reader;
   // Sorting looks up every line, which a valid policy should not wait for.
   if (diagnostics.some(({ severity }) => severity === "error")) diagnostics.sort((a, b) => a.line - b.line);

@@ -1,6 +1,6 @@
 // The [team] table of a policy file. It counts only in a team's signed bundle.
 import { Code } from "../../proto/codes.ts";
-import type { TeamRef } from "../../proto/policy.ts";
+import type { Capability, TeamRef } from "../../proto/policy.ts";
 import type { Reader } from "./reader.ts";
 
 export interface TeamSettings extends TeamRef {
@@ -12,7 +12,7 @@ export interface TeamSettings extends TeamRef {
   refresh_minutes: number;
 }
 
-export const DEFAULT_REFRESH_MINUTES = 15;
+const DEFAULT_REFRESH_MINUTES = 15;
 const MAX_REFRESH_MINUTES = 24 * 60;
 /** The name and the contact are logged with each of the team's objections. */
 const MAX_LABEL_LENGTH = 200;
@@ -42,6 +42,24 @@ export function readTeamSettings(reader: Reader, value: unknown): TeamSettings {
     require_confinement: flag("require_confinement"),
     refresh_minutes: Number(minutes),
   };
+}
+
+/** For a file that has the table. */
+export function checkTeamSettings(
+  reader: Reader,
+  { team, capabilities }: { team: TeamSettings; capabilities: Record<string, Capability> },
+): void {
+  if (/\/(\.shiin\/policy|personal)\.toml$/.test(reader.file)) {
+    const message = "[team] counts only in a bundle that `shiin team sign` made, and does nothing here.";
+    reader.report(["team"], { code: Code.policyValue, severity: "warning", message });
+  }
+  const key = team.exclusive ? "exclusive" : team.remotes.length > 0 ? "remotes" : undefined;
+  if (key === undefined || Object.values(capabilities).some(({ allow }) => allow)) return;
+  reader.report(["team", key], {
+    code: Code.policyValue,
+    message: `With \`${key}\` this policy must allow by itself, and it grants no capability, so every action would be denied.`,
+    fix: 'Add extends = "standard", or a capability with allow = true.',
+  });
 }
 
 function checkRemote(pattern: string) {

@@ -10,6 +10,7 @@ import { preview } from "../gate/preview.ts";
 import { Sandbox } from "../gate/sandbox.ts";
 import { Authenticator, newCredential } from "../operator/authenticator.ts";
 import { setOf } from "../policy/load.ts";
+import { TeamRefresher } from "../team/refresher.ts";
 import { findWorkspace } from "../workspace/workspace.ts";
 import { SocketClaim } from "./listen.ts";
 import { failureLogger, openLog } from "./log.ts";
@@ -23,11 +24,18 @@ export async function serve(env: NodeJS.ProcessEnv, { operator = false }): Promi
   const claim = new SocketClaim(home);
 
   const log = openLog(home.daemonLog, env.SHIIN_LOG);
-  const onFailure = failureLogger(log);
+  const logFailure = failureLogger(log);
+  const onFailure = (error: ShiinError) => {
+    logFailure(error);
+    if (error.code === Code.bundleMissing) refresher.refreshIfDue();
+  };
   const gate = new Gate(env, {
     sandbox: (gate) => new Sandbox(gate, (thrown) => onFailure(ShiinError.from(thrown))),
     onFailure,
   });
+  const refresher = new TeamRefresher(gate, (thrown) =>
+    log.warn({ code: ShiinError.from(thrown).code }, "the team's bundle was not refreshed"),
+  );
   const credential = operator ? newCredential() : undefined;
   const approvals = new Approvals(gate);
   const server = new RpcServer(approvals, new Authenticator(credential), log, onFailure);
@@ -52,6 +60,7 @@ export async function serve(env: NodeJS.ProcessEnv, { operator = false }): Promi
   const signalled = new Promise<string>((resolve) => {
     for (const name of ["SIGTERM", "SIGINT", "SIGHUP"]) process.on(name, resolve);
   });
+  refresher.start();
   const signal = await Promise.race([signalled, claim.keep(server.listener)]);
   if (!signal || claim.isLost()) {
     // Closing would remove the socket and write to the database, and both may be another daemon's by now.
@@ -61,6 +70,7 @@ export async function serve(env: NodeJS.ProcessEnv, { operator = false }): Promi
   log.info({ signal }, "stopping");
   await claim.release(async () => {
     approvals.close();
+    await refresher.close();
     await server.close();
     await gate.close();
   });

@@ -11,9 +11,10 @@ type Switches = typeof import("../../operator/switches.ts");
 
 export async function pause(minutes: number): Promise<void> {
   const until = await flip((switches, project) => switches.startPausing(project, minutes));
+  const { enforcedWhileMonitoring } = await import("../../state/monitor.ts");
   print(
     `Paused for ${plural(minutes, "minute")}, until ${new Date(until).toTimeString().slice(0, 5)}, in every project.`,
-    "Actions are still decided and recorded, but only built-in protections are enforced. `shiin resume` ends it sooner.",
+    `Actions are still decided and recorded, but ${enforcedWhileMonitoring(locateHome())}. \`shiin resume\` ends it sooner.`,
   );
   warnOfPanic(locateHome());
 }

@@ -3,8 +3,10 @@ import { existsSync, statSync } from "node:fs";
 import { resolve } from "node:path";
 import type { Task, Usage } from "../../../proto/action.ts";
 import { Code, ShiinError } from "../../../proto/codes.ts";
+import { attempt } from "../../base/disk.ts";
 import { plural, printable } from "../../base/text.ts";
 import { closeTask, openTask, widenTask } from "../../operator/tasks.ts";
+import { readMembership } from "../../policy/membership.ts";
 import { secondsAfter } from "../../state/transitions.ts";
 import { syncClock } from "../../store/clock.ts";
 import { reservedOf } from "../../store/holds.ts";
@@ -32,7 +34,7 @@ export async function startTask(description: string, options: StartOptions): Pro
   const task = declare(description, options, workspace.root, syncClock(store));
   await makeChange(store, openTask(workspace, task));
   report(store, workspace.root, options);
-  if (!workspace.enrolled && !existsSync(home.userPolicy)) {
+  if (!workspace.enrolled && !existsSync(home.userPolicy) && !attempt(() => readMembership(home))) {
     warn(`No policy governs ${printable(workspace.root)}, so nothing enforces this task yet. Run \`shiin setup\`.`);
   }
 }

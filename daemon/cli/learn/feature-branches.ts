@@ -19,8 +19,11 @@ export async function offerFeatureBranches(
   { yes, featureBranches }: { yes?: boolean; featureBranches?: boolean },
 ): Promise<InstallFinding[]> {
   const amender = new Amender(store, findWorkspace(store, root), "personal");
-  const { rules, snapshot } = (await amender.inForce()).trusted;
+  const { trusted, team } = await amender.inForce();
+  const { rules, snapshot } = trusted;
   if (featureBranches === false || rules.some(({ effect, branches }) => effect === "allow" && branches)) return [];
+  if (team && (team.settings.exclusive || settingOf(team.layer.policy.risk.remote_write).decision !== "allow"))
+    return featureBranches ? [ok("pushes", "are for the team's policy to allow")] : [];
   if (settingOf(snapshot.risk?.remote_write).decision === "deny")
     return featureBranches ? [ok("pushes", "stay denied, because the policy denies remote_write")] : [];
   if (!featureBranches) {

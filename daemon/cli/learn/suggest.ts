@@ -1,7 +1,9 @@
 import { plural } from "../../base/text.ts";
+import { isTeamsVerdict } from "../../engine/ceiling.ts";
 import { historyOf } from "../../learn/history.ts";
 import { tomlOf } from "../../learn/rules.ts";
-import { suggest } from "../../learn/suggest.ts";
+import { suggest, verdictUnder } from "../../learn/suggest.ts";
+import { listOf } from "../../policy/load.ts";
 import { openHere } from "../here.ts";
 import { obstacleHere } from "../obstacle.ts";
 import { print, printJson } from "../output.ts";
@@ -15,7 +17,12 @@ export async function suggestCommand(paths: string[], options: HistoryOptions): 
   const confines = (await obstacleHere(context.store.home, options)) === undefined;
   const history = await withTranscripts({ paths, since, confines }, (transcripts) => historyOf(transcripts, context));
 
-  const { open, suggestions } = suggest(context.policies.trusted, history, MAX_SUGGESTIONS);
+  // No rule that a member adds removes what the team holds.
+  const { policies } = context;
+  const own = history.filter(
+    ({ action }) => !(policies.team && isTeamsVerdict(verdictUnder(listOf(policies), action))),
+  );
+  const { open, suggestions } = suggest(policies.trusted, own, MAX_SUGGESTIONS);
   const saved = suggestions.reduce((sum, { saves }) => sum + saves, 0);
   if (json) return printJson({ interruptions: open, saved, suggestions });
   if (saved === 0) {

@@ -12,10 +12,10 @@ export async function testPolicy(named: string | undefined, { json = false }): P
   const failed = results.filter(({ passed }) => !passed).length;
   process.exitCode = failed > 0 ? 1 : 0;
   if (json) printJson({ cases: results, failed });
-  else print(...results.map(describe), "", `${results.length} case(s), ${failed} failed`);
+  else print(...results.map(describeCase), "", `${results.length} case(s), ${failed} failed`);
 }
 
-function describe({ id, passed, expected, got, error }: PolicyCaseResult): string {
+export function describeCase({ id, passed, expected, got, error }: PolicyCaseResult): string {
   if (passed) return `${colour.green("ok")}      ${printable(id)}  ${got?.reason}`;
   const problem = error ?? `expected ${expected?.decision}/${expected?.reason}, got ${got?.decision}/${got?.reason}`;
   return `${colour.red("FAILED")}  ${printable(id)}  ${printable(problem.replaceAll("\n", " "))}`;

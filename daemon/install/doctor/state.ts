@@ -12,7 +12,7 @@ import type { Home } from "../../base/home.ts";
 import { plural, shellQuote } from "../../base/text.ts";
 import { DOCUMENT_FORMAT } from "../../extensions/documents.ts";
 import { Policies, policyFileOf } from "../../policy/load.ts";
-import { pausedUntil } from "../../state/monitor.ts";
+import { enforcedWhileMonitoring, pausedUntil } from "../../state/monitor.ts";
 import { isPanicked } from "../../state/panic.ts";
 import { syncClock } from "../../store/clock.ts";
 import { explainStoreError, lockedDatabase } from "../../store/store.ts";
@@ -55,13 +55,21 @@ export async function checkPolicy({ home, store, workspace }: Here, hooked: Hook
     return [ok("policy", "the file that `shiin setup --ci` named, and no other")];
   }
   const policies = await new Policies(DOCUMENT_FORMAT).inForce(store, workspace);
-  if (!policies.governs) return [problem("policy", "No trusted policy governs this folder.", "Run `shiin setup`.")];
+  if (!policies.governs)
+    return [
+      problem(
+        "policy",
+        `No trusted policy governs this folder.${policies.team ? " The team's only restricts here." : ""}`,
+        "Run `shiin setup`.",
+      ),
+    ];
   const file = policyFileOf(workspace.root);
   const layers = policies.trusted.snapshot.layers.flatMap(({ name, rules }) => {
     const count = plural(rules.length, "rule");
     if (name === "user") return [ok("policy", `${home.userPolicy}, ${count}`)];
     return name === "workspace" ? [ok("policy", `${existsSync(file) ? file : "no file here"}, ${count} trusted`)] : [];
   });
+  if (policies.remote) layers.unshift(ok("policy", `the team's, for the remote ${policies.remote}`));
   if (!policies.untrusted) return layers;
   return [...layers, warning("trust", `${file} has changes, which can only restrict for now.`, "Run `shiin trust`.")];
 }
@@ -70,7 +78,7 @@ export function checkMode({ home, store, workspace }: Here): InstallFinding[] {
   if (isPanicked(home, workspace.root)) {
     return [problem("mode", "Panic: every action is denied.", "Run `shiin panic --lift` when it is safe.")];
   }
-  const unenforced = "only built-in protections are enforced";
+  const unenforced = enforcedWhileMonitoring(home);
   if (readConfig(home).mode === "monitor") {
     return [warning("mode", `Monitor: ${unenforced}.`, `Set mode = "enforce" in ${home.config}.`)];
   }
