@@ -25,8 +25,8 @@ export function confinementFindings(action: Action, ceiling: Ceiling | undefined
 }
 
 /** The ceiling's verdict with its objections marked as the team's. Undefined when it has none. */
-export function objectionOf(verdict: Verdict | undefined, { name, contact }: Ceiling): Verdict | undefined {
-  if (!verdict || verdict.decision === "allow") return undefined;
+export function objectionOf(verdict: Verdict, { name, contact }: Ceiling): Verdict | undefined {
+  if (verdict.decision === "allow") return undefined;
   const isTeams = ({ result, rule }: Finding) => result !== "allow" && rule?.layer !== "built-in";
   const findings = verdict.findings.map((each) => (isTeams(each) ? { ...each, team: { name, contact } } : each));
   return { ...verdict, findings };

@@ -37,9 +37,10 @@ export function* deciding(policies: readonly Policy[], situation: Situation): Wo
     const whole = ceiling ? forCeiling(situation, hasExpired(situation.task?.expires_at, situation.now)) : situation;
     const stages = (part: Situation) => runStages(policy, part);
     const given = yield* within === undefined ? stages(whole) : decideWithin(within, whole, stages);
-    const verdict = ceiling ? objectionOf(given, ceiling) : given;
-    if (verdict) verdicts.push(verdict);
-    if (verdict && ceiling) teams.push(verdict);
+    if (!given) continue;
+    const objection = ceiling && objectionOf(given, ceiling);
+    verdicts.push(objection ?? given);
+    if (objection) teams.push(objection);
   }
   const enforced = situation.monitored && teams.length > 0 ? teams : verdicts;
   const strictest = enforced.reduce((a, b) => (STRICTNESS[b.decision] > STRICTNESS[a.decision] ? b : a));
