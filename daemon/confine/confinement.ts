@@ -12,7 +12,7 @@ import { findBackend, isBackendPresent, type Obstacle, obstacleFor } from "./bac
 import type { Asker } from "./doors/terms.ts";
 import type { Visit } from "./doors/visit.ts";
 import type { Launch } from "./launch.ts";
-import { type Backend, installLauncher, type LauncherFiles, launcherFiles, planWords } from "./launcher.ts";
+import { type Backend, installLauncher, launcherPath, planWords } from "./launcher.ts";
 import { closingLine } from "./notices.ts";
 import { linkOf } from "./processes.ts";
 import { selfTest } from "./self-test.ts";
@@ -29,7 +29,9 @@ export interface ConfinementOptions {
 }
 
 /** What an entrance needs to start an admitted command. */
-export interface Admission extends LauncherFiles {
+export interface Admission {
+  /** The launcher. */
+  program: string;
   token: string;
 }
 
@@ -57,7 +59,7 @@ const SWITCHED_OFF: Obstacle = {
 };
 
 export class Confinement {
-  readonly launcher: LauncherFiles;
+  readonly launcher: string;
   readonly #options: ConfinementOptions;
   readonly #admitted = new Recent<{ terms: LaunchTerms | undefined }>(MAX_ADMITTED);
   readonly #spaces = new Map<string, Promise<Space>>();
@@ -67,7 +69,7 @@ export class Confinement {
 
   constructor(options: ConfinementOptions) {
     this.#options = options;
-    this.launcher = launcherFiles(options.home);
+    this.launcher = launcherPath(options.home);
   }
 
   /** Why commands cannot be confined, or undefined if they can. The daemon must be listening. */
@@ -85,12 +87,12 @@ export class Confinement {
   }
 
   admit(terms: LaunchTerms): Admission {
-    if (this.#backend && !existsSync(this.launcher.program)) installLauncher(this.#options.home, this.#backend);
+    if (this.#backend && !existsSync(this.launcher)) installLauncher(this.#options.home, this.#backend);
     const token = randomBytes(12).toString("hex");
     this.#admitted.set(token, { terms });
     // The host takes a moment to run the launcher, which is time enough to make the space.
     this.#spaceFor(terms).catch(() => {});
-    return { token, ...this.launcher };
+    return { token, program: this.launcher };
   }
 
   isUnspent(token: string): boolean {

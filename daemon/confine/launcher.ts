@@ -4,7 +4,6 @@ import { bytesOf } from "../base/bytes.ts";
 import { readText, replaceFile } from "../base/files.ts";
 import type { Home } from "../base/home.ts";
 import { installedFile } from "../base/install.ts";
-import { shellQuote } from "../base/text.ts";
 import type { Mount } from "./mounts.ts";
 import { type Architecture, systemCallFilter } from "./system-calls.ts";
 
@@ -13,13 +12,6 @@ export interface Backend {
   perl: string;
   bubblewrap: string;
   architecture: Architecture;
-}
-
-export interface LauncherFiles {
-  /** `confine TOKEN [WORD...]` runs the command that the token stands for. */
-  program: string;
-  /** `. enter.sh TOKEN` makes bash or zsh run its whole `-c` text again inside. There the file is empty. */
-  script: string;
 }
 
 export interface Plan {
@@ -35,8 +27,9 @@ export interface Plan {
 
 const ISOLATION = "--unshare-user --disable-userns --cap-drop ALL --new-session --dev /dev --proc /proc".split(" ");
 
-export function launcherFiles({ runtime }: Home): LauncherFiles {
-  return { program: join(runtime, "confine"), script: join(runtime, "enter.sh") };
+/** `confine TOKEN [WORD...]` runs the command that the token stands for. */
+export function launcherPath({ runtime }: Home): string {
+  return join(runtime, "confine");
 }
 
 /** The text of one of the Perl programs in shims/, with what it shares with the others in front. */
@@ -49,18 +42,9 @@ export function perlProgram(name: string, home: Home, { launcher }: Architecture
 }
 
 export function installLauncher(home: Home, { perl, architecture }: Backend): void {
-  const { program, script } = launcherFiles(home);
   // Perl warns of a locale that is not installed. The command must still get the locale, so only the warning goes.
   const interpreter = `#!/usr/bin/env -S PERL_BADLANG=0 ${perl} -T`;
-  replaceFile(program, `${interpreter}\n${perlProgram("launch.pl", home, architecture)}`, 0o700);
-  const run = `exec ${shellQuote(program)} "$1" --shell`;
-  const lines = [
-    `if [[ -n \${ZSH_VERSION-} && -n \${ZSH_EXECUTION_STRING-} ]]; then ${run} zsh "$ZSH_EXECUTION_STRING"; fi`,
-    `if [[ -n \${BASH_EXECUTION_STRING-} ]]; then ${run} "$BASH" "$BASH_EXECUTION_STRING"; fi`,
-    "echo 'shiin: Commands can be confined only when bash or zsh runs them with -c, so nothing ran.' >&2",
-    "exit 126",
-  ];
-  replaceFile(script, `${lines.join("\n")}\n`, 0o600);
+  replaceFile(launcherPath(home), `${interpreter}\n${perlProgram("launch.pl", home, architecture)}`, 0o700);
 }
 
 export function planWords(plan: Plan, { bubblewrap, architecture }: Backend): string[] {

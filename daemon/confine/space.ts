@@ -2,16 +2,15 @@
 // one command serves the next. It ends when it has been idle, and with the daemon.
 
 import { spawn } from "node:child_process";
-import { type FSWatcher, realpathSync, rmdirSync, rmSync, watch } from "node:fs";
-import { dirname, isAbsolute, join } from "node:path";
+import { type FSWatcher, rmdirSync, rmSync, watch } from "node:fs";
+import { dirname, join } from "node:path";
 import { attempt } from "../base/disk.ts";
 import type { Project } from "../base/home.ts";
-import { ancestorsOf } from "../base/paths.ts";
 import { makeBuildFolders } from "./build-output.ts";
 import { Doors, type DoorsOptions } from "./doors/doors.ts";
 import { variablesFor } from "./environment.ts";
 import { Launch } from "./launch.ts";
-import type { LauncherFiles, Plan } from "./launcher.ts";
+import type { Plan } from "./launcher.ts";
 import { layOut } from "./layout.ts";
 import { INSIDE, type Mount } from "./mounts.ts";
 import { Namespaces } from "./namespaces.ts";
@@ -19,8 +18,8 @@ import { InnerNetwork } from "./network/inner.ts";
 import { Network } from "./network/network.ts";
 import { OWN_REFUSAL } from "./notices.ts";
 import { Patrol } from "./patrol.ts";
-import { holdsSocket, killProcesses, linkOf, processesIn, socketPathsOf } from "./processes.ts";
-import { isAnotherUsers, statsAt } from "./scan.ts";
+import { hasChildren, holdsSocket, killProcesses, linkOf, processesIn, socketPathsOf } from "./processes.ts";
+import { statsAt } from "./scan.ts";
 import type { LaunchTerms, SetAside } from "./terms.ts";
 import { type Environment, toolchainsOf } from "./toolchains.ts";
 import { cacheAt } from "./tools/caches.ts";
@@ -30,7 +29,7 @@ import { SandboxView } from "./view.ts";
 export interface SpaceOptions extends DoorsOptions {
   root: string;
   project: Project;
-  launcher: LauncherFiles;
+  launcher: string;
   idleMs(): number;
   /** Why every command must end now, if they must. */
   halted(): string | undefined;
@@ -84,10 +83,10 @@ export class Space {
     this.#options = options;
     this.#namespaces = namespaces;
     namespaces.holder.on("exit", () => this.close());
-    const inner = new InnerNetwork(options.launcher.program, namespaces.init, () => this.close());
+    const inner = new InnerNetwork(options.launcher, namespaces.init, () => this.close());
     this.#network = new Network(inner, (inodeOf) => this.#ownerOf(inodeOf));
     const overlays = join(options.project.dir, "caches/overlays", cacheAt(options.root).name);
-    this.#overlays = new Overlays(options.launcher.program, namespaces.init, overlays);
+    this.#overlays = new Overlays(options.launcher, namespaces.init, overlays);
     this.patrol = new Patrol(options.root, options.project, {
       init: namespaces.init,
       stop: (launch, why) => this.stop(launch, why),
@@ -114,7 +113,6 @@ export class Space {
         this.#created.add(folder);
       await Promise.all([view.catchUp(true), this.#network.mirror()]);
       this.patrol.inspect(view, [...this.#launches]);
-      const emptied: Mount = { kind: "text", path: this.#options.launcher.script, creates: true };
       const { ownRefusal: value } = terms;
       const why: Mount[] = value === undefined ? [] : [{ kind: "text", path: OWN_REFUSAL, value, creates: true }];
       const { regions, mounts, created } = await layOut({
@@ -125,11 +123,11 @@ export class Space {
         runsUnreadCode: terms.runsUnreadCode,
         cwd,
         sockets: {
-          outer: socketPathsOf(process.pid).filter(isOuterSocket),
+          outer: socketPathsOf(process.pid),
           isInner: (path) => this.patrol.isInnerSocket(view, path),
         },
         shape: (regions) => this.doors.shape(regions, terms, view, env),
-        extras: [emptied, { kind: "folder", path: INSIDE }, ...why],
+        extras: [{ kind: "folder", path: INSIDE }, ...why],
       });
       for (const path of created) this.#created.add(path);
       const launch = new Launch(terms, view, regions, env, pid);
@@ -276,7 +274,8 @@ export class Space {
   #ended(): Launch[] {
     const isGone = ({ witness, tag }: Launch) => witness === undefined || linkOf(witness, "ns/uts") !== tag;
     const unsure = [...this.#launches].filter((launch) => !launch.isForeground && isGone(launch));
-    const alive = unsure.length > 0 ? processesIn(this.#namespaces.processes) : undefined;
+    const alive =
+      unsure.length > 0 && hasChildren(this.#namespaces.init) ? processesIn(this.#namespaces.processes) : undefined;
     for (const launch of unsure) launch.witness = alive?.get(launch.tag ?? "")?.[0];
     return unsure.filter(({ witness }) => witness === undefined);
   }
@@ -294,7 +293,7 @@ export class Space {
   #cover(launch: Launch, path: string, source: string): void {
     const { processes, init } = this.#namespaces;
     // Bubblewrap's own first process shares the tag, but not the sandbox's mounts.
-    const isInside = (pid: number) => statsAt(`/proc/${pid}/root${this.#options.launcher.script}`)?.size === 0;
+    const isInside = (pid: number) => statsAt(`/proc/${pid}/root${INSIDE}`) !== undefined;
     const tagged = processesIn(processes).get(launch.tag ?? "") ?? [];
     const pid = tagged.find(isInside);
     const failed = () =>
@@ -305,7 +304,7 @@ export class Space {
       return;
     }
     const args = ["--cover", String(pid), String(init), source, path];
-    const covering = spawn(this.#options.launcher.program, args, { cwd: "/", env: {}, stdio: "ignore" });
+    const covering = spawn(this.#options.launcher, args, { cwd: "/", env: {}, stdio: "ignore" });
     const covered = new Promise<void>((resolve) => covering.on("close", () => resolve()));
     this.#covering.add(covered);
     covered.then(() => this.#covering.delete(covered));
@@ -349,9 +348,4 @@ export class Space {
     }
     this.#created.clear();
   }
-}
-
-function isOuterSocket(path: string): boolean {
-  if (!isAbsolute(path) || !statsAt(path)?.isSocket()) return false;
-  return attempt(() => realpathSync.native(path)) === path && !ancestorsOf(dirname(path)).some(isAnotherUsers);
 }

@@ -49,7 +49,7 @@ export class Confiner {
     const machine = {
       env: environmentOf(hook.pid),
       root: call.start,
-      launcher: this.confinement.launcher.program,
+      launcher: this.confinement.launcher,
       harmlessHooks: readConfig(this.home).confine.harmless_hooks,
     };
     const plan =

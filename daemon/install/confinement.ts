@@ -4,7 +4,7 @@ import { messageOf } from "../../proto/codes.ts";
 import { readConfig } from "../base/config.ts";
 import type { Home } from "../base/home.ts";
 import type { Obstacle } from "../confine/backend.ts";
-import { launcherFiles } from "../confine/launcher.ts";
+import { launcherPath } from "../confine/launcher.ts";
 import { usesShim } from "../hosts/command.ts";
 import type { Host, Machine } from "../hosts/host.ts";
 import type { Hindrance, ShellMachine } from "../hosts/shell/rewrite.ts";
@@ -26,7 +26,7 @@ export interface ConfinementReport {
 export const UNCONFINED: ConfinementReport = { findings: [], confined: [] };
 
 function shellMachine(home: Home, machine: Machine): ShellMachine {
-  return { ...machine, launcher: launcherFiles(home).program, harmlessHooks: readConfig(home).confine.harmless_hooks };
+  return { ...machine, launcher: launcherPath(home), harmlessHooks: readConfig(home).confine.harmless_hooks };
 }
 
 /** Makes the settings that let the host start the launcher. Those that touch its own sandbox need consent. */

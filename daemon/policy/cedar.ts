@@ -1,4 +1,5 @@
 // The only module that calls Cedar, and the traps that come with running it as WebAssembly.
+import { hash } from "node:crypto";
 import { createRequire } from "node:module";
 import { setFlagsFromString } from "node:v8";
 import type * as Cedar from "@cedar-policy/cedar-wasm/nodejs";
@@ -6,7 +7,14 @@ import { Code, messageOf, ShiinError } from "../../proto/codes.ts";
 
 const MODULE = "@cedar-policy/cedar-wasm/nodejs";
 
+/** Cedar cannot free a parsed policy set, only replace it, so the ids are reused. */
+const MAX_PARSED_SETS = 256;
+
+export type CedarRequest = Omit<Cedar.StatefulAuthorizationCall, "preparsedPolicySetId">;
+
 let instance: typeof Cedar | undefined;
+/** The id of each parsed set, by the set's digest. Parsing takes ten times as long as deciding. */
+const parsed = new Map<string, string>();
 
 /** For a process that decides once: compiles only the code that it runs, and optimizes none. */
 export function preferQuickStart(): void {
@@ -14,12 +22,25 @@ export function preferQuickStart(): void {
 }
 
 /** The ids of the determining policies. An error in any policy throws, because Cedar would skip a failing `forbid`. */
-export function authorize(call: Cedar.AuthorizationCall): string[] {
-  const answer = withCedar((cedar) => cedar.isAuthorized(call));
+export function authorize(request: CedarRequest, policies: Record<string, Cedar.PolicyJson>): string[] {
+  const preparsedPolicySetId = parse(policies);
+  const answer = withCedar((cedar) => cedar.statefulIsAuthorized({ ...request, preparsedPolicySetId }));
   if (answer.type === "failure") throw failed(answer.errors[0]?.message);
   const { errors, reason } = answer.response.diagnostics;
   if (errors.length > 0) throw failed(errors[0]?.error.message);
   return reason;
+}
+
+function parse(staticPolicies: Record<string, Cedar.PolicyJson>): string {
+  const digest = hash("sha256", JSON.stringify(staticPolicies));
+  const known = parsed.get(digest);
+  if (known !== undefined) return known;
+  if (parsed.size >= MAX_PARSED_SETS) parsed.clear();
+  const id = String(parsed.size);
+  const answer = withCedar((cedar) => cedar.preparsePolicySet(id, { staticPolicies }));
+  if (answer.type === "failure") throw failed(answer.errors[0]?.message);
+  parsed.set(digest, id);
+  return id;
 }
 
 export function policyText(policy: Cedar.PolicyJson): string {
@@ -36,6 +57,7 @@ function withCedar<T>(use: (cedar: typeof Cedar) => T): T {
   } catch (thrown) {
     // A throw leaves the instance's memory damaged, so the next call starts from a fresh one.
     instance = undefined;
+    parsed.clear();
     throw failed(messageOf(thrown), thrown);
   }
 }

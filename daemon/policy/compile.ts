@@ -8,7 +8,7 @@ import { type CompiledRule, Selectors } from "../engine/selectors.ts";
 import { authorize } from "./cedar.ts";
 import type { DocumentFormat } from "./format.ts";
 import { mayLoosen } from "./layers.ts";
-import { PATTERN_SELECTORS, toCedarCall } from "./translate.ts";
+import { PATTERN_SELECTORS, toCedar, toCedarRequest } from "./translate.ts";
 
 const MAX_REMEMBERED_ANSWERS = 10_000;
 
@@ -81,7 +81,9 @@ function asker(rules: CompiledRule[]): Policy["ask"] {
     const candidates = [...new Set([patternless, ...PATTERN_SELECTORS.map((name) => question[name])].flat())]
       .filter(inReach)
       .sort((a, b) => (order.get(a) ?? 0) - (order.get(b) ?? 0));
-    const determining = new Set(authorize(toCedarCall(question, candidates)));
+    if (candidates.length === 0) return [];
+    const policies = Object.fromEntries(candidates.map((rule) => [rule.key, toCedar(rule)]));
+    const determining = new Set(authorize(toCedarRequest(question), policies));
     return candidates.filter(({ key }) => determining.has(key));
   }
 

@@ -1,9 +1,10 @@
 // Rules as Cedar policies, and effects as Cedar requests. The two halves share the names in the context.
 
-import type { AuthorizationCall, Expr, PolicyJson } from "@cedar-policy/cedar-wasm/nodejs";
+import type { Expr, PolicyJson } from "@cedar-policy/cedar-wasm/nodejs";
 import { impliedType } from "../engine/patterns/names.ts";
 import type { Question } from "../engine/policy.ts";
 import type { CompiledRule } from "../engine/selectors.ts";
+import type { CedarRequest } from "./cedar.ts";
 
 /** The selectors that are matched outside Cedar, whose `like` is no glob. */
 export const PATTERN_SELECTORS = ["resources", "commands", "hosts", "branches"] as const;
@@ -76,7 +77,7 @@ function anyOf(terms: Expr[]): Expr {
   return { "||": { left: anyOf(terms.slice(0, half)), right: anyOf(terms.slice(half)) } };
 }
 
-export function toCedarCall(question: Question, rules: CompiledRule[]): AuthorizationCall {
+export function toCedarRequest(question: Question): CedarRequest {
   // A lone surrogate would make Cedar throw.
   const [type, requestType] = [question.type.toWellFormed(), question.requestType.toWellFormed()];
   const keys = (matched: CompiledRule[]) => matched.map(({ key }) => key);
@@ -99,7 +100,6 @@ export function toCedarCall(question: Question, rules: CompiledRule[]): Authoriz
       matched_hosts: keys(question.hosts),
       matched_branches: keys(question.branches),
     },
-    policies: { staticPolicies: Object.fromEntries(rules.map((rule) => [rule.key, toCedar(rule)])) },
     entities: [],
   };
 }
