@@ -8,7 +8,7 @@ import { secretKindOf } from "../classify/secrets/names.ts";
 import { isWithin, type Places, temporaryFolderOf } from "../engine/action.ts";
 import { isRemade, mayBeRemade } from "../workspace/remade.ts";
 import { isCopyOfMask } from "./masks.ts";
-import { type Access, CLOSED, type Facts, greater, lesser, meet, type Permission, type Profile } from "./profile.ts";
+import { type Access, CLOSED, type Facts, greater, lesser, meet, type PathAccess, type Profile } from "./profile.ts";
 import { type EntryKind, type Judge, type Judgement, kindAt } from "./scan.ts";
 import type { Toolchains } from "./toolchains.ts";
 
@@ -181,15 +181,15 @@ export class PathJudge implements Judge<WalkState> {
     if (!isWithin(root, folder)) this.neighbours.set(folder, undefined);
   }
 
-  #of(path: string, facts: Facts): Permission {
+  #of(path: string, facts: Facts): PathAccess {
     return this.#withNeighbours(path, (profile) => profile.of(path, facts));
   }
 
-  #below(folder: string, facts: Facts): Permission {
+  #below(folder: string, facts: Facts): PathAccess {
     return this.#withNeighbours(folder, (profile) => profile.below(folder, facts));
   }
 
-  #withNeighbours(path: string, ask: (profile: Profile) => Permission): Permission {
+  #withNeighbours(path: string, ask: (profile: Profile) => PathAccess): PathAccess {
     let permission = ask(this.profile);
     for (const [root, neighbour] of this.neighbours) {
       if (!isWithin(path, root)) continue;
@@ -205,7 +205,7 @@ export class PathJudge implements Judge<WalkState> {
   }
 }
 
-function accessOf({ allowed, ceiling, approvable }: Permission, { floor, isApproved }: WalkState): Access {
+function accessOf({ allowed, ceiling, approvable }: PathAccess, { floor, isApproved }: WalkState): Access {
   return greater(allowed, lesser(floor, isApproved ? approvable : ceiling));
 }
 

@@ -42,7 +42,7 @@ export interface Facts {
   isFolder?: boolean;
 }
 
-export interface Permission {
+export interface PathAccess {
   /** What the engine would allow. */
   allowed: Access;
   /** The most that nothing restricts: more than `allowed` where a rule is merely missing. */
@@ -55,7 +55,7 @@ export interface Permission {
 
 type Level = "allowed" | "ceiling" | "approvable";
 
-export const CLOSED: Permission = { allowed: "none", ceiling: "none", approvable: "none", isCreatable: false };
+export const CLOSED: PathAccess = { allowed: "none", ceiling: "none", approvable: "none", isCreatable: false };
 
 const TYPES: Record<Exclude<Access, "none">, string[]> = {
   read: ["fs.read", "fs.list"],
@@ -84,13 +84,13 @@ export class Profile {
   readonly #input: ProfileInput;
   readonly #policies: Policy[];
   readonly #grants: (Grant & { kind: "scoped" })[];
-  readonly #limits: ((path: string) => Permission)[];
+  readonly #limits: ((path: string) => PathAccess)[];
   readonly #patterns: ((path: string, places: Places) => boolean)[];
   readonly #hostFiles: Record<"commands" | "credentials", (path: string, places: Places) => boolean>;
   readonly #telling: (path: string, places: Places) => boolean;
   readonly #guardedFolders: Set<string>;
   /** Paths that match the same patterns get the same answer. */
-  readonly #answers = new Map<string, Permission>();
+  readonly #answers = new Map<string, PathAccess>();
 
   constructor(input: ProfileInput) {
     const { policies, places, task } = input;
@@ -130,12 +130,12 @@ export class Profile {
   }
 
   /** For one canonical path. */
-  of(path: string, facts: Facts = {}): Permission {
+  of(path: string, facts: Facts = {}): PathAccess {
     return this.#limits.reduce((least, limit) => meet(least, limit(path)), this.#ruled(path.normalize(), facts));
   }
 
   /** For whatever may be created in a folder, at any depth. */
-  below(folder: string, { isRemade }: Facts = {}): Permission {
+  below(folder: string, { isRemade }: Facts = {}): PathAccess {
     const child = `${folder === "/" ? "" : folder}/${ANY_NAME}`;
     return meet(this.of(child, { isRemade }), this.of(`${child}/${ANY_NAME}/${ANY_NAME}`, { isRemade }));
   }
@@ -201,7 +201,7 @@ export class Profile {
     return [...new Set(stems)];
   }
 
-  #ruled(path: string, facts: Facts): Permission {
+  #ruled(path: string, facts: Facts): PathAccess {
     const { places } = this;
     const { isRemade = false, isFolder = false } = facts;
     const isSecret = facts.isSecret || isListedSecret(path, places) || this.#hostFiles.credentials(path, places);
@@ -240,7 +240,7 @@ export class Profile {
     return answer;
   }
 
-  #decide(probe: Effect, isFolder: boolean, isOutOfScope: boolean, mayRestrictShell: boolean): Permission {
+  #decide(probe: Effect, isFolder: boolean, isOutOfScope: boolean, mayRestrictShell: boolean): PathAccess {
     const { agent, session, task: active } = this.#input;
     // A mount cannot count, and a scope is about the work itself, not its build output or temporary files.
     const task = active && { ...active, limits: undefined, ...(isOutOfScope && { scope: undefined }) };
@@ -386,7 +386,7 @@ function leadsToProtected(folder: string, { root, home, state, install, guarded 
   return [root, home, state, install, ...guarded].some((path) => isWithin(path, folder));
 }
 
-export function meet(one: Permission, other: Permission): Permission {
+export function meet(one: PathAccess, other: PathAccess): PathAccess {
   const isCreatable = one.isCreatable && other.isCreatable;
   return {
     allowed: lesser(one.allowed, other.allowed),
@@ -397,7 +397,7 @@ export function meet(one: Permission, other: Permission): Permission {
 }
 
 /** A document's list of allowed paths leaves the read-only system alone, as a missing rule does. */
-function limitOf({ forbidden, allowed }: DocumentLimits, places: Places): (path: string) => Permission {
+function limitOf({ forbidden, allowed }: DocumentLimits, places: Places): (path: string) => PathAccess {
   const [isForbidden, isExcepted] = [anyPath(forbidden?.paths ?? []), anyPath(forbidden?.except ?? [])];
   const [mayRead, mayWrite] = [anyPath(allowed?.read ?? ["/**"]), anyPath(allowed?.write ?? ["/**"])];
   return (path) => {

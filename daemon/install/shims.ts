@@ -4,7 +4,7 @@ import { basename, join } from "node:path";
 import { readText, replaceFile } from "../base/files.ts";
 import { type Home, locateHome } from "../base/home.ts";
 import { installedFile } from "../base/install.ts";
-import { launcherFiles } from "../confine/launcher.ts";
+import { launcherPath } from "../confine/launcher.ts";
 import type { HookOptions, Runner } from "../hosts/command.ts";
 import { lastingNode, type Manager, programFolders } from "./service/manager.ts";
 
@@ -47,7 +47,7 @@ export function userHooks(home: Home, manager: Manager, explicitAllow: boolean):
     ambient: true,
     explicitAllow,
     sessionStart,
-    launcher: launcherFiles(home).program,
+    launcher: launcherPath(home),
   };
 }
 

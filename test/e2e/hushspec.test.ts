@@ -6,6 +6,7 @@ import { createServer } from "node:https";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { ShiinClient } from "../../client/index.ts";
 import { installedFile } from "../../daemon/base/install.ts";
+import { projectAt } from "../../daemon/workspace/moves.ts";
 import { validate } from "../../proto/validate.ts";
 import { loopbackIdentity } from "../support/certificate.ts";
 import { policyText } from "../support/engine.ts";
@@ -55,6 +56,7 @@ describe("through the shim", () => {
       );
     };
     const bash = (command) => hook("Bash", { command });
+    const { log } = projectAt(machine.state, machine.project);
     const leak = "secret_patterns.patterns.aws_access_key";
     const routes = [
       [(path) => hook("Read", { file_path: machine.path(path) }), "a.ts", "../.ssh/id_rsa", "forbidden_paths.patterns"],
@@ -75,9 +77,10 @@ describe("through the shim", () => {
     for (const [send, good, bad, rule] of routes) {
       expect.soft((await send(good)).decision, `${send}`).toBe("allow");
       expect.soft((await send(bad)).decision, `${send}`).toBe("deny");
-      const last = JSON.parse(machine.read(".shiin/audit.jsonl").trimEnd().split("\n").at(-1));
-      expect
-        .soft([last.reason, last.payload.findings[0].cause], `${send}`)
+      // A denial is answered before it is on the disk.
+      const last = () => JSON.parse(machine.read(log).trimEnd().split("\n").at(-1));
+      await expect
+        .poll(() => [last().reason, last().payload.findings[0].cause], { message: `${send}`, timeout: 10_000 })
         .toEqual(["deny.policy", `hushspec:rules.${rule}`]);
     }
     expect([holding(machine, AWS_KEY), holding(machine, "harmless")]).toEqual(["", ""]);

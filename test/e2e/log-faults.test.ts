@@ -130,5 +130,5 @@ test("the daemon and daemonless hooks, all at once, keep one chain that holds ev
   expect(new Set(answers.map(({ decision }) => decision))).toEqual(new Set(["allow"]));
   expect([...readDecisions(log)]).toHaveLength(2 + answers.length);
   expect(machine.shiin(["verify", project.evidence, "--log", log]).stdout).toContain(`${2 + answers.length} receipts`);
-  expect(readdirSync(project.dir).sort()).toEqual(["audit.jsonl", "evidence"]);
+  expect(readdirSync(project.dir).sort()).toEqual(["audit.jsonl", "evidence", "undo"]);
 });

@@ -5,6 +5,7 @@ import { join } from "node:path";
 export function filesContaining(folder, text) {
   return readdirSync(folder, { recursive: true }).filter((name) => {
     const path = join(folder, name);
-    return statSync(path).isFile() && readFileSync(path).includes(text);
+    // A running daemon may rename a temporary file meanwhile.
+    return statSync(path, { throwIfNoEntry: false })?.isFile() && readFileSync(path).includes(text);
   });
 }

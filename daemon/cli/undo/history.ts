@@ -10,7 +10,6 @@ import { DOCUMENT_FORMAT } from "../../extensions/documents.ts";
 import { machineOf } from "../../gate/places.ts";
 import { coverageIn } from "../../gate/save.ts";
 import { noPolicy } from "../../gate/ungoverned.ts";
-import { preferQuickStart } from "../../policy/cedar.ts";
 import { Policies } from "../../policy/load.ts";
 import type { Move } from "../../undo/branches.ts";
 import type { Coverage } from "../../undo/coverage.ts";
@@ -48,7 +47,6 @@ export async function withHistory(
 ): Promise<void> {
   const here = openHere({ create: false });
   const { store, workspace, home } = here;
-  preferQuickStart();
   const policies = await new Policies(DOCUMENT_FORMAT).inForce(store, workspace, { despiteConflict: true });
   const keepers = new Keepers(false);
   try {

@@ -10,7 +10,7 @@ test("docs/api.md lists every method, by schemas that exist", async () => {
   const files = readdirSync("daemon/rpc/methods");
   const modules = await Promise.all(files.map((file) => import(`../../../daemon/rpc/methods/${file.slice(0, -3)}.ts`)));
   const methods = modules.flatMap(Object.values).flatMap(Object.keys);
-  expect(rows.map((row) => row.split("`")[1]).sort()).toEqual(methods.sort());
+  expect(rows.flatMap((row) => row.split("|")[1].match(/shiin[\w.]+/g)).sort()).toEqual(methods.sort());
   const schemas = rows.flatMap((row) => [...row.matchAll(/\| `(?!null)([a-z-]+)`/g)].map(([, name]) => name));
   expect(schemas.filter((name) => !existsSync(`proto/schemas/${name}.schema.json`))).toEqual([]);
 });
