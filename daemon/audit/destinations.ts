@@ -2,6 +2,7 @@
 import { sha256 } from "../../proto/canonical.ts";
 import { readConfig } from "../base/config.ts";
 import { type ExportSettings, PROTOCOLS } from "../base/export-settings.ts";
+import { readTeam } from "../policy/membership.ts";
 import type { Store } from "../store/store.ts";
 
 export interface Destination {
@@ -19,6 +20,7 @@ export interface Destination {
 export async function destinationsOf(store: Store): Promise<Destination[]> {
   const sources: { by: Destination["by"]; settings: ExportSettings }[] = [
     { by: "config", settings: readConfig(store.home).export },
+    { by: "team", settings: readTeam(store.home)?.settings.export ?? {} },
   ];
   const found = new Map<string, Destination>();
   for (const { by, settings } of sources) {

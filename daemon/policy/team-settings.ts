@@ -1,6 +1,7 @@
 // The [team] table of a policy file. It counts only in a team's signed bundle.
-import { Code } from "../../proto/codes.ts";
+import { Code, messageOf } from "../../proto/codes.ts";
 import type { Capability, TeamRef } from "../../proto/policy.ts";
+import { checkExportSettings, type ExportSettings, PROTOCOLS } from "../base/export-settings.ts";
 import type { Reader } from "./reader.ts";
 
 export interface TeamSettings extends TeamRef {
@@ -10,13 +11,15 @@ export interface TeamSettings extends TeamRef {
   exclusive: boolean;
   require_confinement: boolean;
   refresh_minutes: number;
+  /** Where every member's audit logs are sent. */
+  export: ExportSettings;
 }
 
 const DEFAULT_REFRESH_MINUTES = 15;
 const MAX_REFRESH_MINUTES = 24 * 60;
 /** The name and the contact are logged with each of the team's objections. */
 const MAX_LABEL_LENGTH = 200;
-const KEYS = ["name", "contact", "remotes", "exclusive", "require_confinement", "refresh_minutes"];
+const KEYS = ["name", "contact", "remotes", "exclusive", "require_confinement", "refresh_minutes", "export"];
 
 export function readTeamSettings(reader: Reader, value: unknown): TeamSettings {
   const table = reader.table(value, ["team"], KEYS);
@@ -41,7 +44,19 @@ export function readTeamSettings(reader: Reader, value: unknown): TeamSettings {
     exclusive: flag("exclusive"),
     require_confinement: flag("require_confinement"),
     refresh_minutes: Number(minutes),
+    export: readExport(reader, table.export),
   };
+}
+
+function readExport(reader: Reader, value: unknown): ExportSettings {
+  const path = ["team", "export"];
+  const settings: ExportSettings = reader.table(value, path, [...PROTOCOLS, "otlp_headers"]);
+  try {
+    checkExportSettings(settings);
+  } catch (thrown) {
+    reader.report(path, { code: Code.policyValue, message: messageOf(thrown) });
+  }
+  return settings;
 }
 
 /** For a file that has the table. */

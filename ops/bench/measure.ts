@@ -54,8 +54,10 @@ export function payloadOf(cwd: string, tool: string, input: object): string {
 /** One whole call of the Perl shim. Throws unless it is allowed, since a refusal would be quicker. */
 export function callShim(machine: Scratch, input: string, cwd = machine.project, socket = machine.state.socket): void {
   const args = ["-T", installedFile("shims/shim.pl"), "claude-code", socket, "--allow"];
-  const { stdout } = spawnSync("/usr/bin/perl", args, { cwd, env: machine.env, input, encoding: "utf8" });
-  if (!stdout.includes('"allow"')) throw new Error(`The call was not allowed: ${stdout}`);
+  const { stdout, status } = spawnSync("/usr/bin/perl", args, { cwd, env: machine.env, input, encoding: "utf8" });
+  // Shiin allows an unconfined `npm test` in silence, which leaves the host's own prompt in place.
+  const isSilentAllow = status === 0 && stdout === "" && input.includes("npm test");
+  if (!stdout.includes('"allow"') && !isSilentAllow) throw new Error(`The call was not allowed: ${stdout}`);
 }
 
 /** A process's resident memory in megabytes. Linux only. */

@@ -1,5 +1,6 @@
 // `shiin team status`.
 import { attempt } from "../../base/disk.ts";
+import { PROTOCOLS } from "../../base/export-settings.ts";
 import { locateHome } from "../../base/home.ts";
 import { plural, printable } from "../../base/text.ts";
 import { describeTeam } from "../../gate/explanation.ts";
@@ -32,7 +33,8 @@ export async function showTeam({ json = false, policy = false }): Promise<void> 
       expires_at: bundle?.expires_at ?? null,
       expired: bundle ? isExpired(bundle) : false,
       confirmed_at: confirmed ?? null,
-      settings: settings ?? null,
+      // The headers may hold a token.
+      settings: settings ? { ...settings, export: { ...settings.export, otlp_headers: undefined } } : null,
       findings,
     });
   }
@@ -65,6 +67,7 @@ export function termsOf(team: Team): Field[] {
   const { rules, preset } = layer.policy;
   const count = (effect: string) => rules.filter((rule) => rule.effect === effect).length;
   const documents = layer.documents.length > 0 ? `, and ${plural(layer.documents.length, "document")}` : "";
+  const endpoints = PROTOCOLS.flatMap((protocol) => settings.export[protocol] || []);
   const fields: [string, string | false | undefined][] = [
     ["team", describeTeam(settings)],
     ["key", teamKeyId(signerOf(team))],
@@ -77,6 +80,10 @@ export function termsOf(team: Team): Field[] {
     ["allow rules", settings.exclusive && "only the team's count"],
     ["governs", settings.remotes.length > 0 && `clones of ${settings.remotes.join(", ")}, with no setup`],
     ["sandbox", settings.require_confinement && "required: a command that cannot run inside is denied"],
+    [
+      "export",
+      endpoints.length > 0 && `the audit logs of all your projects, past and future, go to ${endpoints.join(" and ")}`,
+    ],
   ];
   return fields.flatMap(([label, value]): Field[] => (value ? [[label, printable(value, 2000)]] : []));
 }
