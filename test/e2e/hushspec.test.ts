@@ -6,7 +6,7 @@ import { createServer } from "node:https";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { ShiinClient } from "../../client/index.ts";
 import { installedFile } from "../../daemon/base/install.ts";
-import { projectAt } from "../../daemon/workspace/moves.ts";
+import { projectOf } from "../../daemon/workspace/moves.ts";
 import { validate } from "../../proto/validate.ts";
 import { loopbackIdentity } from "../support/certificate.ts";
 import { policyText } from "../support/engine.ts";
@@ -56,7 +56,7 @@ describe("through the shim", () => {
       );
     };
     const bash = (command) => hook("Bash", { command });
-    const { log } = projectAt(machine.state, machine.project);
+    const { log } = projectOf(machine.state, machine.project);
     const leak = "secret_patterns.patterns.aws_access_key";
     const routes = [
       [(path) => hook("Read", { file_path: machine.path(path) }), "a.ts", "../.ssh/id_rsa", "forbidden_paths.patterns"],
