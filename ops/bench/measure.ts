@@ -55,8 +55,8 @@ export function payloadOf(cwd: string, tool: string, input: object): string {
 export function callShim(machine: Scratch, input: string, cwd = machine.project, socket = machine.state.socket): void {
   const args = ["-T", installedFile("shims/shim.pl"), "claude-code", socket, "--allow"];
   const { stdout, status } = spawnSync("/usr/bin/perl", args, { cwd, env: machine.env, input, encoding: "utf8" });
-  // Shiin allows an unconfined `npm test` in silence, which leaves the host's own prompt in place.
-  const isSilentAllow = status === 0 && stdout === "" && input.includes("npm test");
+  // Shiin allows an unconfined tool, such as `npm test`, in silence, which leaves the host's own prompt in place.
+  const isSilentAllow = status === 0 && stdout === "";
   if (!stdout.includes('"allow"') && !isSilentAllow) throw new Error(`The call was not allowed: ${stdout}`);
 }
 
