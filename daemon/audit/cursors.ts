@@ -16,8 +16,6 @@ export type Mark = Head & LogPlace;
 export interface Cursor {
   /** The last event that the destination answered for. */
   sent?: Mark;
-  /** The same before the last batch. */
-  before?: Mark;
   /** The `seq` of the last checkpoint sent. */
   checkpoint?: number;
 }
@@ -41,7 +39,7 @@ export function readCursor(folder: string, destination: Destination, logId: stri
     const cursor: Cursor = JSON.parse(readText(cursorFile(folder, destination, logId)));
     const isMark = (mark?: Mark) =>
       !mark || [mark.seq, mark.file, mark.offset].every((each) => Number.isSafeInteger(each) && each >= 0);
-    return isMark(cursor.sent) && isMark(cursor.before) ? cursor : {};
+    return isMark(cursor.sent) ? cursor : {};
   } catch {
     return {};
   }

@@ -15,17 +15,17 @@ export interface KnownProject extends Project {
   enrolled: boolean;
 }
 
-/** By path. */
-export function allProjects(store: Store): KnownProject[] {
+/** By path. `isWanted` is given each one's folder in the user's state. */
+export function allProjects(store: Store, isWanted = (_dir: string) => true): KnownProject[] {
   const { home } = store;
   const known = new Map<string, KnownProject>();
   for (const project of enrolledRoots(store).map((root) => projectOf(home, root))) {
-    known.set(project.dir, { ...project, enrolled: true });
+    if (isWanted(project.dir)) known.set(project.dir, { ...project, enrolled: true });
   }
   for (const { name } of realDisk.list(home.projects)) {
     const dir = join(home.projects, name);
     const log = join(dir, "audit.jsonl");
-    if (known.has(dir) || !existsSync(log)) continue;
+    if (known.has(dir) || !isWanted(dir) || !existsSync(log)) continue;
     const root = rootInLog(log, (folder) => projectOf(home, folder).dir === dir) ?? name;
     known.set(dir, { root, dir, log, evidence: join(dir, "evidence"), enrolled: false });
   }

@@ -1,0 +1,54 @@
+import { existsSync } from "node:fs";
+import { homedir } from "node:os";
+import { messageOf } from "../../../proto/codes.ts";
+import { type Destination, destinationsOf } from "../../audit/destinations.ts";
+import { unsentEvents } from "../../audit/export-state.ts";
+import { readEventsFromEnd } from "../../audit/read.ts";
+import { logBytes } from "../../audit/segments.ts";
+import { printable } from "../../base/text.ts";
+import { isWithin } from "../../engine/action.ts";
+import type { KnownProject } from "../../reports/projects.ts";
+import { statsOf } from "../../reports/stats.ts";
+import { colour, print, printJson, warn } from "../output.ts";
+import { everyProject } from "./project.ts";
+
+export async function showProjects({ since, json }: { since: Date; json?: boolean }): Promise<void> {
+  const { store, projects } = everyProject();
+  const destinations = await destinationsOf(store);
+  const rows = projects().map((project) => summaryOf(project, since, destinations));
+  rows.sort((a, b) => (b.last_event_at ?? "").localeCompare(a.last_event_at ?? ""));
+  if (json) return printJson(rows);
+  if (rows.length === 0) return print("No project is set up. Run `shiin setup` in one.");
+  const exported = destinations.length > 0;
+  const table = [
+    ["project", "state", "last event (UTC)", "allow", "pending", "deny", "log", ...(exported ? ["unsent"] : [])],
+    ...rows.map((row) => [
+      printable(isWithin(row.root, homedir()) ? `~${row.root.slice(homedir().length)}` : row.root),
+      row.state,
+      printable(row.last_event_at?.slice(0, 16).replace("T", " ") ?? "none"),
+      ...[row.allow, row.pending, row.deny].map((count) => count.toLocaleString("en-US")),
+      `${(row.log_bytes / 1e6).toFixed(1)} MB`,
+      ...(exported ? [row.unsent.toLocaleString("en-US")] : []),
+    ]),
+  ];
+  const widthOf = (column: number) => Math.max(...table.map((cells) => cells[column]?.length ?? 0));
+  const widths = table[0]?.map((_, column) => widthOf(column)) ?? [];
+  const [heading = "", ...lines] = table.map((cells) =>
+    cells.map((cell, column) => cell[column < 3 ? "padEnd" : "padStart"](widths[column] ?? 0)).join("  "),
+  );
+  print(colour.dim(heading), ...lines, "", colour.dim(`Decisions since ${since.toISOString().slice(0, 16)}Z.`));
+}
+
+function summaryOf({ root, dir, log, enrolled }: KnownProject, since: Date, destinations: Destination[]) {
+  const state = existsSync(root) ? (enrolled ? "set up" : "not set up") : "folder gone";
+  const known = { root, state, log, log_bytes: logBytes(log) };
+  try {
+    const [last] = readEventsFromEnd(log);
+    const { allow, pending, deny } = statsOf(log, since);
+    const unsent = Math.max(0, ...destinations.map((each) => unsentEvents(dir, each)));
+    return { ...known, last_event_at: last?.timestamp ?? null, allow, pending, deny, unsent };
+  } catch (error) {
+    warn(printable(`${log} could not be read: ${messageOf(error)}.`));
+    return { ...known, state: "log unreadable", last_event_at: null, allow: 0, pending: 0, deny: 0, unsent: 0 };
+  }
+}
