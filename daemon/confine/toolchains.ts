@@ -1,8 +1,9 @@
 // What a command needs beyond its project: the system, installed toolchains, their settings, and their caches.
 import { accessSync, constants, existsSync, statSync } from "node:fs";
-import { basename, dirname, isAbsolute, join } from "node:path";
+import { basename, dirname, isAbsolute, join, relative } from "node:path";
 import { digestOf } from "../../proto/canonical.ts";
 import { attempt, realDisk } from "../base/disk.ts";
+import { ancestorsOf } from "../base/paths.ts";
 import { Recent } from "../base/recent.ts";
 import { hasSecretVariable } from "../classify/secrets/content.ts";
 import { isWithin, type Places, temporaryFolderOf } from "../engine/action.ts";
@@ -78,6 +79,7 @@ function survey(locator: locations.ToolLocator, places: Places): Toolchains {
   const bins = [...new Set([...onPath, ...linked.map(dirname)])].filter((folder) => basename(folder) === "bin");
   const prefixes = find(bins.map(dirname));
   const parts = prefixes.filter((prefix) => !isSystem(prefix)).flatMap((prefix) => find(partsOf(prefix)));
+  const packages = find(linked.flatMap((program) => publishedWith(program, lookups)));
 
   const settings = readSettings(
     [...locations.TOOL_SETTINGS, ...within(prefixes, locations.INSTALLATION_SETTINGS)],
@@ -85,7 +87,7 @@ function survey(locator: locations.ToolLocator, places: Places): Toolchains {
   );
   const certificates = find([...locations.CERTIFICATES, ...certificatesIn(settings)]);
   const caches = cachesOf(locator, places);
-  const programs = outermost([...system, ...installed, ...onPath, ...parts, ...linked, ...certificates]);
+  const programs = outermost([...system, ...installed, ...onPath, ...parts, ...linked, ...packages, ...certificates]);
   const downloads = caches.flatMap(({ path, holdsDownloads }) => (holdsDownloads && isOpenable(path) ? path : []));
   const folders = [...new Set([...programs, ...downloads])];
 
@@ -118,6 +120,18 @@ function survey(locator: locations.ToolLocator, places: Places): Toolchains {
 
 function linksIn(folder: string, lookups: Lookups): string[] {
   return lookups.list(folder).flatMap(({ name, kind }) => (kind === "link" ? join(folder, name) : []));
+}
+
+/** `npm link` leaves a program in its own checkout. Of that, it needs what an installed copy would have. */
+function publishedWith(program: string, lookups: Lookups): string[] {
+  const folder = ancestorsOf(dirname(program)).find((each) => existsSync(join(each, "package.json")));
+  if (folder === undefined || folder.includes("/node_modules/")) return [];
+  const manifest = attempt(() => JSON.parse(lookups.text(join(folder, "package.json")) ?? ""));
+  if (!manifest?.bin) return [];
+  const [top = ""] = relative(folder, program).split("/");
+  const files: unknown[] = Array.isArray(manifest.files) ? manifest.files : [];
+  const plain = files.filter((name) => typeof name === "string" && /^\w[\w.-]*\/?$/.test(name)).map(String);
+  return within([folder], ["package.json", "node_modules", top, ...plain]);
 }
 
 function partsOf(prefix: string): string[] {

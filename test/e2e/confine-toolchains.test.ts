@@ -163,6 +163,13 @@ confinedTest("toolchains are found in the home folder and through their variable
   install(machine, "../envs/ml/bin/ml", 'cat "$(dirname "$0")/../ssl/data"');
   install(machine, "../rust/cargo/bin/cargo", "echo cargo");
   const at = (path) => machine.path(`../${path}`);
+  machine.write({
+    "../code/tool/package.json": '{"bin": "dist/tool", "files": ["data/", "../"]}',
+    "../code/tool/data/text": "linked\n",
+    "../code/tool/notes": SECRET,
+  });
+  install(machine, "../code/tool/dist/tool", "cat ~/code/tool/data/text");
+  symlinkSync(at("code/tool/dist/tool"), at("rust/cargo/bin/tool"));
   const env = {
     PATH: `${at("envs/ml/bin")}:${at("rust/cargo/bin")}:${machine.env.PATH}`,
     CARGO_HOME: at("rust/cargo"),
@@ -171,14 +178,14 @@ confinedTest("toolchains are found in the home folder and through their variable
     XDG_CONFIG_HOME: at("xdg/config"),
     XDG_DATA_HOME: at("xdg/data"),
   };
-  const script = `set -e; ml; cargo; touch $CARGO_HOME/.package-cache $XDG_CACHE_HOME/made $GOPATH/pkg/made
+  const script = `set -e; ml; cargo; tool; touch $CARGO_HOME/.package-cache $XDG_CACHE_HOME/made $GOPATH/pkg/made
     cat $CARGO_HOME/registry/crate $GOPATH/pkg/mod/module $XDG_CACHE_HOME/node/corepack/pnpm
     cat $XDG_DATA_HOME/{uv/python/cpython,mise/installs/go/1}/lib ~/.nvm/versions/node/v18/etc/npmrc
     cat $CARGO_HOME/config.toml $XDG_CONFIG_HOME/pip/pip.conf
     ! touch ~/.nvm/made ~/envs/ml/made $CARGO_HOME/bin/made; grep -rl ${SECRET} ~ --exclude-dir=scripts || echo none`;
   const { stdout } = await runScript(machine, script, { env });
   expect(stdout.split("\n").filter(Boolean)).toEqual([
-    ...["conda", "cargo", "crate", "module", "corepack", "uv", "mise", "fund=false"],
+    ...["conda", "cargo", "linked", "crate", "module", "corepack", "uv", "mise", "fund=false"],
     ...["[registries.acme]", 'index = "sparse+https://cargo.acme.test/"'],
     ...["[global]", "index-url = https://pip.acme.test/simple", "none"],
   ]);
