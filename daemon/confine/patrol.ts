@@ -43,6 +43,8 @@ export class Patrol {
   /** Guarded files that a command may have made, and that wait for its end. */
   readonly #suspects = new Map<string, SandboxView>();
   readonly #isInner = new WeakMap<Entry, boolean>();
+  /** Entries whose files were set aside, until the scan has caught up with that. */
+  readonly #moved = new WeakSet<Entry>();
   readonly #versions = new WeakMap<Launch, number>();
 
   constructor(
@@ -138,6 +140,14 @@ export class Patrol {
     }
   }
 
+  /** A mount goes with its file. If the path still counted as read-only, the next file there would be nobody's. */
+  #forgetMoved(moved: string, launches: Launch[]): void {
+    for (const { regions, view } of launches) {
+      for (const path of regions.keys()) if (isWithin(path, moved)) regions.delete(path);
+      for (const [path, entry] of view.scan.entries) if (isWithin(path, moved)) this.#moved.add(entry);
+    }
+  }
+
   #cover(launch: Launch, path: string, entry: Entry): void {
     const mask = entry.access === "none" ? this.checkout?.maskFor(launch, path, entry) : undefined;
     launch.regions.set(path, entry);
@@ -187,7 +197,7 @@ export class Patrol {
     let outer: string[] | undefined;
     for (const [path, entry] of entries) {
       const mounted = launch.regions.get(path);
-      if (mounted === entry || this.#suspects.has(path) || launch.changes(path)) continue;
+      if (mounted === entry || this.#suspects.has(path) || this.#moved.has(entry) || launch.changes(path)) continue;
       if (entry.kind === "socket") {
         outer ??= socketPathsOf(process.pid);
         if (launch.regions.accessTo(dirname(path)) === "none" || !lists(outer, path)) continue;
@@ -243,6 +253,7 @@ export class Patrol {
     });
     if (moved.length === 0) return;
     for (const launch of launches) launch.setAside.push(...moved.map(({ path }) => path));
+    for (const { path, movedTo } of moved) if (movedTo !== undefined) this.#forgetMoved(path, launches);
     this.host.report(moved);
   }
 }
