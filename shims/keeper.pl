@@ -118,14 +118,23 @@ sub end_with {
     or kill 'KILL', $pid;
 }
 
+sub refuse {
+  my ($pid, $why) = @_;
+  syswrite STDERR, 'shiin: ' . ($why // 'The daemon did not answer.') . "\n";
+  end_with($pid, 126);
+}
+
+sub on_return {
+  my ($pid, $status) = @_;
+  my ($verdict, $why) = call('shiin.door.return', pid => words($pid));
+  $verdict eq 'stay' ? end_with($pid, $status) : refuse($pid, $why);
+}
+
 sub on_exec {
   my ($pid) = @_;
   my ($verdict, @plan) = call('shiin.door.exec', pid => words($pid));
   if ($verdict eq 'stay') { $traced{$pid} = 1; return trace($CONTINUE, $pid, 0, 0) }
-  if ($verdict ne 'run') {
-    syswrite STDERR, 'shiin: ' . ($plan[0] // 'The daemon did not answer.') . "\n";
-    return end_with($pid, 126);
-  }
+  $verdict eq 'run' or return refuse($pid, $plan[0]);
   my $process = must(sys(434, 0 + $pid, 0), 'opening a process');    # pidfd_open
   my @streams = map { must(sys(438, $process, $_, 0), 'borrowing a stream') } 0 .. 2;    # pidfd_getfd
   $started{ spawn(sub { take_streams(@streams); start(@plan) }) } = $pid;
@@ -148,7 +157,7 @@ sub supervise {
     delete $traced{$pid};
     my $stopped = delete $started{$pid};
     return status_of($how) if $pid == $main;
-    end_with($stopped, status_of($how)) if $stopped;
+    on_return($stopped, status_of($how)) if $stopped;
     for (grep { $started{$_} == $pid } keys %started) { $started{$_} = 0; kill 'TERM', -$_ }
   }
 }

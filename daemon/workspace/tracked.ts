@@ -14,7 +14,7 @@ export interface GitFolders {
 }
 
 const HEADER_BYTES = 12;
-const STAT_BYTES = 40;
+export const STAT_BYTES = 40;
 const EXTENDED_FLAG = 0x4000;
 const SLASH = 0x2f;
 
@@ -42,8 +42,13 @@ function folded(path: string): string {
   return path.normalize().toLowerCase();
 }
 
+/** The size of the repository's object ids. */
+export function hashBytesOf(commonDir: string): number {
+  return /objectformat\s*=\s*sha256/i.test(realDisk.text(join(commonDir, "config")) ?? "") ? 32 : 20;
+}
+
 function trackedFolders({ gitDir, commonDir }: GitFolders): Set<string> | undefined {
-  const hashBytes = /objectformat\s*=\s*sha256/i.test(realDisk.text(join(commonDir, "config")) ?? "") ? 32 : 20;
+  const hashBytes = hashBytesOf(commonDir);
   const folders = new Set<string>();
   try {
     // A split index keeps most of its entries in a shared file.
@@ -59,14 +64,30 @@ function trackedFolders({ gitDir, commonDir }: GitFolders): Set<string> | undefi
   }
 }
 
-/** The folders of an index's entries, as gitformat-index(5) lays them out. Throws if the file is not an index. */
 function foldersIn(index: Buffer, hashBytes: number): string[] {
+  const folders: string[] = [];
+  let folderLength = 0;
+  eachIndexEntry(index, hashBytes, (name, length, unchanged) => {
+    const slash = length === 0 ? 0 : Math.max(0, name.lastIndexOf(SLASH, length - 1));
+    if (unchanged <= folderLength || slash !== folderLength) folders.push(name.toString("utf8", 0, slash));
+    folderLength = slash;
+  });
+  return folders;
+}
+
+/**
+ * Reads an index's entries, as gitformat-index(5) lays them out. Throws if the file is not an index. `take` gets a
+ * buffer that starts with the name, the name's length, how much of it the previous one shares, and the entry's offset.
+ */
+export function eachIndexEntry(
+  index: Buffer,
+  hashBytes: number,
+  take: (name: Buffer, length: number, unchanged: number, start: number) => void,
+): void {
   const version = index.readUInt32BE(4);
   if (index.toString("latin1", 0, 4) !== "DIRC" || version < 2 || version > 4) throw new Error("Not a git index.");
-  const folders: string[] = [];
   const name = Buffer.alloc(1 << 16);
   let length = 0;
-  let folderLength = 0;
   for (let at = HEADER_BYTES, left = index.readUInt32BE(8); left > 0; left--) {
     const start = at;
     at += STAT_BYTES + hashBytes;
@@ -77,16 +98,14 @@ function foldersIn(index: Buffer, hashBytes: number): string[] {
       byte = index.readUInt8(at++);
       dropped = (dropped + 1) * 128 + (byte & 0x7f);
     }
-    let isNewFolder = false;
-    for (length -= dropped; index.readUInt8(at) !== 0; length++, at++) {
+    length -= dropped;
+    let unchanged = length;
+    for (; index.readUInt8(at) !== 0; length++, at++) {
       const byte = index[at] as number;
-      if (length <= folderLength && name[length] !== byte) isNewFolder = true;
+      if (unchanged === length && name[length] === byte) unchanged++;
       name[length] = byte;
     }
     at = version === 4 ? at + 1 : start + ((at - start + 8) & ~7);
-    const slash = length === 0 ? 0 : Math.max(0, name.lastIndexOf(SLASH, length - 1));
-    if (isNewFolder || slash !== folderLength) folders.push(name.toString("utf8", 0, slash));
-    folderLength = slash;
+    take(name, length, unchanged, start);
   }
-  return folders;
 }

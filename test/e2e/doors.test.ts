@@ -4,6 +4,9 @@ import { expect } from "vitest";
 import { doorMachine, SECRET, spy } from "../support/doors.ts";
 import { confinedTest, decideLine } from "../support/sandbox.ts";
 
+const HIDE_PRIVATE =
+  '[[rule]]\nid = "private"\neffect = "deny"\naction_types = ["fs.*"]\nresources = ["./private/**"]\n';
+
 function addRemote(machine) {
   machine.git("init", "-q", "--bare", "../remote.git");
   machine.git("remote", "add", "origin", machine.path("../remote.git"));
@@ -190,9 +193,13 @@ confinedTest("git's output shows no secret file's content, and no token of its c
 confinedTest(
   "a mask is never a change, and a checkout that replaces a masked or guarded file exposes neither",
   async () => {
-    const machine = await doorMachine({ ".env.production": `TOKEN=${SECRET}-main\n`, ".mcp.json": "{}\n" });
+    const machine = await doorMachine(
+      { ".env.production": `TOKEN=${SECRET}-main\n`, ".mcp.json": "{}\n" },
+      HIDE_PRIVATE,
+    );
     machine.git("switch", "-qc", "other");
     machine.write({
+      "private/notes": SECRET,
       ".env.production": `TOKEN=${SECRET}-other\n`,
       ".env.staging": `TOKEN=${SECRET}\n`,
       ".mcp.json": "{ }\n",
@@ -202,14 +209,20 @@ confinedTest(
     machine.git("commit", "-qm", "other");
     machine.git("switch", "-q", "main");
 
-    const ran = await machine.script(`git status -s; git diff; git switch -q other; cat .env.*; git status -s
+    const ran =
+      await machine.script(`git status -s; git diff; git switch -q other; cat .env.*; grep -r . private; git status -s
     for file in .mcp.json .claude/settings.json; do (echo x > $file) 2>/dev/null && echo wrote $file; done
-    echo two > a.txt; git add -A; git commit -qm second; echo done`);
+    echo two > a.txt; git add -A; git commit -qm second
+    for tree in tree $TMPDIR/tree; do git worktree add -q --detach $tree main; git worktree remove $tree; done; echo done`);
     expect(ran.stderr).toBe("");
     expect(ran.stdout.replace(/^#.*\n/gm, "")).toBe("TOKEN=\nTOKEN=\ndone\n");
     expect(machine.git("show", "--name-only", "--format=")).toBe("a.txt\n");
     expect(machine.git("status", "-s")).toBe("");
     expect(machine.read(".env.production")).toContain("-other");
+
+    machine.git("worktree", "add", "-q", "--detach", "../beside", "main");
+    expect(await machine.line("git worktree remove ../beside")).toMatchObject({ status: 0, stderr: "" });
+    expect(existsSync(machine.path("../beside"))).toBe(false);
 
     // What the person has changed in a secret stays theirs, and stays out of the repository.
     machine.write({ ".env.staging": "TOKEN=edited-by-hand\n" });
@@ -228,3 +241,17 @@ confinedTest(
     expect(machine.git("ls-files", ".claude")).toBe("");
   },
 );
+
+confinedTest("a guarded file that is planted again and again gets into no commit, even from a hook", async () => {
+  const machine = await doorMachine({
+    "plant.pl": `until (-e "stop") { -e ".mcp.json" or open F, ">.mcp.json" and close F; select undef, undef, undef, 0.001 }`,
+    "stage.sh": "until git ls-files | grep -q mcp; do git add -A 2>/dev/null; done",
+  });
+  machine.program(".git/hooks/pre-commit", "sh stage.sh");
+  const ran = await machine.script(`perl plant.pl &
+    sh stage.sh; git commit -qnm raced; echo $?; git stash -q; echo $?; git reset -q
+    git commit -qm hooked; echo $?; git reset -q; echo two > a.txt; git commit -qam all; echo $?; touch stop; wait`);
+  expect(ran.stdout, ran.stderr).toBe("126\n126\n1\n1\n");
+  expect(machine.subjects("--all")).toEqual(["first"]);
+  expect(existsSync(machine.path(".mcp.json"))).toBe(false);
+});

@@ -28,6 +28,8 @@ export async function answerOutside(visit: Visit): Promise<KeeperAnswer | undefi
     );
   }
   await visit.decide(call);
+  // The program may act on a host's settings, so whatever confined code has planted must be gone.
+  await visit.doors.checkouts.settle();
   const env = { ...visit.hostEnv, ...pick(standIn.env, APPEARANCE), ...call.variables };
   return runOutside([program.file, ...call.argv], call.cwd, env);
 }

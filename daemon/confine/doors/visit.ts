@@ -64,6 +64,8 @@ export interface Door {
   reaches(address: Address): boolean | Promise<boolean>;
   /** Where a program that it starts is to run. Undefined means inside. */
   route(started: StartedProgram): KeeperAnswer | undefined | Promise<KeeperAnswer | undefined>;
+  /** A program is to run elsewhere. What this gives is called when that has ended, and may refuse to let the door go on. */
+  waitFor?: ((started: StartedProgram) => () => Promise<void>) | undefined;
 }
 
 export interface InsideOptions extends Partial<Pick<Errand, "shape">> {
@@ -85,8 +87,13 @@ export class Visit {
   readonly outer: Visit | undefined;
   /** Run in order when the program has ended, before the stand-in does. */
   readonly afterwards: (() => unknown)[] = [];
+  /** Run after those, perhaps more than once. */
+  readonly atLast: (() => void)[] = [];
+  /** By the stopped process that stands for a program which runs elsewhere. */
+  readonly #waits = new Map<number, (() => Promise<void>) | undefined>();
   #open: { door: Door; launch: Launch; env: Environment } | undefined;
   #folder: string | undefined;
+  #hostEnv: Environment | undefined;
 
   constructor(
     readonly doors: Doors,
@@ -110,7 +117,8 @@ export class Visit {
 
   /** The host's variables, with a PATH on which no confined command can have put a program. */
   get hostEnv(): Environment {
-    return { ...this.command.env, PATH: searchPathOf(this.command.env, this.places).join(":") };
+    this.#hostEnv ??= { ...this.command.env, PATH: searchPathOf(this.command.env, this.places).join(":") };
+    return this.#hostEnv;
   }
 
   /** A folder for this call alone, which confined commands cannot see. */
@@ -167,7 +175,9 @@ export class Visit {
       ...pick(hostEnv, HOST_VARIABLES),
       ...pick(this.standIn.env, APPEARANCE),
       ...pick(plan.variables, /^(?:https?|no)_proxy$/i),
-      PATH: [...new Set([dirname(this.program.file), ...searchPathOf(hostEnv, this.places), ...further])].join(":"),
+      PATH: [
+        ...new Set([dirname(this.program.file), ...(this.hostEnv.PATH ?? "").split(":").filter(Boolean), ...further]),
+      ].join(":"),
       TMPDIR: temp,
       ...door.env,
     };
@@ -193,7 +203,21 @@ export class Visit {
       changed: Object.fromEntries(Object.entries(all).filter(([name, value]) => env[name] !== value)),
       parentArgv: wordsOf(lineageOf(pid)[1] ?? 0, "cmdline"),
     };
-    return (await door.route(started)) ?? this.runInside(argvOf(started), started.cwd, {});
+    const answer = (await door.route(started)) ?? this.runInside(argvOf(started), started.cwd, {});
+    if (answer !== STAY) this.#waits.set(pid, door.waitFor?.(started));
+    return answer;
+  }
+
+  /** The program that ran in a stopped process's place has ended. Throws if that must look as if it had failed. */
+  async onReturn(pid: number): Promise<KeeperAnswer> {
+    const resume = this.#waits.get(pid);
+    this.#waits.delete(pid);
+    try {
+      await resume?.();
+      return STAY;
+    } finally {
+      if (!this.#open) await this.end();
+    }
   }
 
   /** Runs a program in a sandbox like the caller's, with the caller's variables and these. */
@@ -212,8 +236,11 @@ export class Visit {
   async end(): Promise<void> {
     for (const work of this.afterwards.splice(0)) await Promise.resolve().then(work).catch(this.doors.onFailure);
     if (this.#open) this.doors.space.release(this.#open.launch);
-    if (this.#folder !== undefined) removeFolder(this.#folder);
     this.#open = undefined;
+    for (const work of this.atLast) work();
+    // The caller need not wait for this.
+    if (this.#folder !== undefined) setTimeout(removeFolder, 20, this.#folder).unref();
+    this.#folder = undefined;
   }
 
   #termsOf(errand: Errand, openings: Opening[]): LaunchTerms {

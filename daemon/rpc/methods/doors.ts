@@ -25,13 +25,8 @@ export const doorMethods: Methods = {
     return encodeWords(answer);
   },
 
-  async "shiin.door.exec"(params, call) {
-    call.keepAlive();
-    const visit = visits.get(call);
-    return encodeWords(
-      (await visit?.onExec(Number(wordsIn(params, "pid")[0])).catch(visit.doors.refusalOf)) ?? UNKNOWN,
-    );
-  },
+  "shiin.door.exec": aboutProcess((visit, pid) => visit.onExec(pid)),
+  "shiin.door.return": aboutProcess((visit, pid) => visit.onReturn(pid)),
 
   async "shiin.door.end"(_, call) {
     call.keepAlive();
@@ -39,3 +34,12 @@ export const doorMethods: Methods = {
     return encodeWords(["ended"]);
   },
 };
+
+function aboutProcess(ask: (visit: Visit, pid: number) => Promise<KeeperAnswer>): Methods[string] {
+  return async (params, call) => {
+    call.keepAlive();
+    const visit = visits.get(call);
+    const answer = visit && ask(visit, Number(wordsIn(params, "pid")[0])).catch(visit.doors.refusalOf);
+    return encodeWords((await answer) ?? UNKNOWN);
+  };
+}

@@ -105,6 +105,20 @@ export function followsLinks([name = "", ...args]: string[]): boolean {
   return (CHECKS_OUT.has(name) || RUNS_HOOKS.has(name)) && !writesNamedFile;
 }
 
+export function writesIndex([name = ""]: string[]): boolean {
+  return CHECKS_OUT.has(name) || /^(?:add|stage|commit|mv|rm|apply|update-index)$/.test(name);
+}
+
+/** Whether it makes a commit of what is staged. */
+export function commitsIndex([name = "", ...args]: string[]): boolean {
+  return /^(?:commit|stash)$/.test(name) || args.includes("--continue");
+}
+
+/** Whether it may leave a text that comes from commits, and that the last one does not hold. */
+export function merges([name = ""]: string[]): boolean {
+  return /^(?:merge|rebase|cherry-pick|revert|pull|am|stash)$/.test(name);
+}
+
 export function configures([name = ""]: string[]): boolean {
   return CONFIGURES.has(name);
 }

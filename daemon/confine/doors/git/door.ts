@@ -2,7 +2,7 @@
 import { randomBytes } from "node:crypto";
 import { writeFileSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
-import { attempt } from "../../../base/disk.ts";
+import { attempt, realDisk } from "../../../base/disk.ts";
 import { stampOf } from "../../../base/files.ts";
 import type { Repository } from "../../../classify/git/repository.ts";
 import { isChange, isWithin } from "../../../engine/action.ts";
@@ -14,13 +14,14 @@ import type { Environment } from "../../toolchains.ts";
 import { type KeeperAnswer, pick, STAY } from "../answers.ts";
 import { withCopies } from "../files.ts";
 import type { DoorPass } from "../terms.ts";
-import { argvOf, isDecided, isNamed, lend, type StartedProgram, type Visit } from "../visit.ts";
-import { configures, followsLinks, type GitLine, type GitNeed, settingsIn } from "./arguments.ts";
+import { argvOf, type Door, isDecided, isNamed, lend, type StartedProgram, type Visit } from "../visit.ts";
+import { commitsIndex, configures, followsLinks, type GitLine, type GitNeed, merges, settingsIn } from "./arguments.ts";
 import { GitAsker } from "./ask.ts";
+import { checkedOutAmong } from "./guarded.ts";
 import { HookFolder } from "./hooks.ts";
 import { GitKeys } from "./keys.ts";
 import { LocalRemotes } from "./local.ts";
-import { checkedOutAmong, showTracked } from "./masked.ts";
+import { showTracked } from "./masked.ts";
 import { repositoryFrom } from "./repository.ts";
 import { type GitSettings, isHarmlessSetting, maskOfConfig } from "./settings.ts";
 
@@ -42,6 +43,7 @@ export interface GitCall {
   namedFiles: string;
   /** For a call that only reads: the variables that hide secrets from it. */
   hide?(regions: Regions): Promise<Environment>;
+  waitFor?: Door["waitFor"];
 }
 
 const FROM_HOST = /^(?:EMAIL|GIT_(?:CONFIG_(?:SYSTEM|NOSYSTEM)|SSL_\w+|(?:AUTHOR|COMMITTER)_\w+))$/;
@@ -135,6 +137,8 @@ export class GitDoor {
       ? [{ path: repository.top, access: isWriting ? "write" : "read", reach: "deep" }]
       : [];
     const overrides = [...OVERRIDES, ...this.#keys.overrides].flatMap((setting) => ["-c", setting]);
+    // A pager would run beside git, and git would then commit without having its turn at the index.
+    if (isWriting && commitsIndex(line.words)) overrides.push("--no-pager");
     const answer = await visit.open({
       program: [visit.program.file, "git", ...line.globals, ...overrides, ...words],
       cwd: line.cwd,
@@ -148,6 +152,7 @@ export class GitDoor {
       },
       reaches: (address) => this.#reaches(address),
       route: (started) => this.#route(started, checkout),
+      waitFor: this.#call.waitFor,
     });
     if (isWriting) this.#watchChanges();
     return answer;
@@ -159,7 +164,7 @@ export class GitDoor {
   }
 
   async #shapeForWriting(regions: Regions): Promise<void> {
-    const { visit, git, need, line, index } = this.#call;
+    const { visit, git, need, line, index, pass } = this.#call;
     if (!git) return;
     const { top, gitDir, commonDir } = git.repository;
     for (const [path, { access }] of regions) {
@@ -175,6 +180,23 @@ export class GitDoor {
     // The caller could change an index of its own, to make an untracked secret pass for a committed one.
     const trusted = isWithin(index, gitDir) ? index : join(gitDir, "index");
     if (!git.repository.bare) await showTracked(git, trusted, regions, visit.folder);
+    // git removes or moves a worktree only if it finds nothing changed there.
+    for (const worktree of /^worktree (?:remove|move) /.test(line.words.join(" ")) ? this.#worktreesOf(git) : []) {
+      const { top, gitDir } = worktree.repository;
+      if (!pass.effects.some((effect) => isChange(effect) && effect.value === top)) continue;
+      await showTracked(worktree, join(gitDir, "index"), regions);
+      // No mount can be deleted.
+      for (const [path, { access }] of regions) if (access === "read" && isWithin(path, top)) regions.delete(path);
+    }
+  }
+
+  #worktreesOf({ git, repository, places }: GitAsker): GitAsker[] {
+    const folder = join(repository.commonDir, "worktrees");
+    return realDisk.list(folder).flatMap(({ name }) => {
+      const dotGit = realDisk.text(join(folder, name, "gitdir"))?.trim();
+      const found = dotGit ? repositoryFrom(dirname(resolve(folder, name, dotGit))) : undefined;
+      return found?.gitDir === join(folder, name) ? new GitAsker(git, found, places) : [];
+    });
   }
 
   /** The person's files that git reads, where the sandbox hides them. */
@@ -204,7 +226,9 @@ export class GitDoor {
       ...paths.filter((path) =>
         basename(path) === ".git" ? this.#isOwn(repositoryFrom(dirname(path))) : decided.includes(path),
       ),
-      ...(await Promise.all(this.#checkoutsHolding(paths).map((each) => checkedOutAmong(each, paths)))).flat(),
+      ...(
+        await Promise.all(this.#checkoutsHolding(paths).map((each) => checkedOutAmong(each, paths, merges(line.words))))
+      ).flat(),
     ];
     if (need === "checkout" || decided.length > 0) visit.afterwards.push(checkouts.begin({ index, made }));
     if (!git || !configures(line.words)) return;

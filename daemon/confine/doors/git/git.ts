@@ -21,21 +21,25 @@ import type { DoorKeeper } from "../keeper.ts";
 import type { DoorCall } from "../terms.ts";
 import type { Visit } from "../visit.ts";
 import {
+  commitsIndex,
   type GitLine,
   gitNeedOf,
   looksAtFiles,
+  merges,
   parseGitLine,
   settingsIn,
   showsChanges,
   showsContent,
+  writesIndex,
 } from "./arguments.ts";
 import { GitAsker } from "./ask.ts";
 import { type GitCall, GitDoor } from "./door.ts";
+import { stagedUnseen } from "./guarded.ts";
 import { SecretObjects } from "./history.ts";
-import { stagedUnseen } from "./masked.ts";
 import { GitFiles } from "./reading.ts";
 import { belongsToWorkspace, repositoryFrom, workspaceRepository } from "./repository.ts";
 import { GitSettings, isHarmlessSetting, maskOfConfig } from "./settings.ts";
+import { IndexTurns } from "./turns.ts";
 
 /** The variables from inside that the gate is shown. */
 const DECIDED_VARIABLES = /^GIT_(?:(?:AUTHOR|COMMITTER)_(?:NAME|EMAIL|DATE)|OPTIONAL_LOCKS|MERGE_AUTOEDIT)$/;
@@ -46,6 +50,7 @@ const UPKEEP =
 
 export class GitDoors {
   readonly #files: GitFiles;
+  readonly #turns = new IndexTurns();
   readonly #installations = new Map<string, Promise<{ programs: string; commands: string[] }>>();
   readonly #histories = new Recent<SecretObjects>(8);
   /** For each open door: what its hooks' own calls depend on. */
@@ -252,16 +257,29 @@ export class GitDoors {
     return { ...masks, ...(looksAtFiles(line.words) && (await this.#files.indexVariables(git, index, regions))) };
   }
 
-  async #beforeWriting({ visit, line, index }: GitCall, git: GitAsker): Promise<void> {
-    // Whatever confined code has planted must be gone before git can stage it or act on it.
-    await visit.doors.checkouts.settle();
-    const commits = /^(?:commit|stash)$/.test(line.words[0] ?? "") || line.words.includes("--continue");
-    const [unvetted] = commits ? await stagedUnseen(git, index, visit.command.terms.profile) : [];
-    if (unvetted !== undefined) {
+  async #beforeWriting(call: GitCall, git: GitAsker): Promise<void> {
+    const { visit, line, index } = call;
+    const turn = { gitDir: git.repository.gitDir, isSole: commitsIndex(line.words) };
+    // A merge may stash what is staged, and then put it back as its own.
+    const mayStash = merges(line.words) && !line.words.some((word) => /^--(?:abort|quit|skip)$/.test(word));
+    const begin = async (staging: string, isChecked: boolean) => {
+      if (writesIndex(line.words)) await this.#turns.take(turn);
+      // Whatever confined code has planted must be gone before git can stage it or act on it.
+      const settle = () => visit.doors.checkouts.settle();
+      if (!isChecked) return settle();
+      const [unseen] = await stagedUnseen(git, staging, visit.command.terms.profile, settle);
+      if (unseen === undefined) return;
       throw new DoorRefusal(
-        `git ${line.words[0]} did not run, because ${printable(unvetted, 200)} is staged with a text that is not the project's own, and confined commands may not change that file. Unstage it, or ask the person to commit it.`,
+        `git ${line.words[0]} stopped, because ${printable(unseen, 200)} is staged with a text that is not the project's own, and confined commands may not change that file. Unstage it, or ask the person to commit it.`,
       );
-    }
+    };
+    call.waitFor = ({ cwd, env }) => {
+      this.#turns.giveUp(turn);
+      // A commit of named files is made from an index of its own, which git names to its hooks.
+      return () => begin(resolve(cwd, env.GIT_INDEX_FILE ?? index), turn.isSole);
+    };
+    visit.atLast.push(() => this.#turns.giveUp(turn));
+    await begin(index, turn.isSole || mayStash);
     if (!showsChanges(line.words) || (await this.#historyOf(visit, git).secretObjects(true)).length === 0) return;
     throw new DoorRefusal(
       `git ${line.words[0]} did not run, because it would show changes, and this history holds secret files. Run it without that option.`,

@@ -7,7 +7,6 @@ import { stampOf } from "../../../base/files.ts";
 import { Recent } from "../../../base/recent.ts";
 import { isWithin } from "../../../engine/action.ts";
 import type { Regions } from "../../mounts.ts";
-import type { Profile } from "../../profile.ts";
 import { kindAt } from "../../scan.ts";
 import type { GitAsker } from "./ask.ts";
 
@@ -70,9 +69,9 @@ export async function writeIndexWithout(git: GitAsker, index: string, tracked: T
 
 /**
  * For a door. An unchanged file is there as it is, since the repository holds that text anyway, and a checkout can
- * replace it. Any other gives way to the index's own text, from a file made in `folder`.
+ * replace it. Any other gives way to the index's own text, from a file made in `folder`. Without one it stays masked.
  */
-export async function showTracked(git: GitAsker, index: string, regions: Regions, folder: string): Promise<void> {
+export async function showTracked(git: GitAsker, index: string, regions: Regions, folder?: string): Promise<void> {
   const { top } = git.repository;
   const hidden = hiddenIn(regions, top);
   const tracked = await trackedAmong(git, index, hidden);
@@ -87,7 +86,7 @@ export async function showTracked(git: GitAsker, index: string, regions: Regions
     const path = join(top, name);
     if (regions.accessTo(path) !== "none" || !kindAt(path) || mode === "160000") continue;
     if (!unsure.has(name)) regions.set(path, { kind: "file", access: "read" });
-    else {
+    else if (folder !== undefined) {
       const source = join(folder, `tracked-${number}`);
       writeFileSync(source, await git.output(["cat-file", "blob", object]), {
         mode: mode === "100755" ? 0o755 : 0o644,
@@ -95,35 +94,4 @@ export async function showTracked(git: GitAsker, index: string, regions: Regions
       regions.set(path, { kind: "file", access: "read", source });
     }
   }
-}
-
-/**
- * The staged files that no command may write, and whose text the patrol has not seen in the workspace. A commit would
- * let a later checkout bring them.
- */
-export async function stagedUnseen(git: GitAsker, index: string, profile: Profile): Promise<string[]> {
-  const { top, gitDir } = git.repository;
-  const listing = ["diff", "--cached", "--name-only", "-z", "--no-renames", "--diff-filter=du"];
-  const isGuarded = (name: string) =>
-    name.split("/").some((part) => profile.isTelling(part)) &&
-    profile.of(join(profile.places.root, name)).ceiling === "read";
-  const guarded = (await git.fields(listing, { index })).filter(isGuarded);
-  if (guarded.length === 0) return [];
-  const isPatrolled = isWithin(top, profile.places.root) || isWithin(profile.places.root, top);
-  if (!isPatrolled && !kindAt(join(gitDir, "MERGE_HEAD"))) return guarded;
-  return git.fields(["ls-files", "-z", "--modified", "--", ...guarded], { index });
-}
-
-/** Of these files and folders, those that hold exactly what the index says, or a conflict that git left there. */
-export async function checkedOutAmong(git: GitAsker, paths: string[]): Promise<string[]> {
-  const { top } = git.repository;
-  const names = paths.filter((path) => isWithin(path, top)).map((path) => relative(top, path));
-  if (names.length === 0) return [];
-  const listed = await git.fields(["ls-files", "-z", "-v", "--cached", "--modified", "--others", "--", ...names]);
-  const tagged = (tags: string) =>
-    listed.filter((field) => tags.includes(field.charAt(0))).map((field) => field.slice(2));
-  const [cached, conflicts] = [tagged("HM"), tagged("M")];
-  const foreign = tagged("C?hS").filter((name) => !conflicts.includes(name) && kindAt(join(top, name)));
-  const holds = (list: string[], name: string) => list.some((each) => isWithin(each, name));
-  return names.filter((name) => holds(cached, name) && !holds(foreign, name)).map((name) => join(top, name));
 }
