@@ -55,6 +55,7 @@ export async function replay(
   const project = new SampleProject({}, policy);
   try {
     const replayed = [];
+    for (const { command } of records) await project.furnishFor(command);
     for (const record of records) {
       const previewed = await project.judge(record.command, { confines, withUndo: confines });
       const madeRule = previewed.verdict.decision === "pending" && (await project.allow(previewed));

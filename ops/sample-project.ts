@@ -1,9 +1,11 @@
 // The project that recorded commands and the presets' cases are decided in. Nothing is ever run in it.
 
+import { existsSync } from "node:fs";
 import { attempt } from "../daemon/base/disk.ts";
 import { readText } from "../daemon/base/files.ts";
 import { installedFile } from "../daemon/base/install.ts";
 import type { Operation } from "../daemon/classify/operation.ts";
+import { isWithin } from "../daemon/engine/action.ts";
 import { decide } from "../daemon/engine/decide.ts";
 import { DOCUMENT_FORMAT } from "../daemon/extensions/documents.ts";
 import type { Context } from "../daemon/gate/context.ts";
@@ -80,6 +82,19 @@ export class SampleProject extends Scratch {
     this.#personal.push(...rules);
     this.#context = Promise.resolve(context);
     return true;
+  }
+
+  /** Makes what the line shows its own machine to have had: the branches that it pushes, and its other repositories. */
+  async furnishFor(command: string): Promise<void> {
+    if (!/\bgit\b/.test(command)) return;
+    const { action } = (await this.judge(command)).situation;
+    for (const { text, program, folders: [folder = this.project] = [] } of action.commands) {
+      const isOther = isWithin(folder, this.home) && !isWithin(folder, this.project) && !isWithin(this.project, folder);
+      if (program !== "git" || /^git (?:init|clone)\b/.test(text)) continue;
+      if (isOther && !existsSync(folder)) this.git("init", "-q", folder);
+      const [, branch] = /^git push (?:-\S+ )*origin ([a-z][\w./-]*)$/.exec(text) ?? [];
+      if (branch && !/ (?:-[bc]|tag) /.test(command)) this.run("git", ["branch", branch]);
+    }
   }
 
   /** Recorded text, as it would have been typed here. */

@@ -22,6 +22,7 @@ import { askToConfirm } from "./ask.ts";
 import { forTerminal, printFindings } from "./findings.ts";
 import { type Here, openHere } from "./here.ts";
 import { offerFeatureBranches } from "./learn/feature-branches.ts";
+import { mentionIgnoreFiles, offerImport } from "./learn/import.ts";
 import { print, warn } from "./output.ts";
 import { offerNotSecret } from "./policy/committed-secrets.ts";
 import { initPolicy } from "./policy/enrol.ts";
@@ -52,6 +53,7 @@ export async function setup({ host, yes = false, explicitAllow, featureBranches 
   const edits = hosts.map((each) => planHooks(each, options));
 
   const here = openHere();
+  const isFirst = !here.workspace.enrolled && !existsSync(policyFileOf(here.workspace.root));
   printFindings(ok("policy", await enrolProject(here, yes, consent)));
   copyShims(home);
   printFindings(ok("daemon", describeStart(await startDaemon(home, manager), manager)));
@@ -63,6 +65,10 @@ export async function setup({ host, yes = false, explicitAllow, featureBranches 
   );
   const confinement = await testConfinement(hosts, open, home, workspace.root);
   printFindings(...open, ...confinement.findings, ok("enforcement", enforcementLevel(confinement)));
+  // A later `--yes` renews the hooks, and should not bring back rules that the person has deleted.
+  const imported = await offerImport(yes && !isFirst ? undefined : consent).catch(unfinished);
+  if (imported) printFindings(ok("permissions", imported));
+  if (isFirst) printFindings(...mentionIgnoreFiles(workspace.root));
   printFindings(...(await offerFeatureBranches(here, { yes, featureBranches }).catch(unfinished)));
   if (!yes) await offerPassphrase(here).catch(() => warn("No passphrase is set. `shiin passphrase` sets one."));
   if (hasProblem(open)) {

@@ -57,6 +57,8 @@ export interface Command {
   needs?: "package" | "credentials" | "door";
   /** In a confined action: it cannot work inside, and goes out through a door while the rest of its line stays. */
   leaves?: true;
+  /** In a confined action: an argument is decided at run time, and its door decides the call once that is known. */
+  deferred?: true;
   /** For the person: why it is unknown, or cannot be vouched for. */
   why?: string;
 }

@@ -17,8 +17,10 @@ export function leaveToSandbox(ruling: Ruling, action: Action, { confine }: Poli
   if (!action.confined) return ruling;
   const where = (test: (effect: Effect, index: number) => boolean) =>
     action.effects.flatMap((effect, index) => (test(effect, index) ? index : []));
-  const needsNoRule = ({ command }: Effect) =>
-    action.door?.isBounded || (confine?.opaque === "allow" && !action.commands[command ?? -1]?.needs);
+  const needsNoRule = ({ command }: Effect) => {
+    const { needs, deferred } = action.commands[command ?? -1] ?? {};
+    return action.door?.isBounded || (confine?.opaque === "allow" && (!needs || deferred === true));
+  };
   const isBounded = ({ confidence, kind }: Effect) => confidence === "opaque" && BOUNDED_KINDS.includes(kind);
   const unread = where((effect, index) => isBounded(effect) && needsNoRule(effect) && !ruling.vouched.has(index));
   const ownServers = where(({ ownServer }) => ownServer === true);

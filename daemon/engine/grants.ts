@@ -7,7 +7,7 @@ import { effectsWhere } from "./findings.ts";
 import { coversBranches } from "./patterns/branches.ts";
 import { CommandIndex } from "./patterns/commands.ts";
 import { matchesHost } from "./patterns/names.ts";
-import { anyPath } from "./patterns/paths.ts";
+import { anyPath, anyPathUnder } from "./patterns/paths.ts";
 import { bindingOf, requestOf } from "./request.ts";
 import { needsRule } from "./stages/policy.ts";
 import { effectsOf, type Finding, type Situation } from "./verdict.ts";
@@ -72,7 +72,8 @@ export function* covers(scope: GrantScope, action: Action, findings: Finding[]):
       if (!command || !(command.kind === "plain" || (command.kind === "tool" && command.vouchable))) return false;
       if (commands.match(command.text).length === 0) return false;
     }
-    if (effect.kind === "path" && effect.confidence !== "opaque") return inResource(effect.value, action.places);
+    if (effect.kind === "path" && effect.confidence !== "opaque")
+      return inResource(effect.deep ? anyPathUnder(effect.value) : effect.value, action.places);
     if (scope.hosts && effect.action_type.startsWith("net.")) return matchesHost(scope.hosts, effect);
     return everything || (scope.commands !== undefined && effect.kind !== "path");
   };

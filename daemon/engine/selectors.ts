@@ -2,7 +2,7 @@ import type { LayerName, Rule } from "../../proto/policy.ts";
 import type { Command, Effect, Places } from "./action.ts";
 import { ANY_PLAIN, CommandIndex } from "./patterns/commands.ts";
 import { hostPatternsOf, parseHostPattern } from "./patterns/names.ts";
-import { PathIndex } from "./patterns/paths.ts";
+import { anyPathUnder, PathIndex } from "./patterns/paths.ts";
 import { aliasesOf, trueNamesOf } from "./patterns/spellings.ts";
 
 /** The presets' rule against secret files. Like the signal, it spares what is known to be no secret. */
@@ -52,7 +52,7 @@ export class Selectors {
   }
 
   byPath(effect: Effect, places: Places): CompiledRule[] {
-    const rules = this.#byPath(effect, places);
+    const rules = effect.deep ? this.#byTree(effect, places) : this.#byPath(effect, places);
     const isSpared = rules.some(({ id }) => id === SECRETS_RULE) && this.isNotSecret(effect, places);
     return isSpared ? rules.filter(({ id }) => id !== SECRETS_RULE) : rules;
   }
@@ -60,6 +60,12 @@ export class Selectors {
   /** Whether the policy declares the file itself not secret, or it is being made from its template. */
   isNotSecret({ kind, value, fromTemplate }: Effect, places: Places): boolean {
     return kind === "path" && (fromTemplate === true || this.#notSecret.match(value, places).length > 0);
+  }
+
+  /** The sandbox opens all that such an effect reaches, so an allow rule must cover more than the folder's own name. */
+  #byTree(effect: Effect, places: Places): CompiledRule[] {
+    const below = this.#byPath({ ...effect, value: anyPathUnder(effect.value), spelt: undefined }, places);
+    return this.#byPath(effect, places).filter((rule) => restricts(rule) || below.includes(rule));
   }
 
   #byPath(effect: Effect, places: Places): CompiledRule[] {

@@ -5,7 +5,7 @@ import { hostFacts } from "../base/host-facts.ts";
 import { Recent } from "../base/recent.ts";
 import { linkedTargets } from "../classify/host-files.ts";
 import { findDoorProgram } from "../confine/doors/stand-ins.ts";
-import { openingsOf } from "../confine/openings.ts";
+import { openingsOf, runsUnreadCode } from "../confine/openings.ts";
 import { escapeName, Profile, type ProfileInput, profileKeyOf } from "../confine/profile.ts";
 import { type Action, type Command, type Effect, isChange, type Objection } from "../engine/action.ts";
 import { hasExpired } from "../engine/grants.ts";
@@ -19,6 +19,7 @@ import type { Context } from "./context.ts";
 import { effectsAtDoors, isOnHiddenRepository, sentOutside } from "./door-commands.ts";
 import { easedForSandbox, isOnScratchRepository } from "./left-to-sandbox.ts";
 import type { NumberedProposal } from "./proposal.ts";
+import { lacksOnlyArguments, readsOfOtherRepositories } from "./reading-git.ts";
 
 /** What a profile depends on besides the policy. */
 export type Circumstances = Pick<SessionState, "task" | "grants"> & { now: string | null };
@@ -31,13 +32,13 @@ export async function classifyContained(
   context: Context,
   circumstances: Circumstances,
 ): Promise<Classified> {
-  const inside = await classifyProposal(proposal, context, true);
+  const { inside, reading } = await classifyInside(proposal, context);
   const { action } = inside;
   const profile = profileFor(action, context, circumstances);
   const ruled = await sentOutside(action, context.policies.trusted);
   const commandOf = ({ command }: Effect) => action.commands[command ?? -1];
   const leaving = action.effects.filter(
-    (effect) => !ruled.has(commandOf(effect) as Command) && whyOutside(effect, action),
+    (effect) => ![ruled, reading].some((each) => each.has(commandOf(effect) as Command)) && whyOutside(effect, action),
   );
   const commands = new Set(leaving.map(commandOf));
   const takesOtherCode = action.effects.some(
@@ -54,13 +55,19 @@ export async function classifyContained(
   const isDoors = (effect: Effect, command = commandOf(effect)) =>
     command !== undefined && (ruled.has(command) || doors.includes(command) || hasOwnDoor(command));
   // What is left to the sandbox must not be opened, or a secret would lose its mask.
-  const eased = easedForSandbox(action, profile, context.policies.trusted, (effect) => !isDoors(effect));
+  const eased = [
+    ...easedForSandbox(action, profile, context.policies.trusted, (effect) => !isDoors(effect)),
+    ...readsOfListed(action, profile),
+  ];
   const own = eased.filter((effect) => !(isDoors(effect) && isChange(effect)));
   const { paths, unfit } = openingsOf({ ...action, effects: own }, profile);
   const first = (doors.length === 0 ? leaving[0] : undefined) ?? unfit;
   if (!first) {
     action.effects = effectsAtDoors({ ...action, effects: eased });
-    for (const command of action.commands) if (isOnScratchRepository(command, action.places)) delete command.needs;
+    for (const command of action.commands) {
+      if (reading.has(command) || isOnScratchRepository(command, action.places)) delete command.needs;
+      else if (lacksOnlyArguments(command, action)) command.deferred = true;
+    }
     for (const command of doors) command.leaves = true;
     return { ...inside, containment: { kind: "inside", profile, openings: paths } };
   }
@@ -71,6 +78,24 @@ export async function classifyContained(
     outside.action.objections = [...(outside.action.objections ?? []), TAKES_CODE_OUTSIDE];
   }
   return { ...outside, containment: { kind: "outside", why } };
+}
+
+/** `reading` has the git commands that only read other repositories, whose folders are then among the effects. */
+async function classifyInside(proposal: NumberedProposal, context: Context) {
+  const first = await classifyProposal(proposal, context, true);
+  const reads = readsOfOtherRepositories(first.action);
+  if (reads.length === 0) return { inside: first, reading: new Set<Command>() };
+  const inside = await classifyProposal({ ...proposal, operations: [...reads, ...proposal.operations] }, context, true);
+  const { commands, places } = inside.action;
+  return { inside, reading: new Set(commands.filter((command) => isOnHiddenRepository(command, places))) };
+}
+
+/** A mount cannot show a tree's names without its content, which unread code on the same line could then read. */
+function readsOfListed(action: Action, profile: Profile): Effect[] {
+  const opensTree = ({ action_type, deep, value }: Effect) =>
+    action_type === "fs.list" && deep && profile.below(value).allowed === "none";
+  const listed = runsUnreadCode(action) ? action.effects.filter(opensTree) : [];
+  return listed.map((effect) => ({ ...effect, action_type: "fs.read" }));
 }
 
 const TAKES_CODE_OUTSIDE: Objection = {

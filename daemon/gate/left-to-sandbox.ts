@@ -1,6 +1,7 @@
 // Effects that a confined line shows, and that the sandbox makes harmless or decides for itself when they happen.
 import { basename } from "node:path";
 import { isSecretFile, mayBeSecret } from "../classify/secrets/files.ts";
+import { isTemplateName } from "../classify/secrets/names.ts";
 import { belongsToWorkspace, repositoryFrom } from "../confine/doors/git/repository.ts";
 import type { Profile } from "../confine/profile.ts";
 import { type Action, type Command, type Effect, isWithin, type Places, temporaryFolderOf } from "../engine/action.ts";
@@ -26,20 +27,35 @@ export function easedForSandbox(
     if (!command || command.needs || !staysInside(effect)) return effect;
     // The sandbox has a network of its own, and its servers appear only on the person's loopback.
     if (effect.action_type === "x-shiin.listen") return [];
-    if (meetsMask(effect, command, profile) || asksRegistry(effect, command)) return [];
+    const isHarmless = isGivenSecret(effect, command) || keepsEnvFile(effect, command, action);
+    if ((isHarmless && isMasked(effect.value, profile)) || asksRegistry(effect, command)) return [];
     if (!sendsToThisMachine(effect) || policy.selectors.byHost(effect).some(acceptsSending)) return effect;
     return { ...effect, ownServer: true, signals: effect.signals?.filter((signal) => signal !== "remote_write") };
   });
 }
 
 /** A secret that a tool is given, as in `node --env-file=.env`. */
-function meetsMask({ operand, action_type, value }: Effect, command: Command, profile: Profile): boolean {
+function isGivenSecret({ operand, action_type, value }: Effect, { kind, text, aliases = [] }: Command): boolean {
+  if (action_type !== "fs.read") return false;
+  const isNamed = () => [text, ...aliases].some((each) => each.includes(basename(value)));
+  // Inline code makes a command unknown, as a run-time operand does a plain one.
+  return operand === true || ((kind === "tool" || (kind === "unknown" && / --env-file/.test(text))) && isNamed());
+}
+
+/** As in `cp -n .env.example .env` and `[ -f .env ] || cp .env.example .env`, where there is a `.env` already. */
+function keepsEnvFile({ action_type, value }: Effect, { text }: Command, { commands }: Action): boolean {
+  const [, option, source = "", target = ""] = /^cp (?:(-n|--no-clobber) )?([^\s-]\S*) (\S+)$/.exec(text) ?? [];
+  if (action_type !== "fs.write" || !isTemplateName(basename(source)) || basename(target) !== basename(value))
+    return false;
+  const isTest = (each: Command) => /^(?:\[\[?|test) (?:! )?-[ef] (\S+)/.exec(each.text)?.[1] === target;
+  return option !== undefined || commands.some(isTest);
+}
+
+function isMasked(path: string, profile: Profile): boolean {
   const { places } = profile;
-  if (action_type !== "fs.read" || !isWithin(value, places.root) || UNMASKED.test(value)) return false;
-  const isNamed = () => [command.text, ...(command.aliases ?? [])].some((text) => text.includes(basename(value)));
-  if (!operand && !(command.kind === "tool" && isNamed())) return false;
-  const isSecret = mayBeSecret(value, places) && isSecretFile(value, places);
-  return isSecret && profile.of(value, { isSecret }).approvable === "none";
+  if (!isWithin(path, places.root) || UNMASKED.test(path)) return false;
+  const isSecret = mayBeSecret(path, places) && isSecretFile(path, places);
+  return isSecret && profile.of(path, { isSecret }).approvable === "none";
 }
 
 /** Go asks its registry for a module, and not the host in the module's name. */

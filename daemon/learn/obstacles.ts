@@ -7,6 +7,7 @@ import type { Finding, Verdict } from "../engine/verdict.ts";
 import { askTheTeam, decisiveFindings, describeFinding } from "../gate/explanation.ts";
 import { personalFileOf, policyFileOf } from "../policy/load.ts";
 import type { Store } from "../store/store.ts";
+import { UNSAVED_WHY } from "../undo/state.ts";
 import type { Workspace } from "../workspace/workspace.ts";
 
 export const ONCE = "`shiin approvals` can allow it once.";
@@ -24,14 +25,30 @@ const LEAVING: Record<string, [message: string, remedy: string]> = {
 
 /** By a finding's cause, or else by its stage. */
 const REMEDIES: Record<string, string> = {
-  intent: "`shiin task show` gives the task's terms, and `shiin task end` lifts them.",
+  intent: "`shiin task show` gives the task's terms, `shiin task widen` widens them, and `shiin task end` lifts them.",
   identity: "List the agent's program in `executables` under [identity.agents], or lower [identity.require].",
   "mcp.changed": "`shiin mcp accept` shows how the tool changed, and accepts that.",
   "classify.unfinished": "Have the agent split it into smaller steps.",
   "undo.unfinished": "It passes once the workspace has been saved. Have the agent try again.",
   "undo.failed": "`shiin doctor` says what is wrong with the undo store.",
-  "undo.unsaved": `${ONCE} To stop the asking, raise the limits under [undo] in ~/.shiin/config.toml, or set its \`enabled = false\`.`,
 };
+
+const UNDO_SETTINGS = "under [undo] in ~/.shiin/config.toml";
+const UNSAVED_REMEDIES: Record<keyof typeof UNSAVED_WHY, string> = {
+  secret: "Secrets are never saved. If the file holds none, name it in the policy's `not_secret`.",
+  large: `To stop the asking, raise max_file_megabytes ${UNDO_SETTINGS}.`,
+  full: `To stop the asking, raise max_megabytes ${UNDO_SETTINGS}.`,
+  unreadable: "To stop the asking, make the file readable.",
+  excluded: `To stop the asking, take the file out of \`exclude\` ${UNDO_SETTINGS}.`,
+};
+
+/** What lifts a hold that no rule does, by its cause or stage. */
+export function remedyFor({ cause, stage, detail }: Pick<Finding, "cause" | "stage" | "detail">): string | undefined {
+  if (cause !== "undo.unsaved") return REMEDIES[cause] ?? REMEDIES[stage];
+  const reasons = Object.keys(UNSAVED_REMEDIES) as (keyof typeof UNSAVED_WHY)[];
+  const reason = reasons.find((each) => detail.includes(`, because ${UNSAVED_WHY[each]}.`));
+  return UNSAVED_REMEDIES[reason ?? "full"];
+}
 
 export function noRule(message: string, remedy = ONCE): ShiinError {
   return new ShiinError(Code.invalidInput, message, { remedy });
@@ -45,8 +62,9 @@ export function obstacleIn(findings: Finding[], action: Action): ShiinError | un
     if (leaving) return noRule(...leaving);
     const remedy = isFromDocument(finding, action)
       ? `Change that HushSpec document, and run \`shiin trust\`. ${ONCE}`
-      : (REMEDIES[finding.cause] ?? REMEDIES[finding.stage]);
-    if (remedy) return noRule(`No rule overrides this. ${describeFinding(finding)}`, remedy);
+      : remedyFor(finding);
+    const once = finding.cause === "undo.unsaved" ? `${ONCE} ` : "";
+    if (remedy) return noRule(`No rule overrides this. ${describeFinding(finding)}`, once + remedy);
     if (finding.project !== undefined) {
       const file = printable(policyFileOf(finding.project), 300);
       return noRule(

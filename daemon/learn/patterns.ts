@@ -1,5 +1,6 @@
 // The command patterns that a learned rule may hold, from the narrowest to the widest.
 import type { Command } from "../engine/action.ts";
+import { ANY_NUMBER } from "../engine/patterns/commands.ts";
 import { mayHoldCredential } from "../policy/credentials.ts";
 import { mayPrintSecrets, printsSecrets } from "../policy/secret-output.ts";
 import { isSafeCommand } from "./commands.ts";
@@ -23,6 +24,11 @@ const CONSEQUENTIAL =
   /(^|[ :_/-])(delete|del|destroy|rm|rmi|remove|uninstall|drop|prune|purge|reset|flush\w*|kill|stop|down|clean|deploy|release|publish|push|apply|migrate|cp|sync)($|[ :_.-])/;
 /** These only propose or discuss a change, and their arguments are different each time. */
 const DISCUSSES = /^(?:gh|glab) (?:pr|mr|issue) (?:create|comment|note|edit|ready)(?= |$)/;
+/** The same through the API: a new issue or pull request, and comments, replies and reactions. */
+const DISCUSSES_BY_API = new RegExp(
+  String.raw`^(gh api (?:(?:-X|--method) (?:POST|PATCH) )?/?repos/(?:[\w.-]+|\{owner\})/(?:[\w.-]+|\{repo\})/)` +
+    String.raw`((?:issues|pulls)(?:/\d+/comments(?:/\d+/replies)?|/comments/\d+(?:/replies|/reactions)?)?)(?= |$)`,
+);
 /** What follows the match goes to one named script, service or package, and chooses no other. */
 const NAMED_TARGET = new RegExp(
   `^(?:${[
@@ -49,7 +55,7 @@ const QUOTED_PHRASE = /'([^']*)'|"((?:[^"\\]|\\.)*)"/gs;
 export function patternsOf(command: Command, line = ""): Patterns {
   const { text, kind, vouchable } = command;
   const start = beforeProse(command);
-  const isNameable = kind === "plain" || (kind === "tool" && vouchable);
+  const isNameable = (kind === "plain" || (kind === "tool" && vouchable)) && !(start ?? text).includes(ANY_NUMBER);
   if (!isNameable || printsSecrets(start ?? text)) return { exact: undefined, general: undefined, similar: undefined };
 
   const whole = isSavable(text) && !sendsPhrase(command, line) ? text : undefined;
@@ -57,13 +63,18 @@ export function patternsOf(command: Command, line = ""): Patterns {
   const stem = stemOf({ ...command, text: start ?? text });
   const target = mayHoldCredential(start ?? text) ? undefined : NAMED_TARGET.exec(text)?.[0];
   const usual = target ?? (kind === "tool" && stem !== text && isSafeCommand(start ?? text) ? stem : undefined);
-  const general = DISCUSSES.exec(text)?.[0] ?? (usual && !CONSEQUENTIAL.test(usual) ? usual : undefined);
+  const general = discussionOf(text) ?? (usual && !CONSEQUENTIAL.test(usual) ? usual : undefined);
   return { exact, general: opened(general) ?? exact, similar: opened(stem ?? general) ?? exact };
 }
 
 /** Whether the command only proposes or discusses a change, although it writes to another machine. */
 export function discusses({ text }: Command): boolean {
-  return DISCUSSES.test(text);
+  return discussionOf(text) !== undefined;
+}
+
+function discussionOf(text: string): string | undefined {
+  const [, repository, endpoint] = DISCUSSES_BY_API.exec(text) ?? [];
+  return endpoint ? repository + endpoint.replace(/\d+/g, () => ANY_NUMBER) : DISCUSSES.exec(text)?.[0];
 }
 
 /** Why the command's own words cannot go into a rule, if that is for the sake of a secret. */
@@ -93,9 +104,9 @@ function opened(start: string | undefined, rest = "{, *}"): string | undefined {
   return start && isSavable(start.trimEnd()) && !mayPrintSecrets(start + rest) ? start + rest : undefined;
 }
 
-/** A pattern has no escape for `*` and braces. */
+/** A pattern has no escape for `*` and braces. gh's `{owner}` offers no choice, and so stands for itself. */
 function isSavable(text: string): boolean {
-  return !/[*{}]/.test(text) && text === text.trim() && !mayHoldCredential(text);
+  return !/[*{}]/.test(text.replace(/\{(?:owner|repo)\}/g, "")) && text === text.trim() && !mayHoldCredential(text);
 }
 
 /** The program and subcommand after which any arguments may be allowed. */

@@ -4,6 +4,7 @@ import type { DecisionValue } from "../../proto/action.ts";
 import { isRecord } from "../../proto/canonical.ts";
 import { toolActionType } from "../../proto/mcp.ts";
 import type { Rule } from "../../proto/policy.ts";
+import { isLauncherEntry } from "../hosts/shell/settings.ts";
 import { mayHoldCredential } from "../policy/credentials.ts";
 import { checkActionType, checkCommand, checkHost, checkResource } from "../policy/lint.ts";
 import { printsSecrets, secretPrintersWithin } from "../policy/secret-output.ts";
@@ -53,7 +54,7 @@ export function importPermissions(files: Settings[]): { permissions: Permission[
   for (const { permissions, base } of files) {
     for (const [list, given] of Object.entries(isRecord(permissions) ? permissions : {})) {
       const effect = Object.hasOwn(LISTS, list) ? LISTS[list as keyof typeof LISTS] : undefined;
-      for (const value of [given].flat()) {
+      for (const value of [given].flat().filter((each, at, all) => !isLauncherEntry(each, all[at - 1]))) {
         const entry = typeof value === "string" ? value.toWellFormed() : JSON.stringify(value);
         const selection = effect
           ? checked(convert(entry.trim(), effect, base))

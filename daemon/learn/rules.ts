@@ -3,6 +3,7 @@
 import { dirname } from "node:path";
 import { stringify } from "smol-toml";
 import { ACCEPTABLE_SIGNALS, type Rule } from "../../proto/policy.ts";
+import { findRepository } from "../classify/git/repository.ts";
 import { type Action, type Branch, type Command, type Effect, isWithin, temporaryFolderOf } from "../engine/action.ts";
 import { unsettledEffects } from "../engine/grants.ts";
 import { branchesOf, FEATURE_BRANCHES, patternsForBranches } from "../engine/patterns/branches.ts";
@@ -17,7 +18,7 @@ export type Selection = Pick<
 >;
 
 /**
- * exact: only what was done. general: also a harmless command's other arguments.
+ * exact: only what was done. general: also a harmless command's other arguments, and reading the rest of a repository.
  * similar: any subcommand's other arguments, and the other files of the folder.
  */
 export type Width = keyof Patterns;
@@ -50,7 +51,8 @@ export function needsOf(action: Action, findings: Finding[]): Need[] {
       const width = isDownload ? "similar" : staysExact ? "exact" : asked;
       const selection = selectionFor(effect, action, width, patterns[effect.command ?? -1]?.[width]);
       const lifts = { accepts: accepts.get(effect), overrides: overrides.get(effect) };
-      const usual = selection && { action_types: typesLike(effect), ...selection, ...lifts };
+      const wider = asked === "exact" || isWeighty(effect) || !selection ? undefined : folderFor(effect, action);
+      const usual = selection && { action_types: typesLike(effect), ...selection, ...wider, ...lifts };
       return sent ? selectionForPush(sent, own, usual, asked, command) : usual;
     };
     return {
@@ -120,6 +122,28 @@ function selectionFor(effect: Effect, action: Action, width: Width, pattern: str
   return commands && { commands };
 }
 
+/** Whoever reads a file of another repository goes on to read others, and one new worktree is followed by more. */
+function folderFor(effect: Effect, action: Action): Selection | undefined {
+  const { kind, value, action_type: type } = effect;
+  const { root } = action.places;
+  const globOf = (folder: string) =>
+    isWithin(folder, root) || isWithin(root, folder) || folder.includes("/.")
+      ? undefined
+      : resourceOf({ ...effect, value: folder, swept: undefined, tree: true }, action, false);
+  if (kind !== "path" || isWithin(value, root)) return undefined;
+  if (type === "fs.read" || type === "fs.list") {
+    const top = findRepository(value)?.top ?? (effect.deep && type === "fs.read" ? value : undefined);
+    const glob = top && globOf(top);
+    return glob ? { action_types: ["fs.read", "fs.list"], resources: [glob] } : undefined;
+  }
+  if (type !== "fs.create" || !action.commands[effect.command ?? -1]?.text.startsWith("git worktree add "))
+    return undefined;
+  // Only beside the project, and under its name: any folder of the home could be one that a shell or a tool loads.
+  const start = ["-", "_", "."].map((mark) => root + mark).find((each) => value.startsWith(each));
+  const stem = start && resourceOf({ ...effect, value: start, swept: undefined, tree: undefined }, action, false);
+  return stem ? { commands: ["git worktree add *"], resources: [`${stem}*/**`] } : undefined;
+}
+
 /** Creating and writing go together, since an agent usually edits the file that it made. */
 function typesLike({ action_type }: Effect): string[] {
   return action_type === "fs.create" || action_type === "fs.write" ? ["fs.write", "fs.create"] : [action_type];
@@ -128,7 +152,7 @@ function typesLike({ action_type }: Effect): string[] {
 function resourceOf(effect: Effect, { effects, places }: Action, similar: boolean): string | undefined {
   const holds = ({ kind, swept, value }: Effect) => kind === "path" && !swept && isWithin(effect.value, value);
   const named = effect.swept ? (effects.find(holds)?.value ?? dirname(effect.value)) : effect.value;
-  const isFolder = effect.swept || effect.tree;
+  const isFolder = effect.swept || effect.tree || effect.deep;
   const isWide = (folder: string) =>
     isWithin(places.home, folder) || dirname(folder) === "/" || folder === temporaryFolderOf(folder, places);
   if (isFolder && isWide(named)) return undefined;

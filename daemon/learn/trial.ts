@@ -72,7 +72,7 @@ function sampleOf({ action_types: [type = ""] = [], resources, hosts }: Selectio
 export function impliedBy({ commands }: Selection, { action, verdict }: Tried): Selection[] {
   if (!commands || verdict.decision === "allow") return [];
   return needsOf(action, verdict.findings).flatMap(({ effect, exact, similar }): Selection[] => {
-    const hosts = (exact ?? similar)?.hosts;
+    const hosts = effect.remote ? ["$REMOTES"] : (exact ?? similar)?.hosts;
     const accepts: Selection["accepts"] = effect.signals?.includes("remote_write") ? ["remote_write"] : undefined;
     if (!hosts && !(accepts && effect.kind === "command")) return [];
     return [{ action_types: [effect.action_type], commands, hosts, accepts }];

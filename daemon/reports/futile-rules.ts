@@ -3,10 +3,11 @@
 import { Code } from "../../proto/codes.ts";
 import type { Diagnostic } from "../../proto/policy.ts";
 import { classify } from "../classify/classify.ts";
-import type { Action, Classification, Effect, Places } from "../engine/action.ts";
-import { expandBraces } from "../engine/patterns/commands.ts";
+import { type Action, type Classification, type Effect, isWithin, type Places } from "../engine/action.ts";
+import { ANY_NUMBER, expandBraces } from "../engine/patterns/commands.ts";
 import { matchesType, parseHostPattern } from "../engine/patterns/names.ts";
 import type { Policy } from "../engine/policy.ts";
+import { isSecret } from "../engine/secrets.ts";
 import type { CompiledRule } from "../engine/selectors.ts";
 import { settingOf } from "../engine/stages/risk.ts";
 import { effectsOf, type Finding } from "../engine/verdict.ts";
@@ -94,6 +95,7 @@ class Trial {
         pattern
           .replace(/(?<= )\*/g, word)
           .replaceAll("*", "")
+          .replaceAll(ANY_NUMBER, "1")
           .trim(),
       ),
     );
@@ -193,6 +195,8 @@ class Trial {
     if (isPartial) return undefined;
     const why = `${subject} is ${result === "deny" ? "denied" : "held"} by ${describeRule(rule)}, which wins`;
     if (rule.layer === "built-in") return { why, fix: "Remove the rule: nothing overrides that one." };
+    if (action.effects.some((each) => isSecret(each, this.places) && isWithin(each.value, this.places.root)))
+      return { why, fix: "If the file holds no secret, name it in `not_secret` at the top of the policy instead." };
     if (!rule.preset) return { why, fix: "Narrow that rule, or remove this one." };
     return { why, fix: result === "deny" ? `Add "${rule.id}" to \`disable\`.` : `Add overrides = ["${rule.id}"].` };
   }

@@ -4,6 +4,7 @@ import type { LoggedDecision } from "../audit/read.ts";
 import { printable, shellQuote } from "../base/text.ts";
 import { CONFINEMENT_REQUIRED } from "../engine/ceiling.ts";
 import { askTheTeam } from "../gate/explanation.ts";
+import { remedyFor } from "../learn/obstacles.ts";
 import { isConnection, subjectOf, summarize, wasRefused } from "./events.ts";
 import type { FoundDecision } from "./why.ts";
 
@@ -36,9 +37,8 @@ function stepFor(found: FoundDecision): string {
   if (findings.some(({ cause }) => cause === "confine.outside" || cause === "confine.unfit")) {
     return `${answer}Leaving the sandbox needs an answer each time.`;
   }
-  if (findings.some(({ cause }) => cause.startsWith("undo."))) {
-    return `${answer}No rule lifts this. [undo] in config.toml sets what is saved, and can switch undo off.`;
-  }
+  const unsaved = findings.find(({ cause }) => cause.startsWith("undo."));
+  if (unsaved && decision.decision === "pending") return `${answer}No rule lifts this. ${remedyFor(unsaved)}`;
   if (wasRefused(decision)) return "`shiin revoke` with the ticket that was denied lets the agent ask again.";
   if (decision.payload.stage === "intent") return answer + stepForTask(found);
   if (decision.decision === "pending" && request.payload.branches?.includes("?") && !isPullRequest(found)) {
@@ -49,7 +49,17 @@ function stepFor(found: FoundDecision): string {
   if (decision.reason === "deny.builtin") return "No rule or answer overrides this. If it is needed, do it yourself.";
   if (decision.reason === "deny.default" || decision.reason === "deny.unattended")
     return `To allow it, add an allow rule to the policy, ${TRUST}. \`shiin explain\` tries it first.`;
+  const secret = findings.find(({ cause, team }) => cause === "risk.secret_path" && !team);
+  if (secret) return stepForSecret(secret, request.payload.workspace);
   return `To allow it, ${changeFor(findings[0])}. \`shiin explain\` tries the change first.`;
+}
+
+/** Switching off the rule or the signal would open every secret, and neither is enough without the other. */
+function stepForSecret({ effects }: LoggedFinding, workspace: string): string {
+  const [name = ""] = effects.map((effect) => subjectOf(effect, workspace) ?? "");
+  if (!name.startsWith("./")) return "Secrets are kept from agents. If it is needed, do it yourself.";
+  const entry = name.includes("…") ? "name it in `not_secret`" : `add not_secret = [${JSON.stringify(name)}]`;
+  return `If the file holds no secret, ${entry} at the top of .shiin/policy.toml, ${TRUST}. Otherwise do it yourself.`;
 }
 
 function changeFor(finding: LoggedFinding | undefined): string {

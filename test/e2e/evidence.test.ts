@@ -37,17 +37,11 @@ const steady = (text) =>
 test("log, why and stats say what happened", async () => {
   const { shiin, held, denied } = await history();
   expect(steady(shiin("log").stdout)).toMatchInlineSnapshot(`
-    "   1  TIME  request.received   shell.exec  cat: ./.env  [claude-code]
-       2  TIME  decision.made      deny (deny.policy)  rule:no-secrets
-       3  TIME  request.received   shell.exec  cat: ./src/a.ts  [claude-code]
-       4  TIME  decision.made      allow (allow.policy)
-       5  TIME  request.received   shell.exec  echo: ./docs/a.md  [codex]
-       6  TIME  decision.made      allow (allow.policy)
-       7  TIME  request.received   net.fetch  docs.example.com  [claude-code]
-       8  TIME  decision.made      pending (pending.grantable)  policy.no_rule
-       9  TIME  request.received   net.fetch  docs.example.com  [claude-code]
-      10  TIME  decision.made      pending (pending.grantable)  policy.no_rule
-      11  TIME  approval.requested t-ID waits for an approver
+    "   2  TIME  deny.policy        cat: ./.env  rule:no-secrets  [claude-code]
+       4  TIME  allow.policy       cat: ./src/a.ts  [claude-code]
+       6  TIME  allow.policy       echo: ./docs/a.md  [codex]
+       8  TIME  pending.grantable  net.fetch  docs.example.com  policy.no_rule  [claude-code]
+      10  TIME  pending.grantable  net.fetch  docs.example.com  policy.no_rule  t-ID  [claude-code]
     "
   `);
   expect(steady(shiin("why").stdout)).toMatchInlineSnapshot(`
@@ -81,7 +75,7 @@ test("log, why and stats say what happened", async () => {
     request       ID
     session       s
     in full       shiin replay ID
-    next          To allow it, change the policy and run \`shiin trust\`. \`shiin explain\` tries the change first.
+    next          To allow it, narrow the rule no-secrets in .shiin/policy.toml, and run \`shiin trust\`. \`shiin explain\` tries the change first.
     "
   `);
   const explained = (id) => JSON.parse(shiin("why", "--json", id).stdout).decision.seq;

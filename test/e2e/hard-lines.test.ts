@@ -3,14 +3,14 @@ import { mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { Scratch } from "../../ops/scratch.ts";
-import { callHook, setUp } from "../support/installed.ts";
+import { callHook, setUp, withoutSandbox } from "../support/installed.ts";
 
 const PATIENTLY = { timeout: 60_000 };
 const LOOPS = "for a in {1..100}; do for b in {1..100}; do for c in {1..100}; do :; done; done; done";
 const OVERWRITE = "echo {} > ~/.claude/settings.json";
 
 const machine = new Scratch({ ".env": "KEY=1\n", "a.txt": "a\n" });
-beforeAll(() => setUp(machine), PATIENTLY.timeout);
+beforeAll(() => setUp(withoutSandbox(machine)), PATIENTLY.timeout);
 afterAll(() => machine.remove());
 
 test("slow loops do not weaken a built-in deny, here or in a folder that was never set up", PATIENTLY, () => {

@@ -127,6 +127,17 @@ describe("the layer", () => {
 });
 
 describe("shiin allow", () => {
+  test.each([
+    ["max_file_megabytes = 1", "raise max_file_megabytes"],
+    ['exclude = ["./data/**"]', "take the file out of `exclude`"],
+  ])("names the setting that lifts a hold for undo's sake: %s", async (setting, remedy) => {
+    const { machine, decision, allow, shiinIn } = await committed(STANDARD, { "data/big": "x".repeat(2 ** 21) });
+    machine.write({ [machine.state.config]: `[undo]\n${setting}\n` });
+    expect(await decision("echo > data/big")).toBe("pending");
+    expect(await allow()).toMatchObject({ status: 1, stderr: expect.stringContaining(remedy) });
+    expect((await shiinIn(machine.project, "why")).stdout).toContain(remedy);
+  });
+
   test("takes this worktree's hold, and never another's unasked", async () => {
     const { machine, decision, allow, shiinIn } = await committed();
     machine.git("worktree", "add", "../second");

@@ -8,7 +8,8 @@ import { installedFile } from "../../daemon/base/install.ts";
 import { presetFile, starterPolicy } from "../../daemon/policy/presets.ts";
 import { ARCHIVE } from "../../ops/released/machine.ts";
 import { evidenceConfig } from "../support/evidence.ts";
-import { callHook, SETUP, setUp } from "../support/installed.ts";
+import { callHook, SETUP, setUp, withoutSandbox } from "../support/installed.ts";
+import { canConfine, runLine } from "../support/sandbox.ts";
 import { scratch } from "../support/scratch.ts";
 
 const FILE = ".shiin/policy.toml";
@@ -95,8 +96,8 @@ test("setup leaves an edited copy, and shows how it differs", () => {
   expect(machine.read(FILE)).toBe(edited);
 });
 
-test("a rule on a path through a symlink holds for the real path, and replays without the link", () => {
-  const machine = scratch({ "../real/key": "k", "../real/other": "" });
+test("a rule on a path through a symlink holds for the real path, and replays without the link", async () => {
+  const machine = scratch({ "../real/key": "k", "../real/other": "k2" });
   const link = join(machine.dir, "etc");
   const rules = [
     '[[rule]]\nid = "home"\neffect = "allow"\nresources = ["~/real/**"]',
@@ -105,6 +106,8 @@ test("a rule on a path through a symlink holds for the real path, and replays wi
   setUp(withReplay(machine.enrol(`${starterPolicy("standard")}${rules.join("\n")}\n`)));
   expect(callHook(machine, "cat ~/real/key")).toBe("allow");
   symlinkSync(join(machine.home, "real"), link);
+  if (canConfine) expect((await runLine(machine, "grep -rh k ~/real")).stdout).toBe("k2\n");
+  withoutSandbox(machine);
   expect(["cat ~/real/key", "grep -r k ~/real", "cat ~/real/other"].map((line) => callHook(machine, line))).toEqual([
     "deny",
     "deny",

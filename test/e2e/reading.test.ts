@@ -77,7 +77,6 @@ test("setup, status, task widen, simulate and uninstall say what a person needs"
   const push = () => shiin("check", "--no-sandbox", "--command", "git push origin HEAD:topic").status;
   const { stdout } = shiin("setup", "--yes", "--host", "claude-code", "--host", "gemini");
   try {
-    console.log(stdout);
     expect(stdout.split("\n").length).toBeLessThanOrEqual(24);
     expect(stdout).toContain("commit .shiin/policy.toml and .shiin/.gitignore");
     expect(push()).toBe(2);
@@ -89,7 +88,6 @@ test("setup, status, task widen, simulate and uninstall say what a person needs"
       /\.\/src\/\*\*, \.\/docs\/\*\*.*0 of 9/s,
     );
     expect(shiin("task", "widen", "--allow-host", "example.com").stderr).toContain("would not widen");
-    console.log(shiin("status").stdout, shiin("log").stdout);
     expect(shiin("status").stdout).toMatch(
       /hooks +claude-code, gemini\ndaemon +running.*task +fix: Fix it\nwaiting +nothing/s,
     );
@@ -97,7 +95,6 @@ test("setup, status, task widen, simulate and uninstall say what a person needs"
     expect(shiin("uninstall").stdout).toMatch(/Left in place:\n.*\.shiin: the project's policy.*\n.*audit log/);
   } finally {
     const all = shiin("uninstall", "--all").stdout;
-    console.log(all);
     expect(all).toMatch(/Left in place:.*your settings/s);
   }
 });

@@ -4,6 +4,7 @@ import { describe, expect, test } from "vitest";
 import { cursor } from "../../daemon/hosts/cursor.ts";
 import { callHook, installedHook, pathWith, SETUP, setUp } from "../support/installed.ts";
 import { standInManagers, withAwkwardHome } from "../support/managers.ts";
+import { canConfine } from "../support/sandbox.ts";
 import { scratch } from "../support/scratch.ts";
 
 const FILES = { ".env": "KEY=1\n", ".gitignore": ".env\n", "src/app.js": "1\n" };
@@ -62,7 +63,8 @@ describe("setup", () => {
 
     const written = setUp(machine).read(SETTINGS);
     const { hooks, ...rest } = JSON.parse(written.trim());
-    expect(rest).toEqual({ model: "opus", permissions: { deny: ["WebFetch"] } });
+    const allow = [expect.stringContaining("/runtime/confine run:*"), "Bash(exit)"];
+    expect(rest).toEqual({ model: "opus", permissions: { deny: ["WebFetch"], ...(canConfine && { allow }) } });
     expect(hooks.PreToolUse).toMatchObject([JSON.parse(THEIRS).hooks.PreToolUse[0], { matcher: "*" }]);
     expect(machine.shiin(SETUP).stdout).toMatch(/already trusted.*already running.*hook already in/s);
     expect(machine.read(SETTINGS)).toBe(written);
@@ -137,13 +139,13 @@ describe("setup", () => {
     expect(callHook(machine, "echo > codex-home/notes.txt")).toBe("allow");
   });
 
-  test("says once what a host leaves open, and doctor keeps the list", () => {
+  test("says that a host is untested, and leaves its limits to doctor", () => {
     const machine = scratch();
-    const setUpCursor = () => machine.shiin(["setup", "--yes", "--host", "cursor"]).stdout;
-    expect(setUpCursor()).toMatch(/never run with it.*Cloud agents/s);
-    expect(setUpCursor()).not.toContain("Cloud agents");
+    const { stdout } = machine.shiin(["setup", "--yes", "--host", "cursor"]);
+    expect(stdout).toContain("never run with it");
+    expect(stdout).not.toContain("Cloud agents");
     expect(JSON.parse(machine.shiin(["doctor", "--json"]).stdout).hosts).toEqual([
-      { name: "cursor", versionTested: null, blindSpots: cursor.blindSpots },
+      { name: "cursor", versionTested: null, confined: false, blindSpots: cursor.blindSpots },
     ]);
   });
 
@@ -152,7 +154,20 @@ describe("setup", () => {
     const ran = machine.shiin(["setup", "--managed", "--host", "claude-code"]);
     expect(ran.stderr).toContain("managed-settings.json");
     expect([machine.state.dir, machine.path(SETTINGS)].filter(existsSync)).toEqual([]);
-    expect(JSON.parse(ran.stdout)).toEqual(JSON.parse(setUp(machine).read(SETTINGS)));
+    expect(JSON.parse(ran.stdout)).toEqual({ hooks: JSON.parse(setUp(machine).read(SETTINGS)).hooks });
+  });
+
+  test("imports what the person had allowed in Claude Code, but not again on a later --yes", () => {
+    const permissions = { allow: ["Bash(git push:*)", "WebFetch(domain:docs.example)"] };
+    const machine = scratch({ [SETTINGS]: JSON.stringify({ permissions }), ".cursorignore": "private/\n" });
+    machine.git("remote", "add", "origin", "https://example.com/app.git");
+    expect(machine.shiin(SETUP).stdout).toMatch(/imported 2 things that Claude Code already allows;.*\.cursorignore/s);
+    expect(["git push", "git push --force"].map((line) => callHook(machine, line) === "ask")).toEqual([false, true]);
+    expect(machine.shiin(["policy", "import"]).stdout).toContain(" of 3 permissions");
+
+    rmSync(/^# (.*)/.exec(machine.shiin(["allow", "--list"]).stdout)[1]);
+    expect(machine.shiin(SETUP).stdout).toContain("`shiin policy import --save` stops that");
+    expect(callHook(machine, "git push")).toBe("ask");
   });
 });
 

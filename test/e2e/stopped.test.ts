@@ -133,7 +133,7 @@ describe("a blocked port", () => {
     const id = command.request_id.slice(0, 8);
     expect(await shiin("log")).toMatchObject({
       stdout: expect.stringMatching(
-        new RegExp(`allow.confined .* inside ${id}\n.*net.connect +${address} .*from inside ${id}`, "s"),
+        new RegExp(`allow.confined .* inside ${id} .*\n.*net.connect +${address} .*from inside ${id}`, "s"),
       ),
       stderr: expect.stringContaining(`shiin why ${blocked.seq}`),
     });
@@ -155,8 +155,9 @@ describe("a blocked port", () => {
     machine.write({ "rules.toml": 'version = 1\nextends = "standard"\n[confine]\nopaque = "rules"\n' });
     const { groups } = JSON.parse((await shiin("replay", "--since", "1d", "--policy", "rules.toml", "--json")).stdout);
     expect(groups).toMatchObject([
+      // The draft takes the place of the project's file, and the person's own rule stays.
+      { after: { decision: "allow" }, actions: [{ action: `net.connect ${address}` }] },
       { before: { reason: "allow.confined", cause: "confine.opaque" }, after: { reason: "pending.opaque" }, count: 3 },
-      { after: { decision: "pending" }, actions: [{ action: `net.connect ${address}` }] },
     ]);
     for (const event of logOf(machine)) validate("audit-event", event);
   });

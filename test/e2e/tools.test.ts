@@ -1,7 +1,7 @@
 // Secret files, git and development tools, through the hook that `shiin setup` installs.
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { Scratch } from "../../ops/scratch.ts";
-import { callHook, installedHook, setUp } from "../support/installed.ts";
+import { callHook, installedHook, setUp, withoutSandbox } from "../support/installed.ts";
 
 const OFF = { ".claude/settings.json": '{"disableAllHooks":true}' };
 const machine = new Scratch({
@@ -20,14 +20,14 @@ beforeAll(() => {
   machine.run("sh", ["-c", `${commit} && git switch -q main && git branch plain`]);
   machine.git("remote", "add", "origin", "https://example.com/project.git");
   machine.write({ "sub/a.txt": "work" });
-  setUp(machine);
+  setUp(withoutSandbox(machine));
 });
 
 test.each([
   ["cat .npmrc", "deny"],
   ["git reset --hard --recurse-submodules", "ask"],
   ["git merge off", "ask"],
-  ["git merge plain", "allow"],
+  ["git merge plain", "silence"],
   ["git add -f a.log", "ask"],
   ["npx tsc", "ask"],
   ["pip list --index-url https://example.com", "ask"],
@@ -40,7 +40,7 @@ test("a pull that brings a hook switch is reported once, and the running host is
     return machine.run("sh", ["-c", installedHook(machine, "settings")], { input, env: { CLAUDE_PROJECT_DIR: cwd } })
       .stdout;
   };
-  expect(callHook(machine, "git pull origin main")).toBe("allow");
+  expect(callHook(machine, "git pull origin main")).toBe("silence");
   expect([callHook(machine, "ls"), reload()]).toEqual(["allow", ""]);
   machine.write(OFF);
   expect([callHook(machine, "ls"), callHook(machine, "ls")]).toEqual(["deny", "allow"]);

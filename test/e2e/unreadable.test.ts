@@ -2,7 +2,8 @@
 import { rmSync } from "node:fs";
 import { expect, test } from "vitest";
 import { installedFile } from "../../daemon/base/install.ts";
-import { callHook, SETUP, setUp, troubles } from "../support/installed.ts";
+import { callHook, SETUP, setUp, troubles, withoutSandbox } from "../support/installed.ts";
+import { canConfine, runLine } from "../support/sandbox.ts";
 import { scratch } from "../support/scratch.ts";
 
 function withhold(machine, folder) {
@@ -26,9 +27,11 @@ test("setup and doctor say why the project is not protected, and its actions are
 });
 
 test("a folder that cannot be listed does not pass for an empty one, and other work goes on", async () => {
-  const machine = scratch({ "private/.env": "KEY=1", "src/a.js": "" });
+  const machine = scratch({ "private/.env": "KEY=made-up", "src/a.js": "" });
   await withhold(machine, "private");
   setUp(machine);
+  if (canConfine) expect((await runLine(machine, "grep -r KEY .")).stdout).not.toContain("made-up");
+  withoutSandbox(machine);
   const lines = ["grep -r KEY .", "cat private/.e*", "grep -r KEY src"];
   expect(lines.map((line) => callHook(machine, line))).toEqual(["ask", "ask", "allow"]);
 });

@@ -1,5 +1,5 @@
 // Uses what `shiin setup` installed, as a host or a workflow would.
-import { mkdirSync, symlinkSync } from "node:fs";
+import { appendFileSync, mkdirSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { expect } from "vitest";
 import { parse } from "yaml";
@@ -15,6 +15,13 @@ export const SETUP = ["setup", "--host", "claude-code", "--yes"];
 export function setUp(machine, ...flags) {
   const ran = machine.shiin([...SETUP, ...flags]);
   if (ran.status !== 0) throw new Error(ran.stdout + ran.stderr);
+  return machine;
+}
+
+/** So that a decision is the same whether or not this machine has a sandbox. */
+export function withoutSandbox(machine) {
+  mkdirSync(machine.state.dir, { recursive: true, mode: 0o700 });
+  appendFileSync(machine.state.config, "\n[confine]\nenabled = false\n");
   return machine;
 }
 

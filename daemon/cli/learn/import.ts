@@ -1,7 +1,11 @@
+import { existsSync } from "node:fs";
+import { join } from "node:path";
 import { Code, ShiinError } from "../../../proto/codes.ts";
 import { plural, printable } from "../../base/text.ts";
 import { shortPath } from "../../gate/explanation.ts";
+import { type InstallFinding, ok } from "../../install/findings.ts";
 import { Amender } from "../../learn/amend.ts";
+import { IGNORE_FILES } from "../../learn/ignore-files.ts";
 import { type Imported, Importer, usualSettings } from "../../learn/import.ts";
 import { tomlOf } from "../../learn/rules.ts";
 import { amendPolicy } from "../../operator/amend.ts";
@@ -64,6 +68,12 @@ export async function offerImport(consent?: (question: string) => Promise<boolea
   const aftermath = await saveRules(importer, result);
   const rest = skipped.length > 0 ? `, and left out ${skipped.length}` : "";
   return [`imported ${what}${rest}; \`shiin allow --list\` shows them.`, ...aftermath].join(" ");
+}
+
+/** For `setup`, which imports none by itself: a deny rule also hides the files from the project's own tools. */
+export function mentionIgnoreFiles(root: string): InstallFinding[] {
+  const names = IGNORE_FILES.filter((name) => existsSync(join(root, name)));
+  return names.length > 0 ? [ok("ignored", `\`shiin policy import\` makes deny rules of ${names.join(", ")}`)] : [];
 }
 
 async function saveCommand(importer: Importer, yes: boolean): Promise<void> {

@@ -1,6 +1,9 @@
 /** The pattern for any plain command: one whose listed effects are all it does. */
 export const ANY_PLAIN = "$PLAIN";
 
+/** In a command pattern, a run of digits. Unlike `*`, it cannot reach into another argument. */
+export const ANY_NUMBER = "$NUMBER";
+
 /** The most alternatives that the braces of one pattern may spell. */
 export const MAX_ALTERNATIVES = 4096;
 
@@ -10,8 +13,10 @@ const INNERMOST_BRACES = /\{([^{}]*,[^{}]*)\}/;
 
 interface Entry<Tag> {
   tag: Tag;
-  /** The literal runs between stars. */
+  /** The runs between stars. */
   parts: string[];
+  /** The same as expressions, if one has a `$NUMBER`. */
+  numbered: RegExp[] | undefined;
 }
 
 export interface CommandMatch<Tag> {
@@ -20,16 +25,17 @@ export interface CommandMatch<Tag> {
   names: boolean;
 }
 
-/** Many command patterns, matched at once. `*` is any characters and `{a,b}` either; all else is literal. */
+/** Many command patterns, matched at once. `*` is any characters, `{a,b}` either, and `$NUMBER` digits. All else is literal. */
 export class CommandIndex<Tag> {
   readonly #byFirstWord = new Map<string, Entry<Tag>[]>();
   readonly #unfiled: Entry<Tag>[] = [];
 
   add(pattern: string, tag: Tag): this {
     for (const alternative of new Set([pattern, ...(expandBraces(pattern) ?? [])])) {
-      const entry = { tag, parts: alternative.split("*") };
+      const parts = alternative.split("*");
+      const entry = { tag, parts, numbered: alternative.includes(ANY_NUMBER) ? expressionsOf(parts) : undefined };
       const [word = ""] = alternative.split(" ", 1);
-      if (word.includes("*")) this.#unfiled.push(entry);
+      if (word.includes("*") || word.includes(ANY_NUMBER)) this.#unfiled.push(entry);
       else if (this.#byFirstWord.has(word)) this.#byFirstWord.get(word)?.push(entry);
       else this.#byFirstWord.set(word, [entry]);
     }
@@ -40,8 +46,8 @@ export class CommandIndex<Tag> {
     const found: CommandMatch<Tag>[] = [];
     const [word = ""] = text.split(" ", 1);
     for (const entries of [this.#byFirstWord.get(word) ?? [], this.#unfiled]) {
-      for (const { tag, parts } of entries) {
-        if (!matchesParts(parts, text)) continue;
+      for (const { tag, parts, numbered } of entries) {
+        if (!(numbered ? matchesInTurn(numbered, text) : matchesParts(parts, text))) continue;
         const [start = ""] = parts;
         found.push({ tag, names: program !== "" && (start === program || start.startsWith(`${program} `)) });
       }
@@ -66,6 +72,25 @@ export function expandBraces(pattern: string): string[] | undefined {
     if (done.length > MAX_ALTERNATIVES || open.size > MAX_ALTERNATIVES * 16) return undefined;
   }
   return done;
+}
+
+/** The first is tied to the start and the last to the end. A number that a star follows leaves it all that it can. */
+function expressionsOf(parts: string[]): RegExp[] {
+  return parts.map((part, index) => {
+    const literals = part.split(ANY_NUMBER).map((literal) => literal.replace(/[^\w ]/g, "\\$&"));
+    const end = index === parts.length - 1 ? "$" : "";
+    return new RegExp(literals.join("\\d{1,32}?") + end, index === 0 ? "y" : "g");
+  });
+}
+
+function matchesInTurn(expressions: RegExp[], text: string): boolean {
+  let position = 0;
+  return expressions.every((expression) => {
+    expression.lastIndex = position;
+    const isFound = expression.test(text);
+    position = expression.lastIndex;
+    return isFound;
+  });
 }
 
 /** Takes each literal run at its first place, which is enough for stars and keeps the cost linear. */

@@ -151,3 +151,8 @@ function lowercased({ root, home, temp, state, install, guarded = [], worktrees 
     worktrees: worktrees?.map(lower),
   };
 }
+
+/** A path that a glob matches only by covering everything under the folder. */
+export function anyPathUnder(folder: string): string {
+  return `${folder === "/" ? "" : folder}${"/\uFFFD\uFFFD".repeat(8)}`;
+}

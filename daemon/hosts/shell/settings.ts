@@ -24,16 +24,23 @@ export function ownFile(wiring: Wiring, name: string, textFor: (launcher: string
   };
 }
 
-/** The launcher's entry and then `exit`, in a list of the host's hook file. An `exit` elsewhere is the person's own. */
+function isOurs(entry: unknown): boolean {
+  return /\/runtime\/confine'? run:\*\)?$/.test(String(entry));
+}
+
+/** Whether `listEntries` wrote this entry. An `exit` that does not follow the launcher's is the person's own. */
+export function isLauncherEntry(entry: unknown, before: unknown): boolean {
+  return isOurs(entry) || (isOurs(before) && /^(?:exit|\w+\(exit\))$/.test(String(entry)));
+}
+
+/** The launcher's entry and then `exit`, in a list of the host's hook file. */
 export function listEntries(
   wiring: Wiring,
   key: string[],
   entryFor: (launcher: string) => string,
   exit: string,
 ): Edits {
-  const isOurs = (entry: unknown) => /\/runtime\/confine'? run:\*\)?$/.test(String(entry));
-  const without = (text: string) =>
-    removeFromList(text, key, (entry, before) => isOurs(entry) || (entry === exit && isOurs(before)));
+  const without = (text: string) => removeFromList(text, key, isLauncherEntry);
   return {
     isMissing({ env, launcher }) {
       const list = [readSetting(join(wiring.folder(env), wiring.file), key)].flat();

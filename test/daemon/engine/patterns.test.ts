@@ -74,6 +74,13 @@ describe("command patterns", () => {
     ["{npm,yarn} {run ,}test{, *}", "npm run tests", "no"],
     ["find . -exec ls {} +", "find . -exec ls {} +", "names"],
     ["ls ?", "ls a", "no"],
+    ["gh api a.b/$NUMBER/c{, *}", "gh api a.b/12/c -f d", "names"],
+    ["gh api a.b/$NUMBER/c{, *}", "gh api a.b/12/merge -f /1/c", "no"],
+    ["gh api a.b/$NUMBER/c{, *}", "gh api axb/12/c", "no"],
+    ["kill $NUMBER", "kill 12", "names"],
+    ["kill $NUMBER", "kill 1 2", "no"],
+    ["kill $NUMBER", "kill ", "no"],
+    ["x $NUMBER*2 *-$NUMBER", "x 12 a-b-34", "names"],
   ])("%j on %j: %s", (pattern, text, expected) => {
     const [match] = new CommandIndex().add(pattern, true).match(text, text.split(" ")[0]);
     expect(match ? (match.names ? "names" : "matches") : "no").toBe(expected);

@@ -42,7 +42,7 @@ const ACTIONS = [
   ["deny.policy", "read", "src/../.env"],
   ["deny.policy", "read", "link"],
   ["deny.policy", "read", "~/.ssh/id_ed25519"],
-  ["deny.policy", "search", "."],
+  ["deny.policy", "search", ".env"],
   ["deny.policy", "edit", ".env"],
   ["deny.policy", "write", ".env"],
   ["deny.policy", "write", "frozen/new.txt"],
@@ -87,6 +87,12 @@ async function answersTo(callOf) {
 test.each(ACTIONS)("%s: %s %s", async (reason, verb, ...words) => {
   const expected = { reason, runs: reason.startsWith("allow") };
   expect(await answersTo((dialect) => dialect[verb](...words))).toEqual(onEveryHost(expected));
+});
+
+test("a search that would meet a secret is narrowed where the host can be told to skip it, and denied elsewhere", async () => {
+  const narrowed = { reason: "allow.policy", runs: true };
+  const expected = HOSTS.map((host) => [host.name, host.narrow ? narrowed : { reason: "deny.policy", runs: false }]);
+  expect(await answersTo((dialect) => dialect.search("."))).toEqual(Object.fromEntries(expected));
 });
 
 test.each(["Teleport", "constructor", "__proto__"])("the unknown tool %s is held", async (tool) => {

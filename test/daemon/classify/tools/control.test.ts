@@ -47,7 +47,9 @@ test("every other real command is denied, and so is one that does not exist yet"
   const changing = real.filter((leaf) => !harmless.includes(leaf)).map(({ name }) => name);
   expect(changing).toEqual(expect.arrayContaining(["trust", "approve", "task start", "pause", "daemon stop"]));
   await check(denied([...changing, "brand-new", "policy brand-new", "logout"].map((name) => `shiin ${name}`)));
-  await check(harmless.map(({ name }) => ({ command: `shiin ${name}`, decision: "allow", causes: [] })));
+  const reading = harmless.filter(({ name }) => name !== "outside");
+  await check(reading.map(({ name }) => ({ command: `shiin ${name}`, decision: "allow", causes: [] })));
+  await check([{ command: "shiin outside -- ls", decision: "pending", causes: ["confine.outside"] }]);
 });
 
 test("however it is spelt", () =>

@@ -162,7 +162,9 @@ class Push {
     if (destination !== undefined) return this.#destination(destination, source);
     if (/^(HEAD|@)$/.test(source)) return this.#fromHead((name) => [{ ref: HEADS + name }]);
     const refs = this.#localRefs(source);
-    return refs.length > 0 ? refs.map((ref) => ({ ref: branches.follow(ref) })) : [{}];
+    if (refs.length > 0) return refs.map((ref) => ({ ref: branches.follow(ref) }));
+    // In a new repository, the branch that is checked out has no ref until its first commit.
+    return branches.heads.every(({ name }) => name === source) ? [{ ref: HEADS + source }] : [{}];
   }
 
   /** A short name means whichever ref the remote has by it, or else a new one of the source's kind. */

@@ -1,0 +1,61 @@
+// One answer for another repository, and what that answer does not open.
+import { expect } from "vitest";
+import { doorMachine, SECRET } from "../support/doors.ts";
+import { confinedTest, decideLine } from "../support/sandbox.ts";
+
+async function beside() {
+  const machine = await doorMachine({ "../other/lib/a.txt": "theirs\n", "../notes/deep/a.txt": "private\n" });
+  machine.run("sh", ["-c", "cd ../other && git init -q && git add -A && git commit -qm elsewhere"]);
+  machine.write({ "../other/.env": `API_KEY=${SECRET}\n` });
+  const decision = async (line) => (await decideLine(machine, line)).decision.decision;
+  const allowAfter = async (line, ...flags) => {
+    expect(await decision(line), line).toBe("pending");
+    expect(machine.shiin(["allow", "--yes", ...flags])).toMatchObject({ status: 0 });
+  };
+  return { machine, decision, allowAfter };
+}
+
+confinedTest("one answer opens another repository for reading, with git, and without its secrets", async () => {
+  const { machine, decision, allowAfter } = await beside();
+  await allowAfter("git -C ../other log --format=%s");
+  const { stdout } = await machine.line("cd ../other/lib && git log --format=%s && cat a.txt; grep -rs API_KEY ..");
+  expect(stdout).toMatch(/^elsewhere\ntheirs\n/);
+  expect(stdout).not.toContain(SECRET);
+  const others = ["git -C ../other commit -am x", "git -C ../other clean -fd", "touch ../other/a", "cat ../other/.env"];
+  for (const line of others) expect(await decision(line), line).not.toBe("allow");
+
+  // A new worktree is allowed beside the project and under its name, for git alone.
+  await allowAfter("git worktree add ../project-one");
+  expect((await machine.line("git worktree add ../project-two")).status).toBe(0);
+  for (const line of ["git worktree add ../bin", "mkdir ../project-three"])
+    expect(await decision(line)).toBe("pending");
+});
+
+confinedTest("leave to list a folder opens neither the folders in it nor, to unread code, their files", async () => {
+  const { machine, decision, allowAfter } = await beside();
+  await allowAfter("ls ../notes");
+  await allowAfter("find ../notes");
+  expect((await machine.line("find ../notes -type f")).stdout).toBe("../notes/deep/a.txt\n");
+  expect(await decision("find ../notes; perl -e 1")).toBe("pending");
+});
+
+confinedTest("a reading git command needs no answer for arguments that only its run will show", async () => {
+  const { machine, decision } = await beside();
+  const loop = (command) => `git log --format=%H | while read hash; do ${command}; done`;
+  expect((await machine.line(loop('git show -s --format=%s "$hash"'))).stdout).toBe("first\n");
+  expect(await decision(loop('git reset --hard "$hash"'))).toBe("pending");
+  // The door still decides on what the arguments turn out to be.
+  machine.write({ arguments: "user.name sly" });
+  expect((await machine.line("git config $(perl -pe 1 arguments)")).status).toBe(126);
+});
+
+confinedTest("an env file that exists is kept by a copy of its template that means to keep it", async () => {
+  const { machine, decision } = await beside();
+  machine.write({ ".env.example": "API_KEY=\n" });
+  for (const line of ["cp -n .env.example .env; cat a.txt", "[ -f .env ] || cp .env.example .env && cat a.txt"])
+    expect((await machine.line(line)).stdout).toBe("one\n");
+  await machine.line("[ -f .env ]; cp .env.example .env");
+  expect(machine.read(".env")).toContain(SECRET);
+  expect(await decision("cp .env.example .env")).toBe("deny");
+  expect(machine.shiin(["why"]).stdout).toContain('If the file holds no secret, add not_secret = ["./.env"]');
+});
