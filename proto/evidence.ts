@@ -109,6 +109,8 @@ export const TRANSITION_KINDS = [
   "policy.amended",
   "policy.untrusted",
   "tool.accepted",
+  "mcp.login",
+  "mcp.logout",
   "posture.changed",
   "passphrase.set",
   "database.reset",

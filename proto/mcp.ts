@@ -1,6 +1,9 @@
 // What the MCP proxy and the daemon say to each other. schemas/mcp-*.schema.json hold the same shapes.
 import type { Mode } from "./action.ts";
 
+/** The agent of a proxy that was not told which one it serves. */
+export const DEFAULT_MCP_AGENT = "mcp-client";
+
 /** Who is asking: all from the proxy's configuration, none of it from the MCP client or server. */
 export interface McpCaller {
   /** The operator's name for the server. */
@@ -11,8 +14,26 @@ export interface McpCaller {
 }
 
 /** Params of `shiin.mcp.observe`: tool definitions as the server listed them. */
-export interface McpObservation extends McpCaller {
+export interface McpObservation extends McpCaller, Pick<Proxied, "folders"> {
   tools: ToolDefinition[];
+}
+
+/** Params of `shiin.mcp.exchange`: an HTTP request that the daemon sends, with its token, to a server signed in to. */
+export interface McpExchange {
+  url: string;
+  /** The address for messages that an HTTP+SSE server has named. */
+  target?: string | undefined;
+  method: "GET" | "POST" | "DELETE";
+  headers: Record<string, string>;
+  /** One JSON-RPC message. */
+  body?: string | undefined;
+  timeout_ms: number;
+}
+
+/** The result of `shiin.mcp.exchange`. On the same connection, `shiin.mcp.read` then gives the body piece by piece. */
+export interface McpReplyHead {
+  status: number;
+  headers: Record<string, string>;
 }
 
 /** Params of `shiin.mcp.evaluate`, whose result is an Enforcement. */

@@ -7,12 +7,13 @@ import { readText } from "../daemon/base/files.ts";
 /** The folders of daemon/. Each may import proto/, itself and those before it. */
 const ORDER =
   `base engine store workspace identity policy classify extensions audit state confine undo gate approvals operator
-  hosts entrances install learn reports team rpc conformance cli`.split(/\s+/);
+  hosts entrances install oauth learn reports team rpc conformance cli`.split(/\s+/);
 
 /** The folders that also use what lies outside daemon/. */
 const OUTSIDE = {
   entrances: ["shims/"],
   install: ["shims/", "client/"],
+  oauth: ["client/"],
   rpc: ["shims/", "client/"],
   cli: ["shims/", "client/"],
 };

@@ -1,28 +1,44 @@
 // One HTTP exchange with the server. It follows no redirect, retries nothing and uses no proxy from the environment.
 import http, { type IncomingMessage } from "node:http";
 import https from "node:https";
+import type { LookupFunction } from "node:net";
+import type { Readable } from "node:stream";
 import { createSecureContext, rootCertificates } from "node:tls";
 import { Code, ShiinError } from "../../proto/codes.ts";
 import type { Headers } from "./headers.ts";
-import type { HttpServer } from "./options.ts";
-import { serverError } from "./upstream.ts";
+import type { WebAddress } from "./http-options.ts";
+import { MAX_SERVER_MESSAGE_BYTES, serverError, tooLarge } from "./upstream.ts";
 
 const CONNECT_MS = 5000;
 
+/** `localhost` is never looked up, so no resolver can lead plain HTTP off this machine. */
+const LOCALHOST: { lookup: LookupFunction; autoSelectFamily: true } = {
+  autoSelectFamily: true,
+  lookup: (_name, _options, done) =>
+    process.nextTick(done, null, [
+      { address: "127.0.0.1", family: 4 },
+      { address: "::1", family: 6 },
+    ]),
+};
+
+export type HttpReply = Readable & Pick<IncomingMessage, "statusCode" | "headers">;
+
 export interface Exchange {
   method: "GET" | "POST" | "DELETE";
+  /** Another address of the same server. */
+  target?: URL | undefined;
   headers: Headers;
-  body?: Buffer;
+  body?: Buffer | undefined;
   /** How long the server may be silent, until it opens a stream of events. */
   timeoutMs: number;
   signal?: AbortSignal | undefined;
 }
 
 export class Endpoint {
-  readonly #server: HttpServer;
+  readonly #server: WebAddress;
   readonly #agent: http.Agent;
 
-  constructor(server: HttpServer) {
+  constructor(server: WebAddress) {
     this.#server = server;
     const trust = server.ca && { secureContext: createSecureContext({ ca: [...rootCertificates, server.ca] }) };
     // Stated, so that NODE_TLS_REJECT_UNAUTHORIZED cannot switch verification off.
@@ -31,12 +47,13 @@ export class Endpoint {
   }
 
   /** Resolves once the response's headers have come. */
-  exchange({ method, headers, body, timeoutMs, signal }: Exchange): Promise<IncomingMessage> {
-    const { url, token } = this.#server;
+  exchange({ method, target, headers, body, timeoutMs, signal }: Exchange): Promise<HttpReply> {
+    const url = target ?? this.#server.url;
     return new Promise((resolve, reject) => {
       const request = (url.protocol === "https:" ? https : http).request(url, {
         method,
-        headers: { ...headers, ...(token && { authorization: `Bearer ${token}` }) },
+        headers,
+        ...(url.hostname === "localhost" && LOCALHOST),
         agent: this.#agent,
         signal,
       });
@@ -75,14 +92,21 @@ export class Endpoint {
   }
 }
 
-export function isEventStream(response: IncomingMessage): boolean {
+export function isEventStream(response: HttpReply): boolean {
   return /^text\/event-stream\b/i.test(response.headers["content-type"] ?? "");
 }
 
-export function statusError(status: number): ShiinError {
-  const message = `The MCP server answered HTTP ${status}.`;
-  if (status >= 300 && status < 400)
-    return serverError(message, "Redirects are not followed. Give --http the final URL.");
-  if (status === 401 || status === 403) return serverError(message, "Give it a valid token with --bearer-env.");
-  return serverError(message);
+export function isSuccess({ statusCode = 0 }: HttpReply): boolean {
+  return statusCode >= 200 && statusCode < 300;
+}
+
+export async function readBody(reply: HttpReply, maxBytes = MAX_SERVER_MESSAGE_BYTES): Promise<Buffer> {
+  const chunks: Buffer[] = [];
+  let size = 0;
+  for await (const chunk of reply as AsyncIterable<Buffer>) {
+    size += chunk.length;
+    if (size > maxBytes) throw tooLarge(maxBytes);
+    chunks.push(chunk);
+  }
+  return Buffer.concat(chunks);
 }

@@ -20,9 +20,9 @@ export class Folders {
     this.#complete = this.#seen.size > 0;
   }
 
-  /** Takes in a client's answer, which may be to `roots/list`. */
-  learn(result: unknown): void {
-    if (!isRecord(result) || !Array.isArray(result.roots)) return;
+  /** Takes in a client's answer, and says whether it was to `roots/list`. */
+  learn(result: unknown): boolean {
+    if (!isRecord(result) || !Array.isArray(result.roots)) return false;
     for (const root of result.roots) {
       try {
         // One that does not exist yet may by the time the server looks.
@@ -31,6 +31,7 @@ export class Folders {
         this.#complete = false;
       }
     }
+    return true;
   }
 
   all(): string[] | undefined {

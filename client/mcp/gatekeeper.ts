@@ -80,9 +80,9 @@ export class Gatekeeper {
   }
 
   /** Has the daemon pin the definitions. If that fails, each call still carries its own. */
-  report(tools: ToolDefinition[]): void {
+  report(tools: ToolDefinition[], folders: string[] | undefined): void {
     this.#reported = this.#connection
-      .call<{ changed: string[] }>("shiin.mcp.observe", { ...this.#caller, tools })
+      .call<{ changed: string[] }>("shiin.mcp.observe", { ...this.#caller, tools, folders })
       .then(({ changed }) => {
         if (changed.length > 0) log(`Changed, so held until \`shiin mcp accept\`: ${changed.join(", ")}`);
       })

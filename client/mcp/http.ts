@@ -1,22 +1,15 @@
 // A Streamable HTTP server, of either era: with a handshake and a session, or with neither.
-import type { IncomingMessage } from "node:http";
 import { finished } from "node:stream/promises";
 import { setTimeout } from "node:timers/promises";
 import { isRecord } from "../../proto/canonical.ts";
 import type { ToolDefinition } from "../../proto/mcp.ts";
-import { Endpoint, isEventStream, statusError } from "./endpoint.ts";
+import { Channel } from "./channel.ts";
+import { type HttpReply, isEventStream, isSuccess, readBody } from "./endpoint.ts";
 import { type Headers, mirroredHeaders, revisionOf } from "./headers.ts";
+import type { HttpServer } from "./http-options.ts";
 import { type Id, isId, type Message, parseJson } from "./message.ts";
-import type { HttpServer } from "./options.ts";
 import { readServerEvents, type StreamPosition } from "./sse.ts";
-import {
-  atMost,
-  MAX_SERVER_MESSAGE_BYTES,
-  serverError,
-  tooLarge,
-  type Upstream,
-  type UpstreamListener,
-} from "./upstream.ts";
+import { atMost, serverError, tooLarge, type Upstream, type UpstreamListener } from "./upstream.ts";
 
 const SETUP_MS = 10_000;
 const FAREWELL_MS = 1000;
@@ -31,7 +24,7 @@ interface OpenRequest {
 }
 
 export class HttpUpstream implements Upstream {
-  readonly #endpoint: Endpoint;
+  readonly #channel: Channel;
   readonly #timeoutMs: number;
   readonly #listener: UpstreamListener;
   readonly #open = new Map<Id, OpenRequest>();
@@ -41,8 +34,8 @@ export class HttpUpstream implements Upstream {
   #handshake: Promise<void> = Promise.resolve();
   #closed = false;
 
-  constructor(server: HttpServer, listener: UpstreamListener) {
-    this.#endpoint = new Endpoint(server);
+  constructor(name: string, server: HttpServer, listener: UpstreamListener) {
+    this.#channel = new Channel(name, server);
     this.#timeoutMs = server.timeoutMs;
     this.#listener = listener;
   }
@@ -59,7 +52,7 @@ export class HttpUpstream implements Upstream {
         .catch((error) => {
           const isAwaited = id === undefined || this.#open.get(id)?.stop === stop;
           if (isAwaited && id !== undefined) this.#open.delete(id);
-          if (isAwaited && !this.#closed) this.#listener.fail(id, this.#endpoint.explain(error));
+          if (isAwaited && !this.#closed) this.#listener.fail(id, this.#channel.explain(error));
         })
         .finally(answered);
     });
@@ -74,10 +67,10 @@ export class HttpUpstream implements Upstream {
     await atMost(FAREWELL_MS, Promise.all(this.#posts));
     this.#closed = true;
     if (this.#session["mcp-session-id"]) {
-      const farewell = this.#endpoint.exchange({ method: "DELETE", headers: this.#session, timeoutMs: FAREWELL_MS });
+      const farewell = this.#channel.exchange({ method: "DELETE", headers: this.#session, timeoutMs: FAREWELL_MS });
       await atMost(FAREWELL_MS, Promise.allSettled([farewell]));
     }
-    this.#endpoint.close();
+    this.#channel.close();
   }
 
   /** A cancelled request's stream is closed. Without a handshake that is the whole signal, and no notice is sent. */
@@ -93,7 +86,7 @@ export class HttpUpstream implements Upstream {
     const { method, id } = message;
     if (method === "initialize") this.#session = {};
     const isSetup = method === "initialize" || method === "server/discover";
-    const response = await this.#endpoint.exchange({
+    const response = await this.#channel.exchange({
       method: "POST",
       headers: {
         accept: "application/json, text/event-stream",
@@ -118,7 +111,7 @@ export class HttpUpstream implements Upstream {
   }
 
   /** The server's own JSON-RPC error is relayed: a client tells the two eras apart by it. */
-  async #refused({ id, method }: Message, response: IncomingMessage): Promise<void> {
+  async #refused({ id, method }: Message, response: HttpReply): Promise<void> {
     const status = response.statusCode ?? 0;
     const body = parseJson((await readBody(response)).toString());
     if (status === 404 && this.#session["mcp-session-id"]) {
@@ -127,7 +120,9 @@ export class HttpUpstream implements Upstream {
     }
     const error =
       isRecord(body) && isRecord(body.error) && typeof body.error.code === "number" ? body.error : undefined;
-    if (!error || method === undefined || id === undefined || status < 400 || status === 401) throw statusError(status);
+    const isChallenge = status === 401 || (status === 403 && "www-authenticate" in response.headers);
+    if (!error || method === undefined || id === undefined || status < 400 || isChallenge)
+      throw this.#channel.statusError(response);
     this.#deliver(Buffer.from(JSON.stringify({ jsonrpc: "2.0", id, error })));
   }
 
@@ -135,31 +130,27 @@ export class HttpUpstream implements Upstream {
   async #listen(): Promise<void> {
     const opening = this.#get({});
     const following = opening.then((stream) => stream && this.#follow(stream, () => true));
-    following.catch((error) => this.#closed || this.#listener.fail(undefined, this.#endpoint.explain(error)));
+    following.catch((error) => this.#closed || this.#listener.fail(undefined, this.#channel.explain(error)));
     // What the server says before the stream is open is lost, so give it a moment.
     await atMost(100, Promise.allSettled([opening]));
   }
 
-  async #get({ lastEventId }: StreamPosition, signal?: AbortSignal): Promise<IncomingMessage | undefined> {
+  async #get({ lastEventId }: StreamPosition, signal?: AbortSignal): Promise<HttpReply | undefined> {
     const headers = {
       accept: "text/event-stream",
       ...this.#session,
       ...(lastEventId && { "last-event-id": lastEventId }),
     };
-    const response = await this.#endpoint.exchange({ method: "GET", headers, timeoutMs: this.#timeoutMs, signal });
+    const response = await this.#channel.exchange({ method: "GET", headers, timeoutMs: this.#timeoutMs, signal });
     if (isSuccess(response) && isEventStream(response)) return response;
     response.resume();
     return undefined;
   }
 
   /** Relays a stream's events. A server may close it early, and it is then resumed: no request is sent twice. */
-  async #follow(
-    first: IncomingMessage,
-    wantsMore: (at: StreamPosition) => boolean,
-    signal?: AbortSignal,
-  ): Promise<void> {
+  async #follow(first: HttpReply, wantsMore: (at: StreamPosition) => boolean, signal?: AbortSignal): Promise<void> {
     const position: StreamPosition = {};
-    for (let next: IncomingMessage | undefined = first; next; next = await this.#get(position, signal)) {
+    for (let next: HttpReply | undefined = first; next; next = await this.#get(position, signal)) {
       const stream = next;
       const overflow = () => stream.destroy(tooLarge());
       stream.on(
@@ -189,19 +180,4 @@ export class HttpUpstream implements Upstream {
       request.answered();
     }
   }
-}
-
-function isSuccess({ statusCode = 0 }: IncomingMessage): boolean {
-  return statusCode >= 200 && statusCode < 300;
-}
-
-async function readBody(response: IncomingMessage): Promise<Buffer> {
-  const chunks: Buffer[] = [];
-  let size = 0;
-  for await (const chunk of response as AsyncIterable<Buffer>) {
-    size += chunk.length;
-    if (size > MAX_SERVER_MESSAGE_BYTES) throw tooLarge();
-    chunks.push(chunk);
-  }
-  return Buffer.concat(chunks);
 }

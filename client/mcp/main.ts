@@ -19,10 +19,14 @@ function write(line: Buffer | string): void {
   process.stdout.write(typeof line === "string" ? `${line}\n` : Buffer.concat([line, Buffer.from("\n")]));
 }
 
-async function connector({ server }: ProxyOptions): Promise<(listener: UpstreamListener) => Upstream> {
+async function connector({ name, server }: ProxyOptions): Promise<(listener: UpstreamListener) => Upstream> {
   if (Array.isArray(server)) return (listener) => startStdioServer(server, listener);
+  if (server.transport === "sse") {
+    const { LegacySseUpstream } = await import("./legacy-sse.ts");
+    return (listener) => new LegacySseUpstream(name, server, listener);
+  }
   const { HttpUpstream } = await import("./http.ts");
-  return (listener) => new HttpUpstream(server, listener);
+  return (listener) => new HttpUpstream(name, server, listener);
 }
 
 /** Relays until either side leaves, and resolves with the exit status once the server is gone too. */

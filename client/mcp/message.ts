@@ -118,9 +118,13 @@ export function errorLine({ idJson, code, message }: Rejection): string {
   return `{"jsonrpc":"2.0","id":${idJson},"error":${JSON.stringify({ code, message })}}`;
 }
 
-/** A refused tool call is an ordinary result, which the model gets to read. */
-export function refusalLine({ idJson, method }: Message, text: string): string {
-  if (method !== "tools/call") return errorLine({ idJson, code: RPC_ERRORS.notAllowed, message: text });
+/**
+ * A refused tool call is an ordinary result, which the model gets to read. A client that asked for a task accepts no
+ * result but a task, and does not show why one failed, so it gets the text as an error.
+ */
+export function refusalLine({ idJson, method, params }: Message, text: string): string {
+  if (method !== "tools/call" || isRecord(params.task))
+    return errorLine({ idJson, code: RPC_ERRORS.notAllowed, message: text });
   const result = { content: [{ type: "text", text }], isError: true, resultType: "complete" };
   return `{"jsonrpc":"2.0","id":${idJson},"result":${JSON.stringify(result)}}`;
 }

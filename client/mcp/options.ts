@@ -1,9 +1,10 @@
-import { X509Certificate } from "node:crypto";
-import { existsSync, readFileSync, realpathSync, statSync } from "node:fs";
+import { existsSync, realpathSync, statSync } from "node:fs";
 import { basename } from "node:path";
 import { parseArgs } from "node:util";
 import { digestOf } from "../../proto/canonical.ts";
-import { Code, messageOf, ShiinError } from "../../proto/codes.ts";
+import { messageOf } from "../../proto/codes.ts";
+import { DEFAULT_MCP_AGENT } from "../../proto/mcp.ts";
+import { HTTP_FLAGS, type HttpFlags, type HttpServer, httpServer, proxyUsage } from "./http-options.ts";
 
 export const HELP = `Usage: shiin-mcp-proxy [options] -- SERVER [ARG...]
        shiin-mcp-proxy [options] --http URL
@@ -12,20 +13,26 @@ Speaks MCP on stdio and relays it to one server. Tool calls and resource reads r
 only if the Shiin daemon allows them. \`shiin mcp wrap\` sets this up in a project's .mcp.json.
 
 Options:
-  --name NAME        the server's name in policy: mcp.tool.NAME.<tool> (default: made from its command or URL)
-  --workspace DIR    the project whose policy decides (default: SHIIN_WORKSPACE, else the current directory)
-  --agent ID         the agent's name in policy (default: mcp-client)
-  --session ID       the session that approvals are bound to (default: a new one)
-  --wait SECONDS     how long a pending call waits for an attached approver (default: 50)
-  --http URL         a Streamable HTTP server: HTTPS, or HTTP to a literal loopback address
-  --bearer-env NAME  the environment variable that holds the bearer token; needs HTTPS
-  --ca-file FILE     a PEM root to trust as well as the usual ones
-  --timeout SECONDS  how long the HTTP server may take to start answering (default: 60)
-  -V, --version      show the version
-  -h, --help         show this help
+  --name NAME            the server's name in policy: mcp.tool.NAME.<tool> (default: made from its command or URL)
+  --workspace DIR        the project whose policy decides (default: SHIIN_WORKSPACE, else the current directory)
+  --agent ID             the agent's name in policy (default: mcp-client)
+  --session ID           the session that approvals are bound to (default: a new one)
+  --wait SECONDS         how long a pending call waits for an attached approver (default: 50)
+  --http URL             a Streamable HTTP server: HTTPS, or HTTP to a literal loopback address
+  --sse URL              the same, for a server on the older HTTP+SSE transport
+  --bearer-env NAME      the environment variable that holds the bearer token; needs HTTPS
+  --header-env H=NAME    send the header H, with the value of that variable; may be repeated
+  --headers-helper LINE  a shell line that prints further headers as a JSON object
+  --query-env NAME       the environment variable that holds the URL's query
+  --trust-loopback       accept the name localhost, and send secrets over plain HTTP to loopback
+  --ca-file FILE         a PEM root to trust as well as the usual ones
+  --timeout SECONDS      how long the HTTP server may take to start answering (default: 60)
+  -V, --version          show the version
+  -h, --help             show this help
+
+For a server that signs you in through a browser, run \`shiin mcp login\`.
 `;
 
-const CA_FILE_BYTES = 64 * 1024;
 const MAX_SECONDS = 86_400;
 
 const FLAGS = {
@@ -34,22 +41,14 @@ const FLAGS = {
   agent: { type: "string" },
   session: { type: "string" },
   wait: { type: "string" },
-  http: { type: "string" },
-  "bearer-env": { type: "string" },
-  "ca-file": { type: "string" },
-  timeout: { type: "string" },
+  ...HTTP_FLAGS,
   version: { type: "boolean", short: "V" },
   help: { type: "boolean", short: "h" },
 } as const;
 
-export type Flags = { [Name in keyof typeof FLAGS]?: Name extends "help" | "version" ? boolean : string };
-
-export interface HttpServer {
-  url: URL;
-  token: string | undefined;
-  ca: string | undefined;
-  timeoutMs: number;
-}
+export type Flags = HttpFlags & {
+  [Name in Exclude<keyof typeof FLAGS, keyof HttpFlags>]?: Name extends "help" | "version" ? boolean : string;
+};
 
 export interface ProxyOptions {
   name: string;
@@ -69,73 +68,26 @@ export function splitArguments(argv: string[]): { flags: Flags; command: string[
     if (positionals.length > 0) throw new Error("Put `--` before the server's command.");
     return { flags: values, command: argv.slice(end + 1) };
   } catch (cause) {
-    throw usage(messageOf(cause).replace(/ To specify a positional.*/s, ""));
+    throw proxyUsage(messageOf(cause).replace(/ To specify a positional.*/s, ""));
   }
 }
 
 export function resolveOptions(flags: Flags, command: string[], env: NodeJS.ProcessEnv): ProxyOptions {
-  for (const [flag, value] of Object.entries(flags)) if (value === "") throw usage(`--${flag} is empty.`);
-  if ((flags.http === undefined) === !command[0])
-    throw usage("Give either a server's command after `--`, or --http URL.");
-  for (const flag of ["bearer-env", "ca-file", "timeout"] as const) {
-    if (flags[flag] !== undefined && !flags.http) throw usage(`--${flag} applies only with --http.`);
-  }
-  const server = flags.http ? httpServer(flags.http, flags, env) : command;
+  for (const [flag, value] of Object.entries(flags)) if (value === "") throw proxyUsage(`--${flag} is empty.`);
+  if ([flags.http, flags.sse, command[0]].filter(Boolean).length !== 1)
+    throw proxyUsage("Give either a server's command after `--`, or --http URL, or --sse URL.");
+  const webOnly = command[0] && Object.keys(flags).find((flag) => flag in HTTP_FLAGS);
+  if (webOnly) throw proxyUsage(`--${webOnly} applies only with --http or --sse.`);
+  const server = command[0] ? command : httpServer(flags, env, milliseconds("timeout", flags.timeout ?? "60", 0.001));
   return {
     name: flags.name ?? defaultName(server),
     workspace: folder(flags.workspace ?? (env.SHIIN_WORKSPACE || ".")),
-    agent: flags.agent ?? "mcp-client",
+    agent: flags.agent ?? DEFAULT_MCP_AGENT,
     session: flags.session,
     // Under the minute after which most clients give up.
     waitMs: milliseconds("wait", flags.wait ?? "50", 0),
     server,
   };
-}
-
-/** Errors never repeat the URL, which may hold a secret. */
-export function checkEndpoint(text: string, hasToken: boolean): URL {
-  const url = URL.parse(text);
-  if (!url || !/^https?:$/.test(url.protocol)) throw usage("The URL must start with https://.");
-  if (url.username || url.password || /[?#]/.test(text)) {
-    throw usage("The URL must have no credentials, query or fragment. Pass a token with --bearer-env.");
-  }
-  if (url.protocol === "https:") return url;
-  if (hasToken) throw usage("A bearer token needs HTTPS, even on loopback.");
-  if (!/^(127(\.\d+){3}|\[::1\])$/.test(url.hostname)) {
-    throw usage("Plain HTTP is only for a literal loopback address, such as 127.0.0.1. Use HTTPS.");
-  }
-  return url;
-}
-
-function httpServer(endpoint: string, flags: Flags, env: NodeJS.ProcessEnv): HttpServer {
-  const { "bearer-env": variable, "ca-file": caFile } = flags;
-  const url = checkEndpoint(endpoint, variable !== undefined);
-  if (caFile && url.protocol !== "https:") throw usage("--ca-file needs HTTPS.");
-  return {
-    url,
-    token: variable && bearerToken(env[variable]),
-    ca: caFile && trustRoots(caFile),
-    timeoutMs: milliseconds("timeout", flags.timeout ?? "60", 0.001),
-  };
-}
-
-/** Errors do not name the variable either, in case the token was given in its place. */
-function bearerToken(token: string | undefined): string {
-  if (!token) throw usage("The environment variable that --bearer-env names is not set.");
-  if (!/^[\w.~+/-]+=*$/.test(token)) throw usage("The variable that --bearer-env names does not hold a bearer token.");
-  return token;
-}
-
-function trustRoots(path: string): string {
-  try {
-    const stats = statSync(path);
-    if (!stats.isFile() || stats.size > CA_FILE_BYTES) throw new Error("it must be a file of at most 64 KiB");
-    const blocks = readFileSync(path, "utf8").match(/-----BEGIN CERTIFICATE-----[^-]*-----END CERTIFICATE-----/g);
-    if (!blocks) throw new Error("it holds no PEM certificate");
-    return blocks.map((block) => new X509Certificate(block).toString()).join("");
-  } catch (cause) {
-    throw usage(`--ca-file ${path} cannot be used: ${messageOf(cause)}.`);
-  }
 }
 
 /** Many servers are started by `node` or `npx`, so the name also holds a digest of the whole command or URL. */
@@ -147,16 +99,13 @@ function defaultName(server: string[] | HttpServer): string {
 }
 
 function folder(path: string): string {
-  if (!existsSync(path) || !statSync(path).isDirectory()) throw usage(`The workspace ${path} is not a folder.`);
+  if (!existsSync(path) || !statSync(path).isDirectory()) throw proxyUsage(`The workspace ${path} is not a folder.`);
   return realpathSync(path);
 }
 
 function milliseconds(flag: string, text: string, least: number): number {
   const seconds = Number(text);
-  if (!(seconds >= least && seconds <= MAX_SECONDS)) throw usage(`--${flag} takes ${least} to ${MAX_SECONDS} seconds.`);
+  if (!(seconds >= least && seconds <= MAX_SECONDS))
+    throw proxyUsage(`--${flag} takes ${least} to ${MAX_SECONDS} seconds.`);
   return Math.round(seconds * 1000);
-}
-
-function usage(message: string): ShiinError {
-  return new ShiinError(Code.invalidInput, message, { remedy: "See `shiin-mcp-proxy --help`." });
 }

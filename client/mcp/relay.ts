@@ -45,7 +45,7 @@ export class Relay implements UpstreamListener {
     this.#server = connect(this);
     this.#catalog = new Catalog(
       (message) => this.#server.send(message),
-      (tools) => this.#gatekeeper.report(tools),
+      (tools) => this.#gatekeeper.report(tools, this.#folders.all()),
     );
   }
 
@@ -55,7 +55,7 @@ export class Relay implements UpstreamListener {
     if (!("bytes" in message)) {
       this.#client.write(errorLine(message));
     } else if (message.method === undefined) {
-      this.#folders.learn(message.result);
+      if (this.#folders.learn(message.result)) this.#gatekeeper.report([], this.#folders.all());
       this.#server.send(message);
     } else if (message.id === undefined && !message.call) {
       this.#notify(message);

@@ -9,6 +9,7 @@ export interface StreamPosition {
 
 /** A timer fires at once when its delay does not fit 32 bits. */
 const MAX_RETRY_MS = 10_000_000;
+const ENDPOINT_WITHIN_BYTES = 64 * 1024;
 
 /**
  * A `data` listener that hands on the data of each `message` event, and keeps `position` current. After an event of
@@ -44,5 +45,25 @@ export function readServerEvents(
   });
   return (chunk) => {
     if (!hasOverflowed) parser.feed(decoder.decode(chunk, { stream: true }));
+  };
+}
+
+/**
+ * A `data` listener for the start of an HTTP+SSE stream. It gives, once, the address that the server names for
+ * messages, or undefined if that has another origin than `server`: credentials must not follow it there.
+ */
+export function readEndpointEvent(server: URL, onTarget: (target: URL | undefined) => void): (chunk: Buffer) => void {
+  let left = ENDPOINT_WITHIN_BYTES;
+  const parser = createParser({
+    onEvent({ event, data }) {
+      if (event !== "endpoint" || left <= 0) return;
+      left = 0;
+      const target = URL.parse(data, server.href);
+      onTarget(target?.origin === server.origin ? target : undefined);
+    },
+  });
+  return (chunk) => {
+    if (left > 0) parser.feed(chunk.toString());
+    left -= chunk.length;
   };
 }

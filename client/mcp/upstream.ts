@@ -29,8 +29,8 @@ export function serverError(message: string, remedy?: string): ShiinError {
   return new ShiinError(Code.mcpServer, message, remedy ? { remedy } : {});
 }
 
-export function tooLarge(): ShiinError {
-  return new ShiinError(Code.tooLarge, `The MCP server sent a message of over ${MAX_SERVER_MESSAGE_BYTES >> 20} MiB.`);
+export function tooLarge(maxBytes = MAX_SERVER_MESSAGE_BYTES): ShiinError {
+  return new ShiinError(Code.tooLarge, `The MCP server sent a message of over ${maxBytes >> 20} MiB.`);
 }
 
 /** Waits for `work`, but for no longer than `ms`. */

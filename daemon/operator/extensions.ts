@@ -1,4 +1,4 @@
-// Changes to what Shiin remembers of MCP tools and of sessions' postures. Each can end a hold, so each loosens.
+// Changes to what Shiin remembers of MCP servers and of sessions' postures. Whatever can end a hold loosens.
 import { sha256 } from "../../proto/canonical.ts";
 import { Code, ShiinError } from "../../proto/codes.ts";
 import { acceptPin, type Pin } from "../store/mcp-tools.ts";
@@ -19,6 +19,16 @@ export function acceptTool(pin: Pin): Change<void> {
       });
     },
   });
+}
+
+/** A sign-in to an MCP server takes effect through `finish`, once it is logged. A sign-out already has. */
+export function changeLogin(
+  project: string,
+  kind: "mcp.login" | "mcp.logout",
+  server: string,
+  finish?: () => void,
+): Change<void> {
+  return () => ({ result: undefined, events: [{ project, kind, details: { server } }], finish });
 }
 
 /** Sends a session's posture a signal, or with null starts it afresh. */

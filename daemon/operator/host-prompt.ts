@@ -8,11 +8,18 @@ import { proxiedCallId } from "../gate/proxy.ts";
 import { callOf } from "../state/ledger.ts";
 import { holdEnded, secondsAfter } from "../state/transitions.ts";
 import { findCall, forgetCall, type HoldWithExcerpt, readHeld, updateHold } from "../store/holds.ts";
+import type { Store } from "../store/store.ts";
 import { resolveRequest } from "./answers.ts";
 import { Operator } from "./operator.ts";
 
 /** How long the person may take over the host's prompt. */
 const PROMPT_SECONDS = 3600;
+
+/** Whether a hook has had the host ask about this call, and left the decision itself to the proxy. */
+export function hasPromptForProxy(store: Store, proposal: Proposal): boolean {
+  const call = callOf({ ...proposal, callId: proxiedCallId(proposal) });
+  return Boolean(call && findCall(store, call));
+}
 
 /** The prompt that the hook opened for this very call, if there is one. It counts once. */
 export async function takePrompt(recorder: Recorder, proposal: Proposal): Promise<HoldWithExcerpt | undefined> {

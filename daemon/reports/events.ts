@@ -108,6 +108,9 @@ export function describeChange({ kind, payload }: AuditEvent): string {
       return "the team's policy no longer applies";
     case "tool.accepted":
       return `${text("tool")} of ${text("server")}, as it is now defined`;
+    case "mcp.login":
+    case "mcp.logout":
+      return text("server");
     case "posture.changed":
       return `session ${text("session")} ${fields.signal ? `was sent ${text("signal")}` : "starts afresh"}`;
     case "passphrase.set":

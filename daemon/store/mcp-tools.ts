@@ -27,6 +27,11 @@ export function listPins(store: Store, project: string): Pin[] {
   return store.all<Pin>("SELECT * FROM mcp_tools WHERE project = ? ORDER BY server, tool", project);
 }
 
+export function pinnedTools(store: Store, project: string, server: string): string[] {
+  const rows = store.all<ToolKey>("SELECT tool FROM mcp_tools WHERE project = ? AND server = ?", project, server);
+  return rows.map(({ tool }) => tool);
+}
+
 /** Notes a definition that a server listed. The first is accepted as it is. */
 export function seeTool(store: Store, key: ToolKey, definition: unknown): Pin | undefined {
   const { title, description, inputSchema, outputSchema, annotations } = isRecord(definition) ? definition : {};

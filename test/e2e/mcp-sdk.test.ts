@@ -24,7 +24,7 @@ const POLICY = policyText(
     { effect: "deny", resources: ["**/.env", "./shut/**"] },
     { effect: "allow", action_types: ["mcp.tool.everything.*", "mcp.tool.modern.*", "mcp.resource.*"] },
     { effect: "deny", action_types: ["mcp.tool.everything.get-sum", "mcp.tool.modern.wipe"] },
-    { effect: "pending", action_types: ["mcp.tool.modern.deploy"] },
+    { effect: "pending", action_types: ["mcp.tool.modern.deploy", "mcp.tool.tasks.*"] },
   ],
   { mcp: { files: { mapping: "filesystem" } } },
 );
@@ -178,6 +178,17 @@ test.each(MATRIX)("SDK %i with a 2026-07-28 server over %s", async (generation, 
   expect(textOf(await proxied.call("deploy"))).toBe("deployed to north");
   expect(textOf(await proxied.call("deploy"))).toContain("holding");
   expect(journal.lines().slice(4)).toEqual(["deploy"]);
+});
+
+test("a held task-style call reaches the client as a refusal with its ticket, and runs once that is approved", async () => {
+  const client = await connect(1, [PROXY, "--name", "tasks", "--", process.execPath, reference("everything"), "stdio"]);
+  const call = { name: "simulate-research-query", arguments: { topic: "tides" } };
+  const start = async () =>
+    (await client.experimental.tasks.callToolStream(call, undefined, { task: {} }).next()).value;
+  const { type, error } = await start();
+  expect([type, error.code]).toEqual(["error", -31403]);
+  await operator("shiin.approve.resolve", { ticket: /t-[0-9a-f]+/.exec(error.message)[0], resolution: "allow_once" });
+  expect((await start()).type).toBe("taskCreated");
 });
 
 test("the log of all that verifies", () => {

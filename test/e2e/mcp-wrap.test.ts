@@ -35,6 +35,27 @@ describe("the file", () => {
     expect(serversIn(clone)).toEqual({ ...SERVERS, bare: { ...SERVERS.bare, args: [] } });
   });
 
+  test.each([
+    { type: "sse", url: "https://mcp.example/sse", oauth: { clientId: "ours", callbackPort: 8080 } },
+    {
+      type: "http",
+      url: "https://mcp.example/?key=s3cret",
+      headers: { "X-Key": "s3cret", Authorization: "Basic s3cret" },
+    },
+    { type: "http", url: "${BASE:-https://mcp.example/?a}/mcp", headersHelper: "./headers.sh" },
+    { type: "http", url: "http://localhost:3000/mcp", headers: { Authorization: "Bearer s3cret" } },
+  ])(
+    "keeps an entry's secrets out of the proxy's arguments, and all of it for a clone to unwrap: %#",
+    async (entry) => {
+      const machine = scratch({ ".mcp.json": fileOf({ entry }) });
+      expect((await mcp(machine, "wrap")).status).toBe(0);
+      expect(serversIn(machine).entry.args.join()).not.toContain("s3cret");
+      const clone = scratch({ ".mcp.json": machine.read(".mcp.json") });
+      await mcp(clone, "unwrap");
+      expect(serversIn(clone)).toEqual({ entry });
+    },
+  );
+
   test("comes back byte for byte, with its BOM, CRLFs and comments, after wrapping twice", async () => {
     const text = `\uFEFF// ours\n${fileOf(SERVERS).replace('"-y",', '"-y", // no prompt')}\n`.replaceAll("\n", "\r\n");
     const machine = scratch({ ".mcp.json": text });
@@ -47,13 +68,16 @@ describe("the file", () => {
 
   test("keeps an edit made while wrapped, and a server that the proxy cannot reach", async () => {
     const others = {
-      old: { type: "sse", url: "https://mcp.example/sse" },
-      keyed: { type: "http", url: "https://mcp.example/", headers: { "X-Key": "k" } },
-      query: { type: "http", url: "https://mcp.example/?key=s3cret" },
+      socket: { type: "ws", url: "wss://mcp.example/" },
+      plain: { type: "http", url: "http://mcp.example/" },
+      login: { type: "http", url: "https://me:s3cret@mcp.example/" },
     };
     const machine = scratch({ ".mcp.json": fileOf({ ...others, files: SERVERS.files }) });
     const { status, stderr } = await mcp(machine, "wrap");
-    expect([status, stderr]).toEqual([1, expect.stringMatching(/old .*`sse`.*\n.*keyed .*`X-Key`.*\n.*query .*query/)]);
+    expect([status, stderr]).toEqual([
+      1,
+      expect.stringMatching(/socket .*`ws`.*\n.*plain .*HTTPS.*\n.*login .*credentials/),
+    ]);
     expect(stderr).not.toContain("s3cret");
     machine.write({ ".mcp.json": machine.read(".mcp.json").replace('"."', '"src"') });
     await mcp(machine, "unwrap");

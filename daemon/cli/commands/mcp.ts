@@ -16,6 +16,24 @@ export function addMcpCommands(program: Command): void {
     .action(async (servers) => (await import("../mcp/wrap.ts")).unwrapCommand(servers));
 
   mcp
+    .command("login")
+    .description("sign in to a server with OAuth, so that the proxy's calls to it carry a token")
+    .argument("<server>", "its name in .mcp.json, or its URL")
+    .option("--scope <scopes>", "what to ask for, separated by spaces (default: what the server suggests)")
+    .option("--client-id <id>", "a client that is already registered with the authorization server")
+    .option("--client-secret-env <name>", "the environment variable that holds that client's secret")
+    .option("--callback-port <port>", "the port of that client's redirect URI, http://localhost:PORT/callback")
+    .option("--ca-file <file>", "a PEM root to trust as well as the usual ones")
+    .option("--no-browser", "only print the address to open")
+    .action(async (server, options) => (await import("../mcp/login.ts")).loginCommand(server, options));
+
+  mcp
+    .command("logout")
+    .description("revoke a server's tokens, and forget them")
+    .argument("<server>", "its name in .mcp.json, or its URL")
+    .action(async (server) => (await import("../mcp/login.ts")).logoutCommand(server));
+
+  mcp
     .command("list")
     .description("show the project's servers, and each tool that the proxy has seen by its name in policy")
     .option("--json", "print JSON")

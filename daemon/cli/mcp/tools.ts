@@ -1,9 +1,11 @@
 // `shiin mcp list` and `shiin mcp accept`.
 import { diffLines } from "diff";
 import { toolActionType } from "../../../proto/mcp.ts";
+import { attempt } from "../../base/disk.ts";
 import { printable } from "../../base/text.ts";
 import { MCP_FILE } from "../../extensions/mcp/one-gate.ts";
-import { changedTools, listServers, type ServerState } from "../../install/mcp/servers.ts";
+import { changedTools, findWebServer, listServers, type ServerState } from "../../install/mcp/servers.ts";
+import { findLogin } from "../../oauth/logins.ts";
 import { acceptTool } from "../../operator/extensions.ts";
 import { askToConfirm } from "../ask.ts";
 import { makeChange } from "../change.ts";
@@ -12,21 +14,25 @@ import { colour, print, printJson } from "../output.ts";
 
 const STATES: Record<ServerState, string> = {
   wrapped: "wrapped",
-  unconfirmed: `wrapped, but a hook decides its calls too until \`shiin mcp wrap\` has seen this ${MCP_FILE}`,
+  unconfirmed: `wrapped, and ${MCP_FILE} has changed since \`shiin mcp wrap\``,
   direct: "not wrapped",
   elsewhere: `not in ${MCP_FILE}`,
 };
 
 export function listCommand({ json = false }): void {
-  const { store, workspace } = openHere({ create: false });
-  const servers = listServers(store, workspace);
+  const { home, store, workspace } = openHere({ create: false });
+  const isSignedIn = (name: string) => {
+    const url = attempt(() => findWebServer(workspace.root, name).url);
+    return url !== undefined && findLogin(home, url.href) !== undefined;
+  };
+  const servers = listServers(store, workspace).map((server) => ({ ...server, signed_in: isSignedIn(server.name) }));
   if (json) {
     printJson(servers);
     return;
   }
   if (servers.length === 0) print(`This project has no server in ${MCP_FILE}, and the proxy has seen none.`);
-  for (const { name, state, tools } of servers) {
-    print(`${colour.bold(printable(name))}: ${STATES[state]}`);
+  for (const { name, state, signed_in, tools } of servers) {
+    print(`${colour.bold(printable(name))}: ${STATES[state]}${signed_in ? ", signed in" : ""}`);
     for (const { action_type, changed } of tools) {
       print(`  ${action_type}${changed ? colour.yellow("  changed: review it with `shiin mcp accept`") : ""}`);
     }

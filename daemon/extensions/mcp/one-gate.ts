@@ -1,10 +1,11 @@
-// Whether a call that a hook sees is certain to pass through the proxy. In doubt both decide it.
+// Whether a call that a hook sees is certain to pass through the proxy. In doubt the hook decides it.
 import { join } from "node:path";
 import { stampOf } from "../../base/files.ts";
 import type { McpOperation } from "../../classify/operation.ts";
 import { inspectProcess } from "../../identity/processes.ts";
 import { findProxy, listProxies, listWraps, type ProxyProcess, removeProxy, saveProxy } from "../../store/mcp-wraps.ts";
 import type { Store } from "../../store/store.ts";
+import { starterOf } from "./proxies.ts";
 
 export const MCP_FILE = ".mcp.json";
 
@@ -25,7 +26,7 @@ export function leaveToProxy(store: Store, root: string, { server, scope }: McpO
   const { agent, session } = caller;
   if (caller.host.name !== "claude-code" || caller.start !== root || caller.pid === undefined) return false;
   if ((scope ?? "project") !== "project" || !isWrapped(store, root, server)) return false;
-  const host = hostOf(caller.pid);
+  const host = starterOf(caller.pid);
   const proxies = listProxies(store, root, server).filter((proxy) => proxy.parent === host && isRunning(proxy));
   for (const proxy of proxies) if (proxy.session !== session) saveProxy(store, { ...proxy, agent, session });
   return proxies.length > 0;
@@ -57,11 +58,4 @@ export function noteProxy(store: Store, root: string, server: string, pid: numbe
 
 function isRunning({ pid, parent }: ProxyProcess): boolean {
   return inspectProcess(pid)?.parent === parent;
-}
-
-/** A host runs its hook directly or through one shell. Any further ancestor may be another host, with other servers. */
-function hostOf(hook: number): number | undefined {
-  const parent = inspectProcess(hook)?.parent;
-  const between = parent === undefined ? undefined : inspectProcess(parent);
-  return between && /\/(ba|da|z)?sh$/.test(between.files[0] ?? "") ? between.parent : parent;
 }

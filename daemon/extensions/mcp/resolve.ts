@@ -6,11 +6,12 @@ import type { McpMapping } from "../../../proto/policy.ts";
 import type { Project } from "../../base/home.ts";
 import type { McpOperation, Operation } from "../../classify/operation.ts";
 import type { Objection } from "../../engine/action.ts";
-import { findPin, type Pin, seeTool } from "../../store/mcp-tools.ts";
+import { findPin, type Pin, pinnedTools, seeTool } from "../../store/mcp-tools.ts";
 import type { Store } from "../../store/store.ts";
 import { Arguments, mapArguments } from "./arguments.ts";
 import { mapFilesystemTool } from "./filesystem.ts";
 import { type HookCaller, leaveToProxy } from "./one-gate.ts";
+import { foldersBehind, plainToolName } from "./proxies.ts";
 
 export interface McpContext {
   store: Store;
@@ -40,13 +41,24 @@ export function resolveMcp(operation: McpOperation, context: McpContext): Resolv
   const leftToProxy = !proxied && caller !== undefined && leaveToProxy(store, root, operation, caller);
   if (operation.op === "mcp-read") return { operations: resourceOperations(operation), objections: [], leftToProxy };
 
-  const key = { project: context.project.root, server: operation.server, tool: operation.tool };
+  const { server } = operation;
+  const tool = proxied ? operation.tool : ownSpelling(operation, context);
+  const key = { project: context.project.root, server, tool };
   const pin = proxied?.definition === undefined ? findPin(store, key) : seeTool(store, key, proxied.definition);
   return {
-    operations: toolOperations(operation, pin, context),
+    operations: toolOperations({ ...operation, tool }, pin, context),
     objections: pin?.changed ? [CHANGED] : [],
     leftToProxy,
   };
+}
+
+/** The name under which the server listed a tool, where a host has respelt it and only one fits. */
+function ownSpelling({ server, tool }: McpOperation & { op: "mcp-call" }, { store, project }: McpContext): string {
+  if (!tool.includes("_") || findPin(store, { project: project.root, server, tool })) return tool;
+  const fitting = pinnedTools(store, project.root, server).filter(
+    (each) => plainToolName(each) === plainToolName(tool),
+  );
+  return fitting.length === 1 ? (fitting[0] as string) : tool;
 }
 
 function toolOperations(
@@ -60,7 +72,8 @@ function toolOperations(
   const roles = own(mapping?.tools, call.tool);
   const args = new Arguments(isRecord(call.arguments) ? call.arguments : {});
 
-  const ready = mapping?.mapping && mapFilesystemTool(call.tool, args, { root, folders: proxied?.folders });
+  const folders = proxied ? proxied.folders : mapping?.mapping && foldersBehind(context.caller?.pid, root, call.server);
+  const ready = mapping?.mapping && mapFilesystemTool(call.tool, args, { root, folders });
   // A hook's directory follows the agent, while the server stays where the host started it.
   const mapped =
     roles && mapArguments(roles, args, { root, cwd: proxied ? undefined : (context.caller?.start ?? root) });

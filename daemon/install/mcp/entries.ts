@@ -1,12 +1,31 @@
 // One server's entry in `.mcp.json`, with the proxy and without. Nothing here names a path of this machine.
-import { checkEndpoint, splitArguments } from "../../../client/mcp/options.ts";
+import {
+  checkEndpoint,
+  checkHeaders,
+  type HttpFlags,
+  type WebAddress,
+  webAddressOf,
+} from "../../../client/mcp/http-options.ts";
+import { splitArguments } from "../../../client/mcp/options.ts";
 import { isRecord } from "../../../proto/canonical.ts";
 
 export type ServerEntry = Record<string, unknown>;
 
 const PROXY = "shiin-mcp-proxy";
-/** A host expands `${NAME}` in `env` as it does in `headers`, so the token's text moves as it is. */
-const TOKEN_VARIABLE = "SHIIN_MCP_TOKEN";
+/** A host expands `${NAME}` in `env` as it does in `headers`, so a value's text moves as it is. */
+const VARIABLE_PREFIX = "SHIIN_MCP_";
+const TRANSPORTS = new Map<unknown, "http" | "sse">([
+  ["http", "http"],
+  ["streamable-http", "http"],
+  ["sse", "sse"],
+]);
+
+export interface WebServer extends WebAddress {
+  /** The entry gives it an `Authorization` header, which a sign-in does not replace. */
+  hasToken: boolean;
+  /** The entry's own settings for signing in. */
+  oauth: ServerEntry;
+}
 
 export function usesProxy({ command }: ServerEntry): boolean {
   return typeof command === "string" && command.split("/").at(-1) === PROXY;
@@ -19,23 +38,53 @@ export function policyName(entry: ServerEntry): string | undefined {
 
 /** Throws the reason when the proxy cannot reach the server as the host would. */
 export function wrapped(name: string, entry: ServerEntry): ServerEntry {
-  const { type = "command" in entry ? "stdio" : "http", command, url, headers = {}, ...rest } = entry;
+  const { type = "command" in entry ? "stdio" : "http", command, url, headers, headersHelper, ...rest } = entry;
   const naming = name.startsWith("-") ? [`--name=${name}`] : ["--name", name];
   if (type === "stdio" && typeof command === "string") {
     return { ...entry, command: PROXY, args: [...naming, "--", command, ...argumentsOf(entry)] };
   }
   if (type === "stdio" || typeof url !== "string") throw new Error("It has neither a `command` nor a `url`.");
-  if (type !== "http" && type !== "streamable-http") throw new Error(`The proxy has no \`${type}\` transport.`);
-  if (rest.oauth || rest.headersHelper) throw new Error("The proxy does not sign in; it can only send a bearer token.");
-  const token = bearerToken(headers);
-  if (!url.includes("${")) checkEndpoint(url, token !== undefined);
+  const transport = TRANSPORTS.get(type);
+  if (!transport) throw new Error(`The proxy has no \`${type}\` transport.`);
+  const { flags, env } = webFlags(transport, url, recordOf(headers), headersHelper);
   return {
     type: "stdio",
     command: PROXY,
     ...rest,
-    args: [...naming, "--http", url, ...(token ? ["--bearer-env", TOKEN_VARIABLE] : [])],
-    ...(token && { env: { ...recordOf(rest.env), [TOKEN_VARIABLE]: token } }),
+    args: [...naming, ...wordsOf(flags)],
+    ...(Object.keys(env).length > 0 && { env: { ...recordOf(rest.env), ...env } }),
   };
+}
+
+/** Whatever may be a secret goes in a variable, since other users can read a process's arguments. */
+function webFlags(transport: "http" | "sse", url: string, headers: ServerEntry, helper: unknown) {
+  const [address = "", query] = url.split(/\?(?![^{]*\})(.*)/s);
+  const flags: HttpFlags = { [transport]: address };
+  const env: Record<string, string> = {};
+  const variable = (suffix: string, value: string) => {
+    env[`${VARIABLE_PREFIX}${suffix}`] = value;
+    return `${VARIABLE_PREFIX}${suffix}`;
+  };
+  if (query) flags["query-env"] = variable("QUERY", query);
+  checkHeaders(Object.entries(headers));
+  for (const [index, [name, value]] of Object.entries(headers).entries()) {
+    const token = /^authorization$/i.test(name) && /^Bearer +((?:[\w.~+/-]|\$\{[^}]*\})+=*)$/i.exec(`${value}`)?.[1];
+    if (token) flags["bearer-env"] = variable("TOKEN", token);
+    else
+      flags["header-env"] = [...(flags["header-env"] ?? []), `${name}=${variable(`HEADER_${index + 1}`, `${value}`)}`];
+  }
+  if (typeof helper === "string") flags["headers-helper"] = helper;
+  // The host reached it so, and wrapping must not cut it off.
+  const [, plainHost] = /^http:\/\/(localhost|127\.[\d.]+|\[::1\])(?:[:/]|$)/i.exec(address) ?? [];
+  if (plainHost && (/localhost/i.test(plainHost) || Object.keys(flags).length > 1)) flags["trust-loopback"] = true;
+  if (!address.includes("${")) checkEndpoint(flags);
+  return { flags, env };
+}
+
+function wordsOf(flags: HttpFlags): string[] {
+  return Object.entries(flags).flatMap(([flag, values]) =>
+    [values].flat().flatMap((value) => (value === true ? [`--${flag}`] : [`--${flag}`, `${value}`])),
+  );
 }
 
 /** Works from the entry alone, so it also undoes what someone else wrapped. */
@@ -43,31 +92,43 @@ export function unwrapped(entry: ServerEntry): ServerEntry {
   const { flags, command: words } = splitArguments(argumentsOf(entry));
   const [command, ...args] = words;
   if (command !== undefined) return { ...entry, command, args };
-  if (flags.http === undefined) throw new Error("Its arguments name no server.");
+  const address = flags.http ?? flags.sse;
+  if (address === undefined) throw new Error("Its arguments name no server.");
   if (flags["ca-file"]) throw new Error("A host has no setting for --ca-file.");
   const { type: _type, command: _command, args: _args, env, ...rest } = entry;
-  const variable = flags["bearer-env"];
-  const token = variable && (recordOf(env)[variable] ?? `\${${variable}}`);
+  const textOf = (variable = "") => recordOf(env)[variable] ?? `\${${variable}}`;
+  const headers = (flags["header-env"] ?? [])
+    .map((pair) => pair.split(/=(.*)/s))
+    .map(([name, variable]) => [name, textOf(variable)]);
+  if (flags["bearer-env"]) headers.unshift(["Authorization", `Bearer ${textOf(flags["bearer-env"])}`]);
   return {
-    type: "http",
-    url: flags.http,
-    ...(token ? { headers: { Authorization: `Bearer ${token}` } } : {}),
+    type: flags.sse ? "sse" : "http",
+    url: flags["query-env"] ? `${address}?${textOf(flags["query-env"])}` : address,
+    ...(headers.length > 0 && { headers: Object.fromEntries(headers) }),
+    ...(flags["headers-helper"] && { headersHelper: flags["headers-helper"] }),
     ...rest,
+  };
+}
+
+/** A server on the web as its proxy would reach it, were a host to start that with these variables. */
+export function webServerOf(name: string, given: ServerEntry, env: NodeJS.ProcessEnv): WebServer | undefined {
+  const entry = usesProxy(given) ? given : wrapped(name, given);
+  const expand = (text: unknown) =>
+    `${text}`.replace(/\$\{(\w+)(?::-([^}]*))?\}/g, (whole, variable, fallback) => env[variable] ?? fallback ?? whole);
+  const { flags } = splitArguments(argumentsOf(entry).map(expand));
+  if (!flags.http && !flags.sse) return undefined;
+  const own = Object.entries(recordOf(entry.env)).map(([variable, value]) => [variable, expand(value)]);
+  const authorizes = flags["header-env"]?.some((pair) => /^authorization=/i.test(pair));
+  return {
+    ...webAddressOf(flags, { ...env, ...Object.fromEntries(own) }),
+    hasToken: Boolean(flags["bearer-env"] || authorizes),
+    oauth: recordOf(entry.oauth),
   };
 }
 
 function argumentsOf({ args = [] }: ServerEntry): string[] {
   if (Array.isArray(args) && args.every((word) => typeof word === "string")) return args;
   throw new Error("Its `args` is not a list of strings.");
-}
-
-function bearerToken(headers: unknown): string | undefined {
-  const tokens = Object.entries(recordOf(headers)).map(([name, value]) => {
-    const token = /^authorization$/i.test(name) && /^Bearer +(.+)$/i.exec(String(value))?.[1];
-    if (!token) throw new Error(`The proxy sends a bearer token and no other header, but it needs \`${name}\`.`);
-    return token;
-  });
-  return tokens.at(-1);
 }
 
 function recordOf(value: unknown): ServerEntry {

@@ -1,8 +1,10 @@
 // Puts the servers of a project's `.mcp.json` behind the proxy, and takes them out again.
 import { stringify } from "smol-toml";
+import { splitArguments } from "../../../client/mcp/options.ts";
 import { canonicalJson } from "../../../proto/canonical.ts";
 import { Code, messageOf, ShiinError } from "../../../proto/codes.ts";
 import { stampOf } from "../../base/files.ts";
+import { shellQuote } from "../../base/text.ts";
 import { MCP_FILE } from "../../extensions/mcp/one-gate.ts";
 import { listWraps, replaceWraps, type Wrap } from "../../store/mcp-wraps.ts";
 import type { Store } from "../../store/store.ts";
@@ -27,8 +29,11 @@ export function wrapServers(store: Store, root: string, names: string[]): Rewrit
     const entry = wrapped(name, file.entry(name));
     originals.set(name, file.textOf(name));
     file.set(name, entry);
-    const needsToken = JSON.stringify(entry.args).includes('"--http","https:') && entry.env === undefined;
-    return needsToken ? "wrapped, with no token: if it signs you in through a browser, unwrap it" : "wrapped";
+    const { flags } = splitArguments(entry.args as string[]);
+    const maySignIn = entry.oauth || (/^https:/.test(flags.http ?? flags.sse ?? "") && !flags["bearer-env"]);
+    return maySignIn
+      ? `wrapped. If it signs you in through a browser, run \`shiin mcp login ${shellQuote(name)}\``
+      : "wrapped";
   });
 }
 

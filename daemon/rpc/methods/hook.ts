@@ -3,6 +3,7 @@
 import { isRecord } from "../../../proto/canonical.ts";
 import { Confiner } from "../../entrances/confiner.ts";
 import { serveHook } from "../../entrances/hook.ts";
+import { rememberingCalls } from "../../entrances/hooked-calls.ts";
 import type { Gate } from "../../gate/gate.ts";
 import { optionalText, recordAt, text, texts } from "../../hosts/fields.ts";
 import { hostNamed } from "../../hosts/registry.ts";
@@ -38,7 +39,7 @@ export const hookMethods: Methods = {
       asks: flags.includes("--ask"),
       confines: flags.includes("--confine"),
     };
-    const { exit, stdout, stderr } = await serveHook(hook, access);
+    const { exit, stdout, stderr } = await serveHook(hook, rememberingCalls(access, gate));
     return { exit, stdout: hex(stdout), stderr: hex(stderr) };
   },
 };

@@ -1,4 +1,4 @@
-// The real Claude Code, with both its hook and a wrapped server.
+// Real hosts, each with both its hook and a wrapped server.
 import { existsSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
@@ -9,33 +9,53 @@ import { Rig } from "../../../ops/hosts/rig.ts";
 const SERVER = installedFile("node_modules/@modelcontextprotocol/server-filesystem/dist/index.js");
 const FILES = {
   ".env": "KEY=hunter2\n",
-  ".mcp.json": JSON.stringify({ mcpServers: { files: { command: "node", args: [SERVER, "."] } } }),
+  // `wrap` leaves `oauth` on an entry that it turns into a command, so a host must bear with it there.
+  ".mcp.json": JSON.stringify({ mcpServers: { files: { command: "node", args: [SERVER, "."], oauth: {} } } }),
   ".claude/settings.local.json": JSON.stringify({ enabledMcpjsonServers: ["files"] }),
 };
 
-const agent = chosenAgents().find(({ host }) => host === "claude-code");
+const inSettings =
+  (file, key = "mcpServers") =>
+  (rig, entry) =>
+    rig.write({ [file]: JSON.stringify({ ...JSON.parse(rig.read(file)), [key]: { files: entry } }) });
 
-test.runIf(agent)(
-  "a call from Claude Code to a wrapped server is decided once, by the proxy",
+/** What the model calls a tool of the server, and how a host that does not read `.mcp.json` is given the proxy. */
+const HOSTS = {
+  "claude-code": { tool: (name) => ({ name: `mcp__files__${name}` }), args: ["mcp__files"] },
+  codex: {
+    tool: (name) => ({ name, namespace: "mcp__files" }),
+    add(rig, { command, args }) {
+      const table = `[mcp_servers.files]\ncommand = "${command}"\nargs = ${JSON.stringify(args)}\n`;
+      rig.write({ "../.codex/config.toml": `${rig.read("../.codex/config.toml")}\n${table}` });
+    },
+  },
+  gemini: { tool: (name) => ({ name: `mcp_files_${name}` }), add: inSettings("../.gemini/settings.json") },
+  copilot: { tool: (name) => ({ name: `files-${name}` }) },
+};
+
+test.for(chosenAgents().filter(({ host }) => host in HOSTS))(
+  "a call from $host to a wrapped server is decided once",
   { timeout: 180_000 },
-  async () => {
+  async (agent) => {
+    const { tool, add, args = [] } = HOSTS[agent.host];
     const rig = new Rig(agent, FILES);
     onTestFinished(() => rig.remove());
     await rig.install();
     symlinkSync(installedFile("dist/shiin-mcp-proxy.js"), join(rig.dir, "bin/shiin-mcp-proxy"));
+    add?.(rig, { command: "shiin-mcp-proxy", args: ["--name", "files", "--", "node", SERVER, "."] });
     const setup = rig.shiin(["setup", "--host", agent.host, "--yes"]);
     expect(setup.status, setup.stdout + setup.stderr).toBe(0);
     rig.enrol(`${rig.read(".shiin/policy.toml")}\n[mcp.files]\nmapping = "filesystem"\n`);
     expect(rig.shiin(["mcp", "wrap"]).status).toBe(0);
 
     function* script() {
-      yield { name: "mcp__files__write_file", input: { path: "made.txt", content: "made" } };
-      expect(yield { name: "mcp__files__read_text_file", input: { path: ".env" } }).toContain("Shiin denied");
+      yield { ...tool("write_file"), input: { path: "made.txt", content: "made" } };
+      expect(yield { ...tool("read_text_file"), input: { path: ".env" } }).toContain("Shiin denied");
     }
-    await rig.session(script, { args: [...agent.args, "mcp__files"] });
+    await rig.session(script, { args: [...agent.args, ...args] });
     expect(existsSync(rig.path("made.txt"))).toBe(true);
     const events = rig.read(".shiin/audit.jsonl").split("\n");
     const requests = events.filter((line) => line.includes("request.received") && line.includes("mcp.tool.files"));
-    expect(requests).toEqual(Array(2).fill(expect.stringMatching(/^(?=.*"claude-code")(?=.*"shiin-mcp-proxy")/)));
+    expect(requests).toEqual(Array(2).fill(expect.stringContaining(`"${agent.host}"`)));
   },
 );

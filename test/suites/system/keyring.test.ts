@@ -4,7 +4,10 @@ import { once } from "node:events";
 import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
+import { installedFile } from "../../../daemon/base/install.ts";
 import { sendHook, toolPayload } from "../../support/hook.ts";
+import { serveProtected } from "../../support/mcp/oauth.ts";
+import { startProxy } from "../../support/mcp/proxy.ts";
 import { scratch } from "../../support/scratch.ts";
 
 const PATIENT = { timeout: 30_000 };
@@ -135,4 +138,38 @@ test("with no bus, keys are made only after the key file is asked for", async ()
   machine.write({ [machine.state.config]: '[evidence]\nenabled = true\nkey_store = "file"\n' });
   expect(machine.shiin(["key", "init"]).stdout).toContain("secret-keys.json");
   expect((await read("cli")).decision).toBe("allow");
+});
+
+test("an MCP login is kept in the keyring alone, where the daemon renews it and a locked one stops nothing else", async () => {
+  const { machine, keyring } = await desktop();
+  machine.write({ [machine.state.config]: "" });
+  const server = await serveProtected({ life: 0.001 });
+  const shiin = (...args) => {
+    const child = spawn(process.execPath, [installedFile("dist/shiin.js"), "mcp", ...args], {
+      env: machine.env,
+      cwd: machine.project,
+    });
+    child.stdout.on("data", (text) =>
+      /^ {2}(http\S+)/m
+        .exec(text)
+        ?.slice(1)
+        .map((page) => fetch(page).catch(() => {})),
+    );
+    return once(child, "close").then(([status]) => status);
+  };
+  expect(await shiin("login", server.url, "--no-browser")).toBe(1);
+  expect(server.seen).toEqual([]);
+  await keyring("unlocked");
+  expect(await shiin("login", server.url, "--no-browser")).toBe(0);
+
+  await keyring("locked");
+  await machine.startDaemon();
+  const proxy = startProxy(machine, ["--name", "web", "--http", server.url]);
+  expect((await proxy.request("ping")).error.message).toContain("keyring is locked");
+  await keyring("unlocked");
+  expect((await proxy.request("ping")).result).toEqual({});
+  expect(server.grants.map(([grant]) => grant)).toEqual(["code", "refresh"]);
+  expect(machine.run("grep", ["-rlF", server.issued.join("\n"), machine.home]).status).toBe(1);
+  // It revokes the renewed tokens, so those are what the keyring held.
+  expect([await shiin("logout", server.url), server.refresh.size]).toEqual([0, 0]);
 });
