@@ -26,6 +26,9 @@ export interface Plan {
 }
 
 const ISOLATION = "--unshare-user --disable-userns --cap-drop ALL --new-session --dev /dev --proc /proc".split(" ");
+const SEARCHES_PROCESSES = /\b(?:pgrep|pkill|ps)\s/;
+/** The kernel takes no variable of more than 128 KiB. */
+const MAX_VARIABLE_BYTES = 120 << 10;
 
 /** `confine TOKEN [WORD...]` runs the command that the token stands for. */
 export function launcherPath({ runtime }: Home): string {
@@ -47,7 +50,20 @@ export function installLauncher(home: Home, { perl, architecture }: Backend): vo
   replaceFile(launcherPath(home), `${interpreter}\n${perlProgram("launch.pl", home, architecture)}`, 0o700);
 }
 
-export function planWords(plan: Plan, { bubblewrap, architecture }: Backend): string[] {
+/**
+ * Bubblewrap stays in the process list with the command among its arguments, where `pgrep -f vite` would find itself.
+ * So a command that searches that list travels in a variable. That costs a start of Perl, which others are spared.
+ */
+function unlisted(plan: Plan, perl: string): Plan {
+  const words = plan.argv.some((word) => SEARCHES_PROCESSES.test(word)) ? encodeWords(plan.argv) : undefined;
+  if (words === undefined || words.length > MAX_VARIABLE_BYTES) return plan;
+  const variables = { ...plan.variables, SHIIN_ARGV: words, PERL_BADLANG: "0" };
+  const start = `delete $ENV{PERL_BADLANG}; @_ = unpack '(Z*)*', pack 'H*', delete $ENV{SHIIN_ARGV}; exec { $_[0] } @_; exit 127`;
+  return { ...plan, variables, argv: [perl, "-e", start] };
+}
+
+export function planWords(given: Plan, { perl, bubblewrap, architecture }: Backend): string[] {
+  const plan = unlisted(given, perl);
   const variables = Object.entries(plan.variables).flatMap((entry) => ["--setenv", ...entry]);
   const lists = [
     [...ISOLATION, "--chdir", plan.cwd, ...variables],
