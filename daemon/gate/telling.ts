@@ -7,7 +7,7 @@ import type { Places } from "../engine/action.ts";
 import { TellingNames } from "../engine/patterns/telling.ts";
 import type { Policy } from "../engine/policy.ts";
 import { SECRET_GLOBS } from "../engine/secrets.ts";
-import { allLinks } from "../policy/links.ts";
+import { allLinks, withDistinctGlobs } from "../policy/links.ts";
 import { enrolledRoots } from "../store/trust.ts";
 import type { Context } from "./context.ts";
 
@@ -18,7 +18,7 @@ const known = new Recent<TellingNames>(8);
 
 export function tellingNamesOf(policies: readonly Policy[], places: Places, { store, disk }: Context): TellingNames {
   const { root, home, temp, state, install, worktrees = [] } = places;
-  const links = policies.flatMap((policy) =>
+  const links = withDistinctGlobs(policies).flatMap((policy) =>
     allLinks([policy], null, { ...places, root: policy.snapshot.within ?? root }),
   );
   const ends = [

@@ -119,7 +119,10 @@ export function withLinks(
   const effects = action.effects.filter(({ kind }) => kind === "path");
   if (effects.length === 0) return action;
   const links = new Map<string, Link>();
-  const anchored = policies.map((policy) => ({ trees: policyTrees(policy), root: policy.snapshot.within }));
+  const anchored = withDistinctGlobs(policies).map((policy) => ({
+    trees: policyTrees(policy),
+    root: policy.snapshot.within,
+  }));
   anchored.push({ trees: scopeTrees(task?.scope?.paths ?? []), root: undefined });
   for (const { trees, root = action.places.root } of anchored) {
     for (const { branch, path, target, followed } of symlinksOf(trees, { ...action.places, root })) {
@@ -152,6 +155,16 @@ export function allLinks(policies: readonly Policy[], task: Task | null, places:
       return [path, { path, target, system: isSystem || undefined }];
     });
   return [...new Map(links).values()];
+}
+
+/** Leaves out a team's ceiling where the merged layers have all of its rules, so that the disk is asked once. */
+export function withDistinctGlobs(policies: readonly Policy[]): Policy[] {
+  const teamRulesOf = ({ snapshot }: Policy) => snapshot.layers.find(({ name }) => name === "team")?.rules.length;
+  const isCoveredBy = (ceiling: Policy, other: Policy) =>
+    !other.snapshot.ceiling &&
+    other.snapshot.within === ceiling.snapshot.within &&
+    teamRulesOf(other) === teamRulesOf(ceiling);
+  return policies.filter((policy) => !policy.snapshot.ceiling || !policies.some((other) => isCoveredBy(policy, other)));
 }
 
 /** The built-in protections are left out: `places.guarded` has where their files really are. */
