@@ -2,6 +2,7 @@
 import { readDecisions } from "../audit/read.ts";
 import { plural } from "../base/text.ts";
 import { hasExpired } from "../engine/grants.ts";
+import { checkExport } from "../install/doctor/export.ts";
 import { hookedHosts } from "../install/doctor/hosts.ts";
 import { checkDaemon } from "../install/doctor/service.ts";
 import { checkMode, checkPolicy } from "../install/doctor/state.ts";
@@ -46,7 +47,7 @@ async function protectionOf(here: Here): Promise<InstallFinding[]> {
     thrownProblem("policy", thrown, "Run `shiin doctor`."),
   ]);
   const names = hooked.map(({ host }) => host.name);
-  const common = [...policy, ...checkTeam(home), ...checkMode(here)];
+  const common = [...policy, ...checkTeam(home), ...checkMode(here), ...(await checkExport(here).catch(() => []))];
   if (hooked.length === 0)
     return [...common, problem("hooks", "No coding agent has Shiin's hook.", "Run `shiin setup`.")];
   const hooks = ok("hooks", names.join(", "));

@@ -41,6 +41,8 @@ export interface GateOptions {
   /** The process ends after one action, so it watches no files and leaves no work for later. */
   isShortLived?: boolean;
   onFailure?(error: ShiinError): void;
+  /** Events have reached the disk. */
+  onRecorded?(): void;
 }
 
 /** Saving took so long that a panic, the policy or the disk may have changed, so the action starts again. */
@@ -184,7 +186,7 @@ export class Gate {
     if (this.#open?.store.isCurrent()) return this.#open;
     this.#closeStore().catch(() => {});
     const store = new Store(this.home);
-    this.#open = { store, recorder: new Recorder(store, this.env) };
+    this.#open = { store, recorder: new Recorder(store, this.env, this.options.onRecorded) };
     return this.#open;
   }
 

@@ -6,6 +6,7 @@ const TIMES = "\nA TIME is an age, such as 30m, 12h or 7d, or a UTC time, such a
 export function addEvidenceCommands(program: Command): void {
   addReports(program);
   addProofs(program);
+  addExport(program);
   addKeys(program);
 }
 
@@ -44,6 +45,16 @@ function addReports(program: Command): void {
     .option("--json", "print the counts as JSON")
     .addHelpText("after", TIMES)
     .action(async (options) => (await import("../evidence/stats.ts")).showStats(options));
+
+  program
+    .command("projects")
+    .description("list every project, with its last event, its decisions and the size of its log")
+    .addOption(
+      new Option("--since <TIME>", "how far back to count").argParser(parseTime).default(parseTime("7d"), "7d"),
+    )
+    .option("--json", "print the list as JSON")
+    .addHelpText("after", TIMES)
+    .action(async (options) => (await import("../evidence/projects.ts")).showProjects(options));
 }
 
 function addProofs(program: Command): void {
@@ -82,6 +93,16 @@ function addProofs(program: Command): void {
     .command("repair")
     .description("set a broken audit log aside, whole, and start a new one that records it")
     .action(async () => (await import("../evidence/repair.ts")).repair());
+}
+
+function addExport(program: Command): void {
+  program
+    .command("export")
+    .description("send every project's unsent events to your log store, now")
+    .option("--since <TIME>", "also send again what was recorded from this time on", parseTime)
+    .option("--json", "print the result as JSON")
+    .addHelpText("after", `${TIMES}\nThe daemon does this by itself, once [export] in config.toml names a destination.`)
+    .action(async (options) => (await import("../evidence/export.ts")).exportNow(options));
 }
 
 function addKeys(program: Command): void {

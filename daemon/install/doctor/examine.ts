@@ -6,6 +6,7 @@ import { explainStoreError } from "../../store/store.ts";
 import type { Here } from "../../workspace/workspace.ts";
 import { type ConfinementReport, testConfinement, UNCONFINED } from "../confinement.ts";
 import { hasProblem, type InstallFinding, ok, thrownProblem } from "../findings.ts";
+import { checkExport } from "./export.ts";
 import { checkHosts, type HookedHost } from "./hosts.ts";
 import { checkDaemon, checkReboot, checkShims } from "./service.ts";
 import { checkDatabase, checkDisk, checkEvidence, checkLog, checkMode, checkPolicy, checkUndo } from "./state.ts";
@@ -44,6 +45,7 @@ export async function examineInstallation(
     await check("mode", () => checkMode(state));
     await check("audit log", () => checkLog(state));
     await check("evidence", () => checkEvidence(state));
+    await check("export", () => checkExport(state));
     await check("undo", () => checkUndo(state));
   }
   if (hooked.length === 0 || hooked.some(({ usesShim }) => usesShim)) {
