@@ -1,5 +1,5 @@
 // Builds dist/. Our modules are bundled into chunks, because Node's start time grows with each file that it loads.
-import { chmodSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { chmodSync, cpSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { build, type Plugin } from "esbuild";
 import { HOST_FACTS_FILE } from "../daemon/base/host-facts.ts";
 import { collectHostFacts } from "../daemon/hosts/facts.ts";
@@ -23,6 +23,9 @@ const hookApart: Plugin = {
 const INSIDE_HOOK = { "fastest-levenshtein": "LICENSE.md", "smol-toml": "LICENSE", unbash: "LICENSE" };
 const { dependencies } = JSON.parse(readFileSync("package.json", "utf8")) as { dependencies: Record<string, string> };
 const external = Object.keys(dependencies).filter((name) => !(name in INSIDE_HOOK));
+
+/** The approver's page. It is not minified, so that whoever publishes it can read what holds their key. */
+const PAGE = "client/approver/page";
 
 const shared = { bundle: true, format: "esm", platform: "node", target: "node20", packages: "external" } as const;
 
@@ -62,12 +65,20 @@ await Promise.all([
     format: "cjs",
     target: "node12",
   }),
+  build({
+    entryPoints: [`${PAGE}/main.ts`, `${PAGE}/worker.ts`],
+    outdir: "dist/approver",
+    bundle: true,
+    format: "esm",
+    target: "safari17",
+  }),
   // The shim is copied to the user's Shiin folder, so it must stand alone.
   build({ ...shared, entryPoints: ["shims/shim.ts"], outfile: "dist/shim.mjs" }),
   ...HOSTS.filter(({ wiring }) => wiring.plugin).map(({ name }) =>
     build({ ...shared, entryPoints: [`shims/plugins/${name}.ts`], outfile: `dist/plugins/${name}.js` }),
   ),
 ]);
+cpSync(PAGE, "dist/approver", { recursive: true, filter: (file) => !/(\.ts|tsconfig\.json)$/.test(file) });
 writeFileSync(HOST_FACTS_FILE, JSON.stringify(collectHostFacts(HOSTS)));
 for (const name of Object.keys(BINARIES)) chmodSync(`dist/${name}.js`, 0o755);
 const licences = Object.entries(INSIDE_HOOK).map(

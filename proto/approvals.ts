@@ -66,6 +66,11 @@ export interface OperatorParams {
   credential: string;
 }
 
+export interface AttachParams extends OperatorParams {
+  /** A folder of the only project to answer for. Other projects' actions then do not wait for this approver. */
+  workspace?: string;
+}
+
 export interface ResolveParams extends OperatorParams {
   ticket: string;
   resolution: Resolution;

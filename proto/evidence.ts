@@ -122,6 +122,9 @@ export const TRANSITION_KINDS = [
   "team.updated",
   "team.left",
   "registry.added",
+  "device.paired",
+  "device.removed",
+  "device.away",
 ] as const;
 
 export type TransitionKind = (typeof TRANSITION_KINDS)[number];

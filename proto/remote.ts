@@ -8,13 +8,13 @@ export const REMOTE_ANSWER_TYPE = "application/vnd.shiin.remote-answer+json";
 export const ANSWER_SECONDS = 600;
 
 /** An ntfy server, and the access token that it needs, if any. */
-export interface Relay {
+export interface NtfyServer {
   server: string;
   token?: string;
 }
 
 /** What the machine keeps of a pairing, encrypted. Keys are in base64url. */
-export interface DeviceSecrets extends Relay {
+export interface DeviceSecrets extends NtfyServer {
   /** The approver's page, which a notification opens. */
   page: string;
   /** The device's Ed25519 key. */

@@ -7,13 +7,14 @@ import { readText } from "../daemon/base/files.ts";
 /** The folders of daemon/. Each may import proto/, itself and those before it. */
 const ORDER =
   `base engine store workspace identity policy classify extensions audit state confine undo gate approvals operator
-  hosts entrances install oauth learn reports team rpc conformance cli`.split(/\s+/);
+  hosts entrances install oauth learn reports team remote rpc conformance cli`.split(/\s+/);
 
 /** The folders that also use what lies outside daemon/. */
 const OUTSIDE = {
   entrances: ["shims/"],
   install: ["shims/", "client/"],
   oauth: ["client/"],
+  remote: ["client/approver/"],
   rpc: ["shims/", "client/"],
   cli: ["shims/", "client/"],
 };

@@ -3,7 +3,14 @@ import type { Grant } from "../../proto/action.ts";
 import type { Digest } from "../../proto/canonical.ts";
 import type { Recorder } from "../audit/recorder.ts";
 import { hasExpired } from "../engine/grants.ts";
-import { endGrants, endHold, type ProjectEvent, recordEvents, secondsAfter } from "../state/transitions.ts";
+import {
+  endGrants,
+  endHold,
+  type GrantEnding,
+  type ProjectEvent,
+  recordEvents,
+  secondsAfter,
+} from "../state/transitions.ts";
 import { syncClock } from "../store/clock.ts";
 import { allGrants, type StoredGrant } from "../store/grants.ts";
 import { findCall, findHold, type Hold, openHolds, updateHold } from "../store/holds.ts";
@@ -27,10 +34,10 @@ export function extendRequest(store: Store, ticket: string, seconds: number): vo
   });
 }
 
-/** Ends a ticket's single-use grant, because the action has changed since it was approved. False if it had none. */
-export async function discardGrant(recorder: Recorder, ticket: string): Promise<boolean> {
+/** Ends a ticket's single-use grant. False if it had none. */
+export async function discardGrant(recorder: Recorder, ticket: string, cause: GrantEnding): Promise<boolean> {
   const isIt = ({ grant }: StoredGrant) => grant.ticket === ticket && grant.kind === "single-use";
-  return (await transact(recorder, (store) => endGrants(store, isIt, "action-changed"))).length > 0;
+  return (await transact(recorder, (store) => endGrants(store, isIt, cause))).length > 0;
 }
 
 /** The host ran an action that went to its prompt. That counts even when the reservation had run out. */

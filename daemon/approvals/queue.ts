@@ -8,14 +8,33 @@ import { describeRequest } from "./pending.ts";
 
 /** How often open requests are read again, because `shiin task` and `shiin panic` end them without telling the daemon. */
 const POLL_MS = 500;
+/** A request can stay open for hours with only a device to tell. */
+const IDLE_POLL_MS = 3000;
 
-/** news: the request ended, or a new grant may cover it. unanswered: time ran out, or the last approver left. */
+/** news: the request ended, or a new grant may cover it. unanswered: time ran out, or its last approver left. */
 export type WakeReason = "news" | "unanswered" | "gone";
 
 export type Approver = (update: ApprovalUpdate) => void;
 
+/** What an approver answers for. Its owner may change it, and then calls `refresh`. */
+export interface Seat {
+  /** The only enrolled folder whose requests it gets. Absent means all. */
+  project?: string;
+  /** It is a paired device and not a terminal. */
+  device?: { away: boolean };
+}
+
+/** Who can answer a project's requests. `away`: the person has said that a device is where they are. */
+export interface Attendance {
+  terminal: boolean;
+  device: boolean;
+  away: boolean;
+}
+
 interface Waiter {
   ticket: string;
+  /** False once nobody is left to wait for. */
+  isAttended(): boolean;
   /** The action or the policy changed after the person approved it. */
   again: boolean;
   session: string;
@@ -24,7 +43,7 @@ interface Waiter {
 
 export class ApprovalQueue {
   /** What each approver has been told: its open tickets, and what was then known of each. */
-  readonly #approvers = new Map<Approver, Map<string, string>>();
+  readonly #approvers = new Map<Approver, { seat: Seat; told: Map<string, string> }>();
   readonly #waiters = new Set<Waiter>();
   /** Tickets that have been answered, but whose grant is not live until the audit log holds it. */
   readonly #settling: string[] = [];
@@ -34,8 +53,16 @@ export class ApprovalQueue {
 
   constructor(readonly store: () => Store) {}
 
-  get hasApprover(): boolean {
-    return this.#approvers.size > 0;
+  /** `projectOf` is called only if some approver is attached for one project. */
+  attendanceOf(projectOf: () => string | undefined): Attendance {
+    const all = [...this.#approvers.values()].map(({ seat }) => seat);
+    const project = all.some((seat) => seat.project !== undefined) ? projectOf() : undefined;
+    const seats = all.filter((seat) => answersFor(seat, project));
+    return {
+      terminal: seats.some(({ device }) => !device),
+      device: seats.some(({ device }) => device),
+      away: seats.some(({ device }) => device?.away),
+    };
   }
 
   isAwaited(ticket: string): boolean {
@@ -56,12 +83,12 @@ export class ApprovalQueue {
     for (const ticket of this.#previews.keys()) if (!tickets.has(ticket)) this.#previews.delete(ticket);
   }
 
-  attach(approver: Approver, signal: AbortSignal): void {
+  attach(approver: Approver, signal: AbortSignal, seat: Seat = {}): void {
     if (signal.aborted) return;
-    this.#approvers.set(approver, new Map());
+    this.#approvers.set(approver, { seat, told: new Map() });
     signal.addEventListener("abort", () => {
       this.#approvers.delete(approver);
-      if (!this.hasApprover) this.detachAll();
+      this.refresh();
     });
     this.refresh();
   }
@@ -69,7 +96,7 @@ export class ApprovalQueue {
   /** `deadline` is by `performance.now()`, which setting the clock does not move. */
   wait(who: Omit<Waiter, "wake">, deadline: number, signal: AbortSignal): Promise<WakeReason> {
     if (signal.aborted) return Promise.resolve("gone");
-    if (!this.hasApprover || deadline <= performance.now()) return Promise.resolve("unanswered");
+    if (!who.isAttended() || deadline <= performance.now()) return Promise.resolve("unanswered");
     return new Promise((resolve) => {
       const wake = (why: WakeReason) => {
         clearTimeout(timer);
@@ -104,13 +131,21 @@ export class ApprovalQueue {
 
   /** Wakes whoever waits for a request that has ended, and tells the approvers what is new. */
   refresh(): void {
-    if (!this.hasApprover) return;
+    if (this.#approvers.size === 0) {
+      this.detachAll();
+      return;
+    }
     try {
-      const open = new Set([...this.#openRequests().map(({ ticket }) => ticket), ...this.#settling]);
+      const open = new Map(this.#openRequests().map(({ ticket, project }) => [ticket, project]));
+      const isWatched = this.#waiters.size > 0 || [...this.#approvers.values()].some(({ seat }) => !seat.device);
       clearTimeout(this.#poll);
-      if (open.size > 0) this.#poll = setTimeout(() => this.refresh(), POLL_MS);
-      for (const waiter of this.#waiters) if (!open.has(waiter.ticket)) waiter.wake("news");
-      for (const [approver, told] of this.#approvers) this.#inform(approver, told, open);
+      if (open.size > 0) this.#poll = setTimeout(() => this.refresh(), isWatched ? POLL_MS : IDLE_POLL_MS);
+      for (const waiter of this.#waiters) {
+        if (this.#settling.includes(waiter.ticket)) continue;
+        if (!open.has(waiter.ticket)) waiter.wake("news");
+        else if (!waiter.isAttended()) waiter.wake("unanswered");
+      }
+      for (const [approver, { seat, told }] of this.#approvers) this.#inform(approver, seat, told, open);
     } catch {
       // The database cannot be read. Each woken action is then denied with the cause.
       for (const waiter of this.#waiters) waiter.wake("news");
@@ -124,16 +159,17 @@ export class ApprovalQueue {
     for (const waiter of this.#waiters) waiter.wake("unanswered");
   }
 
-  #inform(approver: Approver, told: Map<string, string>, open: Set<string>): void {
+  /** `open` has each ticket's project. */
+  #inform(approver: Approver, seat: Seat, told: Map<string, string>, open: Map<string, string>): void {
     for (const ticket of told.keys()) {
-      if (open.has(ticket)) continue;
+      if (open.has(ticket) || this.#settling.includes(ticket)) continue;
       told.delete(ticket);
       const state = findHold(this.store(), ticket)?.state ?? "withdrawn";
       approver({ ticket, state: state === "open" ? "expired" : state });
     }
-    for (const ticket of open) {
+    for (const [ticket, project] of open) {
       const known = `${this.isAwaited(ticket)} ${this.#previews.has(ticket)}`;
-      if (told.get(ticket) === known || this.#settling.includes(ticket)) continue;
+      if (told.get(ticket) === known || this.#settling.includes(ticket) || !answersFor(seat, project)) continue;
       const request = this.#describe(ticket);
       if (!request) continue;
       told.set(ticket, known);
@@ -162,4 +198,8 @@ export class ApprovalQueue {
   #waiterFor(ticket: string): Waiter | undefined {
     return [...this.#waiters].find((waiter) => waiter.ticket === ticket);
   }
+}
+
+function answersFor(seat: Seat, project: string | undefined): boolean {
+  return seat.project === undefined || seat.project === project;
 }

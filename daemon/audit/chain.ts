@@ -7,6 +7,7 @@ import { Code, ShiinError } from "../../proto/codes.ts";
 import { AUDIT_EVENT_SCHEMA, type AuditEvent, type EventBody, type MaintenancePayload } from "../../proto/evidence.ts";
 import type { Work } from "../base/slices.ts";
 import type { Head } from "../store/log-heads.ts";
+import { LoggedAnswers, type Signer } from "./answers.ts";
 import { LOG_START, type LogPlace, linesOf, MAX_LINE_BYTES, segmentFromEnd } from "./lines.ts";
 import { firstAfter, type Segment, segmentsOf } from "./segments.ts";
 
@@ -50,16 +51,21 @@ export interface ChainReport {
   unended?: true;
   /** Retention deleted the events up to this one, and the log records that it did. */
   pruned?: number;
+  /** The devices whose signed answers the log holds. */
+  signers?: Signer[];
 }
 
 /** Checks every event of a log. One that does not exist is empty. `onProgress` is given the last `seq` checked. */
 export function* checkChain(log: string, anchors: Anchor[], onProgress?: (seq: number) => void): Work<ChainReport> {
   const start = (segmentsOf(log)[0]?.first ?? 1) > 1 ? headBeforeFirst(log) : GENESIS;
   let isPruned = false;
+  const answers = new LoggedAnswers();
   const report = yield* checkLines(log, LOG_START, start, anchors, (event) => {
     if (event.seq % EVENTS_PER_STEP === 0) onProgress?.(event.seq);
     isPruned ||= start.seq > 0 && recordsPruning(event, start);
+    return answers.check(event);
   });
+  if (answers.signers.length > 0) report.signers = answers.signers;
   if (start.seq === 0 || report.fault) return report;
   if (isPruned) return { ...report, pruned: start.seq };
   const problem = `is missing: the oldest segment starts at event ${start.seq + 1}, and Shiin did not delete those before it`;
@@ -79,12 +85,13 @@ export function* checkCurrentFile(log: string, anchors: Anchor[]): Work<ChainRep
   return yield* checkLines(log, { file: firstAfter(segments), offset: 0 }, start, anchors);
 }
 
+/** `onEvent` gives what else is wrong with an event, if anything. */
 function* checkLines(
   log: string,
   from: LogPlace,
   start: Head,
   anchors: Anchor[],
-  onEvent?: (event: AuditEvent) => void,
+  onEvent?: (event: AuditEvent) => string | undefined,
 ): Work<ChainReport> {
   const report: ChainReport = { head: start, end: 0 };
   const current = firstAfter(segmentsOf(log));
@@ -109,10 +116,11 @@ function* checkLines(
     const head = { seq: event.seq, digest: event.self };
     const contradicted = rewritten(head);
     if (contradicted) return contradicted;
+    const problem = onEvent?.(event);
+    if (problem) return faulty(problem);
     report.head = head;
     if (file >= current) report.end = end;
     if (file >= current && !ended) report.unended = true;
-    onEvent?.(event);
     if (event.seq % EVENTS_PER_STEP === 0) yield;
   }
   const beyond = anchors.find((anchor) => anchor.seq > report.head.seq);

@@ -11,6 +11,7 @@ import { addHushSpecCommands } from "./commands/hushspec.ts";
 import { addLearningCommands } from "./commands/learn.ts";
 import { addMcpCommands } from "./commands/mcp.ts";
 import { addPolicyCommands } from "./commands/policy.ts";
+import { addRemoteCommands } from "./commands/remote.ts";
 import { addSetupCommands } from "./commands/setup.ts";
 import { addTeamCommands } from "./commands/team.ts";
 import { addUndoCommands } from "./commands/undo.ts";
@@ -34,6 +35,7 @@ export function createProgram(): Command {
   addTeamCommands(program);
   program.commandsGroup("Tasks and approvals:");
   addApprovalCommands(program);
+  addRemoteCommands(program);
   program.commandsGroup("Undo:");
   addUndoCommands(program);
   program.commandsGroup("Evidence:");

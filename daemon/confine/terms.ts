@@ -10,6 +10,8 @@ import type { LoadNeighbour } from "./view.ts";
 
 /** How an entrance starts the command that was decided. */
 export interface Launchable {
+  /** The launcher has asked to start it, where the entrance keeps track of that. */
+  hasStarted?: boolean;
   /** What to run, given the launcher's words after its token. Undefined if they are not that command. */
   argvFor(
     words: string[],

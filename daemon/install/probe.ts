@@ -51,7 +51,7 @@ export function faultInDeciding(host: Host, hook: string, root: string): ProbeFa
 
 /** Runs what the hook answers, as a host would. The launcher prints the command's output only from inside. */
 export function tryConfining(host: Host, hook: string, root: string): "confined" | "not enforced" | Hindrance {
-  const { rewritten, toPerson, toAgent } = fire(host, hook, root, HARMLESS, randomUUID());
+  const { rewritten, toPerson, toAgent } = fire(host, hook, root, HARMLESS, `shiin-sample-${randomUUID()}`);
   if (rewritten === undefined) {
     const [, message] =
       /commands are not confined here\. (.*?)(?: Tell the person now|$)/m.exec(toPerson || toAgent) ?? [];

@@ -4,6 +4,7 @@ import type { Approvals } from "../approvals/approvals.ts";
 import type { Approver } from "../approvals/queue.ts";
 import { syncClock } from "../store/clock.ts";
 import { usableGrants } from "../store/grants.ts";
+import { findWorkspace } from "../workspace/workspace.ts";
 import { type RequestAnswer, resolveRequest, revokeById } from "./answers.ts";
 import type { Authenticator } from "./authenticator.ts";
 import { type Change, Operator } from "./operator.ts";
@@ -13,8 +14,9 @@ export interface OperatorSession {
   grants(): ListedGrant[];
   resolve(answer: RequestAnswer): Promise<ResolveResult>;
   revoke(id: string): Promise<RevokeResult>;
-  /** Until the connection closes, pending actions wait for this approver. */
-  attach(approver: Approver): void;
+  /** Until the connection closes, pending actions wait for this approver: all, or those of `workspace`'s project. */
+  attach(approver: Approver, workspace?: string): void;
+  make<Result extends object>(change: Change<Result>): Promise<Result>;
 }
 
 /** Throws unless `credential` is the operator's. `connection` aborts when the caller hangs up. */
@@ -37,13 +39,24 @@ export async function openSession(
       usableGrants(gate.store(), syncClock(gate.store())).map(({ grant, root, uses }) => {
         return { grant, workspace: root, uses };
       }),
-    async resolve(answer) {
-      const result = await queue.answering(answer.ticket, () => make(resolveRequest(answer)));
-      if (result.grant?.kind === "scoped") queue.wakeSession(result.grant.session);
-      await approvals.tidy();
-      return result;
-    },
+    resolve: (answer) => answerThrough(approvals, answer.ticket, () => make(resolveRequest(answer))),
     revoke: (id) => make(revokeById(id)),
-    attach: (approver) => queue.attach(approver, connection),
+    attach(approver, workspace) {
+      const project = workspace === undefined ? undefined : findWorkspace(gate.store(), workspace).project.root;
+      queue.attach(approver, connection, { project });
+    },
+    make,
   };
+}
+
+/** Makes an answer, and only then lets the actions that wait for it go on. */
+export async function answerThrough(
+  approvals: Approvals,
+  ticket: string,
+  resolve: () => Promise<ResolveResult>,
+): Promise<ResolveResult> {
+  const result = await approvals.queue.answering(ticket, resolve);
+  if (result.grant?.kind === "scoped") approvals.queue.wakeSession(result.grant.session);
+  await approvals.tidy();
+  return result;
 }

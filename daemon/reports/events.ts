@@ -115,6 +115,12 @@ export function describeChange({ kind, payload }: AuditEvent): string {
       return `session ${text("session")} ${fields.signal ? `was sent ${text("signal")}` : "starts afresh"}`;
     case "passphrase.set":
       return fields.forgotten ? "the passphrase was replaced without the old one" : "the passphrase was set";
+    case "device.paired":
+      return `${text("device")} may answer requests, with the key ${text("key_id").slice(0, 19)}`;
+    case "device.removed":
+      return `${text("device")} may no longer answer`;
+    case "device.away":
+      return fields.away ? `${text("device")} is asked at once` : `the terminal is asked before ${text("device")}`;
     case "database.reset":
       return "trust, tasks, grants and the passphrase were forgotten";
     case "change.failed":

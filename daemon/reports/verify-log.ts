@@ -4,6 +4,7 @@ import { Code, ShiinError } from "../../proto/codes.ts";
 import { type Anchor, brokenLog, type ChainReport } from "../audit/chain.ts";
 import { checkLogFile, inspectLog } from "../audit/inspect.ts";
 import type { ShowStatus } from "../base/slices.ts";
+import { plural } from "../base/text.ts";
 import { existingLog, type ProjectLog, progressThrough, STRAY_REMEDY, strayNotice } from "./project.ts";
 
 /** What a verification needs from its caller. */
@@ -41,10 +42,9 @@ export async function verifyProject({ store, project, stray }: ProjectLog, show:
     throw new BrokenLog(fault.seq, message, remedy);
   }
   if (stray) throw await strayLogError(stray, project.log, report);
-  const fields: [string, string][] = [];
+  const { facts, headline, fields } = intact(report);
   if (checkpoint !== undefined) fields.push(["checkpoint", `signed at event ${checkpoint}, and matches`]);
   if (torn) fields.push(["note", `${torn.bytes} byte(s) of an interrupted write follow; the next action drops them`]);
-  const { facts, headline } = intact(report);
   return { facts: { ...facts, checkpoint, torn_bytes: torn?.bytes }, headline, fields };
 }
 
@@ -63,7 +63,8 @@ export async function verifyLogFile(log: string, { openProject, show }: VerifyOp
   const own = ownerOf(existingLog(log), openProject);
   if (own) return verifyProject(own, show);
   const note = "a chain alone cannot show that its end is missing; a signed checkpoint can";
-  return { ...intact(await verifyChain(log, [], show)), fields: [["note", note]] };
+  const verified = intact(await verifyChain(log, [], show));
+  return { ...verified, fields: [...verified.fields, ["note", note]] };
 }
 
 /** This project, if the log is its own. Its saved head and checkpoint can then be checked too. */
@@ -86,7 +87,11 @@ export async function verifyChain(log: string, anchors: Anchor[], show: ShowStat
   return report;
 }
 
-function intact({ head }: ChainReport): Verified {
+function intact({ head, signers }: ChainReport): Required<Verified> {
   const headline = `the audit log is intact: ${head.seq} event(s), chain verified`;
-  return { facts: { kind: "log", events: head.seq, head: head.digest }, headline };
+  const fields = (signers ?? []).map(({ device, key_id, answers }): [string, string] => [
+    "signed",
+    `${plural(answers, "answer")} by ${device}, verified with its key ${key_id}`,
+  ]);
+  return { facts: { kind: "log", events: head.seq, head: head.digest, signers }, headline, fields };
 }

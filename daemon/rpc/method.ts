@@ -1,6 +1,7 @@
 import type { Approvals, GateAccess } from "../approvals/approvals.ts";
 import type { Gate } from "../gate/gate.ts";
 import type { Authenticator } from "../operator/authenticator.ts";
+import type { Remote } from "../remote/remote.ts";
 import type { Store } from "../store/store.ts";
 
 /** What a method gets besides its parameters. There is one for each connection. */
@@ -9,6 +10,8 @@ export interface RpcCaller {
   access: GateAccess;
   approvals: Approvals;
   authenticator: Authenticator;
+  /** Absent in a daemon that serves only the conformance cases. */
+  remote?: Remote;
   /** For its database and log. Actions go through `access`. */
   gate: Gate;
   /** Throws when the database is missing or damaged. */

@@ -10,6 +10,7 @@ import { preview } from "../gate/preview.ts";
 import { Sandbox } from "../gate/sandbox.ts";
 import { Authenticator, newCredential } from "../operator/authenticator.ts";
 import { setOf } from "../policy/load.ts";
+import { Remote } from "../remote/remote.ts";
 import { TeamRefresher } from "../team/refresher.ts";
 import { findWorkspace } from "../workspace/workspace.ts";
 import { SocketClaim } from "./listen.ts";
@@ -38,7 +39,8 @@ export async function serve(env: NodeJS.ProcessEnv, { operator = false }): Promi
   );
   const credential = operator ? newCredential() : undefined;
   const approvals = new Approvals(gate);
-  const server = new RpcServer(approvals, new Authenticator(credential), log, onFailure);
+  const remote = new Remote(approvals, onFailure);
+  const server = new RpcServer(approvals, new Authenticator(credential), log, onFailure, remote);
 
   // A damaged database or configuration does not stop the daemon: each action is then denied with the remedy.
   await warmUp(gate).catch((thrown) => {
@@ -46,6 +48,8 @@ export async function serve(env: NodeJS.ProcessEnv, { operator = false }): Promi
     if (error.code === Code.keysUnavailable) throw error;
     onFailure(error);
   });
+  // Before the first call, which must know whether there is a device to wait for.
+  await remote.refresh();
   await claim.listen(server.listener, env);
   server.listener.on("error", (error) => onFailure(ShiinError.from(error)));
   await approvals.tidy();
@@ -70,6 +74,7 @@ export async function serve(env: NodeJS.ProcessEnv, { operator = false }): Promi
   log.info({ signal }, "stopping");
   await claim.release(async () => {
     approvals.close();
+    remote.close();
     await refresher.close();
     await server.close();
     await gate.close();

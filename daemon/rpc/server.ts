@@ -5,6 +5,7 @@ import type { Logger } from "pino";
 import { Code, ShiinError } from "../../proto/codes.ts";
 import type { Approvals } from "../approvals/approvals.ts";
 import type { Authenticator } from "../operator/authenticator.ts";
+import type { Remote } from "../remote/remote.ts";
 import { explainStoreError } from "../store/store.ts";
 import { ServerConnection } from "./connection.ts";
 import type { RpcCaller } from "./method.ts";
@@ -16,6 +17,7 @@ import { hookMethods } from "./methods/hook.ts";
 import { hushSpecMethods } from "./methods/hushspec.ts";
 import { launchMethods } from "./methods/launch.ts";
 import { mcpMethods } from "./methods/mcp.ts";
+import { remoteMethods } from "./methods/remote.ts";
 import { peerOf } from "./os.ts";
 
 const METHODS = {
@@ -24,6 +26,7 @@ const METHODS = {
   ...launchMethods,
   ...doorMethods,
   ...approvalMethods,
+  ...remoteMethods,
   ...execMethods,
   ...mcpMethods,
   ...hushSpecMethods,
@@ -52,6 +55,7 @@ export class RpcServer {
     readonly authenticator: Authenticator,
     readonly log: Logger,
     onFailure: (error: ShiinError) => void,
+    readonly remote?: Remote,
   ) {
     for (const [name, method] of Object.entries(METHODS)) {
       this.#rpc.addMethod(name, async (params: unknown, { call, connection }) => {
@@ -96,6 +100,7 @@ export class RpcServer {
       keepAlive,
       approvals: this.approvals,
       authenticator: this.authenticator,
+      remote: this.remote,
       gate: this.approvals.gate,
       store: () => this.approvals.gate.store(),
       pid: peer.pid,

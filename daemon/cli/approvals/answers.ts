@@ -11,13 +11,14 @@ import {
 import { Code, ShiinError } from "../../../proto/codes.ts";
 import { validate } from "../../../proto/validate.ts";
 import { checkScope } from "../../approvals/constraints.ts";
+import { describeScope } from "../../approvals/wording.ts";
 import { readHandwrittenJson } from "../../base/json.ts";
 import { printable } from "../../base/text.ts";
 import { defaultSecondsOf } from "../../operator/answers.ts";
 import { colour, print, printJson, warnIfUnrecorded } from "../output.ts";
 import { cardOf } from "./card.ts";
 import { connectAsOperator, requireTerminal } from "./operator.ts";
-import { describeScope, duration, homeRelative, timeLeft } from "./wording.ts";
+import { duration, homeRelative, timeLeft } from "./wording.ts";
 
 interface Answer {
   ticket: string;

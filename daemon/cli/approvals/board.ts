@@ -1,13 +1,14 @@
 // What the approver's screen shows, and what each key means. It does no I/O, and is told the time.
 import type { GrantScope, Resolution } from "../../../proto/action.ts";
 import type { ApprovalUpdate, HoldState, PendingRequest } from "../../../proto/approvals.ts";
+import { describeScope, sessionLabel, summaryOf } from "../../approvals/wording.ts";
 import { printable } from "../../base/text.ts";
 import type { RequestAnswer } from "../../operator/answers.ts";
 import { colour } from "../output.ts";
-import { cardOf, type Size, sessionLabel, summaryOf } from "./card.ts";
+import { cardOf, type Size } from "./card.ts";
 import { fit, wrapText } from "./columns.ts";
 import { type Dialogue, ReasonDialogue, RuleDialogue } from "./dialogues.ts";
-import { describeScope, duration } from "./wording.ts";
+import { duration } from "./wording.ts";
 
 /**
  * An answer counts only after this long with the same request on screen and no stray key. It is longer than a keyboard

@@ -14,15 +14,16 @@ const LEAVE = "\x1b[?7h\x1b[?25h\x1b[?1049l";
 const BELL = "\x07";
 const RETRY_MS = 1000;
 
-export async function watchApprovals(): Promise<void> {
+export async function watchApprovals({ here = false }): Promise<void> {
   requireTerminal("approvals");
-  const screen = new Screen();
+  const attachment = { workspace: here ? openHere().workspace.root : undefined };
+  const screen = new Screen(attachment);
   const operator = await connectAsOperator({
     onNotification: (method, params) => method === "shiin.approve.update" && screen.update(params as ApprovalUpdate),
     onDrop: () => screen.reattach(),
   });
   try {
-    await operator.call("shiin.approve.attach");
+    await operator.call("shiin.approve.attach", attachment);
     await screen.run(operator);
   } finally {
     operator.close();
@@ -39,6 +40,8 @@ class Screen {
   #isReattaching = false;
   #isDue = false;
   #rings = false;
+
+  constructor(readonly attachment: { workspace: string | undefined }) {}
 
   async run(operator: OperatorLine): Promise<void> {
     const { stdin, stdout } = process;
@@ -84,7 +87,7 @@ class Screen {
 
   async #attaches(operator: OperatorLine): Promise<boolean> {
     try {
-      await operator.call("shiin.approve.attach");
+      await operator.call("shiin.approve.attach", this.attachment);
       return true;
     } catch (error) {
       this.#endIfRefused(error);

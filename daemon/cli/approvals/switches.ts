@@ -38,11 +38,18 @@ export async function panic(): Promise<void> {
     warn("The panic holds. It could not be recorded, and grants will be revoked when you lift it.");
     await reportFailure(error);
   }
+  await tellDaemon();
 }
 
 export async function liftPanic(): Promise<void> {
   const wasLatched = isLatched(locateHome()) && (await flip((switches, project) => switches.endPanic(project)));
   print(wasLatched ? "Lifted. Policy decides again." : "There was no panic to lift.");
+  await tellDaemon();
+}
+
+/** So that it notifies at once, and not at the next action. */
+async function tellDaemon(): Promise<void> {
+  await (await import("../remote/daemon.ts")).refreshDaemon(locateHome());
 }
 
 function warnOfPanic(home: Home): void {

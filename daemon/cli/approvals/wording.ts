@@ -1,5 +1,4 @@
 import { homedir } from "node:os";
-import type { GrantScope } from "../../../proto/action.ts";
 import { plural, printable } from "../../base/text.ts";
 import { isWithin } from "../../engine/action.ts";
 
@@ -14,18 +13,4 @@ export function timeLeft(until: string): string {
 
 export function homeRelative(path: string): string {
   return printable(isWithin(path, homedir()) ? `~${path.slice(homedir().length)}` : path);
-}
-
-/** Everything that a scope would let through, in one phrase. */
-export function describeScope({ action_types, resource, commands, hosts, branches }: GrantScope): string {
-  const hasPaths = action_types.some((type) => type.startsWith("fs."));
-  const anywhere = hasPaths ? "on any path" : !commands && !hosts && "with any arguments";
-  const parts = [
-    action_types.join(", "),
-    resource === "*" ? anywhere : `on ${resource}`,
-    branches && `for ${branches.map((name) => (name === "$FEATURE" ? "feature branches" : name)).join(", ")}`,
-    hosts && `to ${hosts.map((host) => (host === "$REMOTES" ? "the repository's remotes" : host)).join(", ")}`,
-    commands && `by ${commands.map((command) => `\`${command}\``).join(" or ")}`,
-  ];
-  return printable(parts.filter(Boolean).join(" "));
 }

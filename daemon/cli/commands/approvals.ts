@@ -100,8 +100,9 @@ function addAnswerCommands(program: Command): void {
     .command("approvals")
     .summary("answer held actions as they come, with one key")
     .description("Shows held actions from every agent and project. While it runs, the agent waits for your answer.")
+    .option("--here", "answer only for this project, so that agents elsewhere do not wait")
     .addHelpText("after", APPROVALS_HELP)
-    .action(async () => (await import("../approvals/live.ts")).watchApprovals());
+    .action(async (options) => (await import("../approvals/live.ts")).watchApprovals(options));
 
   program
     .command("pending")
