@@ -7,6 +7,7 @@
 # --after marks the event that follows a tool, which never blocks. --ambient, --allow and --paired are only passed on:
 # see HookCall in daemon/entrances/hook.ts.
 # --denial is how this host is told no, with WHY where the reason goes. Without it, stderr and exit 2 must do.
+# A SOCKET of - is the account's own, for an administrator's hook. account.ts says how it is found.
 # forward.ts does the same for machines without Perl.
 
 my ($host, $socket, @flags) = @ARGV;
@@ -75,6 +76,10 @@ while (1) {
 }
 
 expect('The daemon did not answer in time.', $START);
+if ($socket eq '-') {
+  my ($home) = (grep({ -e "$_/.shiin" } (getpwuid $<)[7]), $ENV{HOME} || (getpwuid $<)[7]);
+  $socket = "$home/.shiin/runtime/shiind.sock";
+}
 my ($path) = $socket =~ /\A(.{1,103})\z/s or deny('The path of the socket is missing or too long.', $DOCTOR);
 my $family = $^O eq 'linux' ? pack('S', 1) : pack('CC', 106, 1);    # AF_UNIX; BSD puts the length first.
 socket(DAEMON, 1, 1, 0) && connect(DAEMON, $family . pack('Z104', $path)) or deny('The daemon is not running.', $START);

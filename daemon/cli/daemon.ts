@@ -1,4 +1,5 @@
 // `shiin daemon start`, `stop` and `status`.
+import { accountHome } from "../../shims/account.ts";
 import { locateHome } from "../base/home.ts";
 import { chooseManager } from "../install/service/choose.ts";
 import {
@@ -11,7 +12,8 @@ import {
 } from "../install/service/control.ts";
 import { colour, print, printFields, printJson } from "./output.ts";
 
-export async function start({ quiet }: { quiet?: boolean }): Promise<void> {
+export async function start({ quiet, managed }: { quiet?: boolean; managed?: boolean }): Promise<void> {
+  if (managed) process.env.HOME = accountHome();
   const home = locateHome();
   const manager = chooseManager(home);
   const started = await startDaemon(home, manager);

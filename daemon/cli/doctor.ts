@@ -12,7 +12,7 @@ import { openHere } from "./here.ts";
 import { colour, print, printJson } from "./output.ts";
 
 export async function doctor({ json }: { json?: boolean }): Promise<void> {
-  const hooked = hookedHosts();
+  const hooked = await hookedHosts();
   const { findings, confinement } = await examineInstallation(hooked, () => openHere({ create: false }));
   const unconfined = hooked.flatMap(({ host }) => (confinement.confined.includes(host) ? [] : host.name));
   findings.push(...checkTeam(locateHome()), ...checkRequiredSandbox(locateHome(), unconfined));

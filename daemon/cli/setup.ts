@@ -3,7 +3,6 @@
 import { existsSync } from "node:fs";
 import { resolve } from "node:path";
 import { Code, ShiinError } from "../../proto/codes.ts";
-import { locateHome } from "../base/home.ts";
 import { findRepository } from "../classify/git/repository.ts";
 import type { HookOptions } from "../hosts/command.ts";
 import type { Host } from "../hosts/host.ts";
@@ -14,7 +13,7 @@ import { hasProblem, ok } from "../install/findings.ts";
 import { chooseHosts, installedCommand, planHooks } from "../install/hooks.ts";
 import { chooseManager } from "../install/service/choose.ts";
 import { describeStart, startDaemon } from "../install/service/control.ts";
-import { copyShims, SHIIN, userHooks } from "../install/shims.ts";
+import { copyShims, managedHooks, outOfOthersReach, SHIIN, userHooks } from "../install/shims.ts";
 import { outsidePolicy } from "../install/unattended.ts";
 import { policyFileOf } from "../policy/load.ts";
 import { offerPassphrase } from "./approvals/passphrase.ts";
@@ -114,8 +113,7 @@ export async function setupUnattended(file: string, { host, explicitAllow = true
 
 /** `--managed`: changes nothing. Only the files' text goes to stdout, so that one host's can be piped into place. */
 export async function printManaged({ host, explicitAllow = true }: SetupOptions): Promise<void> {
-  const home = locateHome();
-  const options = userHooks(home, chooseManager(home), explicitAllow);
+  const options = managedHooks(explicitAllow);
   for (const each of chooseHosts(host)) {
     const managed = await managedFile(each, options);
     if (!managed) {
@@ -126,7 +124,12 @@ export async function printManaged({ host, explicitAllow = true }: SetupOptions)
     warn(`For ${each.title}, merge this into ${path}. ${note}`);
     process.stdout.write(`${text.trimEnd()}\n`);
   }
-  warn(`The hooks use this account's ${home.dir}, which \`shiin setup\` prepares. Other accounts would be denied.`);
+  warn("The hooks serve every account. For the sandbox, each person also runs `shiin setup` once.");
+  for (const program of outOfOthersReach()) {
+    warn(
+      `Other accounts cannot reach ${program}, and would be denied. Install it where all can read and none can write.`,
+    );
+  }
 }
 
 function dialogueWith(consent: Consent): Dialogue {

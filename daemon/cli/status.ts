@@ -42,7 +42,7 @@ export async function showStatus({ json }: { json?: boolean }): Promise<void> {
 
 async function protectionOf(here: Here): Promise<InstallFinding[]> {
   const { home, workspace } = here;
-  const hooked = hookedHosts();
+  const hooked = await hookedHosts();
   const policy = await checkPolicy(here, hooked).catch((thrown) => [
     thrownProblem("policy", thrown, "Run `shiin doctor`."),
   ]);

@@ -14,6 +14,7 @@ import { HOSTS } from "../hosts/registry.ts";
 import { environmentOf } from "../hosts/shell/processes.ts";
 import { startsLauncher } from "../hosts/shell/rewrite.ts";
 import type { Confiner } from "./confiner.ts";
+import { isLeftToManaged } from "./managed-sessions.ts";
 import { type ShellInput, shellInputOf } from "./shell-call.ts";
 import { objectionToSettings, takeHooksOffWarning, watchForPull } from "./switch-watch.ts";
 
@@ -35,6 +36,8 @@ export interface HookCall extends HookOrigin {
   confiner?: Confiner;
   /** `setup` wrote this hook, together with the settings that let the host run a rewritten line. */
   confines?: boolean;
+  /** An administrator installed this hook for every account. */
+  managed?: boolean;
   /** It follows the hook that decided, only to put that one's question. */
   asks?: boolean;
 }
@@ -56,6 +59,8 @@ export async function serveHook(hook: HookCall, access: GateAccess): Promise<Rep
     const shell = shellInputOf(host, payload);
     const call = host.protocol.read(shell?.payload ?? payload, hook);
     if (!call) return replyOf(host, { kind: "pass" });
+    if (hook.tickets && (await isLeftToManaged(hook.host, call.session, hook.managed)))
+      return replyOf(host, { kind: "pass" });
     if (hook.asks) return replyOf(host, (shell && hook.confiner?.questionFor(host, call, shell)) ?? { kind: "pass" });
     // Some hosts run each other's hooks. Through another host's hook, a host is never told to ask or to skip its prompt.
     const native = host === hook.host;

@@ -4,7 +4,7 @@ import type { HookRole, Host } from "./host.ts";
 
 /** How the hook is started. Every path is absolute. */
 export type Runner =
-  /** `script` is a copy of shim.pl or shim.mjs, under that name. */
+  /** `script` is a copy of shim.pl or shim.mjs, under that name. A `socket` of - is the account's own. */
   | { kind: "perl" | "node"; interpreter: string; script: string; socket: string }
   /** Unattended and in process, trusting only `policy`. `shiin` is the words that start the CLI. */
   | { kind: "daemonless"; shiin: string[]; policy: string };
@@ -13,6 +13,8 @@ export interface HookOptions {
   runner: Runner;
   /** For a user-level hook: leave alone the folders that no policy governs. */
   ambient?: boolean;
+  /** An administrator's hook, for every account. */
+  managed?: boolean;
   /** Let an allow replace the host's own prompt, where `wiring.replacesPrompts`. */
   explicitAllow?: boolean;
   /** The words of `shiin daemon start`, to run when a session starts. For machines with no service manager. */
@@ -43,6 +45,7 @@ export function hookCommand(
   if ((role !== "gate" || asks) && runner.kind === "daemonless") return undefined;
   const flags = Object.entries({
     "--ambient": options.ambient,
+    "--managed": options.managed,
     "--allow": options.explicitAllow && host.wiring.replacesPrompts && role === "gate",
     "--confine": host.shell && role === "gate" && runner.kind !== "daemonless",
     "--ask": asks,

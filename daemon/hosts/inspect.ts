@@ -8,6 +8,7 @@ import { type HookOptions, takesHereDocument, timeoutSecondsOf, usesShim } from 
 import type { Hardening, Host, Machine, ManagedFile, Problem } from "./host.ts";
 import { readSetting } from "./host-files.ts";
 import { parseObject } from "./json-text.ts";
+import { managedHook } from "./managed.ts";
 import { isCurrentPlugin, settingsIn } from "./plugin.ts";
 import { HOSTS } from "./registry.ts";
 import { addHooks, findHooks, type InstalledHook } from "./settings.ts";
@@ -63,11 +64,14 @@ export async function findProblems(host: Host, machine: Machine): Promise<Proble
     return [{ severity: "off", message: `${file} has no Shiin hook.`, remedy }];
   }
   const faults = [...gateFaults(host, hooks), ...afterFaults(host, hooks), ...pluginFaults(host, text)];
+  // A setting that allows only an administrator's hooks does no harm where Shiin's is one of them.
+  const managed = await managedHook(host);
+  const switches = host.wiring.switches(machine).filter(({ key }) => !(managed && /managed/i.test(key.join())));
   const problems = [
     ...strictnessProblems(host, file, text),
     ...faults.map((fault): Problem => ({ severity: "weak", message: `${file}: ${fault}`, remedy })),
     ...outdatedLineProblems(host, hooks, machine).map((found) => ({ ...found, remedy })),
-    ...host.wiring.switches(machine).flatMap(switchProblems),
+    ...switches.flatMap(switchProblems),
     ...((await host.wiring.inspect?.(getNodeValue(parseObject(settingsIn(host, text))), machine)) ?? []),
   ];
   for (const step of host.wiring.hardening ?? []) problems.push(...(await hardeningProblems(step, machine)));

@@ -1,9 +1,10 @@
 // Hooks run a copy of the shim, so that they still deny, and say why, once the package has moved or gone.
-import { existsSync } from "node:fs";
-import { basename, join } from "node:path";
+import { existsSync, realpathSync, statSync } from "node:fs";
+import { basename, dirname, join } from "node:path";
 import { readText, replaceFile } from "../base/files.ts";
 import { type Home, locateHome } from "../base/home.ts";
 import { installedFile } from "../base/install.ts";
+import { ancestorsOf } from "../base/paths.ts";
 import { launcherPath } from "../confine/launcher.ts";
 import type { HookOptions, Runner } from "../hosts/command.ts";
 import { lastingNode, type Manager, programFolders } from "./service/manager.ts";
@@ -13,15 +14,19 @@ const SHIMS = { perl: installedFile("shims/shim.pl"), node: installedFile("dist/
 /** The words that start this installation's CLI, whatever PATH holds. */
 export const SHIIN = [lastingNode(), installedFile("dist/shiin.js")];
 
-/** Perl where there is one, because it starts several times faster than Node. */
 export function chooseRunner(home: Home): Runner {
+  const { kind, interpreter } = chooseInterpreter();
+  return { kind, interpreter, script: copyOf(home, SHIMS[kind]), socket: home.socket };
+}
+
+/** Perl where there is one, because it starts several times faster than Node. */
+function chooseInterpreter(): { kind: keyof typeof SHIMS; interpreter: string } {
   const found = programFolders()
     .map((folder) => join(folder, "perl"))
     .filter(existsSync);
   // The system's Perl is preferred: a version manager's can be removed, and may be a slow wrapper script.
   const perl = found.find((path) => path === "/usr/bin/perl") ?? found[0];
-  const kind = perl ? "perl" : "node";
-  return { kind, interpreter: perl ?? lastingNode(), script: copyOf(home, SHIMS[kind]), socket: home.socket };
+  return { kind: perl ? "perl" : "node", interpreter: perl ?? lastingNode() };
 }
 
 export function copyShims(home: Home): void {
@@ -49,6 +54,25 @@ export function userHooks(home: Home, manager: Manager, explicitAllow: boolean):
     sessionStart,
     launcher: launcherPath(home),
   };
+}
+
+/** Hooks that are the same for every account: they run the installed shim, and each session starts its own daemon. */
+export function managedHooks(explicitAllow: boolean): HookOptions {
+  const { kind, interpreter } = chooseInterpreter();
+  const pinned = ["NODE_OPTIONS=", "SHIIN_SERVICE=none", "SHIIN_HOME=", "SHIIN_SOCKET="];
+  return {
+    runner: { kind, interpreter, script: SHIMS[kind], socket: "-" },
+    ambient: true,
+    managed: true,
+    explicitAllow,
+    sessionStart: ["/usr/bin/env", ...pinned, ...SHIIN, "daemon", "start", "--managed"],
+  };
+}
+
+/** The parts of this installation that lie in a folder which other accounts cannot enter. */
+export function outOfOthersReach(): string[] {
+  const isClosed = (folder: string) => (statSync(folder).mode & 0o001) === 0;
+  return SHIIN.filter((program) => ancestorsOf(dirname(realpathSync(program))).some(isClosed));
 }
 
 /** Starts the daemon that the hooks call, whatever environment a launcher or a project has given the host. */

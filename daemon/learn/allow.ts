@@ -53,7 +53,9 @@ export async function proposeRules(
   const written = before.findings.filter(({ result, rule }) => result === "pending" && rule && !rule.preset);
   if (written.length > 0) throw stillRefused({ ...before, findings: written }, store, workspace);
 
-  const findings = policies.flatMap((policy) => verdictUnder(policy, action).findings);
+  const findings = policies
+    .filter(({ snapshot }) => !snapshot.ceiling)
+    .flatMap((policy) => verdictUnder(policy, action).findings);
   const rules = rulesFor(held, findings, width, await amender.takenIds());
   const amended = await amender.withRules(rules);
   const after = verdictUnder(listOf(amended.policies), action);

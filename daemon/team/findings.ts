@@ -43,7 +43,11 @@ export function checkRequiredSandbox(home: Home, unconfined: string[]): InstallF
   if (unconfined.length === 0 || !attempt(() => readTeam(home))?.settings.require_confinement) return [];
   const message = `It requires the sandbox, so every command of ${unconfined.join(", ")} is denied.`;
   return [
-    problem(TOPIC, message, "Get the sandbox working for it, with [confine] enabled in config.toml, or ask the team."),
+    problem(
+      TOPIC,
+      message,
+      "Run `shiin setup`, with [confine] enabled in config.toml. If the sandbox cannot work here, ask the team.",
+    ),
   ];
 }
 

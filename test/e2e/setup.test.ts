@@ -154,7 +154,8 @@ describe("setup", () => {
     const ran = machine.shiin(["setup", "--managed", "--host", "claude-code"]);
     expect(ran.stderr).toContain("managed-settings.json");
     expect([machine.state.dir, machine.path(SETTINGS)].filter(existsSync)).toEqual([]);
-    expect(JSON.parse(ran.stdout)).toEqual({ hooks: JSON.parse(setUp(machine).read(SETTINGS)).hooks });
+    expect(JSON.parse(ran.stdout).hooks.PreToolUse[0].hooks[0].command).toContain("shim.pl claude-code - ");
+    expect(ran.stdout).not.toContain(machine.home);
   });
 
   test("imports what the person had allowed in Claude Code, but not again on a later --yes", () => {

@@ -1,8 +1,11 @@
 // Whether each coding agent really runs the hook, and the hook really decides.
+
+import { attempt } from "../../base/disk.ts";
 import type { Home } from "../../base/home.ts";
 import { usesShim } from "../../hosts/command.ts";
 import type { Host } from "../../hosts/host.ts";
 import { findProblems, isPresent, settingsFile } from "../../hosts/inspect.ts";
+import { managedHook } from "../../hosts/managed.ts";
 import { HOSTS } from "../../hosts/registry.ts";
 import { hostFinding, type InstallFinding, ok, problem, thrownProblem, warning } from "../findings.ts";
 import { installedCommand } from "../hooks.ts";
@@ -13,6 +16,8 @@ export interface HookedHost {
   command: string;
   /** False for a hook that decides in its own process. */
   usesShim: boolean;
+  /** The administrator's file, where the person has no hook of their own. */
+  managedIn?: string;
 }
 
 interface Surroundings {
@@ -22,16 +27,23 @@ interface Surroundings {
   troubled: boolean;
 }
 
-export function hookedHosts(): HookedHost[] {
-  return HOSTS.flatMap((host) => {
-    try {
-      const command = installedCommand(host);
-      return command === undefined ? [] : [{ host, command, usesShim: usesShim(command) }];
-    } catch {
-      // `checkHosts` reports settings that cannot be read.
-      return [];
-    }
-  });
+export async function hookedHosts(): Promise<HookedHost[]> {
+  const hooked: HookedHost[] = [];
+  for (const host of HOSTS) {
+    // `checkHosts` reports settings that cannot be read.
+    const command = attempt(() => installedCommand(host));
+    if (command !== undefined) hooked.push({ host, command, usesShim: usesShim(command) });
+    const managed = command === undefined ? await managedHook(host) : undefined;
+    // Test calls share a session, in which the person's own hook must not later stand aside.
+    if (managed)
+      hooked.push({
+        host,
+        command: managed.command.replace(" --managed", ""),
+        usesShim: true,
+        managedIn: managed.file,
+      });
+  }
+  return hooked;
 }
 
 export async function checkHosts(hooked: HookedHost[], surroundings: Surroundings): Promise<InstallFinding[]> {
@@ -46,14 +58,16 @@ export async function checkHosts(hooked: HookedHost[], surroundings: Surrounding
 }
 
 async function checkHook(
-  { host, command }: HookedHost,
+  { host, command, managedIn }: HookedHost,
   { home, root, troubled }: Surroundings,
 ): Promise<InstallFinding[]> {
-  const found = (await findProblems(host, { env: process.env, root })).map((each) => hostFinding(host.name, each));
+  const found = (managedIn ? [] : await findProblems(host, { env: process.env, root })).map((each) =>
+    hostFinding(host.name, each),
+  );
   const fault = faultInDenying(host, command, home, root) ?? faultInDeciding(host, command, root);
   if (fault && troubled) return [problem(host.name, fault.summary, "Mend the problem above first."), ...found];
   if (fault) return [problem(host.name, fault.detail, `Run \`shiin setup --host ${host.name}\`.`), ...found];
-  return [ok(host.name, `the hook in ${settingsFile(host, process.env)} denied a test call`), ...found];
+  return [ok(host.name, `the hook in ${managedIn ?? settingsFile(host, process.env)} denied a test call`), ...found];
 }
 
 function unhooked(host: Host): InstallFinding {

@@ -21,7 +21,7 @@ export async function checkDaemon(home: Home, hooked: HookedHost[]): Promise<Ins
 }
 
 export function checkShims(home: Home, hooked: HookedHost[]): InstallFinding[] {
-  if (hooked.length === 0 || shimsAreCurrent(home)) return [];
+  if (hooked.every(({ managedIn }) => managedIn) || shimsAreCurrent(home)) return [];
   return [warning("shim", `The shims in ${home.shims} are not those of this version.`, SETUP)];
 }
 
@@ -30,7 +30,8 @@ export function checkReboot(home: Home, hooked: HookedHost[]): InstallFinding[] 
   const manager = chooseManager(home);
   if (manager.isInstalled()) return [ok("reboot", `protection survives it: ${manager.name} starts the daemon`)];
   const options = { runner: chooseRunner(home), sessionStart: startCommand(home) };
-  const stranded = hooked.filter(({ host }) => {
+  const stranded = hooked.filter(({ host, managedIn }) => {
+    if (managedIn) return false;
     const wanted = hookCommand(host, options, { role: "session" });
     return wanted === undefined || installedCommand(host, "session") !== wanted;
   });

@@ -34,6 +34,7 @@ export const hookMethods: Methods = {
       ambient: flags.includes("--ambient"),
       explicitAllow: flags.includes("--allow"),
       paired: flags.includes("--paired"),
+      managed: flags.includes("--managed"),
       tickets: true,
       confiner: confinerOf(gate),
       asks: flags.includes("--ask"),

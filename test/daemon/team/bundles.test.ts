@@ -258,6 +258,7 @@ test("sign refuses a policy that is not valid or fails a case, and writes nothin
     [teamPolicy([{ effect: "block" }]), '`effect` must be "allow"'],
     [teamPolicy([], { team: { remotes: ["github.com/acme/*"] } }), "grants no capability"],
     [teamPolicy([], { extends: "standard", team: { remotes: ["git@github.com:acme/*"] } }), "Leave out the scheme"],
+    [teamPolicy([], { team: { export: { syslog: "udp://127.0.0.1:514" } } }), "UDP loses events"],
     [teamPolicy([], { hushspec: ["absent.yaml"] }), "does not exist"],
     [denying("b", { team: { require_confinement: true } }), "expected deny/deny.policy, got allow/allow.policy"],
   ];

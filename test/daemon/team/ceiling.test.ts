@@ -1,5 +1,10 @@
 // The team's layer through the real gate: what it stops stays stopped, whatever the person sets.
+
+import { once } from "node:events";
 import { mkdirSync, writeFileSync } from "node:fs";
+import { createServer } from "node:http";
+import { buffer } from "node:stream/consumers";
+import { createGunzip } from "node:zlib";
 import { expect, onTestFinished, test } from "vitest";
 import { serveHook } from "../../../daemon/entrances/hook.ts";
 import { openLocalGate } from "../../../daemon/entrances/local.ts";
@@ -301,4 +306,22 @@ test("an agent can neither run the team's commands nor touch its files or key", 
     "deny.risk",
     "allow.policy",
   ]);
+});
+
+test("the team's export gets each event, also of a member whose own settings name no destination", async () => {
+  const bodies = [];
+  const collector = createServer(async (request, response) => {
+    bodies.push(await buffer(request.headers["content-encoding"] === "gzip" ? request.pipe(createGunzip()) : request));
+    response.end();
+  });
+  await once(collector.listen(0, "127.0.0.1"), "listening");
+  onTestFinished(() => collector.close());
+  const otlp = `http://127.0.0.1:${collector.address().port}`;
+  const h = await member(teamPolicy(TEAM_RULES, { team: { export: { otlp, otlp_headers: ["X-Key: hunter2"] } } }));
+  writeFileSync(h.machine.state.config, '[export]\notlp = ""\n');
+  await h.submit(writing("payroll/a"));
+  await succeeds(h.machine, "export");
+  expect(Buffer.concat(bodies).toString()).toMatch(/team\.joined.*no-payroll/s);
+  expect(await succeeds(h.machine, "team", "status")).toContain(`all your projects, past and future, go to ${otlp}`);
+  expect(await succeeds(h.machine, "team", "status", "--json")).not.toContain("hunter2");
 });

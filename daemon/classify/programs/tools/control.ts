@@ -8,7 +8,7 @@ import { packageAt } from "./manifest.ts";
 /** Every other subcommand is taken to change state, so a new one is protected from the start. */
 export const HARMLESS_COMMANDS = [
   ...["help", "check", "explain", "why", "log", "status", "stats", "verify", "doctor", "outside"],
-  ...["task show", "daemon status", "key public", "mcp list"],
+  ...["task show", "daemon status", "team status", "key public", "mcp list"],
   ...["policy validate", "policy test", "policy compile"],
   ...["hushspec validate", "hushspec resolve", "hushspec eval", "hushspec test"],
 ];
