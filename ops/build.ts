@@ -44,6 +44,7 @@ function buildInChunks(name: string, source: string) {
 rmSync("dist", { recursive: true, force: true });
 await Promise.all([
   ...Object.entries(BINARIES).map(([name, source]) => buildInChunks(name, source)),
+  buildInChunks("shiin-export", "daemon/export/background.ts"),
   build({
     ...shared,
     entryPoints: ["daemon/entrances/hook-command.ts"],

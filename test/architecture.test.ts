@@ -7,7 +7,7 @@ import { readText } from "../daemon/base/files.ts";
 /** The folders of daemon/. Each may import proto/, itself and those before it. */
 const ORDER =
   `base engine store workspace identity policy classify extensions audit state confine undo gate approvals operator
-  hosts entrances install oauth learn reports team remote rpc conformance cli`.split(/\s+/);
+  hosts entrances install oauth learn reports export team remote rpc conformance cli`.split(/\s+/);
 
 /** The folders that also use what lies outside daemon/. */
 const OUTSIDE = {

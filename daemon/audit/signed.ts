@@ -57,6 +57,13 @@ export function openSigned(file: string, trusted: Verifier[]): Signed & { signer
   if (isRecord(document) && "public_key" in document) {
     throw unverified(file, "it is a public key", KEY_LAST);
   }
+  const signed = openEnvelope(document, file, trusted);
+  checkName(file, signed);
+  return signed;
+}
+
+/** `file` says in an error where the envelope is. */
+export function openEnvelope(document: unknown, file: string, trusted: Verifier[]): Signed & { signer: string } {
   const envelope = shaped<Envelope>("envelope", document, file);
   const [{ keyid, sig }] = envelope.signatures;
   const verifier = trusted.find(({ keyId }) => keyId === keyid);
@@ -78,7 +85,6 @@ export function openSigned(file: string, trusted: Verifier[]): Signed & { signer
   if (signed.kind !== "encrypted-replay" && signed.payload.key_id !== keyid) {
     throw unverified(file, "its payload names another key than the one that signed it");
   }
-  checkName(file, signed);
   return { ...signed, signer: keyid };
 }
 

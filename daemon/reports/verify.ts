@@ -1,16 +1,27 @@
 // Chooses what to verify from what the person named.
 import { statSync } from "node:fs";
 import { Code, ShiinError } from "../../proto/codes.ts";
+import { isFromLogStore } from "./collected/files.ts";
 import { evidenceFile } from "./project.ts";
+import { type CollectedOptions, verifyCollected } from "./verify-collected.ts";
 import { type Verified, type VerifyOptions, verifyLogFile, verifyProject } from "./verify-log.ts";
 
 /** `file` is a log, a signed file, a request's id or an evidence folder. With none, it is the project's log. */
 export async function verifyEvidence(
   file: string | undefined,
   publicKey: string | undefined,
-  options: VerifyOptions,
+  options: VerifyOptions & CollectedOptions & { collected?: string[] },
 ): Promise<Verified> {
   const { log, openProject, show } = options;
+  if (options.collected || (file !== undefined && isFromLogStore(file))) {
+    const key = publicKey === undefined ? options.key : [publicKey, ...(options.key ?? [])];
+    return verifyCollected([file ?? [], options.collected ?? []].flat(), { ...options, key }, show);
+  }
+  if (options.key || options.partial) {
+    throw new ShiinError(Code.invalidInput, "--key and --partial are for collected events.", {
+      remedy: "Name the files with --collected.",
+    });
+  }
   if (file === undefined) return log === undefined ? verifyProject(openProject(), show) : verifyLogFile(log, options);
   if (file.endsWith(".jsonl")) {
     if (publicKey === undefined && log === undefined) return verifyLogFile(file, options);

@@ -4,6 +4,7 @@ import { Code, ShiinError } from "../../proto/codes.ts";
 import { Approvals } from "../approvals/approvals.ts";
 import { locateHome } from "../base/home.ts";
 import { VERSION } from "../base/install.ts";
+import { ExportFollower } from "../export/follower.ts";
 import { Gate } from "../gate/gate.ts";
 import { machineOf } from "../gate/places.ts";
 import { preview } from "../gate/preview.ts";
@@ -33,7 +34,9 @@ export async function serve(env: NodeJS.ProcessEnv, { operator = false }): Promi
   const gate = new Gate(env, {
     sandbox: (gate) => new Sandbox(gate, (thrown) => onFailure(ShiinError.from(thrown))),
     onFailure,
+    onRecorded: () => follower.notice(),
   });
+  const follower: ExportFollower = new ExportFollower(home, env, () => gate.store());
   const refresher = new TeamRefresher(gate, (thrown) =>
     log.warn({ code: ShiinError.from(thrown).code }, "the team's bundle was not refreshed"),
   );
@@ -65,6 +68,7 @@ export async function serve(env: NodeJS.ProcessEnv, { operator = false }): Promi
     for (const name of ["SIGTERM", "SIGINT", "SIGHUP"]) process.on(name, resolve);
   });
   refresher.start();
+  follower.notice();
   const signal = await Promise.race([signalled, claim.keep(server.listener)]);
   if (!signal || claim.isLost()) {
     // Closing would remove the socket and write to the database, and both may be another daemon's by now.
@@ -75,6 +79,7 @@ export async function serve(env: NodeJS.ProcessEnv, { operator = false }): Promi
   await claim.release(async () => {
     approvals.close();
     remote.close();
+    follower.close();
     await refresher.close();
     await server.close();
     await gate.close();

@@ -1,10 +1,15 @@
-import { appendFileSync } from "node:fs";
+import { appendFileSync, realpathSync } from "node:fs";
 import { link } from "../../daemon/audit/chain.ts";
 import { rotateLog } from "../../daemon/audit/log-file.ts";
 import { readEvents } from "../../daemon/audit/read.ts";
 import { compressSegments } from "../../daemon/audit/upkeep.ts";
+import { installedFile } from "../../daemon/base/install.ts";
 import type { EventBody } from "../../proto/evidence.ts";
+import type { Ran, Scratch } from "../scratch.ts";
+import { payloadOf } from "./measure.ts";
 
+const COMMANDS = ["git status", "cat README.md", "cat .env", "npm test 2>&1 | tail -20", "git push origin main"];
+const REPORT_MEMORY = 'data:text/javascript,process.on("exit",()=>console.error(process.resourceUsage().maxRSS))';
 const EVENTS_PER_WRITE = 1000;
 const SEGMENT_BYTES = 50e6;
 
@@ -24,4 +29,26 @@ export async function lengthen(log: string, events: number): Promise<void> {
     appendFileSync(log, linked.text);
     head = linked.head;
   }
+}
+
+/** Gives the machine a log of this length, made of the events of real decisions. */
+export async function fillLog(machine: Scratch, events: number): Promise<string> {
+  machine.enrol();
+  for (const command of COMMANDS) {
+    machine.shiin(["hook", "claude-code"], { input: payloadOf(machine.project, "Bash", { command }) });
+  }
+  const log = realpathSync(machine.path(".shiin/audit.jsonl"));
+  await lengthen(log, events);
+  return log;
+}
+
+export function succeeded(ran: Ran): Ran {
+  if (ran.status !== 0) throw new Error(ran.stderr);
+  return ran;
+}
+
+/** Runs a `shiin` command, and gives the most memory that it held. */
+export function peakMegabytes(machine: Scratch, args: string[]): number {
+  const ran = machine.run(process.execPath, ["--import", REPORT_MEMORY, installedFile("dist/shiin.js"), ...args]);
+  return (Number(succeeded(ran).stderr.trim().split("\n").at(-1)) * 1024) / 1e6;
 }

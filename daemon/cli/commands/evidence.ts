@@ -55,6 +55,16 @@ function addReports(program: Command): void {
     .option("--json", "print the list as JSON")
     .addHelpText("after", TIMES)
     .action(async (options) => (await import("../evidence/projects.ts")).showProjects(options));
+
+  program
+    .command("report")
+    .description("write one page of charts on what agents did in every project")
+    .requiredOption("--html <FILE>", "the page to write")
+    .addOption(new Option("--since <TIME>", "the period's start").argParser(parseTime).default(parseTime("7d"), "7d"))
+    .option("--until <TIME>", "the period's end (default: now)", parseTime)
+    .option("--collected <PATH...>", "read these files and folders from a log store or from other machines instead")
+    .addHelpText("after", TIMES)
+    .action(async (options) => (await import("../evidence/report.ts")).writeReport(options));
 }
 
 function addProofs(program: Command): void {
@@ -67,6 +77,11 @@ function addProofs(program: Command): void {
     )
     .argument("[public-key]", "the .public.json file to trust (default: your own keys)")
     .option("--log <FILE>", "the log that a checkpoint must match, or that must hold a receipt's decision")
+    .addOption(
+      new Option("--collected <PATH...>", "check these files and folders from a log store for gaps").conflicts("log"),
+    )
+    .option("--key <FILE...>", "the public keys that must have signed the collected checkpoints")
+    .option("--partial", "accept collected logs that do not start at their first event")
     .option("--json", "print the result as JSON")
     .addHelpText("after", "\nIt needs no daemon, keyring or network, and exits 1 unless everything verifies.")
     .action(async (file, key, options) => (await import("../evidence/verify.ts")).verify(file, key, options));

@@ -1,6 +1,7 @@
 import { ShiinError } from "../../../proto/codes.ts";
 import { printable } from "../../base/text.ts";
 import { verifyEvidence } from "../../reports/verify.ts";
+import { BrokenCollection } from "../../reports/verify-collected.ts";
 import { BrokenLog } from "../../reports/verify-log.ts";
 import { print, printFields, printJson } from "../output.ts";
 import { withStatus } from "./progress.ts";
@@ -8,6 +9,9 @@ import { projectHere } from "./project.ts";
 
 interface VerifyFlags {
   log?: string;
+  collected?: string[];
+  key?: string[];
+  partial?: boolean;
   json?: boolean;
 }
 
@@ -21,9 +25,7 @@ export async function verify(
       facts,
       headline,
       fields = [],
-    } = await withStatus((show) =>
-      verifyEvidence(file, publicKey, { log: options.log, openProject: projectHere, show }),
-    );
+    } = await withStatus((show) => verifyEvidence(file, publicKey, { ...options, openProject: projectHere, show }));
     if (options.json) return printJson({ ok: true, ...facts });
     print(headline);
     if (fields.length > 0) printFields(fields.map(([label, value]) => [label, printable(value)]));
@@ -31,7 +33,8 @@ export async function verify(
     if (!options.json) throw error;
     const { code, message, remedy } = ShiinError.from(error);
     const first_bad_event = error instanceof BrokenLog ? error.event : undefined;
-    printJson({ ok: false, code, message, remedy, first_bad_event });
+    const found = error instanceof BrokenCollection ? error.facts : {};
+    printJson({ ok: false, code, message, remedy, first_bad_event, ...found });
     process.exitCode = 1;
   }
 }
