@@ -111,7 +111,9 @@ export class Space {
       const view = this.#viewFor(terms, env);
       for (const folder of terms.profile.isScoped ? makeBuildFolders(this.#options.root) : [])
         this.#created.add(folder);
-      await Promise.all([view.catchUp(true), this.#network.mirror()]);
+      // A door starts from its caller's view, which is as current as that running command needs it to be.
+      const isThorough = !terms.errand?.isDoor || !this.launches.some((launch) => launch.view === view);
+      await Promise.all([view.catchUp(isThorough), this.#network.mirror()]);
       this.patrol.inspect(view, [...this.#launches]);
       const { ownRefusal: value } = terms;
       const why: Mount[] = value === undefined ? [] : [{ kind: "text", path: OWN_REFUSAL, value, creates: true }];
