@@ -90,6 +90,8 @@ export interface HushSpecReceipt extends HushSpecResult {
     name?: string;
     version?: number;
     extends_chain?: HushSpecLink[];
+    /** Present when the policy requires signatures. */
+    signature?: { verified: boolean; key_id?: string; reason?: string };
   };
   action: Pick<HushSpecAction, "type" | "target" | "args_size" | "origin" | "context"> & {
     content_hash?: Digest;

@@ -125,11 +125,22 @@ export interface PolicyDocument {
   document: unknown;
   /** From root to leaf. Absent without `extends`. */
   chain?: HushSpecLink[];
+  /** Present when its layer has a keyring, and the document needed a signature. */
+  signature?: DocumentSignature;
   /** Its layer's settings. Only a snapshot has them. */
   enforcement?: DocumentEnforcement;
 }
 
+/** A signature that was verified when the document was loaded. */
+export interface DocumentSignature {
+  key_id: string;
+  /** From then on the document denies every action. */
+  expires_at?: string;
+}
+
 export interface DocumentEnforcement {
+  /** The file of public keys, one of which must have signed each document. */
+  keyring?: string;
   mode?: "enforce" | "monitor";
   /** Rule path, such as `rules.egress`, to its own mode. */
   overrides?: Record<string, "enforce" | "monitor">;

@@ -2,6 +2,8 @@
 import { ACTION_REQUEST_SCHEMA, type ActionRequest } from "../../proto/action.ts";
 import { ZERO_DIGEST } from "../../proto/canonical.ts";
 import type { Recorder } from "../audit/recorder.ts";
+import { maskPath, surroundingsOf } from "../audit/redact.ts";
+import { DOCUMENT_FORMAT } from "../extensions/documents.ts";
 import type { Workspace } from "../workspace/workspace.ts";
 import type { Classified } from "./classify.ts";
 import type { Committed } from "./commit.ts";
@@ -25,6 +27,7 @@ export async function record(
   const teamVersion = team?.bundle.version;
   const entry = { request, decision, evaluation, monitored, teamVersion, parent, containment, transitions };
   try {
+    if (policies.some(({ documents }) => documents)) await recordForDocuments(judged, committed, workspace, recorder);
     await recorder.decision(workspace.project, entry);
     // A project whose policy stopped an agent from elsewhere shows that in its own log too.
     const objecting = others.filter(
@@ -39,6 +42,25 @@ export async function record(
     committed.rollBack();
     throw error;
   }
+}
+
+function recordForDocuments(
+  judged: Judged,
+  { decision }: Committed,
+  { root, project }: Workspace,
+  { store }: Recorder,
+) {
+  const { policies, situation, monitored } = judged;
+  const around = surroundingsOf(root, situation.action.line);
+  return DOCUMENT_FORMAT.record({
+    home: store.home,
+    project,
+    policies,
+    situation,
+    confirmed: decision.reason === "allow.grant",
+    monitored,
+    maskName: (name) => maskPath(name, around),
+  });
 }
 
 /** Records a denial that a panic or a failure caused, without the engine. */

@@ -4,6 +4,7 @@ import { printable } from "../base/text.ts";
 import type { Action } from "../engine/action.ts";
 import { isFromDocument } from "../engine/documents.ts";
 import type { Finding, Verdict } from "../engine/verdict.ts";
+import { DOCUMENT_FORMAT } from "../extensions/documents.ts";
 import { askTheTeam, decisiveFindings, describeFinding } from "../gate/explanation.ts";
 import { personalFileOf, policyFileOf } from "../policy/load.ts";
 import type { Store } from "../store/store.ts";
@@ -61,7 +62,7 @@ export function obstacleIn(findings: Finding[], action: Action): ShiinError | un
     const leaving = LEAVING[finding.cause];
     if (leaving) return noRule(...leaving);
     const remedy = isFromDocument(finding, action)
-      ? `Change that HushSpec document, and run \`shiin trust\`. ${ONCE}`
+      ? `Change that ${DOCUMENT_FORMAT.title} document, and run \`shiin trust\`. ${ONCE}`
       : remedyFor(finding);
     const once = finding.cause === "undo.unsaved" ? `${ONCE} ` : "";
     if (remedy) return noRule(`No rule overrides this. ${describeFinding(finding)}`, once + remedy);

@@ -348,8 +348,9 @@ function readMapping(reader: Reader, value: unknown, path: KeyPath): McpMapping 
 
 function readEnforcement(reader: Reader, value: unknown): DocumentEnforcement {
   const path = [ENFORCEMENT_KEY];
-  const table = reader.table(value, path, ["mode", "overrides", "context", "origin"]);
+  const table = reader.table(value, path, ["mode", "overrides", "context", "origin", "keyring"]);
   return {
+    keyring: reader.text(table.keyring, [...path, "keyring"]),
     mode: reader.choice(table.mode, [...path, "mode"], MODES),
     overrides: reader.entries(table.overrides, [...path, "overrides"], (mode, at) =>
       isRecord(mode)

@@ -58,7 +58,10 @@ export function sourceFrom(text: string, file: string, documents: PolicyDocument
 }
 
 function assemble(name: Source["name"], text: string, policy: PolicyFile, documents: PolicyDocument[]): Source {
-  const digest = digestOf([policy.digest, documents.map(({ document }) => document)]);
+  const digest = digestOf([
+    policy.digest,
+    documents.map(({ document, signature }) => (signature ? [document, signature] : document)),
+  ]);
   return { name, policy, documents, text: normalizePolicyText(text), digest, diagnostics: policy.diagnostics };
 }
 

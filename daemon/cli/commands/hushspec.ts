@@ -5,7 +5,7 @@ const DOCUMENT = "a file, `builtin:NAME`, or an https: URL that has been fetched
 export function addHushSpecCommands(program: Command): void {
   const hushspec = program
     .command("hushspec")
-    .description("validate, resolve, try and fetch HushSpec documents")
+    .description("validate, resolve, try, fetch and verify HushSpec documents")
     .addHelpText("after", '\nTo enforce documents, name them in .shiin/policy.toml: hushspec = ["builtin:default"]');
 
   hushspec
@@ -46,6 +46,10 @@ export function addHushSpecCommands(program: Command): void {
     .command("test")
     .description("run cases in HushSpec's test format")
     .argument("<paths...>", "test files, or folders to search for *.test.yaml")
+    .option("--tag <tag>", "only the cases with this tag; may be repeated", (tag, tags: string[] = []) => [
+      ...tags,
+      tag,
+    ])
     .option("--json", "print JSON")
     .action(async (paths, options) => (await import("../hushspec/test.ts")).test(paths, options));
 
@@ -54,8 +58,27 @@ export function addHushSpecCommands(program: Command): void {
     .description("download https: documents and store pinned copies, so that deciding needs no network")
     .argument("[documents...]", "URLs, or files that extend one; by default those that the policy names")
     .option("--update", "accept a change in a document whose reference has no pin")
+    .option("--signatures", "also fetch the signature beside each document")
     .option("--json", "print JSON")
     .action(async (documents, options) => (await import("../hushspec/documents.ts")).fetch(documents, options));
+
+  hushspec
+    .command("verify")
+    .description("check a document's detached signature")
+    .argument("<document>", DOCUMENT)
+    .requiredOption("--keyring <file>", "a HushSpec keyring, or one public key in PEM")
+    .option("--sig <file>", "the signature (default: beside the document)")
+    .option("--now <time>", "the time at which to check it")
+    .option("--last-seen-version <number>", "refuse a lower policy_version")
+    .option("--json", "print JSON")
+    .action(async (document, options) => (await import("../hushspec/verify.ts")).verifyDocument(document, options));
+
+  hushspec
+    .command("receipts")
+    .description("show the latest of this project's stored HushSpec receipts")
+    .argument("[count]", "how many", "20")
+    .option("--json", "print JSON")
+    .action(async (count, options) => (await import("../hushspec/receipts.ts")).listReceipts(count, options));
 
   hushspec
     .command("posture")

@@ -57,10 +57,10 @@ export function resolve(reference: string, { json = false, canonical = false }):
   }
 }
 
-export async function fetch(references: string[], { json = false, update = false }): Promise<void> {
+export async function fetch(references: string[], { json = false, update = false, signatures = false }): Promise<void> {
   const fetched: Fetched[] = [];
   for (const source of await sourcesOf(references)) {
-    const chain = await fetchChain(source, locateHome(), update).catch((error) =>
+    const chain = await fetchChain(source, locateHome(), { update, signatures }).catch((error) =>
       Promise.reject(explainRefusal(error)),
     );
     fetched.push(...chain);

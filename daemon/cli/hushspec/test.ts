@@ -10,25 +10,31 @@ import { diagnosticsOf } from "../../extensions/hushspec/load.ts";
 import { colour, print, printJson } from "../output.ts";
 import { asTyped, printDiagnostics } from "../policy/validate.ts";
 
-export async function test(paths: string[], { json = false }): Promise<void> {
+export async function test(paths: string[], { json = false, tag }: { json?: boolean; tag?: string[] }): Promise<void> {
   const cases: HushSpecCaseResult[] = [];
   const diagnostics: Diagnostic[] = [];
   for (const file of paths.flatMap((path) => testFilesAt(resolve(path)))) {
     try {
-      cases.push(...(await runCases(file, locateHome())));
+      const results = await runCases(file, locateHome());
+      cases.push(...results.filter(({ tags }) => !tag || tags?.some((each) => tag.includes(each))));
     } catch (error) {
       diagnostics.push(...diagnosticsOf(error, file));
     }
   }
+  if (tag && cases.length + diagnostics.length === 0)
+    throw new ShiinError(Code.invalidInput, `No case has the tag ${tag.join(" or ")}.`);
   const failures = cases.filter(({ passed }) => !passed);
   const passed = cases.length - failures.length;
   process.exitCode = failures.length + diagnostics.length > 0 ? 1 : 0;
   if (json) return printJson({ passed, failed: failures.length, cases, diagnostics });
 
   printDiagnostics(diagnostics);
-  for (const { file, line, description, expected, actual } of failures) {
+  for (const { file, line, description, expected, actual, differences } of failures) {
     print(`${asTyped(file)}:${line}: ${colour.red("failed")}: ${printable(description)}`);
-    print(`  expected ${describe(expected)}`, `  got      ${describe(actual)}`, "");
+    const details = differences
+      .filter((each) => /^(rule_trace|receipt)/.test(each))
+      .map((each) => `  ${printable(each)}`);
+    print(`  expected ${describe(expected)}`, `  got      ${describe(actual)}`, ...details, "");
   }
   const errors = diagnostics.length > 0 ? `, ${plural(diagnostics.length, "error")}` : "";
   print(`${passed} passed, ${failures.length} failed${errors}`);

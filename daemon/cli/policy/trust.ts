@@ -40,8 +40,8 @@ export async function reviewAndTrust(here: Here, { yes = false }): Promise<"unch
 }
 
 function reviewable(policy: Trusted | undefined): string {
-  const shown = ({ reference, document }: PolicyDocument) =>
-    `\n# ${DOCUMENT_FORMAT.title} document ${reference}\n${JSON.stringify(document, null, 2)}\n`;
+  const shown = ({ reference, document, signature }: PolicyDocument) =>
+    `\n# ${DOCUMENT_FORMAT.title} document ${reference}${signature ? `, signed: ${JSON.stringify(signature)}` : ""}\n${JSON.stringify(document, null, 2)}\n`;
   return policy ? policy.text + policy.documents.map(shown).join("") : "";
 }
 

@@ -1,23 +1,26 @@
 // HushSpec's test format: a policy, and actions with the results expected of them.
-import { canonicalJson } from "../../../proto/canonical.ts";
 import type { HushSpecAction, HushSpecResult } from "../../../proto/hushspec.ts";
 import type { Home } from "../../base/home.ts";
 import { inSlices } from "../../base/slices.ts";
 import { evaluateAction } from "./evaluator/evaluate.ts";
 import { action, context } from "./evaluator/input.ts";
-import { arrayOf, checked, object, oneOf, required, type ShapeProblem, string } from "./evaluator/shape.ts";
+import { receiptFor, type Stamp } from "./evaluator/receipt.ts";
+import { arrayOf, checked, object, required, type ShapeProblem, string } from "./evaluator/shape.ts";
+import { type CaseExpectation, differencesFrom, expectation } from "./expectation.ts";
+import { stampAt } from "./receipts.ts";
 import { checkDocument, type Resolved, Resolver } from "./resolve.ts";
 import { type DocumentSource, readDocumentFile } from "./sources.ts";
 import { Refusal, YamlFile } from "./yaml.ts";
 
-const expectation = object({
-  decision: required(oneOf("allow", "warn", "deny")),
-  matched_rule: string,
-  reason: string,
-  origin_profile: string,
-  posture: object({ current: required(string), next: required(string) }),
+const control = object({ framework: required(string), control_id: required(string) });
+const testCase = object({
+  description: string,
+  action: required(action),
+  context,
+  controls: arrayOf(control),
+  tags: arrayOf(string),
+  expect: required(expectation),
 });
-const testCase = object({ description: string, action: required(action), context, expect: required(expectation) });
 const testFile = object({
   hushspec_test: required(string),
   description: string,
@@ -29,12 +32,18 @@ export interface HushSpecCaseResult {
   file: string;
   line: number;
   description: string;
+  tags?: string[];
+  /** The controls that the case is evidence for. */
+  controls?: ReturnType<typeof control>[];
   passed: boolean;
-  expected: HushSpecResult;
+  expected: CaseExpectation;
   actual: HushSpecResult;
+  differences: string[];
 }
 
-/** Only the keys that a case expects are compared, and not `reason`, whose wording is each engine's own. */
+/** What the format fixes for the receipts that cases expect. */
+const STAMP: Stamp = { ...stampAt("2026-09-15T12:00:00.000Z"), time_source: "trusted" };
+
 export async function runCases(file: string, home: Home): Promise<HushSpecCaseResult[]> {
   const yaml = new YamlFile(readDocumentFile(file), file);
   const problems: ShapeProblem[] = [];
@@ -43,13 +52,25 @@ export async function runCases(file: string, home: Home): Promise<HushSpecCaseRe
   const { document } = resolveInline(policy, yaml, home);
 
   const results: HushSpecCaseResult[] = [];
-  for (const [index, { description = `case ${index + 1}`, expect: expected, ...given }] of cases.entries()) {
+  for (const [
+    index,
+    { description = `case ${index + 1}`, expect: expected, tags, controls, ...given },
+  ] of cases.entries()) {
     const asked: HushSpecAction = { ...given.action, context: { ...given.context, ...given.action.context } };
-    const { result: actual } = await inSlices(evaluateAction(document, asked));
-    const keys = Object.keys(expected).filter((key) => key !== "reason") as (keyof HushSpecResult)[];
-    const passed = keys.every((key) => canonicalJson(expected[key]) === canonicalJson(actual[key]));
+    const evaluation = await inSlices(evaluateAction(document, asked));
+    const differences = differencesFrom(expected, receiptFor({ document, action: asked, evaluation }, STAMP));
     const { line } = yaml.diagnose({ path: ["cases", index], message: description });
-    results.push({ file, line, description, passed, expected, actual });
+    results.push({
+      file,
+      line,
+      description,
+      tags,
+      controls,
+      passed: differences.length === 0,
+      expected,
+      actual: evaluation.result,
+      differences,
+    });
   }
   return results;
 }

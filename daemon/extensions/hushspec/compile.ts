@@ -4,11 +4,13 @@ import { checkerOf } from "./enforce.ts";
 import { type BlockJudge, judgeFor } from "./evaluator/judge.ts";
 import { isRelative } from "./evaluator/path-blocks.ts";
 import type { Rules } from "./evaluator/rules.ts";
+import { keepSteps } from "./receipts.ts";
 import { hasLongText, inThread } from "./thread.ts";
 
 export function compileDocuments(entries: PolicyDocument[]): Documents {
   const judges = entries.map(judgeFor);
   const blocks = judges.map(({ document }) => document.rules ?? {});
+  const check = checkerOf(entries);
   return {
     files: entries.flatMap(({ files }) => files),
     globs: {
@@ -16,8 +18,13 @@ export function compileDocuments(entries: PolicyDocument[]): Documents {
       allowing: globsOf(blocks.flatMap(allowingPatternsOf)),
     },
     limits: judges.map(limitsOf),
-    check: checkerOf(entries),
-    checkInThread: (situation) => (hasLongText(situation.action) ? inThread("check", entries, situation) : undefined),
+    *check(situation) {
+      return keepSteps(entries, situation, yield* check(situation));
+    },
+    checkInThread: (situation) =>
+      hasLongText(situation.action)
+        ? inThread(entries, situation).then((checked) => keepSteps(entries, situation, checked))
+        : undefined,
   };
 }
 

@@ -1,10 +1,17 @@
 // A policy's HushSpec documents as part of the policy stage. Pure, like the engine that calls it. They only restrict.
 import type { PolicyDocument } from "../../../proto/policy.ts";
-import type { Documents } from "../../engine/documents.ts";
-import { type Judgment, judgeFor, judgeSteps } from "./evaluator/judge.ts";
+import type { Work } from "../../base/slices.ts";
+import type { DocumentAnswer } from "../../engine/documents.ts";
+import type { Situation } from "../../engine/verdict.ts";
+import { type EvaluatedStep, type Judgment, judgeFor, judgeSteps } from "./evaluator/judge.ts";
 import { stepsOf } from "./evaluator/steps.ts";
 
-export function checkerOf(entries: PolicyDocument[]): Documents["check"] {
+export interface Checked extends DocumentAnswer {
+  /** For each document, the step that its receipt describes. */
+  steps: (EvaluatedStep | undefined)[];
+}
+
+export function checkerOf(entries: PolicyDocument[]): (situation: Situation) => Work<Checked> {
   const judges = entries.map(judgeFor);
   return function* (situation) {
     const judgments: Judgment[] = [];
@@ -17,6 +24,7 @@ export function checkerOf(entries: PolicyDocument[]): Documents["check"] {
     };
     return {
       findings: judgments.flatMap(({ findings }) => findings),
+      steps: judgments.map(({ decisive }) => decisive),
       posture: after("allowed"),
       postureIfRefused: after("refused"),
     };

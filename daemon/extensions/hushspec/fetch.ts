@@ -1,4 +1,4 @@
-// The only code in Shiin that downloads anything. A person runs it; deciding reads the copies that it stores.
+// Downloads documents. A person runs it; deciding reads the copies that it stores.
 import { existsSync } from "node:fs";
 import type { Digest } from "../../../proto/canonical.ts";
 import { messageOf, ShiinError } from "../../../proto/codes.ts";
@@ -12,6 +12,8 @@ import {
   documentTooLarge,
   locateDocument,
   pinFile,
+  signatureCopy,
+  signatureNames,
   storedPin,
   unresolved,
 } from "./sources.ts";
@@ -29,10 +31,18 @@ interface Download {
   source: DocumentSource;
   text: string;
   parsed: Parsed;
+  signature: string | undefined;
+}
+
+export interface FetchOptions {
+  /** Accept a change in a document that has no pin. */
+  update: boolean;
+  /** Also fetch each document's detached signature, where it has one. */
+  signatures: boolean;
 }
 
 /** Fetches every https: document in the chain that starts at `start`. Nothing is stored unless all of them arrive. */
-export async function fetchChain(start: DocumentSource, home: Home, update: boolean): Promise<Fetched[]> {
+export async function fetchChain(start: DocumentSource, home: Home, options: FetchOptions): Promise<Fetched[]> {
   const resolver = new Resolver(home);
   const downloads: Download[] = [];
   const seen = new Set<string>();
@@ -47,7 +57,7 @@ export async function fetchChain(start: DocumentSource, home: Home, update: bool
       requireFetched(source, referrer, home);
       break;
     }
-    const download = source.kind === "https" ? await downloadOf(source, home, update) : undefined;
+    const download = source.kind === "https" ? await downloadOf(source, home, options) : undefined;
     if (download) downloads.push(download);
     const parent = (download?.parsed ?? resolver.open(source)).document.extends;
     if (parent === undefined) break;
@@ -66,8 +76,9 @@ function requireFetched({ name, pin }: DocumentSource, referrer: string, home: H
   );
 }
 
-async function downloadOf(source: DocumentSource, home: Home, update: boolean): Promise<Download> {
+async function downloadOf(source: DocumentSource, home: Home, { update, signatures }: FetchOptions): Promise<Download> {
   const text = await textAt(source.name);
+  if (text === undefined) throw unresolved(`${source.name} answered 404.`);
   const parsed = parseDocument(text, source.name);
   checkPin(source, source.pin, parsed);
   if (!source.pin && !update && (storedPin(home, source.name) ?? parsed.hash) !== parsed.hash) {
@@ -76,14 +87,24 @@ async function downloadOf(source: DocumentSource, home: Home, update: boolean): 
       "Pass --update to take the new one.",
     );
   }
-  return { source, text, parsed };
+  return { source, text, parsed, signature: signatures ? await signatureAt(new URL(source.name)) : undefined };
 }
 
-async function textAt(url: string): Promise<string> {
+async function signatureAt({ origin, pathname, search }: URL): Promise<string | undefined> {
+  for (const path of signatureNames(pathname)) {
+    const text = await textAt(origin + path + search);
+    if (text !== undefined) return text;
+  }
+  return undefined;
+}
+
+/** Undefined when there is nothing there. */
+async function textAt(url: string): Promise<string | undefined> {
   try {
     const response = await fetch(url, { redirect: "manual", signal: AbortSignal.timeout(TIMEOUT_MS) });
     if (response.status !== 200) {
       await response.body?.cancel();
+      if (response.status === 404) return undefined;
       const location = response.headers.get("location");
       throw unresolved(
         `${url} answered ${response.status}.`,
@@ -105,10 +126,11 @@ async function textAt(url: string): Promise<string> {
 }
 
 /** A pinned reference finds its copy by the pin, and leaves alone what the bare URL stands for. */
-function store({ source: { name: url, pin }, text, parsed: { hash } }: Download, home: Home): Fetched {
+function store({ source: { name: url, pin }, text, parsed: { hash }, signature }: Download, home: Home): Fetched {
   const file = copyFile(home, hash);
   const before = pin ? (existsSync(file) ? hash : undefined) : storedPin(home, url);
   replaceFile(file, text, 0o600);
+  if (signature !== undefined) replaceFile(signatureCopy(home, url, hash), signature, 0o600);
   if (!pin) replaceFile(pinFile(home, url), `${hash}\n`, 0o600);
   return {
     url,

@@ -13,6 +13,10 @@ export const HUSHSPEC: DocumentFormat = {
     return (await import("./compile.ts")).compileDocuments(entries);
   },
 
+  async record(decision) {
+    return (await import("./receipt-files.ts")).storeReceipts(decision);
+  },
+
   hasPanicFile(root) {
     try {
       return lstatSync(`${root}/.hushspec_panic`, { throwIfNoEntry: false }) !== undefined;

@@ -96,9 +96,7 @@ function* lintDetection({ extensions }: Document): Generator<ShapeProblem> {
   if (jailbreak && jailbreak.warn_threshold > jailbreak.block_threshold) {
     yield warning(at("jailbreak"), "blocks at a lower score than it warns");
   }
-  for (const [name, detector] of Object.entries({ jailbreak, threat_intel })) {
-    if (detector?.enabled) yield warning(at(name), "is not scored by Shiin, and changes no decision");
-  }
+  if (threat_intel?.enabled) yield warning(at("threat_intel"), "is not scored by Shiin, and changes no decision");
 }
 
 function* unknown(path: Path, noun: string, name: string, known: string[]): Generator<ShapeProblem> {

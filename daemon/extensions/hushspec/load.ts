@@ -1,11 +1,14 @@
 // The HushSpec documents that a policy layer names, as entries of its snapshot.
 import { existsSync } from "node:fs";
+import { homedir } from "node:os";
 import { basename, dirname } from "node:path";
 import { Code, ShiinError } from "../../../proto/codes.ts";
 import type { Diagnostic, LayerName, PolicyDocument } from "../../../proto/policy.ts";
 import type { LoadedDocuments, NamedDocuments, NamingLayer } from "../../policy/format.ts";
 import { settingProblems } from "./evaluator/modes.ts";
+import { invalidKeyring } from "./keyring.ts";
 import { Resolver } from "./resolve.ts";
+import { requireSignatures } from "./signatures.ts";
 import { type DocumentSource, locateDocument } from "./sources.ts";
 import { Refusal } from "./yaml.ts";
 
@@ -24,8 +27,11 @@ export function loadDocuments(named: NamedDocuments, { layer, file, home, place 
     const resolver = new Resolver(home);
     try {
       const source = locateInLayer(reference, layer, file);
-      const { written, chain, warnings } = resolver.resolve(source, reference.replace(/#sha256:.*/, ""));
-      entries.push({ layer, reference, files: [...resolver.files], document: written, chain });
+      const { written, chain, hops, warnings } = resolver.resolve(source, reference.replace(/#sha256:.*/, ""));
+      const { keyring } = named.enforcement;
+      const signature =
+        keyring === undefined ? undefined : requireSignatures(hops, keyringFile(keyring, layer, file), resolver);
+      entries.push({ layer, reference, files: [...resolver.files], document: written, chain, signature });
       diagnostics.push(...warnings);
     } catch (error) {
       const at = error instanceof Refusal ? {} : place(["hushspec"], reference);
@@ -43,6 +49,12 @@ export function locateInLayer(reference: string, layer: LayerName, policyFile: s
   if (existsSync(beside.name) || reference.startsWith("..")) return beside;
   const inWorkspace = locateDocument(reference, dirname(base));
   return existsSync(inWorkspace.name) ? inWorkspace : beside;
+}
+
+function keyringFile(path: string, layer: LayerName, policyFile: string): string {
+  const source = locateInLayer(path.replace(/^~(?=\/)/, homedir), layer, policyFile);
+  if (source.kind === "file") return source.name;
+  throw invalidKeyring(path, "It must be a file on this machine.");
 }
 
 export function diagnosticsOf(error: unknown, file: string): Diagnostic[] {

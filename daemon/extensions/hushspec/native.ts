@@ -1,10 +1,6 @@
-// A native HushSpec action, as a runtime sends it: what it would do in Shiin's terms, and the receipts for it.
-import type { HushSpecAction, HushSpecReceipt } from "../../../proto/hushspec.ts";
-import type { PolicyDocument } from "../../../proto/policy.ts";
+// A native HushSpec action, as a runtime sends it: what it would do in Shiin's terms.
+import type { HushSpecAction } from "../../../proto/hushspec.ts";
 import type { Operation } from "../../classify/operation.ts";
-import type { Situation } from "../../engine/verdict.ts";
-import { receiptsFor } from "./receipts.ts";
-import { hasLongText, inThread } from "./thread.ts";
 
 export function operationOf({ type, target = "", url }: HushSpecAction): [actionType: string, Operation] {
   if (type === "file_read") return ["fs.read", { op: "read", path: target }];
@@ -18,14 +14,4 @@ export function operationOf({ type, target = "", url }: HushSpecAction): [action
   const actionType = `x-hushspec.${type}`;
   const effect = url === undefined ? { kind: "target", value: target } : { kind: "url", value: url };
   return [actionType, { op: "given", actionType, effects: [{ ...effect, confidence: "exact" }] }];
-}
-
-/** `confirmed`: a person's grant let the action through. */
-export function receiptsOf(
-  entries: PolicyDocument[],
-  situation: Situation,
-  confirmed: boolean,
-): Promise<HushSpecReceipt[]> {
-  const inputs = [entries, situation, confirmed] as const;
-  return hasLongText(situation.action) ? inThread("receipts", ...inputs) : receiptsFor(...inputs);
 }

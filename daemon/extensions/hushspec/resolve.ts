@@ -24,12 +24,23 @@ export interface Parsed {
   diagnose: YamlFile["diagnose"];
 }
 
+/** One document of a chain. */
+export interface Hop {
+  source: DocumentSource;
+  /** Of this document alone. */
+  hash: Digest;
+  /** With all that it extends. */
+  merged: Written;
+}
+
 export interface Resolved {
   /** Merged, with no defaults filled in. */
   written: Written;
   document: Document;
   /** From root to leaf. Absent without `extends`. */
   chain?: HushSpecLink[];
+  /** From root to leaf. */
+  hops: Hop[];
   warnings: Diagnostic[];
 }
 
@@ -88,14 +99,16 @@ export class Resolver {
 
     let written: Written = {};
     const warnings: Diagnostic[] = [];
+    const hops: Hop[] = [];
     for (const link of chain) {
       const problems = [...lint(link.written, link.document), ...lintMerge(written, link.written)];
       if (link.source.kind !== "builtin") warnings.push(...report(problems, link.diagnose, "warning"));
       written = mergeDocuments(written, link.written);
+      hops.push({ source: link.source, hash: link.hash, merged: written });
     }
     const links = chain.map((link) => ({ source: link.label, content_hash: link.hash }));
-    if (links.length === 1) return { written, document: leaf.document, warnings };
-    return { written, document: checkDocument(written, leaf.diagnose).document, chain: links, warnings };
+    if (links.length === 1) return { written, document: leaf.document, hops, warnings };
+    return { written, document: checkDocument(written, leaf.diagnose).document, chain: links, hops, warnings };
   }
 
   open(source: DocumentSource): Parsed {

@@ -54,6 +54,16 @@ export function pinFile(home: Home, url: string): string {
   return copyFile(home, sha256(url)).replace(/yaml$/, "pin");
 }
 
+/** The names that a document's detached signature may have, the preferred one first. */
+export function signatureNames(document: string): string[] {
+  return [...new Set([`${document}.sig`, `${document.replace(/\.(ya?ml|json)$/, "")}.sig`])];
+}
+
+/** Holds the signature that was fetched with one version of a URL. */
+export function signatureCopy(home: Home, url: string, hash: Digest): string {
+  return copyFile(home, sha256(`${url}#${hash}`)).replace(/yaml$/, "sig");
+}
+
 export function storedPin(home: Home, url: string): Digest | undefined {
   return existsSync(pinFile(home, url)) ? readText(pinFile(home, url)).trim() : undefined;
 }

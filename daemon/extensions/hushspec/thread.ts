@@ -2,9 +2,11 @@
 import { once } from "node:events";
 import { Worker } from "node:worker_threads";
 import { Code, ShiinError } from "../../../proto/codes.ts";
+import type { PolicyDocument } from "../../../proto/policy.ts";
 import { installedFile } from "../../base/install.ts";
 import type { Action } from "../../engine/action.ts";
-import type { Jobs } from "./worker.ts";
+import type { Situation } from "../../engine/verdict.ts";
+import type { Checked } from "./enforce.ts";
 
 const LONG_TEXT = 256 * 1024;
 /** Shorter than the daemon's heartbeats last, so that the caller is told why. */
@@ -17,12 +19,12 @@ export function hasLongText({ contents = [], effects, call }: Action): boolean {
   return length > LONG_TEXT;
 }
 
-/** Runs a job in a new thread, and gives up at the time limit. */
-export async function inThread<Name extends keyof Jobs>(
-  name: Name,
-  ...inputs: Parameters<Jobs[Name]>
-): Promise<Awaited<ReturnType<Jobs[Name]>>> {
-  const worker = new Worker(installedFile("dist/hushspec-worker.js"), { workerData: { name, inputs }, execArgv: [] });
+/** Checks an action in a new thread, and gives up at the time limit. */
+export async function inThread(entries: PolicyDocument[], situation: Situation): Promise<Checked> {
+  const worker = new Worker(installedFile("dist/hushspec-worker.js"), {
+    workerData: { entries, situation },
+    execArgv: [],
+  });
   const signal = AbortSignal.timeout(SCAN_SECONDS * 1000);
   try {
     const [answer] = await once(worker, "message", { signal });

@@ -16,15 +16,16 @@ export const hushSpecMethods: Methods = {
         remedy: "The daemon raises the others itself.",
       });
     }
-    const { operationOf, receiptsOf } = await import("../../extensions/hushspec/native.ts");
+    const { operationOf } = await import("../../extensions/hushspec/native.ts");
     const proposal = { ...proposalOf(request, ...operationOf(request.action)), pid };
     // The wait ends when the hold expires.
     const outcome = await access.submit(proposal, request.wait ? Number.POSITIVE_INFINITY : 0);
     const { judged } = outcome;
     const decision = decisionIn(outcome);
-    const documents = judged?.snapshot.hushspec;
-    const receipts = documents ? await receiptsOf(documents, judged.situation, decision.reason === "allow.grant") : [];
-    return { decision, receipts };
+    if (!judged?.snapshot.hushspec) return { decision, receipts: [] };
+    const { receiptsFor } = await import("../../extensions/hushspec/receipts.ts");
+    const disposition = { confirmed: decision.reason === "allow.grant", monitored: judged.monitored };
+    return { decision, receipts: await receiptsFor(judged.snapshot.hushspec, judged.situation, disposition) };
   },
 };
 

@@ -11,13 +11,13 @@ export function* egress(base: Rules["egress"] | undefined, { target, profile, de
   const host = hostOf(target);
   const layers = layersOf("egress", base, profile);
   for (const { at, block } of layers) {
-    if (block && isListedHost(block, host)) yield denyRuling(`${at}.block`, "host is blocked");
+    if (block && isListedHost(block, host, Boolean(derived))) yield denyRuling(`${at}.block`, "host is blocked");
     // The program may still make something of it, and reach a blocked host.
     if (block?.length && derived && target && !host) yield denyRuling(`${at}.block`, "host is not a valid name");
   }
   const allowlists = layers.filter((layer) => layer.allow?.length);
   const credited = allowlists.at(-1);
-  if (credited && allowlists.every((layer) => isListedHost(layer.allow ?? [], host))) {
+  if (credited && allowlists.every((layer) => isListedHost(layer.allow ?? [], host, Boolean(derived)))) {
     yield allowRuling(`${credited.at}.allow`, "host is allowed");
   }
   // With no base block, an overlay that sets no default gets egress's own.

@@ -1,7 +1,8 @@
-// The one detector that HushSpec requires. The specification fixes its patterns and weights.
+// The detectors. The specification fixes the patterns and weights of the one for prompt injection, which are here.
 import type { HushSpecDetection } from "../../../../proto/hushspec.ts";
 import type { Work } from "../../../base/slices.ts";
-import type { PromptInjection } from "./extensions.ts";
+import type { Detection } from "./extensions.ts";
+import { JAILBREAK_DETECTOR, jailbreakScore } from "./jailbreak.ts";
 import { firstBytes, regexesOf } from "./matching.ts";
 import type { BlockRuling } from "./ruling.ts";
 
@@ -54,28 +55,42 @@ const SHOUTING_WEIGHT = 10;
 /** The least score of each level. */
 export const LEVELS = { safe: 0, suspicious: 25, high: 50, critical: 75 };
 
-export function* detectInjection(
-  settings: PromptInjection,
-  content: string,
-): Work<{ detection: HushSpecDetection; ruling?: BlockRuling }> {
-  const sum = yield* scoreOf(firstBytes(content, settings.max_scan_bytes).normalize("NFC"));
-  const score = sum < (settings.heuristics?.min_score ?? 0) ? 0 : sum;
+export interface Detected {
+  detection: HushSpecDetection;
+  ruling?: BlockRuling;
+}
+
+/** What each detector that is enabled finds. */
+export function* detectAll({ prompt_injection: injection, jailbreak }: Detection, content: string): Work<Detected[]> {
+  const found: Detected[] = [];
+  if (injection?.enabled && injection.heuristics?.enabled !== false) {
+    const sum = yield* scoreOf(firstBytes(content, injection.max_scan_bytes).normalize("NFC"));
+    const score = sum < (injection.heuristics?.min_score ?? 0) ? 0 : sum;
+    const [warn, block] = [LEVELS[injection.warn_at_or_above], LEVELS[injection.block_at_or_above]];
+    found.push(detected("heuristic_injection@1", "prompt_injection", score, warn, block));
+  }
+  if (jailbreak?.enabled) {
+    const score = yield* jailbreakScore(firstBytes(content, jailbreak.max_input_bytes));
+    found.push(detected(JAILBREAK_DETECTOR, "jailbreak", score, jailbreak.warn_threshold, jailbreak.block_threshold));
+  }
+  return found;
+}
+
+/** `warn` and `block` are the least scores that do so. */
+function detected(detector_id: string, category: string, score: number, warn: number, block: number): Detected {
   const named = (["critical", "high", "suspicious"] as const).find((name) => score >= LEVELS[name]);
   const level = named ?? (score > 0 ? "low" : "none");
-  const [warns, blocks] = [score >= LEVELS[settings.warn_at_or_above], score >= LEVELS[settings.block_at_or_above]];
-  const reason = `content scored ${score} of 100 for prompt injection`;
+  const matched = score >= Math.min(warn, block);
+  const reason = `content scored ${score} of 100 for ${category.replace("_", " ")}`;
+  const ruling: BlockRuling = {
+    decision: score >= block ? "deny" : "warn",
+    rule: "detection",
+    reason,
+    critical: level === "critical",
+  };
   return {
-    detection: {
-      detector_id: "heuristic_injection@1",
-      category: "prompt_injection",
-      score: score / 100,
-      level,
-      matched: warns,
-    },
-    ruling:
-      warns || blocks
-        ? { decision: blocks ? "deny" : "warn", rule: "detection", reason, critical: level === "critical" }
-        : undefined,
+    detection: { detector_id, category, score: score / 100, level, matched },
+    ruling: matched ? ruling : undefined,
   };
 }
 

@@ -10,12 +10,13 @@ import type { Work } from "../../../base/slices.ts";
 import { egress, toolAccess } from "./access-blocks.ts";
 import { holds } from "./conditions.ts";
 import { patchIntegrity, secretPatterns, shellCommands } from "./content-blocks.ts";
-import { detectInjection } from "./detection.ts";
+import { detectAll } from "./detection.ts";
 import type { Document } from "./document.ts";
-import { originGuard, originProfileFor, postureGuard, stateOf, transitionOn } from "./guards.ts";
+import { originProfileFor, postureGuard, stateOf, transitionOn } from "./guards.ts";
 import { forbiddenPaths, pathAllowlist } from "./path-blocks.ts";
 import type { BlockName, Rules } from "./rules.ts";
 import {
+  allowRuling,
   type BlockRuling,
   type BlockRulings,
   type Derivation,
@@ -32,6 +33,7 @@ import {
 } from "./runtime-blocks.ts";
 
 const PANIC = "__hushspec_panic__";
+const UNVERIFIED = "__hushspec_policy_unverified__";
 const UNKNOWN_TYPE = "__unknown_action_type__";
 const PATH_BLOCKS = ["forbidden_paths", "path_allowlist"] as const;
 
@@ -70,6 +72,8 @@ export const BLOCKS: { [Name in BlockName]: (block: Rules[Name], subject: Subjec
 
 export interface EvaluationContext {
   panic?: boolean;
+  /** The document's signature has expired since it was loaded. */
+  expired?: boolean;
   /** Whether a rule is enforced. It changes the objections, never the result. */
   modeOf?: (rule: string) => HushSpecMode;
   /** The session's state, which wins over an origin profile's and the action's own. */
@@ -105,17 +109,26 @@ export function* evaluateAction(
   const type = NATIVE_TYPES.get(action.type);
   if (detection) tally.detections = [];
   if (given.panic) return tally.refuse("panic", denyRuling(PANIC, "panic mode is active"));
+  if (given.expired) {
+    tally.weigh(denyRuling(UNVERIFIED, "its signature has expired, so it needs a new one"));
+    return tally;
+  }
   if (!type) return tally.refuse("unknown_action_type", denyRuling(UNKNOWN_TYPE, "action type is not known"));
 
   const profile = originProfileFor(origins?.profiles, action.origin);
   const current = given.state ?? profile?.posture ?? action.posture?.current ?? posture?.initial ?? "";
-  if (profile) tally.result.origin_profile = profile.id;
-  if (posture)
+  const blocks = given.derived?.only ?? type.blocks;
+  if (profile) tally.select(profile.id);
+  else if (origins?.default_behavior === "deny") {
+    const ruling = denyRuling("extensions.origins.default_behavior", "no origin profile matched");
+    if (tally.guard("origin_profile", ruling, blocks)) return tally;
+  }
+  if (posture && tally.result.decision === "allow")
     tally.result.posture = { current, next: transitionOn(posture, current, action.posture?.signal)?.to ?? current };
-  if (origins && tally.guard("origin_profile", originGuard(origins.default_behavior, profile))) return tally;
   const capability = given.derived?.incidental ? undefined : type.capability;
-  if (posture && tally.guard("posture_capability", postureGuard(posture, current, capability))) return tally;
-  if (given.overBudget && tally.guard("posture_capability", given.overBudget)) return tally;
+  for (const ruling of [posture && postureGuard(posture, current, capability), given.overBudget]) {
+    if (ruling && tally.guard("posture_capability", ruling, blocks)) return tally;
+  }
   if (!posture && action.type === "custom") {
     return tally.refuse("unknown_action_type", denyRuling(UNKNOWN_TYPE, "only a posture can grant a custom action"));
   }
@@ -128,18 +141,18 @@ export function* evaluateAction(
     profile,
   };
   const capabilities = posture && (stateOf(posture, current)?.capabilities ?? []);
-  for (const name of given.derived?.only ?? type.blocks) {
+  for (const name of blocks) {
     const block = document.rules?.[name];
     const inactive = whyInactive(name, block, subject, capabilities);
     if (inactive) tally.skip(name, inactive);
     else yield* tally.addBlock(name, rulingsOf(name, block as Rules[BlockName], subject));
   }
 
-  const injection = detection?.prompt_injection;
-  if (action.content !== undefined && injection?.enabled && injection.heuristics?.enabled !== false) {
-    const found = yield* detectInjection(injection, action.content);
-    tally.detections = [found.detection];
-    if (found.ruling) tally.weigh(found.ruling);
+  if (detection && action.content !== undefined) {
+    for (const found of yield* detectAll(detection, action.content)) {
+      tally.detections?.push(found.detection);
+      if (found.ruling) tally.weigh(found.ruling);
+    }
   }
   return tally;
 }
@@ -176,9 +189,19 @@ class Tally implements Evaluation {
     return this;
   }
 
-  /** Returns whether the evaluation ends here. */
-  guard(name: string, ruling: BlockRuling): boolean {
+  /** The trace names the profile, but it is no rule, so the result does not. */
+  select(profile: string): void {
+    this.result.origin_profile = profile;
+    this.#record(
+      "origin_profile",
+      allowRuling(`extensions.origins.profiles.${profile}`, "origin matched this profile"),
+    );
+  }
+
+  /** Returns whether the evaluation ends here. After a denial the trace has `blocks` as skipped. */
+  guard(name: string, ruling: BlockRuling, blocks: readonly BlockName[] = []): boolean {
     this.#record(name, ruling);
+    if (ruling.decision === "deny") for (const block of blocks) this.skip(block, `${name} has denied the action`);
     const enforced = this.weigh(ruling);
     this.#settled ||= ruling.decision === "deny";
     return enforced;
@@ -217,7 +240,7 @@ class Tally implements Evaluation {
   #object(ruling: BlockRuling): boolean {
     const { rule } = ruling;
     if (ruling.decision === "allow" || rule === undefined) return false;
-    const mode = rule === PANIC ? "enforce" : (this.#modeOf?.(rule) ?? "enforce");
+    const mode = rule === PANIC || rule === UNVERIFIED ? "enforce" : (this.#modeOf?.(rule) ?? "enforce");
     this.objections.push({ ...ruling, rule, mode });
     return mode === "enforce";
   }

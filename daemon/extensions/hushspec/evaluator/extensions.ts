@@ -114,4 +114,4 @@ export const extensions = object({ posture, origins, detection });
 
 export type Posture = ReturnType<typeof posture>;
 export type OriginProfile = ReturnType<typeof profile>;
-export type PromptInjection = ReturnType<typeof promptInjection>;
+export type Detection = ReturnType<typeof detection>;

@@ -20,22 +20,19 @@ export function originProfileFor(
   );
 }
 
-export function originGuard(behavior: "deny" | "minimal_profile", profile: OriginProfile | undefined): BlockRuling {
-  if (profile) return allowRuling(undefined, `origin matched profile '${profile.id}'`);
-  return behavior === "deny"
-    ? denyRuling("extensions.origins.default_behavior", "no origin profile matched")
-    : allowRuling(undefined, "no origin profile matched, so the base rules apply");
-}
-
 export function stateOf(posture: Posture, name: string): Posture["states"][string] | undefined {
   return Object.hasOwn(posture.states, name) ? posture.states[name] : undefined;
 }
 
-export function postureGuard(posture: Posture, current: string, capability: string | undefined): BlockRuling {
+export function postureGuard(
+  posture: Posture,
+  current: string,
+  capability: string | undefined,
+): BlockRuling | undefined {
   const state = stateOf(posture, current);
   const rule = `extensions.posture.states.${current}`;
   if (!state) return denyRuling(rule, `posture '${current}' is not defined`);
-  if (capability === undefined) return allowRuling(undefined, "action needs no capability");
+  if (capability === undefined) return undefined;
   return state.capabilities?.includes(capability)
     ? allowRuling(undefined, `posture '${current}' grants '${capability}'`)
     : denyRuling(`${rule}.capabilities`, `posture '${current}' does not grant '${capability}'`);

@@ -8,7 +8,7 @@ import { type Document, readDocument } from "./document.ts";
 import { type Evaluation, evaluateAction, NATIVE_TYPES, type RuleObjection } from "./evaluate.ts";
 import { originProfileFor } from "./guards.ts";
 import { memoized } from "./matching.ts";
-import { modesOf, settingProblems } from "./modes.ts";
+import { modesOf, settingProblems, weightiest, weightOf } from "./modes.ts";
 import {
   afterSignal,
   afterSpending,
@@ -35,8 +35,13 @@ export interface Judgment {
   allowed: SessionPosture;
   /** If it does not: nothing is spent, but a violation still moves the state. */
   refused: SessionPosture;
-  /** The last step, as it was evaluated. */
-  last?: { action: HushSpecAction; evaluation: Evaluation };
+  /** The step that a receipt describes. */
+  decisive?: EvaluatedStep;
+}
+
+export interface EvaluatedStep {
+  action: HushSpecAction;
+  evaluation: Evaluation;
 }
 
 const STEPS_PER_PAUSE = 64;
@@ -67,16 +72,20 @@ export function* judgeSteps(judge: BlockJudge, steps: ActionStep[], situation: S
   const cost = judge.key === undefined ? {} : costOf(steps);
 
   const found = new Map<string, { objection: RuleObjection; effects: Set<number> }>();
-  let last: Judgment["last"];
+  const { expires_at } = judge.entry.signature ?? {};
+  const expired = expires_at !== undefined && situation.now !== null && now >= Date.parse(expires_at);
+  let decisive: { step: EvaluatedStep; rank: number } | undefined;
   for (const [index, step] of steps.entries()) {
     if (index % STEPS_PER_PAUSE === STEPS_PER_PAUSE - 1) yield;
     const key = budgetOf(step) ?? "";
     const amount = cost[key];
     const over = amount === undefined ? undefined : overBudget(document, posture, key, amount, profile);
-    const given = { modeOf, state: posture.state, overBudget: over, derived: step.derived, enforcing: true };
+    const given = { modeOf, expired, state: posture.state, overBudget: over, derived: step.derived, enforcing: true };
     const action = { ...step.action, origin, context };
-    last = { action, evaluation: yield* evaluateAction(document, action, given) };
-    for (const objection of last.evaluation.objections) {
+    const evaluation = yield* evaluateAction(document, action, given);
+    const rank = step.action === native ? Number.POSITIVE_INFINITY : rankOf(step, evaluation);
+    if (!decisive || rank > decisive.rank) decisive = { step: { action, evaluation }, rank };
+    for (const objection of evaluation.objections) {
       const group = found.get(objection.rule + objection.reason) ?? { objection, effects: new Set() };
       found.set(objection.rule + objection.reason, group);
       if (step.effect !== undefined) group.effects.add(step.effect);
@@ -89,8 +98,15 @@ export function* judgeSteps(judge: BlockJudge, steps: ActionStep[], situation: S
     findings: [...found.values()].map(({ objection, effects }) => findingOf(objection, [...effects], judge)),
     allowed: afterSignal(document, afterSpending(document, posture, cost, now), signals, now),
     refused: afterSignal(document, posture, signals, now),
-    last,
+    decisive: decisive?.step,
   };
+}
+
+/** The gravest objection comes first. With none, what a host's tool does says more than the tool's name. */
+function rankOf({ action, derived }: ActionStep, { objections }: Evaluation): number {
+  const objection = weightiest(objections);
+  if (objection) return 2 + weightOf(objection);
+  return derived?.only || (action.type === "tool_call" && derived?.incidental) ? 0 : 1;
 }
 
 /** A runtime may describe its own setting, but never what the policy sets or the daemon knows. */
@@ -104,7 +120,7 @@ function contextOf(
     ...entry.enforcement?.context,
     agent: { ...action.agent },
     session: { id: action.session, mode, task: action.task ?? undefined },
-    request: { action_type: action.action_type, host: action.host.name, tool: action.host.tool },
+    request: { id: action.id, action_type: action.action_type, host: action.host.name, tool: action.host.tool },
     counters,
     current_time: now ?? undefined,
   };

@@ -60,17 +60,25 @@ export function hostOf(target: string): string | undefined {
   return host.startsWith("[") || host.split(".").every((label) => /^[a-z0-9_-]+$/.test(label)) ? host : undefined;
 }
 
-const hostTestOf = memoized((patterns: string[]): Test => {
-  const entries = new Set(patterns.map(normalizeHost));
+const hostTestOf = memoized((patterns: string[]) => testOfEntries(patterns.map((pattern) => normalizeHost(pattern))));
+const reachedTestOf = memoized((patterns: string[]) =>
+  testOfEntries(patterns.map((pattern) => normalizeHost(pattern, true))),
+);
+
+function testOfEntries(normalized: string[]): Test {
+  const entries = new Set(normalized);
   const translate = (entry: string) =>
     entry.replace(/\*\*|\*|[^*]+/g, (token) => (token === "**" ? ".+" : token === "*" ? "[^.]+" : literal(token)));
   const wildcards = anyOf([...entries].filter((entry) => entry.includes("*")).map(translate));
   return (host) => entries.has(host) || (!/^\[|^\d+\.\d+\.\d+\.\d+$/.test(host) && wildcards(host));
-});
+}
 
-/** An invalid host matches nothing, and an IP address only itself. */
-export function isListedHost(patterns: string[], host: string | undefined): boolean {
-  return host !== undefined && hostTestOf(patterns)(host);
+/**
+ * An invalid host matches nothing, and an IP address only itself. `isReached`: a URL parser gave the host. It reads a
+ * final `Σ` as `σ` where HushSpec reads `ς`, so a pattern then also stands for the host that its spelling leads to.
+ */
+export function isListedHost(patterns: string[], host: string | undefined, isReached = false): boolean {
+  return host !== undefined && (hostTestOf(patterns)(host) || (isReached && reachedTestOf(patterns)(host)));
 }
 
 /** The start of `text` that fits in `bytes` of UTF-8, without a split character. */
@@ -79,9 +87,11 @@ export function firstBytes(text: string, bytes: number | undefined): string {
   return text.slice(0, new TextEncoder().encodeInto(text, new Uint8Array(bytes)).read);
 }
 
-function normalizeHost(name: string): string {
-  const labels = name.toLowerCase().replace(/\.$/, "").split(".");
-  return labels.map((label) => (/^\p{ASCII}*$/u.test(label) ? label : domainToASCII(label))).join(".");
+/** Label by label, because how a letter is lowercased can depend on whether it ends a word. */
+function normalizeHost(name: string, asUrl = false): string {
+  const normalize = (label: string) =>
+    /^\p{ASCII}*$/u.test(label) ? label.toLowerCase() : domainToASCII(asUrl ? label : label.toLowerCase());
+  return name.replace(/\.$/, "").split(".").map(normalize).join(".");
 }
 
 function anyOf(sources: string[], flags = 0): Test {

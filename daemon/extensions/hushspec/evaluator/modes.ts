@@ -42,8 +42,11 @@ export function settingProblems(settings: DocumentEnforcement = {}): ShapeProble
 
 /** The objection that decides: a deny before a warn, and an enforced one before any that is monitored. */
 export function weightiest(objections: RuleObjection[]): RuleObjection | undefined {
-  const weight = ({ mode, decision }: RuleObjection) => (mode === "enforce" ? 2 : 0) + (decision === "deny" ? 1 : 0);
-  return objections.toSorted((a, b) => weight(b) - weight(a))[0];
+  return objections.toSorted((a, b) => weightOf(b) - weightOf(a))[0];
+}
+
+export function weightOf({ mode, decision }: RuleObjection): number {
+  return (mode === "enforce" ? 2 : 0) + (decision === "deny" ? 1 : 0);
 }
 
 function covers(prefix: string, rule: string): boolean {

@@ -50,10 +50,11 @@ export function* browserAutomation(block: Rules["browser_automation"], subject: 
     const host = hostOf(url);
     // A browser mends spellings in which HushSpec finds another host, or none.
     const reached = enforcing ? URL.parse(url)?.hostname.replace(/\.$/, "") : undefined;
-    if ([host, reached].some((name) => isListedHost(block.blocked_domains, name))) {
+    if ([host, reached].some((name) => isListedHost(block.blocked_domains, name, enforcing))) {
       yield denyRuling(`${rule}.blocked_domains`, "host is blocked");
     }
-    if (block.allowed_domains.length > 0 && !isListedHost(block.allowed_domains, host)) {
+    const isAllowed = (name: string | undefined) => isListedHost(block.allowed_domains, name, enforcing);
+    if (block.allowed_domains.length > 0 && !(isAllowed(host) && (!reached || isAllowed(reached)))) {
       yield denyRuling(`${rule}.allowed_domains`, "host is not listed");
     }
   }
