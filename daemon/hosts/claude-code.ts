@@ -5,13 +5,15 @@ import { folderOf, prettyJson } from "./host-files.ts";
 import { gluedMcpCall } from "./mcp-names.ts";
 import * as op from "./operations.ts";
 import { claudeCodeShell, otherHookBefore } from "./shell/claude-code.ts";
+import { isTeammate } from "./teams.ts";
 
-const SUBAGENT_ID = /^a[0-9a-f]{16}$/;
+const SUBAGENT_ID = /^a(?:[\w-]+-)?[0-9a-f]{16}$/;
 
 const TOOLS: op.Tools = {
   Bash: (input) => op.shell(text(input, "command")),
   Monitor: monitors,
   Read: (input) => op.read(...file(input)),
+  LSP: (input) => op.read(...file(input, "filePath")),
   Glob: (input) => op.listPaths(paths(input, "path"), text(input, "pattern")),
   Grep: (input) => op.search(paths(input, "path"), { globs: globsOf(input), type: optionalText(input, "type") }),
   Write: (input) => op.write(file(input), optionalText(input, "content")),
@@ -32,11 +34,11 @@ const TOOLS: op.Tools = {
   Agent: (input, { tool }) => (input.isolation === "remote" ? undefined : op.internal(tool)),
   CronCreate: (input, { tool }) => (input.durable ? undefined : op.internal(tool)),
   ExitWorktree: (input, { tool }) => (input.discard_changes ? undefined : op.internal(tool)),
-  SendMessage: (input, { tool }) => (SUBAGENT_ID.test(text(input, "to")) ? op.internal(tool) : undefined),
+  SendMessage: (input, { tool, session }) => (isInSession(text(input, "to"), session) ? op.internal(tool) : undefined),
   ...op.internalTools(`Task Skill ScheduleWakeup ToolSearch TodoWrite TaskCreate TaskGet TaskList TaskUpdate TaskStop
     TaskOutput CronList CronDelete ListAgents ReportFindings AskUserQuestion EnterPlanMode ExitPlanMode StructuredOutput
     WaitForMcpServers McpTaskCheck DeferredToolPlaceholder ListMcpResourcesTool RefreshMcpTools ProposeGoal
-    PushNotification BashOutput KillShell`),
+    PushNotification ReadNotifications BashOutput KillShell`),
 };
 
 /** By tool, the arguments that a retry may change: they label the call, limit its time, or only address the model. */
@@ -53,6 +55,10 @@ const WAIVABLE_MODES = ["default", "acceptEdits", "auto", "bypassPermissions"];
 const spellingsOf = (path: string) => [...new Set([path, path.trim()])];
 const file = (input: Fields, key = "file_path") => spellingsOf(text(input, key));
 const paths = (input: Fields, ...keys: string[]) => keys.flatMap((key) => texts(input, key)).flatMap(spellingsOf);
+
+function isInSession(address: string, session: string | undefined): boolean {
+  return address === "main" || SUBAGENT_ID.test(address) || isTeammate(wiring.folder(process.env), session, address);
+}
 
 function monitors(input: Fields): ToolOperations {
   if (!input.ws) return op.shell(text(input, "command"));
@@ -92,16 +98,17 @@ const protocol: Protocol = {
     const tool = text(payload, "tool_name");
     const input = recordAt(payload, "tool_input");
     const start = env.CLAUDE_PROJECT_DIR || dir;
+    const session = optionalText(payload, "session_id");
     const mode = optionalText(payload, "permission_mode") ?? "default";
     const canAsk = env.CLAUDE_CODE_SESSION_ATTENDED !== "0" && mode !== "dontAsk";
     return {
-      ...(mcpCall(tool, input, payload) ?? op.describe(TOOLS, input, { host: "claude-code", tool, start })),
+      ...(mcpCall(tool, input, payload) ?? op.describe(TOOLS, input, { host: "claude-code", tool, start, session })),
       phase,
       tool,
       input: without(input, INCIDENTAL.get(tool)),
       start,
       cwd: optionalText(payload, "cwd"),
-      session: optionalText(payload, "session_id"),
+      session,
       callId: optionalText(payload, "tool_use_id"),
       background: input.run_in_background === true || tool === "Monitor",
       canAsk,

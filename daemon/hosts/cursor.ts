@@ -1,4 +1,5 @@
-// Built from Cursor's documentation: its agent needs an account, so it has not been run against this module.
+// Built from Cursor's documentation and the hook executor in @cursor/sdk 1.5.3. Its agent needs an account, so it has not
+// been run against this module.
 import { join } from "node:path";
 import { optionalText, parseRecord, phaseOf, recordAt, text, texts } from "./fields.ts";
 import type { Fields, Host, Protocol, ToolOperations, Wiring } from "./host.ts";
@@ -8,18 +9,24 @@ import * as op from "./operations.ts";
 const TOOLS: op.Tools = {
   Shell: (input) => op.shell(text(input, "command")),
   Read: (input) => op.read(fileOf(input)),
-  Grep: (input) =>
-    op.search([...texts(input, "file_path"), ...texts(input, "path")], {
-      globs: texts(input, "glob"),
-      type: optionalText(input, "type"),
-    }),
+  ReadLints: (input, { tool }) => (pathsOf(input).some(Boolean) ? op.read(...pathsOf(input)) : op.internal(tool)),
+  List: (input) => op.listPaths(pathsOf(input)),
+  Grep: (input) => op.search(pathsOf(input), { globs: texts(input, "glob"), type: optionalText(input, "type") }),
   Write: (input) =>
     "new_string" in input
       ? op.edit([fileOf(input)], optionalText(input, "new_string"), optionalText(input, "old_string"))
       : op.write([fileOf(input)], optionalText(input, "content") ?? optionalText(input, "contents")),
   Delete: (input) => ({ actionType: "fs.delete", operations: [{ op: "delete", path: fileOf(input) }] }),
+  Fetch: (input) => op.fetchUrls(text(input, "url")),
   WebFetch: (input) => op.fetchUrls(text(input, "url")),
-  ...op.internalTools("Task"),
+  FetchMcpResource: (input) =>
+    op.all(
+      op.mcpRead(text(input, "server"), text(input, "uri")),
+      op.write(texts(input, "download_path").filter(Boolean), undefined),
+    ),
+  // The hook gets only the length of what is typed, and a running program may take that for a command.
+  WriteShellStdin: (input, { tool }) => (input.chars_length === 0 ? op.internal(tool) : undefined),
+  ...op.internalTools("Task ListMcpResources"),
 };
 
 /** The tool that each narrower event is about. Its arguments are at the top of the payload. */
@@ -34,6 +41,7 @@ const AFTER = ["postToolUse", "postToolUseFailure"];
 const LATER = /^(post|after)[A-Z]/;
 
 const fileOf = (input: Fields) => optionalText(input, "file_path") || text(input, "path");
+const pathsOf = (input: Fields) => [...texts(input, "file_path"), ...texts(input, "path")];
 
 function mcpCall(payload: Fields, tool: string, start: string): ToolOperations & { input: Fields } {
   const given = payload.tool_input;
@@ -50,7 +58,9 @@ const protocol: Protocol = {
 
   read(payload, { env, dir, paired }) {
     const event = optionalText(payload, "hook_event_name") ?? "preToolUse";
-    const endsChange = AFTER.includes(event) && /^(Shell|Write|Delete)$/.test(String(payload.tool_name));
+    const endsChange =
+      AFTER.includes(event) &&
+      /^(Shell|Write|Delete|FetchMcpResource|WriteShellStdin)$/.test(String(payload.tool_name));
     if (LATER.test(event) && !endsChange) return undefined;
     // A user-level hook runs in ~/.cursor, which says nothing of the project.
     const start = env.CURSOR_PROJECT_DIR || texts(payload, "workspace_roots")[0] || dir;
@@ -79,11 +89,12 @@ const protocol: Protocol = {
     };
   },
 
-  // With failClosed, silence is a failure. `ask` is not enforced for every event.
+  // With failClosed, silence is a failure. `ask` is not enforced for every event. There is no place for a notice,
+  // because the model gets `user_message`, and with exit code 2 all that is printed.
   answer: (answer) =>
     "message" in answer
-      ? { permission: "deny", agent_message: answer.message, user_message: answer.notice ?? answer.message }
-      : { permission: "allow", ...(answer.notice && { user_message: answer.notice }) },
+      ? { permission: "deny", agent_message: answer.message, user_message: answer.message }
+      : { permission: "allow" },
 
   sample: (command, cwd) => ({
     conversation_id: "shiin-sample",

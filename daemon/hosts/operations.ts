@@ -12,6 +12,7 @@ export interface ToolContext {
   tool: string;
   /** Where the host was started. */
   start: string;
+  session?: string;
 }
 
 export function describe(tools: Tools, input: Fields, context: ToolContext): ToolOperations {

@@ -26,6 +26,13 @@ export function hostAbove(hookPid: number, name: string): { pid: number; options
   return undefined;
 }
 
+/** The process that ran a hook's line, past the shells between them. Throws where there is no /proc. */
+export function starterOf(hookPid: number): { pid: number; words: string[] } {
+  const pid = inspectProcess(hookPid)?.parent ?? 0;
+  const words = wordsOf(pid, "cmdline");
+  return SHELLS.test(basename(words[0] ?? "")) ? starterOf(pid) : { pid, words };
+}
+
 /** The values of an option that takes any number of them. */
 export function valuesOf(options: string[], name: RegExp): string[] {
   let isTaking = false;

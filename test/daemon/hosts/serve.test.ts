@@ -84,7 +84,7 @@ describe("a denial", () => {
       (why) => ({ hookSpecificOutput: claudeDenial(why), systemMessage: expect.stringContaining("./.env") }),
     ],
     ["codex", (why) => ({ hookSpecificOutput: claudeDenial(why) })],
-    ["cursor", (why) => ({ permission: "deny", agent_message: why, user_message: expect.stringContaining("./.env") })],
+    ["cursor", (why) => ({ permission: "deny", agent_message: why, user_message: why })],
     ["gemini", (reason) => ({ decision: "deny", reason, systemMessage: expect.stringContaining("./.env") })],
     ["copilot", (why) => ({ permissionDecision: "deny", permissionDecisionReason: why })],
   ])("has %s's shape, and tells only the person what and why", async (host, shape) => {

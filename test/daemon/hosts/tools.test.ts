@@ -1,5 +1,5 @@
 // What is particular to each host's tools. one-policy.test.ts has the tools that they all share.
-import { describe, expect, test } from "vitest";
+import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { hostNamed } from "../../../daemon/hosts/registry.ts";
 import { patchOf, payloadOf } from "../../support/hosts.ts";
 import { scratch } from "../../support/scratch.ts";
@@ -39,6 +39,10 @@ const CASES = {
     ["Agent", { isolation: "remote" }, ["tool x-claude-code.Agent"]],
     ["CronCreate", { durable: true }, ["tool x-claude-code.CronCreate"]],
     ["SendMessage", { to: "aed87312736098bfe" }, ["internal"]],
+    ["SendMessage", { to: "ahelper-aeec09f85be87819" }, ["internal"]],
+    ["SendMessage", { to: "main" }, ["internal"]],
+    ["LSP", { operation: "hover", filePath: ".env", line: 1, character: 1 }, ["read .env"]],
+    ["ReadNotifications", {}, ["internal"]],
     ["SendMessage", { to: "another-session" }, ["tool x-claude-code.SendMessage"]],
     ["Artifact", { file_path: "a", file_paths: [".env"] }, ["tool x-claude-code.Artifact", "read a", "read .env"]],
     ["mcp__a__b__c", {}, ["mcp-call a b__c", "mcp-call a__b c", "unknown"]],
@@ -51,6 +55,15 @@ const CASES = {
     ["write_stdin", { chars: "rm -r .\n" }, ["tool x-codex.write_stdin"]],
   ],
   cursor: [
+    ["List", { file_path: "src", ignore: [] }, ["list src"]],
+    ["ReadLints", { file_path: ".env" }, ["read .env"]],
+    ["ReadLints", { file_path: "" }, ["internal"]],
+    ["Fetch", { url: "https://docs.example/" }, ["fetch https://docs.example/"]],
+    ["ListMcpResources", { server: "docs" }, ["internal"]],
+    ["FetchMcpResource", { server: "docs", uri: "docs://a" }, ["mcp-read docs"]],
+    ["FetchMcpResource", { server: "docs", uri: "docs://a", download_path: ".env" }, ["mcp-read docs", "write .env"]],
+    ["WriteShellStdin", { shell_id: 1, chars_length: 0 }, ["internal"]],
+    ["WriteShellStdin", { shell_id: 1, chars_length: 1 }, ["tool x-cursor.WriteShellStdin"]],
     ["Write", { path: "a", contents: "b" }, ["write a"]],
     ["MCP:add", {}, ["tool x-cursor.mcp.add"]],
     [undefined, undefined, ["shell ls"], { hook_event_name: "beforeShellExecution", command: "ls" }],
@@ -150,6 +163,16 @@ describe("Codex's apply_patch in a shell line", () => {
     const { operations, preliminary } = inShell(command);
     expect([operations, preliminary]).toEqual([[{ op: "shell", command }], undefined]);
   });
+});
+
+test("Claude Code's message stays in the session only if it goes to a member of that session's team", () => {
+  const team = (leadSessionId, name) => JSON.stringify({ leadSessionId, members: [{ name, agentId: `${name}@t` }] });
+  const machine = scratch({ "teams/a/config.json": team("mine", "helper"), "teams/b/config.json": team("other", "b") });
+  vi.stubEnv("CLAUDE_CONFIG_DIR", machine.project);
+  onTestFinished(() => void vi.unstubAllEnvs());
+  const isInternal = (to) =>
+    read("claude-code", ["SendMessage", { to }, { session_id: "mine" }]).actionType === "agent.internal";
+  expect(["helper", "helper@t", "b", "helper [2]", "uds:/tmp/a"].filter(isInternal)).toEqual(["helper", "helper@t"]);
 });
 
 describe("Cursor", () => {
