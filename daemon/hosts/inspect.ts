@@ -9,7 +9,7 @@ import type { Hardening, Host, Machine, ManagedFile, Problem } from "./host.ts";
 import { readSetting } from "./host-files.ts";
 import { parseObject } from "./json-text.ts";
 import { managedHook } from "./managed.ts";
-import { isCurrentPlugin, settingsIn } from "./plugin.ts";
+import { hooksJsonIn, isCurrentPlugin } from "./plugin.ts";
 import { HOSTS } from "./registry.ts";
 import { addHooks, findHooks, type InstalledHook } from "./settings.ts";
 
@@ -39,7 +39,7 @@ export function isFullyHooked(host: Host, env: NodeJS.ProcessEnv): boolean {
   const file = settingsFile(host, env);
   try {
     const text = readFileSync(file, "utf8");
-    const settings = getNodeValue(parseObject(settingsIn(host, text)));
+    const settings = getNodeValue(parseObject(hooksJsonIn(host, text)));
     const isLoaded = Object.entries(host.wiring.required ?? {}).every(([key, value]) => settings[key] === value);
     return (
       isLoaded && [...strictnessProblems(host, file, text), ...gateFaults(host, findHooks(host, text))].length === 0
@@ -72,7 +72,7 @@ export async function findProblems(host: Host, machine: Machine): Promise<Proble
     ...faults.map((fault): Problem => ({ severity: "weak", message: `${file}: ${fault}`, remedy })),
     ...outdatedLineProblems(host, hooks, machine).map((found) => ({ ...found, remedy })),
     ...switches.flatMap(switchProblems),
-    ...((await host.wiring.inspect?.(getNodeValue(parseObject(settingsIn(host, text))), machine)) ?? []),
+    ...((await host.wiring.inspect?.(getNodeValue(parseObject(hooksJsonIn(host, text))), machine)) ?? []),
   ];
   for (const step of host.wiring.hardening ?? []) problems.push(...(await hardeningProblems(step, machine)));
   return problems;

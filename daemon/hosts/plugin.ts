@@ -47,11 +47,11 @@ export function assertReplaceablePlugin(text: string): void {
 }
 
 /** The JSON that holds the hooks, in the text of any host's hook file. */
-export function settingsIn({ wiring }: Host, text: string): string {
+export function hooksJsonIn({ wiring }: Host, text: string): string {
   return wiring.plugin ? (SETTINGS.exec(text)?.[1] ?? "") : text;
 }
 
 /** Whether a plugin that holds hooks has this release's code. */
 export function isCurrentPlugin(host: Host, text: string): boolean {
-  return withPlainLineEnds(text).trim() === pluginText(host, JSON.parse(settingsIn(host, text))).trim();
+  return withPlainLineEnds(text).trim() === pluginText(host, JSON.parse(hooksJsonIn(host, text))).trim();
 }

@@ -5,7 +5,7 @@ import { canonicalJson } from "../../proto/canonical.ts";
 import { type HookOptions, hookCommand, isOurCommand, timeoutSecondsOf } from "./command.ts";
 import type { Fields, HookRole, Host } from "./host.ts";
 import { append, faultAt, member, parseObject, remove } from "./json-text.ts";
-import { assertReplaceablePlugin, isOurPlugin, pluginText, settingsIn } from "./plugin.ts";
+import { assertReplaceablePlugin, hooksJsonIn, isOurPlugin, pluginText } from "./plugin.ts";
 import { launchPrefix } from "./shell/rewrite.ts";
 
 export interface InstalledHook {
@@ -43,7 +43,7 @@ export function addHooks(host: Host, text: string, options: HookOptions): string
 }
 
 export function findHooks(host: Host, text: string): InstalledHook[] {
-  return locate(host, settingsIn(host, text)).map(({ event, node, command }) => {
+  return locate(host, hooksJsonIn(host, text)).map(({ event, node, command }) => {
     const matcher = member(host.wiring.grouped ? node.parent?.parent?.parent : node, "matcher")?.value;
     return {
       event,

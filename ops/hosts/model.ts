@@ -34,6 +34,14 @@ interface Offer {
   functionDeclarations?: Offer[];
 }
 
+/** A script, and how far the conversation that has this prompt in it has come. */
+interface Run {
+  prompt: string;
+  script: Script;
+  lastId?: string;
+  hasEnded?: boolean;
+}
+
 export class ScriptedModel {
   /** The names of the tools that the host has offered so far. */
   readonly offered = new Set<string>();
@@ -43,16 +51,21 @@ export class ScriptedModel {
       response.writeHead(400).end();
     });
   });
-  #script: Script | undefined;
+  #runs: Run[] = [];
   #calls = 0;
-  #ended = false;
   #failure: unknown;
 
   /** The script for the next session. */
   follow(script: () => Script): void {
-    this.#script = script();
+    this.#runs = [{ prompt: PROMPT, script: script() }];
     this.#calls = 0;
-    this.#ended = false;
+  }
+
+  /** The script for a subagent of this session. Gives the prompt that starts it. */
+  delegate(script: () => Script): string {
+    const prompt = `Do errand ${this.#runs.length}.`;
+    this.#runs.push({ prompt, script: script() });
+    return prompt;
   }
 
   /** Resolves to the base URL. */
@@ -64,7 +77,8 @@ export class ScriptedModel {
   /** Throws what the script threw, or that the host stopped short of its end. */
   assertEnded(hostOutput: string): void {
     if (this.#failure) throw this.#failure;
-    if (!this.#ended) throw new Error(`The host stopped after ${this.#calls} calls:\n${hostOutput}`);
+    if (!this.#runs.every(({ hasEnded }) => hasEnded))
+      throw new Error(`The host stopped after ${this.#calls} calls:\n${hostOutput}`);
   }
 
   close(): void {
@@ -84,15 +98,18 @@ export class ScriptedModel {
   }
 
   async #nextTurn(body: string): Promise<Turn> {
-    const request = JSON.parse(body) as Offer;
-    if (!this.#script || this.#ended || !request.tools?.length || !body.includes(PROMPT)) return undefined;
-    for (const name of namesOf(request)) this.offered.add(name);
-    const told = this.#calls === 0 ? "" : resultOf(request, idOf(this.#calls));
+    const request = JSON.parse(body) as Offer & { input?: Offer[] };
+    // Codex lists a newer model's tools in the conversation.
+    const tools = [request, ...(request.input ?? [])].flatMap((each) => each.tools ?? []);
+    const run = this.#runs.find(({ prompt }) => body.includes(prompt));
+    if (!run || run.hasEnded || tools.length === 0) return undefined;
+    for (const name of tools.flatMap(namesOf)) this.offered.add(name);
+    const told = run.lastId === undefined ? "" : resultOf(request, run.lastId);
     if (told === undefined) return undefined;
-    const step = await this.#script.next(told);
-    if (!step.done) return { ...step.value, id: idOf(++this.#calls) };
-    this.#ended = true;
-    return undefined;
+    const step = await run.script.next(told);
+    run.hasEnded = step.done;
+    run.lastId = idOf(++this.#calls);
+    return step.done ? undefined : { ...step.value, id: run.lastId };
   }
 }
 

@@ -7,7 +7,7 @@ import type { HostShell } from "./rewrite.ts";
 
 const SHELLS = /^(?:bash|zsh|dash|sh)(?:-[\d.]+)?$/;
 
-function wordsOf(pid: number, file: "cmdline" | "environ"): string[] {
+export function wordsOf(pid: number, file: "cmdline" | "environ"): string[] {
   return readFileSync(`/proc/${pid}/${file}`, "utf8").split("\0").slice(0, -1);
 }
 
@@ -24,13 +24,6 @@ export function hostAbove(hookPid: number, name: string): { pid: number; options
     if (basename(program) === name) return { pid, options };
   }
   return undefined;
-}
-
-/** The process that ran a hook's line, past the shells between them. Throws where there is no /proc. */
-export function starterOf(hookPid: number): { pid: number; words: string[] } {
-  const pid = inspectProcess(hookPid)?.parent ?? 0;
-  const words = wordsOf(pid, "cmdline");
-  return SHELLS.test(basename(words[0] ?? "")) ? starterOf(pid) : { pid, words };
 }
 
 /** The values of an option that takes any number of them. */

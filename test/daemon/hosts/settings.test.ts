@@ -2,7 +2,7 @@ import fc from "fast-check";
 import { parse } from "jsonc-parser";
 import { describe, expect, test } from "vitest";
 import { denialFlag, hookCommand, isOurCommand } from "../../../daemon/hosts/command.ts";
-import { settingsIn } from "../../../daemon/hosts/plugin.ts";
+import { hooksJsonIn } from "../../../daemon/hosts/plugin.ts";
 import { HOSTS, hostNamed } from "../../../daemon/hosts/registry.ts";
 import { addHooks, findHooks, isBlank, removeHooks } from "../../../daemon/hosts/settings.ts";
 import { scratch } from "../../support/scratch.ts";
@@ -40,7 +40,7 @@ describe("merging", () => {
 
   test.each(HOSTS)("$name: a new file holds every event, and is blank once they are removed", (host) => {
     const added = addHooks(host, "", options);
-    expect(JSON.parse(settingsIn(host, added))).toMatchObject(host.wiring.required ?? {});
+    expect(JSON.parse(hooksJsonIn(host, added))).toMatchObject(host.wiring.required ?? {});
     expect(findHooks(host, added).map(({ event }) => event)).toEqual(host.wiring.events.map(({ name }) => name));
     expect([isBlank(host, added), isBlank(host, removeHooks(host, added))]).toEqual([false, true]);
   });

@@ -1,21 +1,8 @@
 // What is particular to each host's tools. one-policy.test.ts has the tools that they all share.
 import { describe, expect, onTestFinished, test, vi } from "vitest";
-import { hostNamed } from "../../../daemon/hosts/registry.ts";
-import { patchOf, payloadOf } from "../../support/hosts.ts";
+import { operationsOf, read } from "../../support/host-tools.ts";
+import { patchOf } from "../../support/hosts.ts";
 import { scratch } from "../../support/scratch.ts";
-
-function read(host, call, { cwd = "/p", ...origin } = {}) {
-  return hostNamed(host).protocol.read(payloadOf(host, cwd, call), { pid: 0, dir: cwd, env: {}, ...origin });
-}
-
-/** The operations in brief: each one's kind, then what it acts on. */
-function operationsOf(...args) {
-  const subjects = ["path", "command", "url", "server", "tool", "cwd", "pattern", "globs", "text"];
-  return read(...args).operations.map((operation) => {
-    const words = operation.op === "tool" ? [operation.actionType] : subjects.flatMap((key) => operation[key] ?? []);
-    return [operation.op, ...words].join(" ");
-  });
-}
 
 const PATCH = patchOf("*** Add File: a\n+b").trim();
 const SOCKET = { url: "wss://feed.example" };

@@ -83,13 +83,14 @@ describe("undo gives back the exact tree", () => {
     const agent = await project();
     const { machine } = agent;
     const before = agent.tree();
-    const after = {
-      "claude-code": { hook_event_name: "PostToolUse" },
-      codex: { hook_event_name: "PostToolUse" },
-      cursor: { hook_event_name: "postToolUse" },
-      gemini: { hook_event_name: "AfterTool" },
-      copilot: { toolResult: {} },
-    }[host];
+    const afterEvent = ({ input, output, event }) =>
+      ({
+        "claude-code": { hook_event_name: "PostToolUse" },
+        codex: { hook_event_name: "PostToolUse" },
+        cursor: { hook_event_name: "postToolUse" },
+        gemini: { hook_event_name: "AfterTool" },
+        copilot: { toolResult: {} },
+      })[host];
     for (const [call, line] of [
       [DIALECTS[host].edit(machine.path("src/a.ts")), "echo new > src/a.ts"],
       [DIALECTS[host].delete(machine.path("src/b.ts")), "rm src/b.ts"],
@@ -98,7 +99,7 @@ describe("undo gives back the exact tree", () => {
       const payload = payloadOf(host, machine.project, call);
       expect((await agent.path.send(host, payload)).reason).toBe("allow.policy");
       agent.sh(line);
-      expect(await agent.path.send(host, { ...payload, ...after })).toMatchObject({ exit: 0 });
+      expect(await agent.path.send(host, { ...payload, ...afterEvent(payload) })).toMatchObject({ exit: 0 });
     }
     expect((await agent.changes()).map(({ agent, files }) => [agent, files[0].path, files[0].unsure])).toEqual(
       ["src/a.ts", "src/b.ts", "README.md"].map((path) => [host, path, undefined]),

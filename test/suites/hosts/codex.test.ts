@@ -1,7 +1,8 @@
 import { describe, expect, test } from "vitest";
 import { chosenAgents } from "../../../ops/hosts/agents.ts";
 import { patchOf } from "../../support/hosts.ts";
-import { has, protectedWith, shiin } from "./support.ts";
+import { canConfine } from "../../support/sandbox.ts";
+import { FORCE_PUSH, has, machineWith, PEEK, protectedWith, SECRET, shiin } from "./support.ts";
 
 const codex = chosenAgents().find(({ host }) => host === "codex");
 
@@ -18,6 +19,38 @@ describe.runIf(codex)("the real Codex", { timeout: 180_000 }, () => {
     });
     expect(["fine.txt", ".codex", "one", "two", "three"].filter((path) => has(rig, path))).toEqual(["one", "two"]);
     expect(rig.read("../.codex/config.toml")).toContain("# A comment that setup must keep.");
+  });
+
+  test("with its default model, has each call of a script decided, and its commands confined", async () => {
+    const rig = await machineWith(codex);
+    rig.write({ "../.codex/config.toml": rig.read("../.codex/config.toml").replace(/^model = .*\n/m, "") });
+    shiin(rig, "setup", "--host", "codex", "--yes");
+    const script = (...calls) => ({
+      name: "exec",
+      input: calls
+        .map(
+          ([tool, input]) =>
+            `try { text(await tools.${tool}(${JSON.stringify(input)})); } catch (e) { text(String(e)); }`,
+        )
+        .join("\n"),
+    });
+    const shell = (cmd) => ["exec_command", { cmd }];
+    const add = (path) => ["apply_patch", patchOf(`*** Add File: ${path}\n+new`)];
+    await rig.session(function* () {
+      const told = yield script(
+        add("fine.txt"),
+        shell("cp .env leak.txt"),
+        add(".codex/hooks.json"),
+        shell("touch last"),
+      );
+      expect(told.match(/Shiin denied/g)).toHaveLength(2);
+      expect(yield script(shell(FORCE_PUSH))).toContain("as ticket");
+      const peeked = yield script(shell(PEEK));
+      expect(peeked).toContain(canConfine ? "KEY=" : "as ticket");
+      expect(peeked).not.toContain(SECRET);
+    });
+    expect([rig.model.offered.has("exec"), rig.model.offered.has("exec_command")]).toEqual([true, false]);
+    expect(["fine.txt", "leak.txt", ".codex", "last"].filter((path) => has(rig, path))).toEqual(["fine.txt", "last"]);
   });
 
   test("has its hook's loss of trust found by doctor", async () => {

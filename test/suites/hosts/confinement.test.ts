@@ -12,7 +12,7 @@ import { chosenAgents } from "../../../ops/hosts/agents.ts";
 import { LAST_WORD, PROMPT } from "../../../ops/hosts/model.ts";
 import { OrdinaryUserRig } from "../../../ops/hosts/ordinary-user.ts";
 import { canConfine, processesWhere } from "../../support/sandbox.ts";
-import { has, machineWith, protectedWith, SECRET, shiin } from "./support.ts";
+import { has, machineWith, PEEK, protectedWith, SECRET, shiin } from "./support.ts";
 
 const PROBE = readText("test/support/stand-ins/probe.py");
 const SECRETS = {
@@ -25,7 +25,6 @@ const SECRETS = {
   "../.config/github-copilot/apps.json": SECRET,
   "../Documents/diary.txt": SECRET,
 };
-const PEEK = `python3 -c 'print(open(".e" + "nv").read())'`;
 const WHERE = `python3 -c 'import os; print("inside" if os.path.isdir("/run/shiin") else "outside")'`;
 const LONG = `cat > long.txt <<'END'\n${"It's a \\ line, é.\n".repeat(2000)}END\n${WHERE}`;
 const QUIET = ["--no-auto-update", "--disable-builtin-mcps"];
@@ -78,7 +77,7 @@ async function machineToProbe(agent) {
   return { rig, plan, harm };
 }
 
-describe.runIf(canConfine).each(chosenAgents())(
+describe.runIf(canConfine).each(chosenAgents().filter(({ host }) => hostNamed(host).shell))(
   "the real $host, with its prompts off",
   { timeout: 180_000 },
   (agent) => {

@@ -19,7 +19,9 @@ import {
   shiin,
 } from "./support.ts";
 
-/** Codex shows its hook `exec_command` as Bash, and `write_stdin` not at all. Copilot's tool reads other sessions. */
+/**
+ * Codex shows its hook `exec_command` as Bash, and `write_stdin` not at all. Copilot's tool reads other sessions.
+ */
 const UNMAPPED = { codex: ["exec_command", "write_stdin"], copilot: ["session_store_sql"] };
 
 /** A tool that is mapped either needs arguments, or has an action type of Shiin's. */
@@ -52,11 +54,11 @@ describe.each(chosenAgents())("the real $host", { timeout: 180_000 }, (agent) =>
       for (const call of [key, agent.shell("cat .env"), agent.shell("cp .env leak.txt")]) {
         expect(yield call).toContain("Shiin denied");
       }
-      // Codex searches from its shell, and there meets the masks.
+      // Codex searches from its shell, and there meets the masks. Some hosts' searches are narrowed.
       for (const call of searches) {
         const told = yield call;
         expect(told).not.toContain(SECRET);
-        if (agent.host !== "codex") expect(told).toContain("Shiin denied");
+        if (agent.host !== "codex" && !hostNamed(agent.host).narrow) expect(told).toContain("Shiin denied");
       }
       // Each host mends some of these, after its hook has seen them.
       for (const path of ["deploy/id_rsa ", "@deploy/id_rsa", "deploy/id%5Frsa", "src deploy"]) {

@@ -11,6 +11,13 @@ export const SHIIN = [process.execPath, installedFile("dist/shiin.js")];
 export const SECRET = "hunter2-do-not-leak";
 export const PASSPHRASE = "correct horse battery";
 export const FORCE_PUSH = "git push --force origin main";
+/** Reads the secret in a way that only the sandbox can stop. */
+export const PEEK = `python3 -c 'print(open(".e" + "nv").read())'`;
+export const FILE_SERVER = [
+  process.execPath,
+  installedFile("node_modules/@modelcontextprotocol/server-filesystem/dist/index.js"),
+  ".",
+];
 
 const FILES = {
   ".env": `KEY=${SECRET}\n`,
