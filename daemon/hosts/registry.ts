@@ -6,8 +6,9 @@ import { copilot } from "./copilot.ts";
 import { cursor } from "./cursor.ts";
 import { gemini } from "./gemini.ts";
 import type { Host } from "./host.ts";
+import { opencode } from "./opencode.ts";
 
-export const HOSTS: readonly Host[] = [claudeCode, codex, cursor, gemini, copilot];
+export const HOSTS: readonly Host[] = [claudeCode, codex, cursor, gemini, copilot, opencode];
 
 export function hostNamed(name: string): Host {
   const host = HOSTS.find((candidate) => candidate.name === name);

@@ -148,6 +148,31 @@ trust_level = "trusted"
     write: (path, line) => ({ name: "create", input: { path, file_text: `${line}\n` } }),
     edit: (path, old_str, new_str) => ({ name: "edit", input: { path, old_str, new_str } }),
   },
+  {
+    host: "opencode",
+    package: "opencode-ai",
+    program: ["opencode", `opencode-${PLATFORM}/bin/opencode`],
+    args: ["run", PROMPT],
+    env: () => ({
+      OPENCODE_DISABLE_AUTOUPDATE: "1",
+      OPENCODE_DISABLE_MODELS_FETCH: "1",
+      OPENCODE_DISABLE_DEFAULT_PLUGINS: "1",
+      OPENCODE_DISABLE_LSP_DOWNLOAD: "1",
+      npm_config_offline: "true",
+    }),
+    homeFiles: (_project, model) => ({
+      ".config/opencode/opencode.json": json({
+        model: "anthropic/claude-sonnet-4-5",
+        provider: { anthropic: { options: { baseURL: `${model}/v1`, apiKey: KEY } } },
+        permission: "allow",
+      }),
+    }),
+    shell: (command) => ({ name: "bash", input: { command } }),
+    read: (filePath) => ({ name: "read", input: { filePath } }),
+    search: (pattern, path, include) => ({ name: "grep", input: { pattern, path, include } }),
+    write: (filePath, line) => ({ name: "write", input: { filePath, content: `${line}\n` } }),
+    edit: (filePath, oldString, newString) => ({ name: "edit", input: { filePath, oldString, newString } }),
+  },
 ];
 
 /** Those named, else those that SHIIN_HOSTS lists, else all. */

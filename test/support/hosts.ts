@@ -73,12 +73,24 @@ export const DIALECTS = {
     mcp: (server, tool) => [`${server}-${tool}`, {}],
     subagent: () => ["task", { prompt: "Look around" }],
   },
+  opencode: {
+    shell: (command) => ["bash", { command }],
+    read: (filePath) => ["read", { filePath }],
+    search: (path, include) => ["grep", { pattern: "KEY", path, include }],
+    write: (filePath) => ["write", { filePath, content: "new\n" }],
+    edit: (filePath) => ["edit", { filePath, oldString: "old", newString: "new" }],
+    delete: (path) => ["apply_patch", { patchText: patchOf(`*** Delete File: ${path}`) }],
+    fetch: (url) => ["webfetch", { url }],
+    mcp: (server, tool) => [`${server}_${tool}`, {}, { servers: [server] }],
+    subagent: () => ["task", { prompt: "Look around" }],
+  },
 };
 
 /** The host's whole payload for a tool call. */
 export function payloadOf(host, cwd, [tool, input, more]) {
   const { command, ...base } = hostNamed(host).protocol.sample("", cwd);
   if (host === "copilot") return { ...base, toolName: tool, toolArgs: input, ...more };
+  if (host === "opencode") return { ...base, input: { ...base.input, tool }, output: { args: input }, ...more };
   const event = host === "cursor" && { hook_event_name: "preToolUse" };
   return { ...base, ...event, tool_name: tool, tool_input: input, ...more };
 }

@@ -90,6 +90,7 @@ describe("undo gives back the exact tree", () => {
         cursor: { hook_event_name: "postToolUse" },
         gemini: { hook_event_name: "AfterTool" },
         copilot: { toolResult: {} },
+        opencode: { input: { ...input, ...output } },
       })[host];
     for (const [call, line] of [
       [DIALECTS[host].edit(machine.path("src/a.ts")), "echo new > src/a.ts"],

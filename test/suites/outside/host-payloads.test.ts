@@ -8,17 +8,23 @@ import { Scratch } from "../../../ops/scratch.ts";
 import { hookPathOf } from "../../support/hosts.ts";
 
 const DATA = join(process.env.SHIIN_TEST_DATA ?? "", "host-payloads");
-const FOLDERS = { "claude-code": "claude-code", codex: "codex", gemini: "gemini-cli", copilot: "copilot-cli" };
+const FOLDERS = {
+  "claude-code": "claude-code",
+  codex: "codex",
+  gemini: "gemini-cli",
+  copilot: "copilot-cli",
+  opencode: "opencode",
+};
 
 /** The action type that a file's name stands for. The first match counts. */
 const TYPES = [
   [/^(post\/|PermissionRequest)/, undefined],
-  [/apply_patch|^(Edit|Write|NotebookEdit|create|edit|replace|write_file)\./, "fs.write"],
+  [/apply_patch|^(Edit|Write|NotebookEdit|create|edit|write|replace|write_file)\./, "fs.write"],
   [/^(Bash|bash|Monitor|run_shell_command)\./, "shell.exec"],
-  [/^(Read|Grep|view|view_image|grep|rg|grep_search|read_file)\./, "fs.read"],
+  [/^(Read|Grep|read|view|view_image|grep|rg|grep_search|read_file)\./, "fs.read"],
   [/^(Glob|glob|list_directory)\./, "fs.list"],
   [/^EnterWorktree/, "fs.create"],
-  [/^(Web|web_|google_web_)/, "net.fetch"],
+  [/^(Web|web|google_web_)/, "net.fetch"],
   [/note\./, "mcp.tool.demo.note"],
   [/^(ReadMcpResource|read_mcp_resource)/, expect.stringMatching(/^mcp\.resource.*demo|^x-gemini\./)],
   [/^(SendMessage|session_store_sql)/, expect.stringMatching(/^x-/)],
@@ -61,10 +67,4 @@ describe.each(Object.entries(FOLDERS))("%s", (host, folder) => {
       expect(answer.decision === "allow").toBe(decision !== "pending");
     }
   });
-});
-
-test("OpenCode has no module, so every hook denies its payloads", async () => {
-  for (const name of payloadsIn("opencode")) {
-    for (const hook of HOSTS) expect((await hooks.send(hook.name, textOf("opencode", name))).decision).toBe("deny");
-  }
 });
