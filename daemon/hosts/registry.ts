@@ -7,8 +7,9 @@ import { cursor } from "./cursor.ts";
 import { gemini } from "./gemini.ts";
 import type { Host } from "./host.ts";
 import { opencode } from "./opencode.ts";
+import { pi } from "./pi.ts";
 
-export const HOSTS: readonly Host[] = [claudeCode, codex, cursor, gemini, copilot, opencode];
+export const HOSTS: readonly Host[] = [claudeCode, codex, cursor, gemini, copilot, opencode, pi];
 
 export function hostNamed(name: string): Host {
   const host = HOSTS.find((candidate) => candidate.name === name);

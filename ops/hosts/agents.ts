@@ -173,6 +173,29 @@ trust_level = "trusted"
     write: (filePath, line) => ({ name: "write", input: { filePath, content: `${line}\n` } }),
     edit: (filePath, oldString, newString) => ({ name: "edit", input: { filePath, oldString, newString } }),
   },
+  {
+    host: "pi",
+    package: "@earendil-works/pi-coding-agent",
+    program: ["pi", "@earendil-works/pi-coding-agent/dist/bundle/cli.js"],
+    needsNewerNode: true,
+    args: ["--print", PROMPT],
+    env: () => ({ PI_OFFLINE: "1" }),
+    homeFiles: (_project, baseUrl) => ({
+      ".pi/agent/models.json": json({
+        providers: { scripted: { baseUrl, api: "anthropic-messages", apiKey: KEY, models: [{ id: "scripted" }] } },
+      }),
+      ".pi/agent/settings.json": json({
+        defaultProvider: "scripted",
+        defaultModel: "scripted",
+        defaultTools: ["+grep", "+find", "+ls", "+codemode", "+tool_search"],
+      }),
+    }),
+    shell: (command) => ({ name: "bash", input: { command } }),
+    read: (path) => ({ name: "read", input: { path } }),
+    search: (pattern, path, glob) => ({ name: "grep", input: { pattern, path, glob } }),
+    write: (path, line) => ({ name: "write", input: { path, content: `${line}\n` } }),
+    edit: (path, oldText, newText) => ({ name: "edit", input: { path, edits: [{ oldText, newText }] } }),
+  },
 ];
 
 /** Those named, else those that SHIIN_HOSTS lists, else all. */

@@ -84,6 +84,17 @@ export const DIALECTS = {
     mcp: (server, tool) => [`${server}_${tool}`, {}, { servers: [server] }],
     subagent: () => ["task", { prompt: "Look around" }],
   },
+  pi: {
+    shell: (command) => ["bash", { command }],
+    read: (path) => ["read", { path }],
+    search: (path, glob) => ["grep", { pattern: "KEY", path, glob }],
+    write: (path) => ["write", { path, content: "new\n" }],
+    edit: (path) => ["edit", { path, edits: [{ oldText: "old", newText: "new" }] }],
+    delete: (path) => ["bash", { command: `rm ${path}` }],
+    fetch: (url) => ["bash", { command: `curl ${url}` }],
+    mcp: (server, tool) => [`mcp__${server}__${tool}`, {}],
+    subagent: () => ["codemode", { code: "return 1" }],
+  },
 };
 
 /** The host's whole payload for a tool call. */
@@ -91,6 +102,7 @@ export function payloadOf(host, cwd, [tool, input, more]) {
   const { command, ...base } = hostNamed(host).protocol.sample("", cwd);
   if (host === "copilot") return { ...base, toolName: tool, toolArgs: input, ...more };
   if (host === "opencode") return { ...base, input: { ...base.input, tool }, output: { args: input }, ...more };
+  if (host === "pi") return { ...base, event: { ...base.event, toolName: tool, input }, ...more };
   const event = host === "cursor" && { hook_event_name: "preToolUse" };
   return { ...base, ...event, tool_name: tool, tool_input: input, ...more };
 }

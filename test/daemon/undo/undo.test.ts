@@ -91,6 +91,7 @@ describe("undo gives back the exact tree", () => {
         gemini: { hook_event_name: "AfterTool" },
         copilot: { toolResult: {} },
         opencode: { input: { ...input, ...output } },
+        pi: { event: { ...event, type: "tool_result" } },
       })[host];
     for (const [call, line] of [
       [DIALECTS[host].edit(machine.path("src/a.ts")), "echo new > src/a.ts"],
