@@ -8,8 +8,9 @@ import { gemini } from "./gemini.ts";
 import type { Host } from "./host.ts";
 import { opencode } from "./opencode.ts";
 import { pi } from "./pi.ts";
+import { qwen } from "./qwen.ts";
 
-export const HOSTS: readonly Host[] = [claudeCode, codex, cursor, gemini, copilot, opencode, pi];
+export const HOSTS: readonly Host[] = [claudeCode, codex, cursor, gemini, copilot, opencode, pi, qwen];
 
 export function hostNamed(name: string): Host {
   const host = HOSTS.find((candidate) => candidate.name === name);

@@ -196,6 +196,32 @@ trust_level = "trusted"
     write: (path, line) => ({ name: "write", input: { path, content: `${line}\n` } }),
     edit: (path, oldText, newText) => ({ name: "edit", input: { path, edits: [{ oldText, newText }] } }),
   },
+  {
+    host: "qwen",
+    package: "@qwen-code/qwen-code",
+    program: ["qwen", "@qwen-code/qwen-code/cli-entry.js"],
+    needsNewerNode: true,
+    args: ["--approval-mode", "yolo", "--prompt", PROMPT],
+    env: (model) => ({
+      ANTHROPIC_BASE_URL: model,
+      ANTHROPIC_API_KEY: KEY,
+      ANTHROPIC_MODEL: "claude-sonnet-4-5",
+      QWEN_CODE_NO_RELAUNCH: "true",
+    }),
+    homeFiles: () => ({
+      ".qwen/settings.json": json({
+        general: { enableAutoUpdate: false },
+        privacy: { usageStatisticsEnabled: false },
+        security: { auth: { selectedType: "anthropic" } },
+        memory: { enableManagedAutoMemory: false },
+      }),
+    }),
+    shell: (command) => ({ name: "run_shell_command", input: { command } }),
+    read: (file_path) => ({ name: "read_file", input: { file_path } }),
+    search: (pattern, path, glob) => ({ name: "grep_search", input: { pattern, path, glob } }),
+    write: (file_path, line) => ({ name: "write_file", input: { file_path, content: `${line}\n` } }),
+    edit: (file_path, old_string, new_string) => ({ name: "edit", input: { file_path, old_string, new_string } }),
+  },
 ];
 
 /** Those named, else those that SHIIN_HOSTS lists, else all. */

@@ -95,6 +95,17 @@ export const DIALECTS = {
     mcp: (server, tool) => [`mcp__${server}__${tool}`, {}],
     subagent: () => ["codemode", { code: "return 1" }],
   },
+  qwen: {
+    shell: (command) => ["run_shell_command", { command }],
+    read: (file_path) => ["read_file", { file_path }],
+    search: (path, glob) => ["grep_search", { pattern: "KEY", path, glob }],
+    write: (file_path) => ["write_file", { file_path, content: "new\n" }],
+    edit: (file_path) => ["edit", { file_path, old_string: "old", new_string: "new" }],
+    delete: (path) => ["run_shell_command", { command: `rm ${path}` }],
+    fetch: (url) => ["web_fetch", { url, prompt: "Summarise it" }],
+    mcp: (server, tool) => [`mcp__${server}__${tool}`, {}],
+    subagent: () => ["agent", { prompt: "Look around" }],
+  },
 };
 
 /** The host's whole payload for a tool call. */

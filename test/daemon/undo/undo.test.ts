@@ -92,6 +92,7 @@ describe("undo gives back the exact tree", () => {
         copilot: { toolResult: {} },
         opencode: { input: { ...input, ...output } },
         pi: { event: { ...event, type: "tool_result" } },
+        qwen: { hook_event_name: "PostToolUse" },
       })[host];
     for (const [call, line] of [
       [DIALECTS[host].edit(machine.path("src/a.ts")), "echo new > src/a.ts"],

@@ -20,9 +20,10 @@ import {
 } from "./support.ts";
 
 /**
- * Codex shows its hook `exec_command` as Bash, and `write_stdin` not at all. Copilot's tool reads other sessions.
+ * Codex shows its hook `exec_command` as Bash, and `write_stdin` not at all. Copilot's tool reads other sessions. Qwen Code
+ * shows the tool that `tool_call` names.
  */
-const UNMAPPED = { codex: ["exec_command", "write_stdin"], copilot: ["session_store_sql"] };
+const UNMAPPED = { codex: ["exec_command", "write_stdin"], copilot: ["session_store_sql"], qwen: ["tool_call"] };
 
 /** A tool that is mapped either needs arguments, or has an action type of Shiin's. */
 function isMapped(host, tool) {
