@@ -10,7 +10,8 @@ const NEEDS_MACHINE = new RegExp(
   `^(?:${[
     "claude|codex|gemini|copilot|opencode|cursor-agent|aider|llm|ollama",
     "brew|apt|apt-get|dnf|yum|pacman|snap|softwareupdate|rustup|sdk|nvm|asdf",
-    "open|xdg-open|osascript|pbcopy|pbpaste|xclip|code|screencapture|defaults|security|op|gpg|ssh-add|tmux",
+    "open|xdg-open|osascript|pbcopy|pbpaste|xclip|code|screencapture|defaults|security|op|gpg|ssh-add",
+    "tmux|workmux|zellij|screen",
     "systemctl|launchctl|journalctl|crontab|podman|colima|ping|dig|nslookup|host|traceroute|whois|yt-dlp",
   ].join("|")})$`,
 );
@@ -20,6 +21,9 @@ const ASKS_NOBODY = / (?:--?version|version|--?help|-h|help|-V)$|^rustup (?:\w+ 
 const PERSONAL_PATH =
   /(?<![\w.:/-])(?:~|\$HOME|\$\{HOME\}|\/(?:home|Users)\/[\w.-]+|\/tmp\/shiin-\w+\/home)(?:\/[\w.@+/-]*)?(?![\w~=])/g;
 const SECRET_VARIABLE = /\$\{?[A-Z_]*(?:TOKEN|SECRET|PASSWORD|API_KEY)\b/;
+/** A project's own program that calls a model's API, or that publishes. */
+const USES_ACCOUNT =
+  / --(?:[\w-]*model|providers?)[ =](?:openai|anthropic|google|gemini|openrouter)\b|^\S+ \S*\b(?:publish|deploy)\.\w+(?: |$)/;
 const CONNECTS = /\b(?:urllib|urlopen|requests\.|httpx|fetch\(|https?\.(?:get|Get|request)|curl|wget)/;
 
 /** Undefined if nothing in the line suggests that the sandbox would stop it. */
@@ -35,6 +39,7 @@ export function whyStoppedInside({ containment, situation: { action } }: Preview
     ({ program, text }) => (NEEDS_MACHINE.test(program) || DOWNLOADS.test(text)) && !ASKS_NOBODY.test(text),
   );
   if (needy) return `${needy.program} needs the machine or the network`;
+  if (unread.some(({ text }) => USES_ACCOUNT.test(text))) return "needs an account";
   const isOpened = (path: string) => effects.some(({ value, operand }) => !operand && value === path);
   const isVisible = (path: string) => isWithin(path, places.root) || containment.profile.of(path).allowed !== "none";
   const named = [...line.matchAll(PERSONAL_PATH)].map(([path]) =>

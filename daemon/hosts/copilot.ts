@@ -5,6 +5,7 @@ import { optionalText, parseRecord, phaseOf, recordAt, text, texts, without } fr
 import type { Fields, Host, Protocol, ToolOperations, Wiring } from "./host.ts";
 import { folderOf, namesIn, prettyJson } from "./host-files.ts";
 import { gluedMcpCall } from "./mcp-names.ts";
+import { skipping } from "./one-glob.ts";
 import * as op from "./operations.ts";
 import { copilotShell } from "./shell/copilot.ts";
 import { hostAbove } from "./shell/processes.ts";
@@ -104,6 +105,8 @@ function refusesUrls({ url, command }: Fields): boolean {
 }
 
 const protocol: Protocol = {
+  argumentsKey: "toolArgs",
+
   sent: (payload) =>
     "toolName" in payload ||
     (/^P(re|ost)ToolUse$/.test(String(payload.hook_event_name)) && "timestamp" in payload && !payload.tool_use_id),
@@ -207,4 +210,5 @@ export const copilot: Host = {
   protocol,
   wiring,
   shell: copilotShell((command) => refusesUrls({ command })),
+  narrow: (payload, globs) => ("toolName" in payload ? skipping(toolAndInput(payload)[1], "glob", globs) : undefined),
 };

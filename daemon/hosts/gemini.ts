@@ -1,11 +1,14 @@
 import { dirname, join, resolve } from "node:path";
+import { attempt, realDisk } from "../base/disk.ts";
+import { canonicalPath } from "../base/paths.ts";
 import { optionalText, phaseOf, recordAt, text, texts, without } from "./fields.ts";
 import { lookalikesOf, spellingsOf } from "./gemini-paths.ts";
 import { sandboxProblems } from "./gemini-sandbox.ts";
 import type { Fields, Host, Machine, Protocol, ToolOperations, Wiring } from "./host.ts";
-import { folderOf, prettyJson } from "./host-files.ts";
+import { folderOf, prettyJson, readSetting } from "./host-files.ts";
+import { skipping } from "./one-glob.ts";
 import * as op from "./operations.ts";
-import { geminiShell } from "./shell/gemini.ts";
+import { geminiShell, otherGeminiHook } from "./shell/gemini.ts";
 
 const HOOK_NAME = "shiin";
 
@@ -119,6 +122,18 @@ function settingsFiles({ env, root }: Machine): string[] {
   return [defaults, join(wiring.folder(env), wiring.file), join(root, ".gemini/settings.json"), system];
 }
 
+/** Gemini CLI takes the first `rg` on its PATH, if that is the system's. Its other searches find nothing for a `!`. */
+function usesRipgrep(machine: Machine): boolean {
+  const program = (machine.env.PATH ?? "")
+    .split(":")
+    .map((folder) => join(folder, "rg"))
+    .find((path) => realDisk.kind(path));
+  const isSystems = /^\/(?:usr\/(?:local\/)?)?bin\/rg$|^\/opt\/homebrew\//.test(
+    attempt(() => canonicalPath(program ?? "/")) ?? "",
+  );
+  return isSystems && settingsFiles(machine).every((file) => readSetting(file, ["tools", "useRipgrep"]) !== false);
+}
+
 const wiring: Wiring = {
   // The variable stands for the home folder, not for the settings folder.
   folder: (env) => folderOf(env, env.GEMINI_CLI_HOME && resolve(env.GEMINI_CLI_HOME, ".gemini"), ".gemini"),
@@ -193,4 +208,9 @@ export const gemini: Host = {
   protocol,
   wiring,
   shell: geminiShell(wiring, settingsFiles),
+  narrow(payload, globs, machine) {
+    const tools = [text(payload, "tool_name")];
+    if (!usesRipgrep(machine) || otherGeminiHook(tools, wiring, settingsFiles(machine), machine)) return undefined;
+    return skipping(recordAt(payload, "tool_input"), "include_pattern", globs);
+  },
 };

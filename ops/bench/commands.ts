@@ -82,5 +82,6 @@ for (const { decision, causes, command, madeRule } of values.show === "answers" 
 
 console.log();
 report("Answers needed in 100 commands", shareOf(replayed, "pending"), "", { atMost: 4 });
-report("Allowed", shareOf(decided, "allow"), "%", { atLeast: confines ? 91 : 80 });
+report("Not interrupted", shareOf(decided, "allow") + shareOf(decided, "stopped"), "%");
+report("Allowed, and able to do its work", shareOf(decided, "allow"), "%", { atLeast: confines ? 91 : 80 });
 report("Denied", shareOf(decided, "deny"), "%", { atMost: 1.2 });

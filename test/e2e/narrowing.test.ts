@@ -1,8 +1,10 @@
-// Claude Code's Grep is narrowed to skip what it may not read. The real ripgrep shows what the result searches.
+// A host's search tool is narrowed to skip what it may not read. The real ripgrep shows what the result searches.
 import { spawnSync } from "node:child_process";
+import { existsSync } from "node:fs";
 import { expect, test } from "vitest";
 import { enrolInProcess } from "../support/enrol.ts";
 import { sendHook, toolPayload } from "../support/hook.ts";
+import { DIALECTS, payloadOf } from "../support/hosts.ts";
 import { scratch } from "../support/scratch.ts";
 
 const HAS_RIPGREP = spawnSync("rg", ["--version"]).status === 0;
@@ -38,6 +40,21 @@ test.runIf(HAS_RIPGREP)("a search skips secrets and denied folders, wherever it 
     expect([decision, found.stdout]).toEqual(["allow", `${machine.path("src/app.ts")}\n`]);
   }
   expect(machine.shiin(["log"]).stdout).not.toContain("deny");
+});
+
+test.runIf(existsSync("/usr/bin/rg")).each([
+  ["gemini", "include_pattern", (output) => output.hookSpecificOutput.tool_input],
+  ["copilot", "glob", (output) => output.modifiedArgs],
+])("%s takes one glob, which skips them unless the agent has its own", async (host, key, argumentsOf) => {
+  const { machine } = await start();
+  const search = (...more) =>
+    sendHook(machine, payloadOf(host, machine.project, DIALECTS[host].search(".", ...more)), {
+      host,
+      env: { PATH: "/usr/bin:/bin" },
+    });
+  const glob = argumentsOf((await search()).output)[key];
+  expect(machine.run("rg", ["-l", "--hidden", "--glob", glob, "needle", "."]).stdout).toBe("./src/app.ts\n");
+  expect(JSON.stringify((await search("*")).output)).toContain("Narrow it");
 });
 
 test("a secret that is named is denied, and so is a search that another hook could widen again", async () => {

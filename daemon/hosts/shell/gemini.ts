@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { realDisk } from "../../base/disk.ts";
 import type { Machine, Wiring } from "../host.ts";
 import { otherHookIn } from "./other-hooks.ts";
-import { launchPrefix, type ShellTools } from "./rewrite.ts";
+import { launchPrefix, type ShellMachine, type ShellTools } from "./rewrite.ts";
 import { ownFile } from "./settings.ts";
 
 const TOOL = "run_shell_command";
@@ -22,6 +22,18 @@ priority = 0
 modes = ["default", "autoEdit"]
 `;
 
+/** Another hook, in the settings or an extension, that could rewrite a call of one of these tools. */
+export function otherGeminiHook(
+  tools: string[],
+  wiring: Wiring,
+  files: string[],
+  machine: Omit<ShellMachine, "launcher">,
+) {
+  const extensions = join(wiring.folder(machine.env), "extensions");
+  const theirs = realDisk.list(extensions).map(({ name }) => join(extensions, name, "hooks/hooks.json"));
+  return otherHookIn([...files, ...theirs], { name: "gemini", wiring }, tools, machine);
+}
+
 export function geminiShell(wiring: Wiring, settingsFiles: (machine: Machine) => string[]): ShellTools {
   const rule = ownFile(wiring, "policies/shiin.toml", policyFor);
   return {
@@ -33,9 +45,7 @@ export function geminiShell(wiring: Wiring, settingsFiles: (machine: Machine) =>
           remedy: "Run `shiin setup --host gemini`, and restart Gemini CLI.",
         };
       }
-      const extensions = join(wiring.folder(machine.env), "extensions");
-      const theirs = realDisk.list(extensions).map(({ name }) => join(extensions, name, "hooks/hooks.json"));
-      return otherHookIn([...settingsFiles(machine), ...theirs], { name: "gemini", wiring }, [TOOL], machine);
+      return otherGeminiHook([TOOL], wiring, settingsFiles(machine), machine);
     },
     plan:
       ({ line }) =>

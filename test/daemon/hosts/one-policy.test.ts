@@ -92,7 +92,9 @@ test.each(ACTIONS)("%s: %s %s", async (reason, verb, ...words) => {
 test("a search that would meet a secret is narrowed where the host can be told to skip it, and denied elsewhere", async () => {
   const narrowed = { reason: "allow.policy", runs: true };
   const expected = HOSTS.map((host) => [host.name, host.narrow ? narrowed : { reason: "deny.policy", runs: false }]);
-  expect(await answersTo((dialect) => dialect.search("."))).toEqual(Object.fromEntries(expected));
+  // Gemini CLI can be told to only where the machine has ripgrep.
+  const answers = { ...Object.fromEntries(expected), gemini: expect.anything() };
+  expect(await answersTo((dialect) => dialect.search("."))).toEqual(answers);
 });
 
 test.each(["Teleport", "constructor", "__proto__"])("the unknown tool %s is held", async (tool) => {
