@@ -1,4 +1,5 @@
 import type { Programs } from "../program.ts";
+import { APPLE } from "./tools/apple.ts";
 import { CLOUD } from "./tools/cloud.ts";
 import { CONTAINERS } from "./tools/containers.ts";
 import { DATABASES } from "./tools/databases.ts";
@@ -31,6 +32,7 @@ export const TOOLS: Programs = {
   ...RUST,
   ...JVM,
   ...RUBY,
+  ...APPLE,
   ...WEB,
   ...REMOTE,
   ...DATABASES,

@@ -183,7 +183,7 @@ export const FILE_PROGRAMS: Programs = {
   df: lister({ flags: "-h|--human-readable -aHiklmPT", optional: "--output" }),
   stat: {
     kind: "plain",
-    options: { flags: "-L|--dereference -t -x -f", values: "-c|--format --printf" },
+    options: { flags: "-L|--dereference -t -x -l -r -s -F -n -q", optional: "-f", values: "-c|--format --printf" },
     describe(call, args) {
       // On macOS `-f` takes a format.
       for (const path of call.each(args.operands)) if (!(args.has("-f") && path.includes("%"))) call.list(path);

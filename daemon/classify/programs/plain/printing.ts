@@ -94,6 +94,17 @@ function describeMktemp(call: Call, args: Args): void {
   if (!args.has("-u")) call.prints(isSure || !call.assumesFailure() ? `${made}\n` : "");
 }
 
+/** What macOS says of its hardware and version. Any other name, and any other option, may reveal or set something. */
+const MACHINE_FACT =
+  /^(?:-[nh]|(?:hw|machdep\.cpu)(?:\.\w+)*|kern\.(?:os\w+|version|boottime|max\w+)|vm\.(?:loadavg|swapusage)|sysctl\.proc_translated)$/;
+
+function describeSysctl(call: Call): void {
+  if (!call.words.every((word) => MACHINE_FACT.test(word))) call.tool();
+  // On Linux these names do not exist, and it prints nothing.
+  else if (/^-n hw\.(?:(?:n|active|logical|physical)cpu|memsize)$/.test(call.words.join(" ")))
+    call.prints(call.assumesFailure() ? "" : `${NUMBER}\n`);
+}
+
 export const PRINTING: Programs = {
   "true false :": printing(() => ""),
   "sleep sync clear tput yes numfmt expr factor cal uname id groups tty uptime free vm_stat sw_vers lscpu getconf locale":
@@ -127,7 +138,7 @@ export const PRINTING: Programs = {
     options: {
       flags: "-u|--utc -R -j",
       optional: "-I|--iso-8601 --rfc-3339",
-      values: "-d|--date -v",
+      values: "-d|--date -v -f",
       settings: "-r|--reference",
     },
     describe(call, args) {
@@ -135,6 +146,9 @@ export const PRINTING: Programs = {
       // The BSD program ignores or rejects what follows a format.
       if (call.isBsdOrder) return;
       for (const file of args.values("-r")) if (!isNumeric(file)) call.list(file);
+      // GNU refuses `-j`. On macOS it sets no clock, and `-f` is then a format and not a file.
+      if (args.has("-j") && args.late.length === 0 && (args.has("-f") || !format?.startsWith("+"))) return;
+      for (const file of args.values("-f")) call.inputs([file]);
       if (more.length > 0 || (format !== undefined && !format.startsWith("+"))) call.unknown("it may set the clock");
       const digits = format
         ?.slice(1)
@@ -145,6 +159,7 @@ export const PRINTING: Programs = {
         call.prints(`${digits}\n`);
     },
   },
+  sysctl: { kind: "plain", describe: describeSysctl },
   hostname: {
     kind: "plain",
     options: { flags: "-sfI" },

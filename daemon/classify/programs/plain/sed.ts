@@ -1,5 +1,5 @@
 // sed, whose script can read and write files and run commands.
-import type { Args, Grammar } from "../../options.ts";
+import { type Args, type Grammar, parseOptions } from "../../options.ts";
 import type { Call, Programs } from "../../program.ts";
 import { isKnown } from "../../words.ts";
 import { passLines } from "./text.ts";
@@ -111,10 +111,26 @@ function describeScript(call: Call, text: string): void {
   for (const path of script.writes) call.write(path);
 }
 
+const BARE_IN_PLACE = /^-[nEr]*i$/;
+
+/**
+ * In `-i .bak` macOS finds a suffix, and GNU an operand. With `-e` that is a file, and both readings count. Without, it
+ * is a script that GNU refuses before it opens anything.
+ */
 function describeSed(call: Call): void {
-  // macOS wants the suffix as a word of its own, where GNU takes an empty word for the script.
-  const empty = call.words.findIndex((word, at) => word === "" && /^-[nEr]*i$/.test(call.words[at - 1] ?? ""));
-  const args = call.parse(empty < 0 ? call.words : call.words.toSpliced(empty, 1), OPTIONS);
+  const { words } = call;
+  const at = words.findIndex((word, index) => /^[._]/.test(word) && BARE_IN_PLACE.test(words[index - 1] ?? ""));
+  const before = parseOptions(words.slice(0, Math.max(at, 0)), OPTIONS);
+  const isSuffix = before.options.at(-1)?.names[0] === "-i" && before.operands.length === 0;
+  if (isSuffix) describeWords(call, words.toSpliced(at - 1, 2, `${words[at - 1]}${words[at]}`));
+  const asGnu = parseOptions(words, OPTIONS, call.isBsdOrder);
+  if (!isSuffix || asGnu.has("-e", "-f") || asGnu.problem) describeWords(call, words);
+}
+
+function describeWords(call: Call, words: readonly string[]): void {
+  // macOS also wants an empty suffix as a word of its own, where GNU takes that for the script.
+  const empty = words.findIndex((word, at) => word === "" && BARE_IN_PLACE.test(words[at - 1] ?? ""));
+  const args = call.parse(empty < 0 ? words : words.toSpliced(empty, 1), OPTIONS);
   const scripts = args.has("-e") ? args.values("-e") : args.operands.slice(0, 1);
   const files = args.operands.slice(args.has("-e", "-f") ? 0 : 1);
   if (!args.has("-f")) describeScript(call, scripts.join("\n"));
@@ -123,9 +139,15 @@ function describeSed(call: Call): void {
   else if (SELECTS_LINES.test(scripts.join("\n"))) passLines(call, args, files, ["-z"]);
   else call.inputs(files);
   // There, a bare `-i` takes the script for its suffix, and the first file for the script.
-  const mayShift = process.platform === "darwin" && call.words.includes("-i") && empty < 0 && files.length > 1;
-  if (mayShift && /(?:^|[^a-zA-Z])[gp]?w/.test(files[0] ?? ""))
+  const isBare = words.some((word) => BARE_IN_PLACE.test(word));
+  if (process.platform === "darwin" && isBare && empty < 0 && files.length > 1 && namesFiles(files[0] ?? ""))
     call.unknown("macOS would read a file's name as the script");
+}
+
+function namesFiles(text: string): boolean {
+  const script = new Script(text);
+  script.parse();
+  return script.reads.length > 0 || /(?:^|[^a-zA-Z])[gp]?w/.test(text);
 }
 
 function editInPlace(call: Call, args: Args, files: string[]): void {
