@@ -3,6 +3,7 @@ import { existsSync, realpathSync } from "node:fs";
 import { Code, ShiinError } from "../../proto/codes.ts";
 import { type Anchor, brokenLog, type ChainReport } from "../audit/chain.ts";
 import { checkLogFile, inspectLog } from "../audit/inspect.ts";
+import { segmentFolder, segmentsOf } from "../audit/segments.ts";
 import type { ShowStatus } from "../base/slices.ts";
 import { plural } from "../base/text.ts";
 import { existingLog, type ProjectLog, progressThrough, STRAY_REMEDY, strayNotice } from "./project.ts";
@@ -83,15 +84,18 @@ function ownerOf(log: string, openProject: () => ProjectLog): ProjectLog | undef
 export async function verifyChain(log: string, anchors: Anchor[], show: ShowStatus): Promise<ChainReport> {
   const report = await checkLogFile(log, anchors, progressThrough(log, show));
   const fault = report.fault ?? (report.torn && { seq: report.head.seq + 1, problem: "is incomplete" });
-  if (fault) throw new BrokenLog(fault.seq, brokenLog(log, fault).message);
+  const isAlone = fault?.seq === 1 && fault.problem.startsWith("is out of place") && segmentsOf(log).length === 0;
+  const remedy = isAlone ? `If the log was rotated, its segments belong in ${segmentFolder(log)}.` : undefined;
+  if (fault) throw new BrokenLog(fault.seq, brokenLog(log, fault).message, remedy);
   return report;
 }
 
-function intact({ head, signers }: ChainReport): Required<Verified> {
+function intact({ head, signers, pruned }: ChainReport): Required<Verified> {
   const headline = `the audit log is intact: ${head.seq} event(s), chain verified`;
   const fields = (signers ?? []).map(({ device, key_id, answers }): [string, string] => [
     "signed",
     `${plural(answers, "answer")} by ${device}, verified with its key ${key_id}`,
   ]);
-  return { facts: { kind: "log", events: head.seq, head: head.digest, signers }, headline, fields };
+  if (pruned) fields.push(["retention", `deleted the events up to ${pruned}, as the log records`]);
+  return { facts: { kind: "log", events: head.seq, head: head.digest, signers, pruned }, headline, fields };
 }

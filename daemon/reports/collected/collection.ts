@@ -2,6 +2,7 @@
 import { isRecord } from "../../../proto/canonical.ts";
 import { Code, ShiinError } from "../../../proto/codes.ts";
 import type { AuditEvent, Checkpoint } from "../../../proto/evidence.ts";
+import { LoggedAnswers } from "../../audit/answers.ts";
 import type { ShowStatus } from "../../base/slices.ts";
 import { plural, printable } from "../../base/text.ts";
 import { type ChainFault, Chains } from "./chains.ts";
@@ -47,6 +48,8 @@ export async function readCollection(
     onAltered,
     onEvent(event, stated) {
       if (!Number.isSafeInteger(event.seq) || !DIGEST.test(event.prev)) return onAltered();
+      // In no particular order, a device's answer can be checked only against its own signature.
+      if (event.kind === "approval.resolved" && new LoggedAnswers().check(event)) return onAltered();
       const origin = chains.add(event, stated);
       if (origin) onEvent?.(event, origin);
     },
