@@ -18,12 +18,12 @@ export async function obstacleHere(home: Home, { sandbox = true }): Promise<stri
 }
 
 /** Why this agent's lines would not be, on a machine that confines. */
-export function obstacleForAgent(agent: string, home: Home, root: string): string | undefined {
+export async function obstacleForAgent(agent: string, home: Home, root: string): Promise<string | undefined> {
   if (agent === "shiin-exec") return undefined;
   const host = HOSTS.find(({ name }) => name === agent);
   if (!host) return "Only a host's hook and `shiin exec` confine, and this agent is neither.";
   if (!host.shell) return `${host.title}'s hook cannot rewrite a command.`;
-  const hindrance = hindranceToHook(host, home, root);
+  const hindrance = await hindranceToHook(host, home, root);
   return hindrance && `${hindrance.message} ${hindrance.remedy}`;
 }
 

@@ -4,6 +4,7 @@ import { existsSync } from "node:fs";
 import { resolve } from "node:path";
 import { Code, ShiinError } from "../../proto/codes.ts";
 import { findRepository } from "../classify/git/repository.ts";
+import { DOCUMENT_FORMAT } from "../extensions/documents.ts";
 import type { HookOptions } from "../hosts/command.ts";
 import type { Host } from "../hosts/host.ts";
 import { managedFile } from "../hosts/inspect.ts";
@@ -15,7 +16,7 @@ import { chooseManager } from "../install/service/choose.ts";
 import { describeStart, startDaemon } from "../install/service/control.ts";
 import { copyShims, managedHooks, outOfOthersReach, SHIIN, userHooks } from "../install/shims.ts";
 import { outsidePolicy } from "../install/unattended.ts";
-import { policyFileOf } from "../policy/load.ts";
+import { Policies, policyFileOf } from "../policy/load.ts";
 import { offerPassphrase } from "./approvals/passphrase.ts";
 import { askToConfirm } from "./ask.ts";
 import { forTerminal, printFindings } from "./findings.ts";
@@ -160,6 +161,8 @@ async function enrolProject(here: Here, yes: boolean, consent: Consent): Promise
     return `${file} is ${result === "trusted" ? "now" : "already"} trusted`;
   }
   if (here.workspace.enrolled) return "there is no policy file here, so the trusted text stays in force";
+  const { remote } = await new Policies(DOCUMENT_FORMAT).inForce(here.store, here.workspace);
+  if (remote) return `the team's, for the remote ${remote}; \`shiin init\` adds one of the project's own`;
   await initPolicy(here, "standard", await offerNotSecret(here.workspace.root, yes));
   return `wrote ${file}, which extends the standard preset, and trusted it`;
 }

@@ -53,7 +53,8 @@ async function protectionOf(here: Here): Promise<InstallFinding[]> {
   const hooks = ok("hooks", names.join(", "));
   if (!hooked.some(({ usesShim }) => usesShim)) return [...common, hooks, ...checkRequiredSandbox(home, names)];
   const obstacle = await obstacleHere(home, {});
-  const confined = obstacle ? [] : names.filter((name) => !obstacleForAgent(name, home, workspace.root));
+  const hindrances = await Promise.all(names.map((name) => obstacle ?? obstacleForAgent(name, home, workspace.root)));
+  const confined = names.filter((_, index) => !hindrances[index]);
   const sandbox =
     confined.length > 0 ? `on for ${confined.join(", ")}` : `off. ${obstacle ?? "`shiin doctor` says why."}`;
   return [

@@ -10,7 +10,7 @@ import type { Host, Machine } from "../hosts/host.ts";
 import type { Hindrance, ShellMachine } from "../hosts/shell/rewrite.ts";
 import type { Dialogue } from "./connect.ts";
 import { hasProblem, type InstallFinding, ok, warning } from "./findings.ts";
-import { installedCommand } from "./hooks.ts";
+import { hookOf } from "./hooks.ts";
 import { tryConfining } from "./probe.ts";
 
 const TOPIC = "sandbox";
@@ -61,7 +61,10 @@ export async function testConfinement(
 ): Promise<ConfinementReport> {
   // A hook that does not run confines nothing.
   const isOff = ({ name }: Host) => hasProblem(found.filter(({ topic }) => topic === name));
-  const hooked = hosts.filter((host) => host.shell && !isOff(host) && usesShim(installedCommand(host) ?? ""));
+  const lines = new Map(
+    await Promise.all(hosts.map(async (host) => [host, (await hookOf(host))?.command ?? ""] as const)),
+  );
+  const hooked = hosts.filter((host) => host.shell && !isOff(host) && usesShim(lines.get(host) ?? ""));
   if (hooked.length === 0) return UNCONFINED;
   if (!readConfig(home).confine.enabled) return { findings: [ok(TOPIC, "switched off in config.toml")], confined: [] };
   const obstacle = await obstacleTo(home, retest);
@@ -75,7 +78,7 @@ export async function testConfinement(
   const isAdvised = ({ name }: Host, { remedy }: Hindrance) =>
     found.some((finding) => finding.topic === name && "remedy" in finding && finding.remedy === remedy);
   for (const host of hooked) {
-    const hook = installedCommand(host) ?? "";
+    const hook = lines.get(host) ?? "";
     const result = hindranceTo(host, hook, machine) ?? tryConfining(host, hook, root);
     if (result === "confined") report.confined.push(host);
     else if (result !== "not enforced" && !isAdvised(host, result)) {
@@ -92,8 +95,8 @@ export function enforcementLevel({ confined }: ConfinementReport): string {
 }
 
 /** What keeps a host's installed hook from confining. A host with no hook yet is taken as `setup` would leave it. */
-export function hindranceToHook(host: Host, home: Home, root: string): Hindrance | undefined {
-  const hook = installedCommand(host);
+export async function hindranceToHook(host: Host, home: Home, root: string): Promise<Hindrance | undefined> {
+  const hook = (await hookOf(host))?.command;
   return hook === undefined ? undefined : hindranceTo(host, hook, shellMachine(home, { env: process.env, root }));
 }
 

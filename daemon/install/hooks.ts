@@ -6,6 +6,7 @@ import { replaceFile } from "../base/files.ts";
 import type { HookOptions } from "../hosts/command.ts";
 import type { HookRole, Host } from "../hosts/host.ts";
 import { isPresent, settingsFile } from "../hosts/inspect.ts";
+import { managedHook } from "../hosts/managed.ts";
 import { HOSTS, hostNamed } from "../hosts/registry.ts";
 import { addHooks, findHooks, isBlank, removeHooks } from "../hosts/settings.ts";
 
@@ -48,6 +49,15 @@ export function applyEdit({ host, file, before, after }: SettingsEdit): boolean 
 export function installedCommand(host: Host, role: HookRole = "gate"): string | undefined {
   const file = settingsFile(host, process.env);
   return inFile(file, () => findHooks(host, contentOf(file))).find((hook) => hook.role === role)?.command;
+}
+
+/** The person's line for the hook that decides, or else an administrator's, as it is to be tested. */
+export async function hookOf(host: Host): Promise<{ command: string; managedIn?: string } | undefined> {
+  const command = installedCommand(host);
+  if (command !== undefined) return { command };
+  const managed = await managedHook(host);
+  // Test calls share a session, in which the person's own hook must not later stand aside.
+  return managed && { command: managed.command.replace(" --managed", ""), managedIn: managed.file };
 }
 
 function plan(host: Host, file: string, change: (text: string) => string): SettingsEdit {

@@ -1,14 +1,12 @@
 // Whether each coding agent really runs the hook, and the hook really decides.
 
-import { attempt } from "../../base/disk.ts";
 import type { Home } from "../../base/home.ts";
 import { usesShim } from "../../hosts/command.ts";
 import type { Host } from "../../hosts/host.ts";
 import { findProblems, isPresent, settingsFile } from "../../hosts/inspect.ts";
-import { managedHook } from "../../hosts/managed.ts";
 import { HOSTS } from "../../hosts/registry.ts";
 import { hostFinding, type InstallFinding, ok, problem, thrownProblem, warning } from "../findings.ts";
-import { installedCommand } from "../hooks.ts";
+import { hookOf, installedCommand } from "../hooks.ts";
 import { faultInDeciding, faultInDenying } from "../probe.ts";
 
 export interface HookedHost {
@@ -31,17 +29,8 @@ export async function hookedHosts(): Promise<HookedHost[]> {
   const hooked: HookedHost[] = [];
   for (const host of HOSTS) {
     // `checkHosts` reports settings that cannot be read.
-    const command = attempt(() => installedCommand(host));
-    if (command !== undefined) hooked.push({ host, command, usesShim: usesShim(command) });
-    const managed = command === undefined ? await managedHook(host) : undefined;
-    // Test calls share a session, in which the person's own hook must not later stand aside.
-    if (managed)
-      hooked.push({
-        host,
-        command: managed.command.replace(" --managed", ""),
-        usesShim: true,
-        managedIn: managed.file,
-      });
+    const hook = await hookOf(host).catch(() => undefined);
+    if (hook) hooked.push({ host, ...hook, usesShim: usesShim(hook.command) });
   }
   return hooked;
 }

@@ -297,6 +297,7 @@ test("an agent can neither run the team's commands nor touch its files or key", 
     "cp a ~/.shiin/team.bundle",
     "tee /etc/shiin/team.toml",
     "rm -r /etc/shiin",
+    "cat /etc/shiin/team.bundle",
     "mv /etc/shiin /tmp/a",
   ];
   for (const line of [...commands, ...files]) expect(await h.reason(running(line)), line).toBe("deny.builtin");
