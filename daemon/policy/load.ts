@@ -180,10 +180,12 @@ export class Policies {
 
   /** The team's layer alone. What it does not allow is left to the other layers, unless it is exclusive. */
   async ceilingOf({ bundle, layer, settings }: Team): Promise<Policy> {
-    const { name, contact, exclusive, require_confinement } = settings;
+    const { name, contact, exclusive, members_vouch, require_confinement } = settings;
     const policy = await this.merged(isExpired(bundle) ? teamLayerAs("expiredCeiling", layer) : layer);
     const ceiling = { name, contact, require_confinement: require_confinement || undefined };
-    return this.#variant(policy, { ceiling, restricts_only: exclusive ? undefined : true });
+    // The merged layers still have the signal, and there every layer's rules vouch.
+    const risk = members_vouch ? { risk: { ...policy.snapshot.risk, opaque_command: undefined } } : {};
+    return this.#variant(policy, { ceiling, ...risk, restricts_only: exclusive ? undefined : true });
   }
 
   /** The team's restrictions with `./` meaning a repository's top, so that no choice of workspace moves them. */
@@ -210,7 +212,7 @@ export class Policies {
     return layers.some(grantsCapability) ? policy : this.#variant(policy, { restricts_only: true });
   }
 
-  #variant(policy: Policy, change: Pick<PolicySnapshot, "within" | "restricts_only" | "ceiling">): Policy {
+  #variant(policy: Policy, change: Pick<PolicySnapshot, "within" | "restricts_only" | "ceiling" | "risk">): Policy {
     const variants = this.#variants.get(policy) ?? new Recent<Policy>(CACHED);
     this.#variants.set(policy, variants);
     const key = JSON.stringify(change);

@@ -56,8 +56,8 @@ export interface PolicyFile {
   references: string[];
   enforcement: DocumentEnforcement;
   team: TeamSettings;
-  /** For a team's layer whose allows do not count: it leaves nothing to the sandbox, and does not object if others do. */
-  grantsNothing?: true;
+  /** For a team's layer whose allows do not count: the whole of it. */
+  reducedFrom?: PolicyFile;
   diagnostics: Diagnostic[];
 }
 

@@ -127,7 +127,7 @@ function mergeConfine(files: PolicyFile[]): PolicySnapshot["confine"] {
   const objects = ({ confine, risk }: PolicyFile) =>
     confine.opaque === "rules" || (confine.opaque === undefined && settingOf(risk.opaque_command).decision !== "allow");
   const allows =
-    files.some(({ confine, grantsNothing }) => confine.opaque === "allow" && !grantsNothing) && !files.some(objects);
+    files.some(({ confine, reducedFrom }) => confine.opaque === "allow" && !reducedFrom) && !files.some(objects);
   const variables = files.flatMap(({ confine }) => confine.variables ?? []);
   if (!allows && variables.length === 0) return undefined;
   return { opaque: allows ? "allow" : "rules", variables };

@@ -8,10 +8,11 @@ import type { Source } from "./source.ts";
 
 const FORMS = {
   /** Among the merged layers, once the bundle has expired. It still governs, so what it allowed is now held. */
-  expired: (policy: PolicyFile): PolicyFile => ({ ...withoutAllows(policy), grantsNothing: true }),
-  /** Among the merged layers, in a folder that nothing governs. */
+  expired: (policy: PolicyFile): PolicyFile => ({ ...withoutAllows(policy), reducedFrom: policy }),
+  /** Among the merged layers, where it does not govern. Its rules vouch for nothing there, so the ceiling judges tools. */
   restricting: (policy: PolicyFile): PolicyFile => ({
     ...FORMS.expired(policy),
+    risk: { ...policy.risk, opaque_command: undefined },
     capabilities: Object.fromEntries(Object.entries(policy.capabilities).filter(([, { deny }]) => deny)),
   }),
   /** As the ceiling, once the bundle has expired. Its allow rules allow nothing there, and now lift no hold either. */
@@ -39,12 +40,13 @@ export function teamLayerAs(form: keyof typeof FORMS, layer: Source): Source {
  * layer loses whatever would change that in its own favour.
  */
 export function underTeam(sources: LayerSource[]): LayerSource[] {
-  const team = sources.find(({ name }) => name === "team")?.policy;
-  if (!team) return sources;
-  const { exclusive, require_confinement } = team.team;
-  const objectsToTools = [team.risk.opaque_command, team.risk.destructive_tool].some(
-    (setting) => settingOf(setting).decision !== "allow",
-  );
+  const layer = sources.find(({ name }) => name === "team")?.policy;
+  if (!layer) return sources;
+  const team = layer.reducedFrom ?? layer;
+  const { exclusive, require_confinement, members_vouch } = team.team;
+  const objectsToTools =
+    !members_vouch &&
+    [team.risk.opaque_command, team.risk.destructive_tool].some((setting) => settingOf(setting).decision !== "allow");
   return sources.map((source) => {
     if (source.name === "team") return source;
     const policy = exclusive ? withoutAllows(source.policy) : { ...source.policy };

@@ -9,6 +9,8 @@ export interface TeamSettings extends TeamRef {
   remotes: string[];
   /** Only the team's own allow rules count. */
   exclusive: boolean;
+  /** Later layers may vouch for programs and map MCP tools, although the team objects to what is opaque. */
+  members_vouch: boolean;
   require_confinement: boolean;
   refresh_minutes: number;
   /** Where every member's audit logs are sent. */
@@ -19,7 +21,16 @@ const DEFAULT_REFRESH_MINUTES = 15;
 const MAX_REFRESH_MINUTES = 24 * 60;
 /** The name and the contact are logged with each of the team's objections. */
 const MAX_LABEL_LENGTH = 200;
-const KEYS = ["name", "contact", "remotes", "exclusive", "require_confinement", "refresh_minutes", "export"];
+const KEYS = [
+  "name",
+  "contact",
+  "remotes",
+  "exclusive",
+  "members_vouch",
+  "require_confinement",
+  "refresh_minutes",
+  "export",
+];
 
 export function readTeamSettings(reader: Reader, value: unknown): TeamSettings {
   const table = reader.table(value, ["team"], KEYS);
@@ -42,6 +53,7 @@ export function readTeamSettings(reader: Reader, value: unknown): TeamSettings {
     contact: label("contact"),
     remotes: reader.patterns(table.remotes, ["team", "remotes"], checkRemote) ?? [],
     exclusive: flag("exclusive"),
+    members_vouch: flag("members_vouch") && table.exclusive !== true,
     require_confinement: flag("require_confinement"),
     refresh_minutes: Number(minutes),
     export: readExport(reader, table.export),

@@ -77,9 +77,9 @@ function warnOfSurprises({ settings, layer: { policy } }: Team): void {
   if (!settings.contact) warn("No `contact` is set under [team], so a person who is stopped is not told whom to ask.");
   if (settings.export.otlp_headers?.length)
     warn("A bundle is not encrypted, so whoever can fetch it can read `otlp_headers`.");
-  if (!settings.exclusive && settingOf(policy.risk.opaque_command).decision !== "allow") {
+  if (!settings.exclusive && !settings.members_vouch && settingOf(policy.risk.opaque_command).decision !== "allow") {
     warn(
-      'Outside the sandbox, only this policy can vouch for a tool. To let members allow their own, set opaque_command = "allow" under [risk].',
+      "Outside the sandbox, only this policy can vouch for a tool. To let members allow their own, set members_vouch = true under [team].",
     );
   }
 }

@@ -170,6 +170,8 @@ test("a clone with the team's remote is governed with no setup, and stays so whe
     );
   expect(await kinds(ours)).toEqual(["allow", "hold", "deny"]);
   expect(await kinds(theirs)).toEqual(["abstain", "abstain", "deny"]);
+  const tools = ["git status && npm test", "python3 -c 1"].map((line) => kindOf(h, running(line, theirs)));
+  expect(await Promise.all(tools)).toEqual(["abstain", "hold"]);
 
   // The clone's own file restricts without being trusted, and does not hide the team's allows.
   const own =
@@ -259,6 +261,9 @@ test("a later layer cannot vouch, map a tool or list a program to get past the t
     teamPolicy([], { risk: { opaque_command: "pending" }, identity: { require: { "fs.write": "attested-local" } } }),
   );
   expect(await reasons()).toEqual(["pending.opaque", "pending.opaque", "pending.identity"]);
+  await joined(h.machine, teamPolicy([], { risk: { opaque_command: "pending" }, team: { members_vouch: true } }));
+  expect(await reasons()).toEqual(["allow.policy", "allow.policy", "allow.policy"]);
+  expect(await h.reason(running("LD_PRELOAD=./a.so terraform fmt"))).toBe("pending.opaque");
 });
 
 test("a bundle carries its HushSpec documents, with what they extend", async () => {
