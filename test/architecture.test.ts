@@ -99,8 +99,8 @@ test.each(PURE)("%s does no I/O, and reads no clock or randomness", (part) => {
 });
 
 test("only HushSpec's own parts, and the file that plugs it in, name it", () => {
-  // The classifier knows `shiin hushspec` as it knows every other command, and the other two list commands and methods.
-  const others = ["classify/programs/tools/control.ts", "cli/program.ts", "extensions/documents.ts", "rpc/server.ts"];
+  // Two of these only list its commands and its method among the rest.
+  const others = ["cli/program.ts", "extensions/documents.ts", "rpc/server.ts"];
   const naming = sourcesUnder("daemon/").filter((file) => !/hushspec/.test(file) && /hushspec/i.test(readText(file)));
   expect(naming.sort()).toEqual(others.map((file) => `daemon/${file}`));
 });

@@ -57,7 +57,7 @@ export async function classifyProposal(
   context: Context,
   confined = proposal.parent !== undefined,
 ): Promise<Classified> {
-  const { operations, objections, leftToProxy } = await resolveOperations(proposal, context);
+  const { actionType, operations, objections, leftToProxy } = await resolveOperations(proposal, context);
   const places: Places = { root: context.workspace.root, ...context.machine };
   const cwd = proposal.cwd === undefined ? places.root : resolve(places.root, proposal.cwd);
   const { classification, others, policies } = await classifyForPolicies(
@@ -65,7 +65,7 @@ export async function classifyProposal(
     { places, cwd, confined },
     context,
   );
-  const { id, session, host, actionType } = proposal;
+  const { id, session, host } = proposal;
   const assurance = assuranceOf(proposal.agent, proposal.pid, context.policies.trusted.snapshot.identity, places);
   // What was not examined could be something that a built-in protection denies.
   const isUnfinished = classification.effects.some(({ kind }) => kind === "unfinished");
@@ -124,6 +124,7 @@ async function resolveOperations(proposal: Proposal, { store, workspace, policie
   const operations: Operation[] = [];
   const objections: Objection[] = [];
   let proxied = 0;
+  let { actionType } = proposal;
   for (const operation of proposal.operations) {
     if (operation.op !== "mcp-call" && operation.op !== "mcp-read") {
       operations.push(operation);
@@ -141,8 +142,9 @@ async function resolveOperations(proposal: Proposal, { store, workspace, policie
     operations.push(...resolved.operations);
     objections.push(...resolved.objections);
     if (resolved.leftToProxy) proxied++;
+    if (proposal.operations.length === 1) actionType = resolved.actionType ?? actionType;
   }
-  return { operations, objections, leftToProxy: proxied > 0 && proxied === proposal.operations.length };
+  return { actionType, operations, objections, leftToProxy: proxied > 0 && proxied === proposal.operations.length };
 }
 
 export function guardedIn(places: Places, context: Context): string[] {

@@ -7,6 +7,8 @@ import { text } from "node:stream/consumers";
 /** A string input is a free-form tool's. */
 export interface ToolUse {
   name: string;
+  /** Codex groups an MCP server's tools under one. */
+  namespace?: string;
   input: object | string;
 }
 
@@ -164,9 +166,9 @@ function responsesEvents(turn: Turn): Event[] {
 
 function responsesItem(turn: Turn): object {
   if (!turn) return { type: "message", role: "assistant", content: [{ type: "output_text", text: LAST_WORD }] };
-  const { id: call_id, name, input } = turn;
+  const { id: call_id, name, namespace, input } = turn;
   if (typeof input === "string") return { type: "custom_tool_call", call_id, name, input };
-  return { type: "function_call", call_id, name, arguments: JSON.stringify(input) };
+  return { type: "function_call", call_id, name, namespace, arguments: JSON.stringify(input) };
 }
 
 function geminiEvents(turn: Turn): Event[] {

@@ -7,8 +7,9 @@ import { policyText } from "../support/engine.ts";
 import { sendHook } from "../support/hook.ts";
 import { DIALECTS, payloadOf } from "../support/hosts.ts";
 import { plainProxy, sharedMachine, textOf } from "../support/mcp/proxy.ts";
+import { connectTo } from "../support/requests.ts";
 
-const POLICY = policyText([{ effect: "allow", action_types: ["mcp.tool.plain.echo"] }], {
+const POLICY = policyText([{ effect: "allow", action_types: ["mcp.tool.plain.echo", "mcp.tool.plain.get-sum"] }], {
   defaults: { decision: "pending" },
 });
 const { machine, operator } = sharedMachine(POLICY);
@@ -46,6 +47,22 @@ test("on every host, one decision and one approval carry a call through the hook
       "ticket",
     ]);
   }
+});
+
+test("a tool whose name the host respells is decided once, under the name that its server listed", async () => {
+  const tools = [{ name: "get-sum" }];
+  await connectTo(machine).call("shiin.mcp.observe", {
+    server: "plain",
+    workspace: machine.project,
+    agent: "a",
+    tools,
+  });
+  const [call, before] = [callOn(plainProxy(machine)), decisions()];
+  expect([(await hook("codex", "get_sum")).decision, await call("get-sum"), decisions() - before]).toEqual([
+    "allow",
+    "ran",
+    1,
+  ]);
 });
 
 test("the hook's decision does not outlast a later refusal, a new policy or a panic, or pass to another agent", async () => {

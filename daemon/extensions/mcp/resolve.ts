@@ -24,6 +24,8 @@ export interface McpContext {
 }
 
 export interface ResolvedMcp {
+  /** A tool's action type, where the hook had only the host's spelling of its name. */
+  actionType?: string | undefined;
   operations: Operation[];
   objections: Objection[];
   /** The call is certain to pass through the proxy, which decides it. */
@@ -46,6 +48,7 @@ export function resolveMcp(operation: McpOperation, context: McpContext): Resolv
   const key = { project: context.project.root, server, tool };
   const pin = proxied?.definition === undefined ? findPin(store, key) : seeTool(store, key, proxied.definition);
   return {
+    actionType: tool === operation.tool ? undefined : toolActionType(server, tool),
     operations: toolOperations({ ...operation, tool }, pin, context),
     objections: pin?.changed ? [CHANGED] : [],
     leftToProxy,

@@ -14,10 +14,8 @@ const FILES = {
   ".claude/settings.local.json": JSON.stringify({ enabledMcpjsonServers: ["files"] }),
 };
 
-const inSettings =
-  (file, key = "mcpServers") =>
-  (rig, entry) =>
-    rig.write({ [file]: JSON.stringify({ ...JSON.parse(rig.read(file)), [key]: { files: entry } }) });
+const inSettings = (file) => (rig, entry) =>
+  rig.write({ [file]: JSON.stringify({ ...JSON.parse(rig.read(file)), mcpServers: { files: entry } }) });
 
 /** What the model calls a tool of the server, and how a host that does not read `.mcp.json` is given the proxy. */
 const HOSTS = {
@@ -30,6 +28,18 @@ const HOSTS = {
     },
   },
   gemini: { tool: (name) => ({ name: `mcp_files_${name}` }), add: inSettings("../.gemini/settings.json") },
+  qwen: { tool: (name) => ({ name: `mcp__files__${name}` }), add: inSettings("../.qwen/settings.json") },
+  pi: {
+    tool: (name) => ({ name: `mcp__files__${name}` }),
+    add: (rig, entry) => rig.write({ "../.pi/agent/mcp.json": JSON.stringify({ mcpServers: { files: entry } }) }),
+  },
+  opencode: {
+    tool: (name) => ({ name: `files_${name}` }),
+    add: (rig, { command, args }) =>
+      rig.write({
+        "opencode.json": JSON.stringify({ mcp: { files: { type: "local", command: [command, ...args] } } }),
+      }),
+  },
   copilot: { tool: (name) => ({ name: `files-${name}` }) },
 };
 

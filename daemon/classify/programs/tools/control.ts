@@ -1,5 +1,6 @@
 // Recognizes commands that would change or stop Shiin, or reach its keys. A built-in rule denies them.
 import { basename, dirname, join, relative } from "node:path";
+import { DOCUMENTS_KEY } from "../../../../proto/policy.ts";
 import { isWithin } from "../../../engine/action.ts";
 import type { Call } from "../../program.ts";
 import { isKnown } from "../../words.ts";
@@ -10,7 +11,8 @@ export const HARMLESS_COMMANDS = [
   ...["help", "check", "explain", "why", "log", "status", "stats", "verify", "doctor", "outside"],
   ...["task show", "daemon status", "team status", "key public", "mcp list"],
   ...["policy validate", "policy test", "policy compile"],
-  ...["hushspec validate", "hushspec resolve", "hushspec eval", "hushspec test"],
+  // The command for a policy's documents has the name of the key that lists them.
+  ...["validate", "resolve", "eval", "test", "verify"].map((verb) => `${DOCUMENTS_KEY} ${verb}`),
 ];
 
 const READ_ONLY = new RegExp(`^(${HARMLESS_COMMANDS.join("|")})( |$)`);
