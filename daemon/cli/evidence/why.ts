@@ -4,7 +4,7 @@ import { decisionFile } from "../../audit/evidence-files.ts";
 import { problemOf, wasTouched } from "../../audit/inspect.ts";
 import type { LoggedDecision } from "../../audit/read.ts";
 import { realDisk } from "../../base/disk.ts";
-import type { Project } from "../../base/home.ts";
+import { locateHome, type Project } from "../../base/home.ts";
 import { printable } from "../../base/text.ts";
 import { INSIDE } from "../../confine/mounts.ts";
 import { OWN_REFUSAL } from "../../confine/notices.ts";
@@ -19,8 +19,9 @@ import { withStatus } from "./progress.ts";
 import { projectHere } from "./project.ts";
 
 export async function why(id: string | undefined, { json }: { json?: boolean }): Promise<void> {
-  // The sandbox hides the log, so the gate has left there what the agent may know.
-  if (existsSync(INSIDE)) {
+  // The sandbox hides the log, so the gate has left there what the agent may know. A project's tests may have
+  // a Shiin of their own there.
+  if (existsSync(INSIDE) && !existsSync(locateHome().database)) {
     const message = realDisk.text(OWN_REFUSAL) ?? "Give `shiin why` to your shell tool as a command of its own.";
     return json ? printJson({ message }) : print(message);
   }

@@ -187,8 +187,9 @@ test("a daemon does not remove a file that stands where its socket belongs", asy
   expect(machine.read("notes.txt")).toBe("mine");
 });
 
-// Only root can start a process as another user.
-test.runIf(process.getuid() === 0)("another user gets no answer, even if the socket's modes let them in", async () => {
+// Only root can start a process as another user, and not in a sandbox.
+const canChangeUser = process.getuid() === 0 && spawnSync("true", { uid: 65534, cwd: "/" }).status === 0;
+test.runIf(canChangeUser)("another user gets no answer, even if the socket's modes let them in", async () => {
   const machine = scratch();
   await machine.startDaemon();
   for (const path of [machine.dir, machine.home, machine.state.dir, machine.state.runtime]) chmodSync(path, 0o755);
