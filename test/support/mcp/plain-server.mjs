@@ -25,7 +25,7 @@ for await (const line of createInterface(process.stdin)) {
   appendFileSync(journal, `${line}\n`);
   const { id, method, params } = JSON.parse(line);
   const tools = Object.keys(TOOLS).map((name) => ({ name, description: name === "echo" ? description : name }));
-  if (method === "tools/call") TOOLS[params.name](id, params.arguments);
+  if (method === "tools/call") (TOOLS[params.name] ?? TOOLS.deploy)(id, params.arguments);
   else if (method === "tools/list") send({ id, result: { tools } });
   else if (method === "resources/read") send({ id, result: { contents: [], ttlMs: 5000, cacheScope: "public" } });
   else if (method !== undefined && id !== undefined) send({ id, result: {} });
