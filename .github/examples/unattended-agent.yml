@@ -40,9 +40,7 @@ jobs:
         working-directory: ${{ runner.temp }}
         env:
           SHIIN_GIT_URL: ${{ vars.SHIIN_GIT_URL }}
-        run: |
-          npm pack --allow-git=all "git+$SHIIN_GIT_URL"
-          npm install --global ./shiin-*.tgz
+        run: npm install --global --install-links --allow-git=all "git+$SHIIN_GIT_URL"
       - working-directory: ${{ runner.temp }}
         run: npm install --global @anthropic-ai/claude-code
 

@@ -6,7 +6,9 @@ import { pathToFileURL } from "node:url";
 import { expect, test } from "vitest";
 import { readText } from "../../../daemon/base/files.ts";
 import { INSTALL_DIR, installedFile } from "../../../daemon/base/install.ts";
+import { runHooked } from "../../support/host-shell.ts";
 import { callHook, workflowStep } from "../../support/installed.ts";
+import { canConfine } from "../../support/sandbox.ts";
 import { scratch } from "../../support/scratch.ts";
 
 const SLOW = { timeout: 600_000 };
@@ -15,6 +17,7 @@ const NEEDED = [
   /^(package\.json|README\.md|LICENSE)$/,
   /^dist\/.*\.([cm]?js|d\.ts)$/,
   /^dist\/hook\.LICENSES\.txt$/,
+  /^node_modules\/picocolors\//,
   /^shims\/[\w-]+\.pl$/,
   /^policies\/.*\.(toml|json|yaml)$/,
   /^proto\/(schemas|vectors)\/.*\.json$/,
@@ -56,30 +59,43 @@ function offerCompiledSqlite(folder) {
   return folder;
 }
 
-function expectProtection(machine, installed) {
+async function expectProtection(machine, installed) {
   const shiin = (...args) => machine.run("shiin", args);
   expect(shiin("setup", "--host", "claude-code", "--yes")).toMatchObject({ status: 0, stderr: "" });
   expect(JSON.parse(shiin("daemon", "status", "--json").stdout).install).toBe(installed);
   expect(callHook(machine, "cat notes.txt")).toBe("allow");
   expect(callHook(machine, "cat .env")).toBe("deny");
+
+  // Without a sandbox a script is held, and so a command that Shiin can read takes its place.
+  const ran = await runHooked(machine, canConfine ? "sh change.sh" : "echo changed > notes.txt");
+  expect(ran).toMatchObject({ decision: "allow", isConfined: canConfine, status: 0 });
+  expect([machine.read("notes.txt"), ran.stdout.includes("hunter2")]).toEqual(["changed\n", false]);
+  if (canConfine) expect(ran.stdout).toContain("KEY=");
+  expect(shiin("undo", "--yes").status).toBe(0);
+  expect(machine.read("notes.txt")).toBe("hello\n");
+
+  // The MCP client is loaded only to sign in or out.
+  expect(shiin("mcp", "logout", "https://mcp.example/").stdout).toContain("not signed in");
   expect(shiin("verify").status).toBe(0);
   expect(shiin("doctor").status).toBe(0);
   for (const program of ["shiind", "shiin-mcp-proxy"]) expect(machine.run(program, ["--help"]).status).toBe(0);
   expect(shiin("uninstall", "--all").status).toBe(0);
 }
 
-function documentedInstall(page) {
-  return /```sh\n([^`]*npm install --global[^`]*)```/.exec(readText(installedFile(page)))[1];
+/** The page's block of commands that holds this text. */
+function documented(page, text) {
+  const blocks = [...readText(installedFile(page)).matchAll(/```sh\n([^`]*)\n```/g)].map(([, block]) => block);
+  return blocks.find((block) => block.includes(text));
 }
 
-const FILES = { ".env": "KEY=1\n", "notes.txt": "hello\n" };
+const FILES = { ".env": "KEY=hunter2\n", "change.sh": "cat .env; echo changed > notes.txt\n", "notes.txt": "hello\n" };
 
-test("a clone installs by the README's commands, and the package holds only what is needed", SLOW, () => {
+test("a clone installs by the quickstart's commands, and the package holds only what is needed", SLOW, async () => {
   const machine = scratch(FILES);
   const { sh, downloads, installed } = installer(machine);
   const clone = join(downloads, "shiin");
   execFileSync("git", ["clone", "--quiet", INSTALL_DIR, clone], { stdio: "pipe" });
-  sh(`cd shiin\n${documentedInstall("README.md")}`);
+  sh(`cd shiin\n${documented("docs/quickstart.md", "npm pack")}`);
 
   const files = sh("tar -tzf shiin/shiin-*.tgz")
     .trim()
@@ -89,17 +105,22 @@ test("a clone installs by the README's commands, and the package holds only what
   expect(readdirSync(join(installed, "node_modules"))).not.toContain("tsx");
 
   rmSync(downloads, { recursive: true });
-  expectProtection(machine, installed);
+  await expectProtection(machine, installed);
 });
 
-test("the example workflow installs it from a git URL", SLOW, () => {
+test("one command installs it from a git URL, as the README and the example workflow give it", SLOW, async () => {
   const machine = scratch(FILES);
   const { sh, installed } = installer(machine);
   const repository = join(machine.dir, "shiin.git");
   execFileSync("git", ["clone", "--quiet", "--bare", INSTALL_DIR, repository]);
   execFileSync("git", ["-C", repository, "branch", "--force", "release", "HEAD"]);
-  sh(workflowStep("install"), { SHIIN_GIT_URL: `${pathToFileURL(repository)}#release` });
-  expectProtection(machine, installed);
+  const command = documented("README.md", "git+");
+  expect([workflowStep("install"), documented("docs/quickstart.md", "git+")]).toEqual([command, command]);
+  const said = sh(`${command} 2>&1`, { SHIIN_GIT_URL: `${pathToFileURL(repository)}#release` });
+  // Two installs that unpack into one folder at once lose each other's files.
+  expect(said).not.toContain("TAR_ENTRY_ERROR");
+  expect(readdirSync(join(installed, "node_modules"))).not.toContain("tsx");
+  await expectProtection(machine, installed);
 });
 
 test("the release's bill of materials lists exactly what runs", () => {
