@@ -74,6 +74,7 @@ export class Policies {
   readonly #files = new Recent<{ stamps: string; source: Source }>(CACHED);
   readonly #trusted = new Recent<Source>(CACHED);
   readonly #compiled = new Recent<Promise<Policy>>(CACHED);
+  readonly #ceilings = new WeakMap<Source, Policy>();
   readonly #variants = new WeakMap<Policy, Recent<Policy>>();
 
   constructor(readonly format: DocumentFormat) {}
@@ -180,12 +181,17 @@ export class Policies {
 
   /** The team's layer alone. What it does not allow is left to the other layers, unless it is exclusive. */
   async ceilingOf({ bundle, layer, settings }: Team): Promise<Policy> {
+    const source = isExpired(bundle) ? teamLayerAs("expiredCeiling", layer) : layer;
+    const known = this.#ceilings.get(source);
+    if (known) return known;
     const { name, contact, exclusive, members_vouch, require_confinement } = settings;
-    const policy = await this.merged(isExpired(bundle) ? teamLayerAs("expiredCeiling", layer) : layer);
+    const alone = await this.merged(source);
     const ceiling = { name, contact, require_confinement: require_confinement || undefined };
     // The merged layers still have the signal, and there every layer's rules vouch.
-    const risk = members_vouch ? { risk: { ...policy.snapshot.risk, opaque_command: undefined } } : {};
-    return this.#variant(policy, { ceiling, ...risk, restricts_only: exclusive ? undefined : true });
+    const risk = members_vouch ? { ...alone.snapshot.risk, opaque_command: undefined } : alone.snapshot.risk;
+    const policy = this.#variant(alone, { ceiling, risk, restricts_only: exclusive ? undefined : true });
+    this.#ceilings.set(source, policy);
+    return policy;
   }
 
   /** The team's restrictions with `./` meaning a repository's top, so that no choice of workspace moves them. */
