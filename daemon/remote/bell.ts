@@ -1,8 +1,8 @@
-// Sends notices to one destination, in the background, and merges those that come in a burst.
+// Sends notices to one recipient, in the background, and merges those that come in a burst.
 import { DeliveryError } from "../../client/approver/ntfy.ts";
 import { messageOf } from "../../proto/codes.ts";
 import { attempt } from "../base/disk.ts";
-import type { Destination } from "./destinations.ts";
+import type { Recipient } from "./recipients.ts";
 import { type Notice, notificationOf } from "./notice.ts";
 
 const GATHER_MS = 500;
@@ -22,8 +22,8 @@ export class Bell {
   /** An event has one from its first notice until its quiet time passes with no other. */
   readonly #bursts = new Map<Notice["event"], Burst>();
 
-  /** `destination` is asked each time, since the settings can change. */
-  constructor(readonly destination: () => Destination | undefined) {}
+  /** `recipient` is asked each time, since the settings can change. */
+  constructor(readonly recipient: () => Recipient | undefined) {}
 
   ring(notice: Notice): void {
     const burst = this.#bursts.get(notice.event);
@@ -38,7 +38,7 @@ export class Bell {
     const [first, ...rest] = burst.notices.splice(0).filter((notice) => attempt(() => notice.isCurrent?.()) !== false);
     if (!first) return void this.#bursts.delete(event);
     try {
-      await this.destination()?.(notificationOf([first, ...rest]));
+      await this.recipient()?.(notificationOf([first, ...rest]));
       [this.fault, burst.failures] = [undefined, 0];
     } catch (error) {
       this.fault = messageOf(error);

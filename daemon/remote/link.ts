@@ -19,7 +19,7 @@ import { findHold } from "../store/holds.ts";
 import { enrolledRoots } from "../store/trust.ts";
 import { authenticAnswer, resolveSigned } from "./answer.ts";
 import { Bell } from "./bell.ts";
-import { topicDestination } from "./destinations.ts";
+import { topicRecipient } from "./recipients.ts";
 import { Offers } from "./offers.ts";
 import { paceOf } from "./pace.ts";
 
@@ -62,7 +62,7 @@ export class DeviceLink {
     this.#device = device;
     this.#heard = Math.max(0, ...Object.values(device.heard));
     this.#offers = new Offers(queue);
-    this.bell = new Bell(() => (this.#isClosed ? undefined : topicDestination(secrets, channels.alerts, secrets.page)));
+    this.bell = new Bell(() => (this.#isClosed ? undefined : topicRecipient(secrets, channels.alerts, secrets.page)));
     this.update(device);
     queue.attach(
       (update) => {

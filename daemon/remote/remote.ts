@@ -17,7 +17,7 @@ import { findHold } from "../store/holds.ts";
 import { readPassphrase } from "../store/passphrase.ts";
 import { findWorkspace } from "../workspace/workspace.ts";
 import { Bell } from "./bell.ts";
-import { configuredDestinations } from "./destinations.ts";
+import { configuredRecipients } from "./recipients.ts";
 import { DeviceLink } from "./link.ts";
 import type { Notice } from "./notice.ts";
 
@@ -28,7 +28,7 @@ const REHEARSAL = /^shiin-sample\b/;
 const LASTING = /^SHIIN-(POL|CFG|AUD|EVD|STO|HSP|TEA)-/;
 const REPEAT_MS = 30 * 60_000;
 
-/** A destination or device, by name, that the daemon cannot reach. */
+/** A recipient or device, by name, that the daemon cannot reach. */
 export interface Unreached {
   name: string;
   fault: string;
@@ -67,7 +67,7 @@ export class Remote {
   }
 
   unreached(): Unreached[] {
-    const configured = this.#destinations();
+    const configured = this.#recipients();
     const bells = [...this.#bells].flatMap(([name, { fault }]) => (configured.has(name) ? { name, fault } : []));
     const links = [...this.#links.values()].map(({ device, fault }) => ({ name: device.name, fault }));
     return [...bells, ...links].flatMap(({ name, fault }) => (fault ? { name, fault } : []));
@@ -123,7 +123,7 @@ export class Remote {
   /** A device is told of a hold by its link, when it is asked. */
   #announceHold(proposal: Proposal, { decision, judged }: Held): void {
     const ticket = decision.approval?.ticket;
-    if (this.#destinations().size === 0 || (ticket && !this.#isNews(ticket))) return;
+    if (this.#recipients().size === 0 || (ticket && !this.#isNews(ticket))) return;
     this.#ringBells({
       event: "hold",
       project: this.#projectOf(proposal),
@@ -142,16 +142,16 @@ export class Remote {
   }
 
   #ringBells(notice: Notice): void {
-    for (const name of this.#destinations().keys()) {
-      const bell = this.#bells.get(name) ?? new Bell(() => this.#destinations().get(name));
+    for (const name of this.#recipients().keys()) {
+      const bell = this.#bells.get(name) ?? new Bell(() => (this.#isClosed ? undefined : this.#recipients().get(name)));
       this.#bells.set(name, bell);
       bell.ring(notice);
     }
   }
 
-  #destinations() {
+  #recipients() {
     const { home, env } = this.approvals.gate;
-    return configuredDestinations(lastValidConfig(home), env);
+    return configuredRecipients(lastValidConfig(home), env);
   }
 
   #projectOf({ start }: Proposal): string {

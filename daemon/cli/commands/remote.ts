@@ -42,7 +42,7 @@ export function addRemoteCommands(program: Command): void {
 
   remote
     .command("test")
-    .description("send a notification to every destination and device")
+    .description("send a notification to every place that gets them")
     .action(async () => (await devices()).sendTest());
 
   remote

@@ -6,7 +6,7 @@ import { didYouMean } from "../../base/suggest.ts";
 import { plural, printable } from "../../base/text.ts";
 import { hasProblem, ok, problem } from "../../install/findings.ts";
 import { removeDevice, setAway } from "../../operator/devices.ts";
-import { configuredDestinations, topicDestination } from "../../remote/destinations.ts";
+import { configuredRecipients, topicRecipient } from "../../remote/recipients.ts";
 import { notificationOf } from "../../remote/notice.ts";
 import { dismissDevice } from "../../remote/pairing.ts";
 import { toSeconds } from "../../reports/events.ts";
@@ -83,18 +83,18 @@ export async function switchAway(away: boolean): Promise<void> {
 
 export async function sendTest(): Promise<void> {
   const { home, store } = openHere({ create: false });
-  const destinations = [...configuredDestinations(readConfig(home), process.env)];
+  const recipients = [...configuredRecipients(readConfig(home), process.env)];
   for (const { id, name } of allDevices(store)) {
     const secrets = readDeviceSecrets(store, id);
     if (!secrets) continue;
-    destinations.push([name, topicDestination(secrets, (await channelsOf(secrets.secret)).alerts, secrets.page)]);
+    recipients.push([name, topicRecipient(secrets, (await channelsOf(secrets.secret)).alerts, secrets.page)]);
   }
-  if (destinations.length === 0) {
+  if (recipients.length === 0) {
     throw new ShiinError(Code.invalidInput, "There is nowhere to send a notification.", {
       remedy: `Set \`desktop\`, \`webhook\` or \`ntfy\` under [notify] in ${home.config}, or run \`shiin remote pair\`.`,
     });
   }
-  const sending = destinations.map(([name, send]) =>
+  const sending = recipients.map(([name, send]) =>
     send(notificationOf([{ event: "test" }])).then(
       () => ok(name, "sent"),
       (error) => problem(name, messageOf(error), "Mend that, and run `shiin remote test` again."),

@@ -8,25 +8,25 @@ import { errnoOf } from "../base/files.ts";
 import type { Notification } from "./notice.ts";
 import { paceOf } from "./pace.ts";
 
-export type Destination = (notification: Notification) => Promise<void>;
+export type Recipient = (notification: Notification) => Promise<void>;
 
 const DESKTOP_MS = 10_000;
 
 /** By the name of their setting. */
-export function configuredDestinations({ notify, remote }: Config, env: NodeJS.ProcessEnv): Map<string, Destination> {
-  const destinations = new Map<string, Destination>();
-  if (notify.desktop) destinations.set("desktop", (notification) => showOnDesktop(notification, env));
-  if (notify.webhook) destinations.set("webhook", (notification) => postToWebhook(notification, notify.webhook));
+export function configuredRecipients({ notify, remote }: Config, env: NodeJS.ProcessEnv): Map<string, Recipient> {
+  const recipients = new Map<string, Recipient>();
+  if (notify.desktop) recipients.set("desktop", (notification) => showOnDesktop(notification, env));
+  if (notify.webhook) recipients.set("webhook", (notification) => postToWebhook(notification, notify.webhook));
   if (notify.ntfy) {
     const [, server = "", topic = ""] = /^(.*)\/([^/]*)$/.exec(notify.ntfy.replace(/\/*([?#].*)?$/, "")) ?? [];
     const token = server === remote.server.replace(/\/+$/, "") ? remote.token : undefined;
-    destinations.set("ntfy", topicDestination({ server, token }, topic));
+    recipients.set("ntfy", topicRecipient({ server, token }, topic));
   }
-  return destinations;
+  return recipients;
 }
 
 /** A tap opens `click`. There is no button, because every subscriber sees a button's request and it signs nothing. */
-export function topicDestination(relay: NtfyServer, topic: string, click?: string): Destination {
+export function topicRecipient(relay: NtfyServer, topic: string, click?: string): Recipient {
   return async ({ title, body, event }) => {
     await paceOf(relay.server).message();
     const priority = event === "test" ? "default" : "high";
