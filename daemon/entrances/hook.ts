@@ -53,6 +53,8 @@ export async function serveHook(hook: HookCall, access: GateAccess): Promise<Rep
   let host = hook.host;
   try {
     const payload = parsePayload(hook.payload);
+    const prompted = hook.host.protocol.prompt?.read(payload);
+    if (prompted) return await answerPrompt(prompted, hook, access).catch(() => silently());
     host = senderOf(payload, hook.host);
     const reloadingIn = host.protocol.settingsChange?.read(payload, hook);
     if (reloadingIn !== undefined) return await answerSettingsChange(host, reloadingIn);
@@ -148,10 +150,23 @@ export function refusal(host: Host, thrown: unknown): Reply {
   return replyOf(host, { kind: "deny", message, notice: `Shiin: ${error.describe()}` });
 }
 
+/** Closes the host's prompt for a held call if a paired device answers first. Any other prompt is left alone. */
+async function answerPrompt(payload: Fields, hook: HookCall, access: GateAccess): Promise<Reply> {
+  const { host } = hook;
+  const call = host.protocol.read(shellInputOf(host, payload)?.payload ?? payload, hook);
+  const outcome = call && (await access.answerPrompt?.(proposalOf(host, call, hook), waitMsOf(hook)));
+  if (outcome?.kind !== "allow" && outcome?.kind !== "deny") return silently();
+  return silently(host.protocol.prompt?.answer(outcome.kind === "deny" ? outcome.decision.message : undefined));
+}
+
+/** A reply with nothing on stderr and exit code 0, so that only its JSON, if any, has an effect. */
+function silently(output?: Fields): Reply {
+  return { exit: 0, stdout: output ? `${JSON.stringify(output)}\n` : "", stderr: "" };
+}
+
 async function answerSettingsChange(host: Host, start: string): Promise<Reply> {
   const objection = await objectionToSettings(host, start);
-  const output = objection && host.protocol.settingsChange?.refuse(objection);
-  return { exit: 0, stdout: output ? `${JSON.stringify(output)}\n` : "", stderr: "" };
+  return silently(objection ? host.protocol.settingsChange?.refuse(objection) : undefined);
 }
 
 /** The warning goes out as a denial, because some hosts show the person nothing else. */

@@ -129,6 +129,15 @@ const protocol: Protocol = {
     return answer.input ? { hookSpecificOutput: event, ...notice } : notice;
   },
 
+  prompt: {
+    read: (payload) =>
+      payload.hook_event_name === "PermissionRequest" ? { ...payload, hook_event_name: "PreToolUse" } : undefined,
+    answer(message) {
+      const decision = message === undefined ? { behavior: "allow" } : { behavior: "deny", message };
+      return { hookSpecificOutput: { hookEventName: "PermissionRequest", decision } };
+    },
+  },
+
   settingsChange: {
     read: (payload, { env, dir }) =>
       payload.hook_event_name === "ConfigChange" ? env.CLAUDE_PROJECT_DIR || dir : undefined,
@@ -158,6 +167,7 @@ const wiring: Wiring = {
   replacesPrompts: true,
   events: [
     { name: "PreToolUse", role: "gate" },
+    { name: "PermissionRequest", role: "prompt" },
     { name: "PostToolUse", role: "after" },
     { name: "PostToolUseFailure", role: "after" },
     { name: "SessionStart", role: "session" },

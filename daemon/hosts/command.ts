@@ -24,7 +24,7 @@ export interface HookOptions {
 }
 
 /** The `gate` timeout leaves a person time to answer. The shim denies shortly before a timeout runs out. */
-const TIMEOUT_SECONDS: Record<HookRole, number> = { gate: 900, after: 10, session: 30, settings: 10 };
+const TIMEOUT_SECONDS: Record<HookRole, number> = { gate: 900, prompt: 3600, after: 10, session: 30, settings: 10 };
 
 export function timeoutSecondsOf({ wiring }: Host, role: HookRole): number {
   return Math.min(TIMEOUT_SECONDS[role], wiring.longestWaitSeconds ?? Number.POSITIVE_INFINITY);
@@ -50,7 +50,8 @@ export function hookCommand(
     "--confine": host.shell && role === "gate" && runner.kind !== "daemonless",
     "--ask": asks,
     "--paired": paired,
-    "--after": role === "after",
+    // The shim then says nothing when it gets no answer, which leaves a prompt on the screen.
+    "--after": role === "after" || role === "prompt",
     [denialFlag(host)]: role === "gate" && runner.kind !== "daemonless",
   }).flatMap(([flag, wanted]) => (wanted ? [flag] : []));
   const { variables, words } = launch(runner, host.name);

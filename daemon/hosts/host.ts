@@ -44,6 +44,13 @@ export interface Protocol {
     /** What to print as JSON so that it keeps the settings it has. */
     refuse(reason: string): Fields;
   };
+  /** For a host that runs a hook while its own prompt is on the screen, and takes whichever answers first. */
+  prompt?: {
+    /** The payload as it was before the tool, if this one is that hook's. */
+    read(payload: Fields): Fields | undefined;
+    /** What to print as JSON to close the prompt: with a yes, or with this refusal for the agent. */
+    answer(refusal: string | undefined): Fields;
+  };
   /** The payload that the host sends before it runs this shell command. */
   sample(command: string, cwd: string): Fields;
 }
@@ -101,8 +108,11 @@ export interface Machine {
   root: string;
 }
 
-/** `gate` runs before a tool, `after` once it has run, `session` at the start, and `settings` before new ones apply. */
-export type HookRole = "gate" | "after" | "session" | "settings";
+/**
+ * `gate` runs before a tool, `prompt` while the host asks about it, `after` once it has run, `session` at the start, and
+ * `settings` before new ones apply.
+ */
+export type HookRole = "gate" | "prompt" | "after" | "session" | "settings";
 
 /** Where a host keeps its hooks, and which settings disable them. */
 export interface Wiring {

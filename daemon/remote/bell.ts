@@ -2,8 +2,8 @@
 import { DeliveryError } from "../../client/approver/ntfy.ts";
 import { messageOf } from "../../proto/codes.ts";
 import { attempt } from "../base/disk.ts";
-import type { Recipient } from "./recipients.ts";
 import { type Notice, notificationOf } from "./notice.ts";
+import type { Recipient } from "./recipients.ts";
 
 const GATHER_MS = 500;
 /** The least time between two notifications of the same event. A failed one is tried again as often. */

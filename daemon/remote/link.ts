@@ -19,9 +19,9 @@ import { findHold } from "../store/holds.ts";
 import { enrolledRoots } from "../store/trust.ts";
 import { authenticAnswer, resolveSigned } from "./answer.ts";
 import { Bell } from "./bell.ts";
-import { topicRecipient } from "./recipients.ts";
 import { Offers } from "./offers.ts";
 import { paceOf } from "./pace.ts";
+import { topicRecipient } from "./recipients.ts";
 
 /** Changes that come together go in one message. */
 const GATHER_MS = 100;

@@ -17,9 +17,9 @@ import { findHold } from "../store/holds.ts";
 import { readPassphrase } from "../store/passphrase.ts";
 import { findWorkspace } from "../workspace/workspace.ts";
 import { Bell } from "./bell.ts";
-import { configuredRecipients } from "./recipients.ts";
 import { DeviceLink } from "./link.ts";
 import type { Notice } from "./notice.ts";
+import { configuredRecipients } from "./recipients.ts";
 
 /** The session of the calls with which `setup` and `doctor` try a hook. */
 const REHEARSAL = /^shiin-sample\b/;

@@ -76,7 +76,11 @@ async function look(page, name, { audit = false } = {}) {
   if (!audit && !pictures) return;
   if (!(await page.evaluate("'axe' in window")))
     await page.evaluate(readFileSync(createRequire(import.meta.url).resolve("axe-core/axe.min.js"), "utf8"));
-  await page.locator("article button:disabled, dialog button:disabled").first().waitFor({ state: "detached", timeout: 1500 }).catch(() => {});
+  await page
+    .locator("article button:disabled, dialog button:disabled")
+    .first()
+    .waitFor({ state: "detached", timeout: 1500 })
+    .catch(() => {});
   for (const colorScheme of ["dark", "light"]) {
     await page.emulateMedia({ colorScheme });
     const fullPage = (await page.getByRole("dialog").count()) === 0;

@@ -6,7 +6,7 @@ import { endingOf, RequestView } from "./request.ts";
 
 /** A button counts only after the requests have stood still for this long. */
 const SETTLE_MS = 750;
-const MAX_EARLIER = 8;
+const MAX_EARLIER = 5;
 
 export class RequestBoard {
   readonly element: HTMLElement;
@@ -50,10 +50,10 @@ export class RequestBoard {
       this.#list,
       views.map(({ element }) => element),
     );
-    setChildren(
-      this.#banners,
-      views.flatMap(({ banner }) => (banner.hidden ? [] : banner)),
-    );
+    // Machines that share a server lose it together.
+    const banners = new Map(views.map(({ banner }) => [banner.textContent, banner]));
+    banners.delete("");
+    setChildren(this.#banners, [...banners.values()]);
     this.#banners.hidden = this.#banners.childElementCount === 0;
 
     const known = machines.flatMap((machine) =>

@@ -51,7 +51,9 @@ function textBox(text: string, isDiff: boolean): Child[] {
   const box = el("pre", {}, ...start.split("\n").map(lineOf));
   if (start === text) return [box];
   const rest =
-    lines.length > SHORT_LINES ? `${lines.length} lines` : `${text.length.toLocaleString("en-US")} characters`;
+    lines.length > SHORT_LINES
+      ? `${lines.length.toLocaleString("en-US")} lines`
+      : `${text.length.toLocaleString("en-US")} characters`;
   const more = button(`Show all ${rest}`, "more", () => {
     box.replaceChildren(...lines.map(lineOf));
     box.tabIndex = -1;

@@ -47,7 +47,7 @@ export class MachineView {
       el(
         "label",
         { class: "row switch" },
-        el("span", {}, "I’m away", el("small", {}, "Ask here at once, not at the terminal first")),
+        el("span", {}, "I’m away", el("small", {}, "Ask here, before the terminal")),
         this.#away,
       ),
       el(
@@ -85,7 +85,7 @@ export class MachineView {
     const { state, reach, fault, pairing } = this.machine;
     const name = pairing.machine;
     if (Date.now() < this.#unsent.until) return ["danger", this.#unsent.text];
-    if (reach === "offline") return ["warning", `No connection to ${name}. ${fault} Trying again.`];
+    if (reach === "offline") return ["warning", `No connection. ${fault} Trying again.`];
     if (state?.panic)
       return ["danger", `${name} is in panic, and denies every action. Lift it there with “shiin panic --lift”.`];
     if (this.#pending?.said.kind === "panic") return ["danger", `Panic was sent. ${name} has not confirmed it yet.`];

@@ -90,7 +90,8 @@ async function start(): Promise<void> {
   // Another site could lay its own buttons over these.
   if (top !== self) throw new Error("It cannot be used inside another page.");
   if (!isSecureContext) throw new Error("It must be served over HTTPS, or the browser will not keep a key.");
-  for (const pairing of await loadPairings()) follow(pairing);
+  const pairings = await loadPairings();
+  for (const pairing of pairings.sort((a, b) => a.machine.localeCompare(b.machine))) follow(pairing);
   const revive = () => {
     if (!document.hidden) for (const machine of machines) machine.revive();
   };
