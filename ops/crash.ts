@@ -25,6 +25,8 @@ export interface CrashReport {
 
 /** `machine` must allow writing in its project. */
 export async function crashRepeatedly(machine: Scratch, rounds: number): Promise<CrashReport> {
+  // Small segments, so that some kills land in a rotation or a compression.
+  machine.write({ [machine.state.config]: "[log]\nsegment_megabytes = 0.03\n" });
   const promised = new Set<string>();
   let refused = 0;
   for (let round = 0; round < rounds; round++) {

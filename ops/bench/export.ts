@@ -1,31 +1,35 @@
 // Drains a long backlog through the daemon, as OTLP and as syslog, and times the report against `shiin verify`.
-// Usage: npm run build && npx tsx ops/bench/export.ts [events] [otlp,syslog,report]
+// The part `load` is the daemon's load benchmark with export on, and gives the size of real events.
+// Usage: npm run build && npx tsx ops/bench/export.ts [events] [otlp,syslog,report,load]
 import { once } from "node:events";
 import { readFileSync, realpathSync } from "node:fs";
 import { type AddressInfo, createServer } from "node:net";
 import { setTimeout } from "node:timers/promises";
 import { readEventsFromEnd } from "../../daemon/audit/read.ts";
-import { logBytes } from "../../daemon/audit/segments.ts";
+import { openSegment, segmentsOf, storedBytes } from "../../daemon/audit/segments.ts";
 import { OtlpReceiver, recordsIn } from "../collectors.ts";
 import { Scratch } from "../scratch.ts";
+import { measureLoad } from "./load.ts";
 import { fillLog, peakMegabytes, succeeded } from "./long-log.ts";
 import { interleave, report } from "./measure.ts";
+import { FILES } from "./workload.ts";
 
 const EVENTS = Number(process.argv[2] ?? 1_000_000);
-const PARTS = (process.argv[3] ?? "otlp,syslog,report").split(",");
+const LOAD_DECISIONS = 60_000;
+const PARTS = (process.argv[3] ?? "otlp,syslog,report,load").split(",");
 
 const machine = new Scratch({ "README.md": "", ".env": "" });
 const megabytesOf = (pid: unknown, field: string) =>
   (Number(new RegExp(`${field}:\\s*(\\d+)`).exec(readFileSync(`/proc/${pid}/status`, "utf8"))?.[1]) * 1024) / 1e6;
 
 /** Starts the daemon, and waits until the receiver has every event. */
-async function drain(name: string, setting: string, received: () => { events: number; bytes: number }): Promise<void> {
+async function drain(name: string, setting: string, received: () => number): Promise<void> {
   machine.write({ [machine.state.config]: `[export]\n${setting}\n` });
   const daemon = await machine.startDaemon();
   const started = performance.now();
   const [last] = readEventsFromEnd(realpathSync(machine.path(".shiin/audit.jsonl")));
   const peaks = { exporter: 0, both: 0 };
-  while (received().events < (last?.seq ?? 0)) {
+  while (received() < (last?.seq ?? 0)) {
     await setTimeout(100);
     const [child] = readFileSync(`/proc/${daemon.pid}/task/${daemon.pid}/children`, "utf8").split(" ");
     if (!child) continue;
@@ -33,8 +37,7 @@ async function drain(name: string, setting: string, received: () => { events: nu
     // The pages of Node's own program are shared, so they count once.
     peaks.both = Math.max(peaks.both, megabytesOf(daemon.pid, "VmRSS") + megabytesOf(child, "RssAnon"));
   }
-  report(`${name}: events a second`, (1000 * received().events) / (performance.now() - started), "");
-  report("  bytes an event on the wire", received().bytes / received().events, "B");
+  report(`${name}: events a second`, (1000 * received()) / (performance.now() - started), "");
   report("  the exporting process, peak memory", peaks.exporter, "MB", { atMost: 200 });
   report("  with the daemon", peaks.both, "MB", { atMost: 200 });
   daemon.kill();
@@ -48,7 +51,7 @@ async function drainOtlp(): Promise<void> {
     events += recordsIn(request).length;
     return undefined;
   };
-  await drain("OTLP", `otlp = "${receiver.url}"`, () => ({ events, bytes: receiver.wireBytes }));
+  await drain("OTLP", `otlp = "${receiver.url}"`, () => events);
   receiver.stop();
 }
 
@@ -60,13 +63,45 @@ async function drainSyslog(): Promise<void> {
     received.events += text.split("[meta sequenceId=").length - 1;
   });
   await once(server.listen(0, "127.0.0.1"), "listening");
-  await drain("syslog", `syslog = "tcp://127.0.0.1:${(server.address() as AddressInfo).port}"`, () => received);
+  await drain("syslog", `syslog = "tcp://127.0.0.1:${(server.address() as AddressInfo).port}"`, () => received.events);
+  report("  bytes an event on the wire", received.bytes / received.events, "B");
   server.close();
 }
 
+/** A backlog made of copies compresses too well, so sizes come from decisions that were really made. */
+async function underLoad(): Promise<void> {
+  const busy = new Scratch(FILES).enrol();
+  const receiver = await new OtlpReceiver().start();
+  const sizes: { events: number; bytes: number }[] = [];
+  receiver.onRequest = (request, { headers }) => {
+    sizes.push({ events: recordsIn(request).length, bytes: Number(headers["content-length"]) });
+    return undefined;
+  };
+  try {
+    busy.write({ [busy.state.config]: `[export]\notlp = "${receiver.url}"\n` });
+    await measureLoad(busy, LOAD_DECISIONS);
+    const log = realpathSync(busy.path(".shiin/audit.jsonl"));
+    const [segment] = segmentsOf(log);
+    if (!segment) throw new Error("The log was not rotated.");
+    const events = sizes.reduce((sum, each) => sum + each.events, 0);
+    report("Events exported", events, "", { atLeast: 2 * LOAD_DECISIONS });
+    report("Bytes an event in the log", (openSegment(segment.path)?.size ?? 0) / segment.last, "B");
+    report("  in a compressed segment", storedBytes(segment.path) / segment.last, "B");
+    report("  as OTLP, in batches", receiver.wireBytes / events, "B");
+    report(
+      `  as OTLP, in the last request, of ${sizes.at(-1)?.events}`,
+      (sizes.at(-1)?.bytes ?? 0) / (sizes.at(-1)?.events ?? 1),
+      "B",
+    );
+  } finally {
+    receiver.stop();
+    busy.remove();
+  }
+}
+
 try {
-  const log = await fillLog(machine, EVENTS);
-  report("Bytes an event on the disk", logBytes(log) / EVENTS, "B");
+  if (PARTS.includes("load")) await underLoad();
+  if (PARTS.some((part) => part !== "load")) await fillLog(machine, EVENTS);
   if (PARTS.includes("otlp")) await drainOtlp();
   if (PARTS.includes("syslog")) await drainSyslog();
   if (PARTS.includes("report")) {

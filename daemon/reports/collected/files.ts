@@ -44,17 +44,18 @@ function filesUnder(folder: string): string[] {
 
 /** A project's folder that was copied is one log. The first folder above it is taken for its machine. */
 function originOf(file: string, top: string): Origin {
-  const [, folder, time, checkpointTime] = COPIED_LOG.exec(resolve(file)) ?? [];
+  const [, folder, time, checkpointTime] = COPIED_LOG.exec(file.includes("/") ? file : `./${file}`) ?? [];
   if (folder === undefined) return {};
   const [first, ...below] = relative(top, folder).split("/");
   const machine = first === "projects" || below.length === 0 ? basename(resolve(top)) : first;
-  return { log: relative(".", join(folder, `audit${time ?? checkpointTime}.jsonl`)), machine };
+  return { log: join(folder, `audit${time ?? checkpointTime}.jsonl`), machine };
 }
 
-/** Whether a file's start shows events inside syslog messages or OTLP, as no log or signed file has them. */
+/** Whether a file is compressed, or its start shows events inside syslog messages or OTLP, as no signed file is. */
 export function isFromLogStore(path: string): boolean {
-  const text =
-    statSync(path, { throwIfNoEntry: false })?.isFile() && !path.endsWith(".gz") ? openText(path) : undefined;
+  if (!statSync(path, { throwIfNoEntry: false })?.isFile()) return false;
+  if (path.endsWith(".gz")) return true;
+  const text = openText(path);
   if (!text) return false;
   const start = Buffer.alloc(SNIFFED_BYTES);
   text.read(start, 0);

@@ -20,6 +20,8 @@ export interface RecordReader {
 }
 
 const MAX_DEPTH = 32;
+const BRACE = 0x7b;
+const EVENT_START = /^\{"(id|decision)":/;
 const OURS = /shiin\.audit-event|vnd\.shiin\.checkpoint|shiin-part /;
 /** The host and tag as RFC 5424 has them, or as rsyslog and syslog-ng write them to a file. */
 const SYSLOG_HEADER = /(?:^|\s)(\S{1,255}) shiin[[ ]([\da-f]{8}-[\da-f-]{27})\b/;
@@ -37,8 +39,20 @@ export class RecordFinder {
   constructor(readonly reader: RecordReader) {}
 
   line(bytes: Buffer, origin: Origin): void {
+    if (this.#readQuickly(bytes, origin)) return;
     const text = bytes.toString();
     if (OURS.test(text)) this.#text(text.trim(), origin, 0);
+  }
+
+  /** Most lines end in an event just as its log has it. Those are read without being searched or copied. */
+  #readQuickly(bytes: Buffer, origin: Origin): boolean {
+    const brace = bytes.indexOf(BRACE);
+    if (brace < 0 || brace > HEADER_LENGTH || !EVENT_START.test(bytes.toString("latin1", brace, brace + 12)))
+      return false;
+    const event = readEvent(bytes.subarray(brace));
+    if (typeof event === "string") return false;
+    this.reader.onEvent(event, brace === 0 ? origin : withHeader(origin, bytes.toString("latin1", 0, brace)));
+    return true;
   }
 
   #text(text: string, origin: Origin, depth: number): void {
@@ -47,13 +61,12 @@ export class RecordFinder {
   }
 
   #message(text: string, origin: Origin, depth: number): void {
-    const [, machine, log] = SYSLOG_HEADER.exec(text.slice(0, HEADER_LENGTH)) ?? [];
     const [brace, part] = [text.indexOf("{"), text.indexOf("shiin-part ")];
     const isPart = part >= 0 && (brace < 0 || part < brace);
     const json = isPart
       ? this.#parts.add(text.slice(part))
       : brace >= 0 && text.slice(brace, text.lastIndexOf("}") + 1);
-    if (json) this.#json(json, log ? { ...origin, machine, log } : origin, depth);
+    if (json) this.#json(json, withHeader(origin, text.slice(0, HEADER_LENGTH)), depth);
   }
 
   #json(text: string, origin: Origin, depth: number): void {
@@ -79,6 +92,11 @@ export class RecordFinder {
       }
     }
   }
+}
+
+function withHeader(origin: Origin, header: string): Origin {
+  const [, machine, log] = SYSLOG_HEADER.exec(header) ?? [];
+  return log ? { project: origin.project, machine, log } : origin;
 }
 
 function parsed(text: string): unknown {

@@ -17,7 +17,7 @@ const MAX_CAUSES = 1000;
 const MAX_WAITING = 50_000;
 /** Up to the tens of minutes, in a timestamp. */
 const SLOT_LENGTH = "2026-10-12T13:3".length;
-const FILE_CHANGES: Record<string, number> = { "fs.write": 0, "fs.delete": 1 };
+const FILE_CHANGES: Record<string, number> = { "fs.write": 0, "fs.create": 0, "fs.move": 0, "fs.delete": 1 };
 const OF_AGENTS = /^(approval\.|grant\.(created|used)|decision\.)/;
 
 export interface Noted {

@@ -138,7 +138,7 @@ function eventTable(latest: Latest, isFull = false): Markup {
     const where = html`${projectNameOf(origin)}${origin.machine && html`<small>${origin.machine}</small>`}`;
     const kind = isFull && html`<td class="short">${String(action_type ?? event.kind)}</td>`;
     const by = isFull && html`<td class="short">${String(actor ?? "")}</td>`;
-    return html`<tr><td class="when">${minuteOf(event.timestamp)}</td><td class="short">${where}</td>${kind}<td>${describeChange(event)}</td>${by}</tr>`;
+    return html`<tr><td class="when">${minuteOf(event.timestamp)}</td><td class="short">${where}</td>${kind}<td class="detail">${describeChange(event)}</td>${by}</tr>`;
   });
   const headings = isFull ? ["Time", "Project", "Change", "Detail", "By"] : ["Time", "Project", "Detail"];
   return html`<table><thead><tr>${headings.map((name) => html`<th>${name}</th>`)}</tr></thead><tbody>${rows}</tbody></table>`;

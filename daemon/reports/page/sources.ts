@@ -1,4 +1,5 @@
 // Feeds a report from this user's projects, or from collected logs.
+import { basename } from "node:path";
 import { messageOf } from "../../../proto/codes.ts";
 import type { AuditEvent } from "../../../proto/evidence.ts";
 import { logsIn } from "../../audit/export-state.ts";
@@ -8,6 +9,7 @@ import type { ShowStatus } from "../../base/slices.ts";
 import { plural } from "../../base/text.ts";
 import type { Store } from "../../store/store.ts";
 import { describeAltered, describeFault, readCollection } from "../collected/collection.ts";
+import type { Origin } from "../collected/records.ts";
 import { allProjects, shortNames } from "../projects.ts";
 import type { Activity } from "./activity.ts";
 import type { ReportSource } from "./page.ts";
@@ -16,28 +18,34 @@ import type { ReportSource } from "./page.ts";
 export function readOwnProjects(store: Store, activity: Activity, show: ShowStatus): ReportSource {
   const projects = allProjects(store);
   const names = shortNames(projects.map(({ root }) => root));
-  const earliest = activity.since.toISOString();
   const faults: string[] = [];
   for (const project of projects) {
-    const origin = { project: names.get(project.root) };
-    let isWhole = !wasTouched(store, project);
-    try {
-      for (const { log } of logsIn(project.dir)) {
-        let later: AuditEvent | undefined;
-        for (const event of readEventsFromEnd(log)) {
-          if (later && later.prev !== event.self) isWhole = false;
-          if (event.timestamp < earliest) break;
-          if (event.seq % 256 === 0) show(() => `reading back to ${event.timestamp.slice(0, 10)}`);
-          activity.add(event, origin);
-          later = event;
-        }
+    const note = (fault: string | undefined) => fault && faults.push(`${project.root}: ${fault}.`);
+    if (wasTouched(store, project)) note("something else has changed its log. Run `shiin verify` there");
+    for (const { log } of logsIn(project.dir)) {
+      try {
+        note(readPeriod(log, { project: names.get(project.root) }, activity, show));
+      } catch (error) {
+        note(`${log} could not be read: ${messageOf(error)}`);
       }
-      if (!isWhole) faults.push(`${project.root}: its log was changed by something else. Run \`shiin verify\` there.`);
-    } catch (error) {
-      faults.push(`${project.root}: its log could not be read: ${messageOf(error)}.`);
     }
   }
   return { scope: `this machine's ${plural(projects.length, "project")}`, faults };
+}
+
+/** Gives what is missing from the period, if anything. */
+function readPeriod(log: string, origin: Origin, activity: Activity, show: ShowStatus): string | undefined {
+  const earliest = activity.since.toISOString();
+  let fault: string | undefined;
+  let later: AuditEvent | undefined;
+  for (const event of readEventsFromEnd(log)) {
+    if (later && later.prev !== event.self) fault = `${basename(log)} is broken after event ${event.seq}`;
+    if (event.timestamp < earliest) return fault;
+    if (event.seq % 256 === 0) show(() => `reading back to ${event.timestamp.slice(0, 10)}`);
+    activity.add(event, origin);
+    later = event;
+  }
+  return later && later.seq > 1 ? `${basename(log)} has no events from before ${later.timestamp.slice(0, 16)}Z` : fault;
 }
 
 /** Collected files usually cover a period, so a log that starts late is no fault. */

@@ -15,7 +15,7 @@ main, dl { display: grid; gap: 14px; margin: 16px 0 }
 main { grid-template-columns: repeat(2, minmax(0, 1fr)) }
 dl { grid-template-columns: repeat(auto-fit, minmax(150px, 1fr)) }
 section, dl > div, aside { padding: 16px 18px; background: var(--card); border: 1px solid var(--line); border-radius: 8px }
-section { break-inside: avoid }
+section { break-inside: avoid; overflow-x: auto }
 section.wide { grid-column: 1 / -1 }
 aside { margin-top: 16px; border-left: 4px solid var(--deny) }
 aside ul { margin: 0; padding-left: 18px }
@@ -27,7 +27,8 @@ th, td { padding: 6px 10px 6px 0; border-top: 1px solid var(--line); text-align:
 thead th, thead td { border: 0; font-size: 12px }
 .count { width: 1%; padding: 6px 0 6px 14px; text-align: right; white-space: nowrap; font-variant-numeric: tabular-nums }
 .when { white-space: nowrap; color: var(--dim); font-variant-numeric: tabular-nums }
-.short { min-width: 8em }
+.short, tbody th { min-width: 8em }
+.detail { min-width: 14em }
 .bar { width: 30% }
 .bar div { display: flex; height: 12px }
 .bar i { min-width: 2px }
@@ -39,14 +40,14 @@ thead th, thead td { border: 0; font-size: 12px }
 h3 + .plot { height: 100px }
 .scale { display: flex; flex-direction: column; justify-content: space-between; width: 64px; padding-right: 8px;
   line-height: 0; text-align: right }
-.columns { display: flex; flex: 1; min-width: 0; border: solid var(--line); border-width: 1px 0;
+.columns { display: flex; flex: 1; min-width: 0; border: solid var(--line); border-width: 1px 0; margin-right: 24px;
   background: linear-gradient(var(--line), var(--line)) center / 100% 1px no-repeat }
 .columns div { position: relative; display: flex; flex: 1; flex-direction: column-reverse; min-width: 0; padding: 0 .15% }
 .columns div:hover { background: var(--line) }
 .columns i { min-height: 1px }
 time { position: absolute; top: 100%; left: 0; padding-top: 6px; border-left: 1px solid var(--line); white-space: nowrap;
   text-indent: 3px }
-.columns div:nth-last-child(-n+3) time { display: none }
-@media (max-width: 820px) { main { grid-template-columns: minmax(0, 1fr) } .bar { width: 15% } .when { white-space: normal }
-  .short { min-width: 0 } time { width: 3.4em; white-space: normal } .plot { margin-bottom: 46px } }
+.columns div:last-child time { display: none }
+@media (max-width: 820px) { main { grid-template-columns: minmax(0, 1fr) } .bar { width: 15% }
+  thead .count { white-space: normal; overflow-wrap: normal } time { width: 3.4em; white-space: normal } .plot { margin-bottom: 46px } }
 `;

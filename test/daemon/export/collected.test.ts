@@ -35,7 +35,8 @@ async function collected() {
   const evidence = '[evidence]\nenabled = true\nkey_store = "file"';
   const made = exporting(`otlp = "${otlp.url}"\n${evidence}`);
   const { key } = await initKeys(made.store);
-  await made.decide(3);
+  await made.decide(2);
+  await made.decide(1, { action_type: "fs.create" });
   await made.decide(1, { effects: MANY_PATHS, action_type: "fs.read" });
   await made.decide(1, {
     decision: "deny",

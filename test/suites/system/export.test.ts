@@ -43,7 +43,7 @@ test("every event arrives across a kill -9, an outage and rotations, and no plan
   const base = `${evidenceConfig()}[confine]\nenabled = false\n[log]\nsegment_megabytes = 0.03\n`;
   machine.write({ [machine.state.config]: base });
   let daemon = await machine.startDaemon();
-  const long = `rm ${Array.from({ length: 32 }, (_, index) => `src/${"é/".repeat(120)}${index}`).join(" ")}`;
+  const long = `cat ${Array.from({ length: 32 }, (_, index) => `src/${"é/".repeat(120)}${index}`).join(" ")}`;
   const unsent = [
     ...calls(machine, WORD),
     ...[...TOKENS.flatMap(inNames), long].map((command) => ["Bash", { command }]),
