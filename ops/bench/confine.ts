@@ -2,13 +2,15 @@
 // Usage: npx tsx ops/bench/confine.ts [--rounds 100] [--peer FOLDER_OF_SANDBOX_RUNTIME --node NODE_22]
 
 import { spawn, spawnSync } from "node:child_process";
+import { randomUUID } from "node:crypto";
 import { once } from "node:events";
 import { createInterface } from "node:readline";
 import { parseArgs } from "node:util";
 import { readText } from "../../daemon/base/files.ts";
 import { installedFile } from "../../daemon/base/install.ts";
+import { hostNamed } from "../../daemon/hosts/registry.ts";
 import { Scratch } from "../scratch.ts";
-import { interleave, payloadOf, report, residentMegabytes } from "./measure.ts";
+import { interleave, report, residentMegabytes } from "./measure.ts";
 
 const { values } = parseArgs({
   options: { rounds: { type: "string", default: "100" }, peer: { type: "string" }, node: { type: "string" } },
@@ -48,7 +50,10 @@ function hookAndRun(machine: Scratch, flags: string[]): void {
   ];
   const { stdout } = spawnSync("/usr/bin/perl", args, {
     ...options,
-    input: payloadOf(machine.project, "Bash", { command: "true" }),
+    input: JSON.stringify({
+      ...hostNamed("claude-code").protocol.sample("true", machine.project),
+      tool_use_id: randomUUID(),
+    }),
   });
   const rewritten: string | undefined = JSON.parse(stdout).hookSpecificOutput.updatedInput?.command;
   if (Boolean(rewritten) !== flags.includes("--confine")) throw new Error(`The hook answered ${stdout}`);
