@@ -1,6 +1,6 @@
 # The keeper of a workspace's doors. It runs outside the sandbox, takes each stand-in's call with its three streams,
 # and does what the daemon answers. It decides nothing. The daemon starts it in the folder of its socket, with
-# sandbox.pl and the values of %PROCESSOR in front, and it ends when the daemon lets go of it.
+# daemon.pl, sandbox.pl and the values of %PROCESSOR in front, and it ends when the daemon lets go of it.
 #
 # A door program is traced. Each program that it starts is stopped before its first instruction, and the daemon says
 # whether that may stay. If not, it runs elsewhere on the same streams, and the stopped process ends as that did.
@@ -75,7 +75,7 @@ sub open_door {
   sys(442, reach($root, ".$_"), '', $AT_EMPTY_PATH, pack('QQQQ', $NO_LINKS, 0, 0, 0), 32) for @$linkless;
   chroot "$WORK/root" and chdir $cwd or die "$cwd: $!\n";
   # No new privileges, and none for root either once the program starts.
-  must(sys($PROCESSOR{prctl}, @$_, 0, 0, 0), 'dropping privileges') for [38, 1], [28, 3];
+  must(sys($SYSCALL{prctl}, @$_, 0, 0, 0), 'dropping privileges') for [38, 1], [28, 3];
   sys(436, 3, 0xffffffff, 4);
   umask oct $mask;
   %ENV = variables($env);
@@ -180,7 +180,7 @@ sub serve {
   my $pid = unpack 'i', getsockopt(CALLER, 1, 17);    # SO_PEERCRED
   fcntl CALLER, 8, 0 + $$;    # F_SETOWN
   fcntl CALLER, 4, 0x2000;    # F_SETFL, O_ASYNC
-  socket(DAEMON, 1, 1, 0) && connect(DAEMON, pack('SZ108', 1, $SOCKET)) or die "the daemon is not running\n";
+  connect_daemon() or die "the daemon is not running\n";
   my ($verdict, @plan) = call('shiin.door', pid => words($pid), call => $words);
   $verdict or die "the daemon did not answer\n";
   $verdict ne 'refuse' or fail($plan[0]);

@@ -1,60 +1,71 @@
-# Shiin's launcher: runs one command that the daemon has allowed, inside the sandbox that the daemon describes.
-# It decides nothing, and whatever goes wrong runs nothing and exits 126. Like the shim, it loads no module.
-# The daemon installs it as runtime/confine, with sandbox.pl in front.
+# Shiin's launcher: `confine [run] TOKEN [WORD...]` runs the command that the daemon has allowed under that token,
+# inside the sandbox that the daemon describes. It decides nothing, and whatever goes wrong runs nothing and exits 126.
+# Like the shim, it loads no module. The daemon installs it as runtime/confine, after the files that it builds on.
 #
-#   confine [run] TOKEN [WORD...]       runs the command that TOKEN stands for
-#   confine --join PID PROGRAM [ARG...] for the daemon: runs a program in the network of a workspace's space
-#   confine --cover PID INIT FROM PATH  for the daemon: mounts FROM over PATH, read-only, in the sandbox of process PID
-#   confine --overlay INIT REAL OWN     for the daemon: mounts an overlay of REAL at OWN/merged, for a space's launches
+# It is three processes. The first stays outside, and passes on signals and the exit status. The second makes the
+# mounts, and stays as the command's parent inside the space. The third gives up every privilege and becomes the command.
 
-# ---- The daemon's errands
-
-if ($ARGV[0] eq '--join') {
-  my (undef, $pid, @command) = untainted(@ARGV);
-  enter($pid, qw(user net));
-  exec { $command[0] } @command or die "$command[0]: $!\n";
-}
-if ($ARGV[0] eq '--cover') {
-  my (undef, $pid, $init, $source, $path) = untainted(@ARGV);
-  open my $mounts, '<', "/proc/$pid/ns/mnt" or exit;
-  enter($init, 'user');
-  must(sys($SYSCALL{setns}, fileno $mounts, 0), 'joining the sandbox');
-  $root = reach($AT_FDCWD, '/');
-  $STEPS{bind}->($path, $source, "");
-  exit;
-}
-if ($ARGV[0] eq '--overlay') {
-  my (undef, $init, $real, $own) = untainted(@ARGV);
-  enter($init, 'user');
-  must(sys($SYSCALL{unshare}, $NEW_MOUNTS), 'making a mount namespace');
-  my %folders = (lowerdir => $real, upperdir => "$own/upper", workdir => "$own/work");
-  $_ = '/proc/self/fd/' . must(reach($AT_FDCWD, $_), $_) for values %folders;
-  # Without an index or inode numbers of its own, an overlay lets the real folder change under it.
-  my $overlay = new_filesystem('overlay', %folders, userxattr => 0, index => 'off', xino => 'off');
-  chmod 0700, "$own/work/work";    # The kernel leaves it closed even to its owner, who could then not delete it.
-  enter($init, 'mnt');
-  attach($overlay, reach($AT_FDCWD, "$own/merged"), $own);
-  exit;
+sub add_devices {
+  shut(put(new_filesystem('tmpfs'), '/dev'));
+  put(must(sys(428, $AT_FDCWD, $_, 1 | $CLOEXEC), $_), $_, \&make_file) for map { "/dev/$_" } qw(null zero full random urandom tty);
+  make_folder("$WORK/root/dev/$_") for qw(shm pts);
+  put(new_filesystem('devpts', ptmxmode => '0666', mode => '620'), '/dev/pts');
+  my %links = (ptmx => 'pts/ptmx', fd => '/proc/self/fd', stdin => 'fd/0', stdout => 'fd/1', stderr => 'fd/2');
+  symlink $links{$_}, "$WORK/root/dev/$_" or die "/dev/$_: $!\n" for keys %links;
 }
 
-# ---- One command
-
-unless (socket(DAEMON, 1, 1, 0) && connect(DAEMON, pack('SZ108', 1, $SOCKET))) {
-  $! == 1 or fail('The daemon is not running, so nothing ran. Ask the person to run `shiin daemon start`.');    # EPERM
-  fail("Shiin's sandbox cannot start inside your own, so nothing ran. Ask to run the command outside your own sandbox, "
-    . 'or ask the person to run `shiin setup` and restart you.');
+# These parts of /proc change the whole machine, and the kernel lets root's user id write them with no privilege.
+sub add_processes {
+  put(new_filesystem('proc'), '/proc');
+  for my $path (map { "/proc/$_" } qw(sys sysrq-trigger irq bus)) {
+    my $file = reach($root, ".$path");
+    put(copy_of(must($file, $path), $READ_ONLY), $path) unless is_absent($file);
+  }
 }
-my ($verdict, @plan) = call(
-  'shiin.launch',
-  args => words(@ARGV),
-  cwd => words(readlink '/proc/self/cwd'),
-  env => words(map { "$_=$ENV{$_}" } keys %ENV),
-);
+
+sub leave_old_root {
+  chdir "$WORK/root" or die "the root: $!\n";
+  must(sys($SYSCALL{pivot_root}, '.', '.'), 'changing the root');
+  must(sys($SYSCALL{umount2}, '.', 2), 'detaching the old root');    # MNT_DETACH
+  chdir '/';
+}
+
+# In a user namespace of its own the command can neither change its mounts nor look into another command's processes.
+sub drop_privileges {
+  my ($users, $filter) = @_;
+  must(sys($SYSCALL{setns}, fileno $users, 0x10000000), 'joining its user namespace');
+  my $capability = 0;
+  $capability++ while sys($SYSCALL{prctl}, 24, $capability, 0, 0, 0) == 0;    # PR_CAPBSET_DROP
+  $! == $EINVAL && $capability or die "dropping capabilities: $!\n";
+  must(sys($SYSCALL{capset}, pack('Li', 0x20080522, 0), "\0" x 24), 'dropping capabilities');
+  must(sys($SYSCALL{prctl}, 38, 1, 0, 0, 0), 'refusing new privileges');    # PR_SET_NO_NEW_PRIVS
+  must(sys($SYSCALL{prctl}, 22, 2, pack('QP', length($filter) / 8, $filter), 0, 0), 'filtering system calls');
+}
+
+# Perl's own exec refuses an ordinary PATH here. As a shell would, this gives a file with no `#!` line to sh.
+sub execute {
+  my ($variables, @command) = @_;
+  unshift @command, '/usr/bin/env', '--' if $command[0] !~ m{/};
+  $SIG{FPE} = 'DEFAULT';
+  sys(436, 3, 0xffffffff, 4);    # close_range: the command inherits only its three streams.
+  my $try = sub { my @words = @_; sys($SYSCALL{execve}, $words[0], pack('p*', @words, undef), pack('p*', @$variables, undef)) };
+  $try->(@command);
+  $try->('/bin/sh', @command) if $! == 8;    # ENOEXEC
+  syswrite STDERR, "shiin: $command[0]: $!\n";
+  exit($! == $ENOENT ? 127 : 126);
+}
+
+sub start { my $child = fork // die "fork: $!\n"; $child or $_[0]->(); $child }
+sub status_of { 1 until waitpid($_[0], 0) == $_[0]; $? & 127 ? 128 + ($? & 127) : $? >> 8 }
+sub quit { syscall $SYSCALL{exit_group}, 0 + $_[0] }
+
+my ($verdict, @plan) = answer();
 $verdict or die "the daemon did not answer\n";
 $verdict eq 'run' or fail($plan[0]);
-my ($init, $space, $bubblewrap, $filter) = splice @plan, 0, 4;
-my ($options, $dropped, $command, $steps) = map { my $count = shift @plan; [splice @plan, 0, $count] } 1 .. 4;
+my ($init, $space, $users_file, $cwd, $filter) = splice @plan, 0, 5;
+my ($added, $dropped, $command, $steps) = map { my $count = shift @plan; [splice @plan, 0, $count] } 1 .. 4;
 
+open my $users, '<', $users_file or die "its user namespace: $!\n";
 enter($init, qw(user net ipc pid));
 readlink('/proc/self/ns/net') eq $space or die "the workspace's namespaces have gone\n";
 # The daemon knows this command's processes by this namespace, which none of them can leave.
@@ -63,7 +74,7 @@ must(sys($SYSCALL{unshare}, $NEW_UTS), 'making a UTS namespace');
 my $child;
 my @SIGNALS = qw(HUP INT QUIT TERM USR1 USR2 WINCH);
 my %received;
-# The command leads a session of its own, below bubblewrap, which must live on to report how it ends.
+# The command leads a session of its own. Its parent must live on to report how it ends.
 my $forward = sub {
   open my $children, '<', "/proc/$child/task/$child/children";
   my ($leader) = <$children> =~ /(\d+)/;
@@ -75,33 +86,39 @@ $SIG{$_} = sub {
   $forward->($_[0]);
 } for @SIGNALS;
 
-defined($child = fork) or die "fork: $!\n";
-if (!$child) {
+$child = start(sub {
   $SIG{$_} = 'DEFAULT' for @SIGNALS;
   setpgrp;
+  my %variables = %ENV;
+  delete @variables{ '', 'PERL_BADLANG', @$dropped };
+  %variables = (%variables, @$added, PWD => $cwd);
+  $0 = 'shiin';
   my $mask = umask 022;
   assemble(@$steps);
-  my ($go, $why) = call('shiin.launch.start', tag => words(readlink '/proc/self/ns/uts'));
+  request('shiin.launch.start', tag => words(readlink '/proc/self/ns/uts'));
+  $root = must(reach($AT_FDCWD, "$WORK/root"), 'the root');
+  add_devices();
+  add_processes();
+  leave_old_root();
+  my ($go, $why) = answer();
   $go eq 'run' or $why ? fail($why) : die "the daemon did not answer\n";
-  sys(436, 3, 0xffffffff, 4);    # close_range: the command inherits only its three streams.
-  delete @ENV{'PERL_BADLANG', @$dropped};
-  # The variables go by file, so that none of them acts on bubblewrap itself.
-  my @variables = map { ('--setenv', $_, $ENV{$_}) } grep { length } keys %ENV;
-  my @options = (@variables, '--bind', "$WORK/root", '/', @$options, '--seccomp', inherited(pack 'H*', $filter));
-  my $arguments = inherited(join '', map { "$_\0" } @options);
-  umask $mask;
-  %ENV = ();
-  exec { $bubblewrap } 'bwrap', '--args', $arguments, '--', @$command or die "$bubblewrap: $!\n";
-}
+  close DAEMON;
+  quit(status_of(start(sub {
+    must(sys($SYSCALL{setsid}), 'starting a session');
+    drop_privileges($users, pack 'H*', $filter);
+    chdir $cwd or die "$cwd: $!\n";
+    umask $mask;
+    execute([untainted(map { "$_=$variables{$_}" } keys %variables)], @$command);
+  })));
+});
 
 # Ctrl-Z. The kernel ignores that signal in a session with no terminal, so the command gets the one that always stops.
 $SIG{TSTP} = sub { $forward->('STOP'); kill 'STOP', $$; $forward->('CONT') };
-1 until waitpid($child, 0) == $child;
-my $status = $? & 127 ? 128 + ($? & 127) : $? >> 8;
+my $status = status_of($child);
 my ($answered, $notice) = call('shiin.launch.end', status => words($status));
 $notice = 'The daemon stopped, and its sandbox with it. Ask the person to run `shiin daemon start`.' unless $answered;
 syswrite STDERR, "shiin: $notice\n" if $notice;
 # A caller that sent a signal, such as a shell on Ctrl-C, must see the command die of it.
 my $signal = { 129 => 'HUP', 130 => 'INT', 143 => 'TERM' }->{$status};
 if ($received{$signal}) { $SIG{$signal} = 'DEFAULT'; kill $signal, $$ }
-exit $status;
+quit($status);

@@ -1,51 +1,17 @@
-# What the launcher and the doors' keeper share: talking to the daemon, joining a space and making mounts.
-# The daemon installs each of them with this file in front, after the values of $SOCKET and %SYSCALL.
+# Joining a space and making mounts, for the launcher and the doors' keeper. Every mount goes from one open file to
+# another, so no path can be swapped meanwhile. The daemon puts the value of %SYSCALL in front.
 
 my ($AT_FDCWD, $AT_EMPTY_PATH, $AT_RECURSIVE, $CLOEXEC) = (-100, 0x1000, 0x8000, 0x80000);
-my ($READ_ONLY, $NO_SUID_OR_DEVICES) = (1, 2 | 4);
+my ($READ_ONLY, $NO_SUID, $NO_SUID_OR_DEVICES, $NO_PROGRAMS) = (1, 2, 2 | 4, 8);
 my ($NEW_MOUNTS, $NEW_UTS) = (0x20000, 0x4000000);
 my ($ENOENT, $EACCES, $ENOTDIR, $EINVAL) = (2, 13, 20, 22);
 # The sandbox is put together here, in mounts that only this process sees. The folder exists on every machine.
 my $WORK = '/dev/pts';
-my $DOCTOR = 'If it happens again, ask the person to run `shiin doctor`.';
-
-sub fail { syswrite STDERR, "shiin: $_[0]\n"; exit 126 }
-$SIG{__DIE__} = sub { fail('The sandbox could not be started, so nothing ran: ' . ($_[0] =~ s/\n//r) . ". $DOCTOR") };
-
-sub untainted { map { /\A(.*)\z/s } @_ }
 
 # Perl passes a string to the kernel only from a variable, so the arguments are copied.
 sub sys { my ($number, @args) = @_; syscall $number, @args }
 sub must { $_[0] >= 0 or die "$_[1]: $!\n"; $_[0] }
-sub shut { sys($SYSCALL{close}, $_) for @_ }
-
-# ---- Talking to the daemon. Values travel as hex of NUL-ended words, so that neither side needs to escape them.
-
-sub words { unpack 'H*', join '', map { "$_\0" } @_ }
-
-my $unread = '';
-
-# The daemon's answer as a list of words; empty if it has gone or fallen silent.
-sub call {
-  my ($method, %params) = @_;
-  my $members = join ',', map { qq("$_":"$params{$_}") } keys %params;
-  my $request = qq({"jsonrpc":"2.0","id":1,"method":"$method","params":{$members}}\n);
-  for (my $sent = 0; $sent < length $request;) {
-    $sent += send(DAEMON, substr($request, $sent), 0x4000) || return;    # MSG_NOSIGNAL
-  }
-  until ($unread =~ /\n/) {
-    vec(my $readable = '', fileno DAEMON, 1) = 1;
-    my $ready = select $readable, undef, undef, 10;
-    next if $ready < 0;
-    $ready && sysread(DAEMON, $unread, 1 << 16, length $unread) or return;
-    $unread =~ s/\A(\{"jsonrpc":"2\.0","method":"shiin\.heartbeat"\}\n)+//;
-  }
-  my ($hex) = $unread =~ /\A\{"jsonrpc":"2\.0","id":1,"result":"([0-9a-f]*)"\}\n/ or return;
-  $unread = '';
-  unpack '(Z*)*', pack 'H*', $hex;
-}
-
-# ---- Namespaces and mounts. Every mount goes from one open file to another, so no path can be swapped meanwhile.
+sub shut { syscall $SYSCALL{close}, $_ for @_ }
 
 sub enter {
   my ($pid, @kinds) = @_;
@@ -84,7 +50,8 @@ sub new_filesystem {    # fsopen, fsconfig, fsmount
   must(sys(431, $context, $options{$_} ? 1 : 0, $_, $options{$_}, 0), "making a $type") for keys %options;
   sys(431, $context, 1, 'mode', '755', 0) if $type eq 'tmpfs';
   must(sys(431, $context, 6, 0, 0, 0), "making a $type");
-  my $mount = must(sys(432, $context, 1, $NO_SUID_OR_DEVICES | ($type eq 'proc' ? 8 : 0)), "mounting a $type");
+  my $flags = { proc => $NO_SUID_OR_DEVICES | $NO_PROGRAMS, devpts => $NO_SUID | $NO_PROGRAMS }->{$type};
+  my $mount = must(sys(432, $context, 1, $flags // $NO_SUID_OR_DEVICES), "mounting a $type");
   shut($context);
   $mount;
 }
@@ -187,10 +154,4 @@ sub assemble {
   # A mount whose folder has been removed meanwhile is gone, and the kernel then calls it invalid.
   set_flags($_, $READ_ONLY, 0) >= 0 || $! == $EINVAL or die "restricting a mount: $!\n" for @empty;
   shut($root, splice @empty);
-}
-
-# A file that the next program inherits, as its descriptor's number.
-sub inherited {
-  write_file(my $name = "$WORK/" . ++$files, $_[0]);
-  must(sys($SYSCALL{openat}, $AT_FDCWD, $name, 0), $name);
 }

@@ -116,7 +116,8 @@ export class Confinement {
       }
       const space = await this.#spaceFor(terms);
       const { launch, plan } = await space.launch(terms, argv, request);
-      return { words: ["run", ...planWords(plan, this.#backend)], running: this.#running(space, launch) };
+      const users = await space.usersFor(launch);
+      return { words: ["run", ...planWords(plan, users, this.#backend)], running: this.#running(space, launch) };
     } catch (thrown) {
       this.#options.onFailure(thrown);
       return refusal(
@@ -183,7 +184,6 @@ export class Confinement {
       home,
       backend: this.#backend as Backend,
       admit: (terms) => this.admit(terms),
-      launcher: this.launcher,
       idleMs: () => 1000 * (attempt(() => readConfig(home).confine.idle_seconds) ?? DEFAULT_IDLE_SECONDS),
       halted: () => (existsSync(home.panic) && project.log !== "" ? PANIC : undefined),
       report: (files) => report(root, project, files),

@@ -18,8 +18,8 @@ export class Launch implements NetworkGatekeeper {
   readonly startedAt = performance.now();
   /** The UTS namespace of its processes, once they exist. */
   tag: string | undefined;
-  /** One of its processes, so that others need be sought only when that has ended. */
-  witness: number | undefined;
+  /** Its own user namespace. A door's program has none. */
+  users: number | undefined;
   isForeground = true;
   /** Why Shiin ended it, for the agent. */
   stoppedBecause: string | undefined;

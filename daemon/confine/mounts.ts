@@ -66,8 +66,9 @@ export function mountsOf(regions: Regions, maskOf: (path: string) => string): Mo
 }
 
 export function outermostFirst(mounts: Mount[]): Mount[] {
-  const depthOf = ({ kind, path }: Mount) => (kind === "pin" ? 0 : path.split("/").length);
-  return mounts.sort((one, other) => depthOf(one) - depthOf(other));
+  // A path is longer than every folder above it.
+  const rankOf = ({ kind, path }: Mount) => (kind === "pin" ? 0 : path.length);
+  return mounts.sort((one, other) => rankOf(one) - rankOf(other));
 }
 
 /** A mount moves with the folders above it, and the next command would then find the file where no rule names it. */

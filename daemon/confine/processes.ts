@@ -34,9 +34,14 @@ export function killProcesses(pidNamespace: string, tag: string): void {
   }
 }
 
-/** A job that outlives its command becomes a child of the namespace's first process. Yes, if that cannot be told. */
-export function hasChildren(pid: number): boolean {
-  return attempt(() => readFileSync(`/proc/${pid}/task/${pid}/children`, "latin1")) !== "";
+/**
+ * The tags of the jobs that have outlived their commands, each of which descends from a child of the namespace's first
+ * process. Undefined if that cannot be told now, as when a child ends during the look and may have left its own.
+ */
+export function tagsOfJobs(init: number): Set<string> | undefined {
+  const children = attempt(() => readFileSync(`/proc/${init}/task/${init}/children`, "latin1"));
+  const tags = children?.match(/\d+/g)?.map((pid) => linkOf(Number(pid), "ns/uts")) ?? [];
+  return children !== undefined && tags.every((tag) => tag !== undefined) ? new Set(tags) : undefined;
 }
 
 export function holdsSocket(pid: number, inode: number): boolean {

@@ -5,6 +5,7 @@ import { braceExpand } from "minimatch";
 import type { AgentIdentity, Grant, Task } from "../../proto/action.ts";
 import { digestOf } from "../../proto/canonical.ts";
 import type { RiskSignal } from "../../proto/policy.ts";
+import { Recent } from "../base/recent.ts";
 import { type Action, type Effect, isChange, isWithin, type Places, temporaryFolderOf } from "../engine/action.ts";
 import { decide } from "../engine/decide.ts";
 import type { DocumentLimits } from "../engine/documents.ts";
@@ -91,6 +92,8 @@ export class Profile {
   readonly #guardedFolders: Set<string>;
   /** Paths that match the same patterns get the same answer. */
   readonly #answers = new Map<string, PathAccess>();
+  /** Each launch asks about the same few paths again. */
+  readonly #recent = new Recent<PathAccess>(256);
 
   constructor(input: ProfileInput) {
     const { policies, places, task } = input;
@@ -131,7 +134,10 @@ export class Profile {
 
   /** For one canonical path. */
   of(path: string, facts: Facts = {}): PathAccess {
-    return this.#limits.reduce((least, limit) => meet(least, limit(path)), this.#ruled(path.normalize(), facts));
+    const key = `${+!facts.isSecret}${+!facts.isRemade}${+!facts.isFolder}${path}`;
+    const judged = () =>
+      this.#limits.reduce((least, limit) => meet(least, limit(path)), this.#ruled(path.normalize(), facts));
+    return this.#recent.get(key) ?? this.#recent.set(key, judged());
   }
 
   /** For whatever may be created in a folder, at any depth. */

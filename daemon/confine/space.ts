@@ -10,7 +10,7 @@ import { makeBuildFolders } from "./build-output.ts";
 import { Doors, type DoorsOptions } from "./doors/doors.ts";
 import { variablesFor } from "./environment.ts";
 import { Launch } from "./launch.ts";
-import type { Plan } from "./launcher.ts";
+import { namespacesPath, type Plan } from "./launcher.ts";
 import { layOut } from "./layout.ts";
 import { INSIDE, type Mount } from "./mounts.ts";
 import { Namespaces } from "./namespaces.ts";
@@ -18,18 +18,18 @@ import { InnerNetwork } from "./network/inner.ts";
 import { Network } from "./network/network.ts";
 import { OWN_REFUSAL } from "./notices.ts";
 import { Patrol } from "./patrol.ts";
-import { hasChildren, holdsSocket, killProcesses, linkOf, processesIn, socketPathsOf } from "./processes.ts";
+import { holdsSocket, killProcesses, linkOf, processesIn, socketPathsOf, tagsOfJobs } from "./processes.ts";
 import { statsAt } from "./scan.ts";
 import type { LaunchTerms, SetAside } from "./terms.ts";
 import { type Environment, toolchainsOf } from "./toolchains.ts";
 import { cacheAt } from "./tools/caches.ts";
 import { Overlays } from "./tools/overlays.ts";
+import { pathOfDescriptor, UserNamespaces } from "./user-namespaces.ts";
 import { SandboxView } from "./view.ts";
 
 export interface SpaceOptions extends DoorsOptions {
   root: string;
   project: Project;
-  launcher: string;
   idleMs(): number;
   /** Why every command must end now, if they must. */
   halted(): string | undefined;
@@ -55,6 +55,7 @@ export class Space {
   readonly doors: Doors;
   readonly #options: SpaceOptions;
   readonly #namespaces: Namespaces;
+  readonly #users: UserNamespaces;
   readonly #network: Network;
   readonly #overlays: Overlays;
   readonly #launches = new Set<Launch>();
@@ -83,10 +84,14 @@ export class Space {
     this.#options = options;
     this.#namespaces = namespaces;
     namespaces.holder.on("exit", () => this.close());
-    const inner = new InnerNetwork(options.launcher, namespaces.init, () => this.close());
+    this.#users = new UserNamespaces(
+      [namespacesPath(options.home), "join", String(namespaces.init), "user"],
+      options.backend,
+    );
+    const inner = new InnerNetwork(namespacesPath(options.home), namespaces.init, () => this.close());
     this.#network = new Network(inner, (inodeOf) => this.#ownerOf(inodeOf));
     const overlays = join(options.project.dir, "caches/overlays", cacheAt(options.root).name);
-    this.#overlays = new Overlays(options.launcher, namespaces.init, overlays);
+    this.#overlays = new Overlays(namespacesPath(options.home), namespaces.init, overlays);
     this.patrol = new Patrol(options.root, options.project, {
       init: namespaces.init,
       stop: (launch, why) => this.stop(launch, why),
@@ -145,10 +150,21 @@ export class Space {
     }
   }
 
+  /** Gives a launch its own user namespace, as a file that its launcher can open. */
+  async usersFor(launch: Launch): Promise<string> {
+    try {
+      launch.users = await this.#users.take();
+      return pathOfDescriptor(launch.users);
+    } catch (thrown) {
+      this.release(launch);
+      throw thrown;
+    }
+  }
+
   /** The launcher has made its mounts, and waits for the word to go on. */
   async start(launch: Launch, tag: string): Promise<void> {
     // The kernel gives a namespace's number to another only once nothing is left in it.
-    for (const other of this.#launches) if (other.tag === tag) this.#launches.delete(other);
+    for (const other of this.#launches) if (other.tag === tag) this.#forget(other, true);
     launch.tag = tag;
     await this.#inspect();
   }
@@ -169,7 +185,7 @@ export class Space {
     this.patrol.settle(launches, launches[0]?.view.git, { hasEnded: false });
   }
 
-  /** A door's program has ended, and all its processes with it. */
+  /** No process of the launch is left, as when a door's program has ended. */
   release(launch: Launch): void {
     this.#launches.delete(launch);
   }
@@ -207,6 +223,7 @@ export class Space {
     this.#isClosed = true;
     clearTimeout(this.#timer);
     this.#namespaces.close();
+    this.#users.close();
     this.#network.close();
     this.doors.keeper.close();
     this.#launches.clear();
@@ -261,7 +278,7 @@ export class Space {
       const launches = [...this.#launches];
       const isAnyInFront = launches.some(({ isForeground }) => isForeground);
       if (ended.length > 0 && !isAnyInFront) this.patrol.settle(launches, ended[0]?.view.git, { hasEnded: true });
-      for (const launch of ended) this.#launches.delete(launch);
+      for (const launch of ended) this.#forget(launch, launch.tag !== undefined && launch.stoppedBecause === undefined);
       await this.#network.publish();
       if (this.isBusy) await this.#network.mirror();
       else this.#tidy();
@@ -274,12 +291,16 @@ export class Space {
   }
 
   #ended(): Launch[] {
-    const isGone = ({ witness, tag }: Launch) => witness === undefined || linkOf(witness, "ns/uts") !== tag;
-    const unsure = [...this.#launches].filter((launch) => !launch.isForeground && isGone(launch));
-    const alive =
-      unsure.length > 0 && hasChildren(this.#namespaces.init) ? processesIn(this.#namespaces.processes) : undefined;
-    for (const launch of unsure) launch.witness = alive?.get(launch.tag ?? "")?.[0];
-    return unsure.filter(({ witness }) => witness === undefined);
+    const behind = this.launches.filter(({ isForeground }) => !isForeground);
+    // A command that Shiin ended may have lost its parent inside, so its processes are sought in all of /proc.
+    const isStopped = ({ stoppedBecause }: Launch) => stoppedBecause !== undefined;
+    const alive = behind.some(isStopped) ? processesIn(this.#namespaces.processes) : undefined;
+    const jobs = behind.length > 0 ? tagsOfJobs(this.#namespaces.init) : undefined;
+    return behind.filter(({ tag = "" }) => jobs && !jobs.has(tag) && !alive?.has(tag));
+  }
+
+  #forget(launch: Launch, isEmpty: boolean): void {
+    if (this.#launches.delete(launch) && launch.users !== undefined) this.#users.release(launch.users, { isEmpty });
   }
 
   async #ownerOf(inodeOf: () => Promise<number | undefined>): Promise<Launch | undefined> {
@@ -294,7 +315,7 @@ export class Space {
 
   #cover(launch: Launch, path: string, source: string): void {
     const { processes, init } = this.#namespaces;
-    // Bubblewrap's own first process shares the tag, but not the sandbox's mounts.
+    // The launcher's first process shares the tag, but not the sandbox's mounts.
     const isInside = (pid: number) => statsAt(`/proc/${pid}/root${INSIDE}`) !== undefined;
     const tagged = processesIn(processes).get(launch.tag ?? "") ?? [];
     const pid = tagged.find(isInside);
@@ -305,8 +326,8 @@ export class Space {
         setTimeout(() => this.#launches.has(launch) && this.#cover(launch, path, source), 2).unref();
       return;
     }
-    const args = ["--cover", String(pid), String(init), source, path];
-    const covering = spawn(this.#options.launcher, args, { cwd: "/", env: {}, stdio: "ignore" });
+    const args = ["cover", String(pid), String(init), source, path];
+    const covering = spawn(namespacesPath(this.#options.home), args, { cwd: "/", env: {}, stdio: "ignore" });
     const covered = new Promise<void>((resolve) => covering.on("close", () => resolve()));
     this.#covering.add(covered);
     covered.then(() => this.#covering.delete(covered));

@@ -1,10 +1,13 @@
 // What differs between processors, and the few system calls that namespaces do not separate.
 
+type LauncherCall =
+  "capset" | "close" | "execve" | "exit_group" | "pivot_root" | "prctl" | "setns" | "setsid" | "umount2" | "unshare";
+
 export interface Architecture {
   /** The kernel's AUDIT_ARCH value. */
   audit: number;
   /** What the launcher needs: system call numbers, and O_NOFOLLOW. */
-  launcher: Record<"close" | "openat" | "setns" | "unshare" | "nofollow", number>;
+  launcher: Record<LauncherCall | "nofollow", number>;
   socket: number;
   /** add_key, request_key and keyctl. */
   keyring: number[];
@@ -13,13 +16,37 @@ export interface Architecture {
 export const ARCHITECTURES: Partial<Record<string, Architecture>> = {
   x64: {
     audit: 0xc000003e,
-    launcher: { close: 3, openat: 257, setns: 308, unshare: 272, nofollow: 0x20000 },
+    launcher: {
+      capset: 126,
+      close: 3,
+      execve: 59,
+      exit_group: 231,
+      pivot_root: 155,
+      prctl: 157,
+      setns: 308,
+      setsid: 112,
+      umount2: 166,
+      unshare: 272,
+      nofollow: 0x20000,
+    },
     socket: 41,
     keyring: [248, 249, 250],
   },
   arm64: {
     audit: 0xc00000b7,
-    launcher: { close: 57, openat: 56, setns: 268, unshare: 97, nofollow: 0x8000 },
+    launcher: {
+      capset: 91,
+      close: 57,
+      execve: 221,
+      exit_group: 94,
+      pivot_root: 41,
+      prctl: 167,
+      setns: 268,
+      setsid: 157,
+      umount2: 39,
+      unshare: 97,
+      nofollow: 0x8000,
+    },
     socket: 198,
     keyring: [217, 218, 219],
   },

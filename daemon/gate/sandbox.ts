@@ -55,7 +55,10 @@ export class Sandbox {
     stateOf: (session: string) => SessionState,
   ): Promise<Classified> {
     if (proposal.door) return proposal.door(proposal, context);
-    if (proposal.parent === undefined) await this.confinement.settle(context.workspace.root);
+    if (proposal.parent === undefined) {
+      this.#blocked.noteAction(proposal);
+      await this.confinement.settle(context.workspace.root);
+    }
     const session = proposal.launch && context.policies.governs ? stateOf(proposal.session) : undefined;
     if (!session || isMonitoredCall(proposal, session, context) || (await this.confinement.obstacle()))
       return classifyProposal(proposal, context);
@@ -131,8 +134,6 @@ export class Sandbox {
       runsUnreadCode: isUnread,
       wasRefused: (address) => this.#blocked.wasRefused(retry, address),
     });
-    // A pipe or a later command can hide the failure of the one that was blocked.
-    const mayHideFailure = action.commands.length > 1;
     return {
       requestId: action.id,
       project: workspace.project,
@@ -158,7 +159,7 @@ export class Sandbox {
       },
       connect: (address, facts) => connections.permit(address, facts),
       ended: async ({ status, blocked }) => {
-        this.#blocked.ended(retry, status !== 0 || mayHideFailure ? blocked : []);
+        this.#blocked.ended(retry, blocked, status === 0 ? session : undefined);
         await connections.ended(blocked);
         await this.gate.finishRequest(action.id, start);
       },

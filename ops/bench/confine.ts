@@ -27,6 +27,10 @@ function projectOf(files: number): Scratch {
     ".gitignore": ".env\n",
     "../.ssh/id_ed25519": "not a key",
   });
+  // npx puts this checkout's own tools on the PATH, and each would be mounted as a toolchain.
+  machine.env.PATH = process.env.PATH?.split(":")
+    .filter((folder) => !folder.includes("node_modules"))
+    .join(":");
   for (let file = 0; file < files; file++) {
     const folder = Math.floor(file / FILES_PER_FOLDER);
     machine.write({ [`src/${folder % 50}/${folder}/${file}.ts`]: "export {};\n" });
@@ -36,29 +40,22 @@ function projectOf(files: number): Scratch {
   return machine;
 }
 
-/** What a host does for one shell call: the hook, and then the line that it gives back. */
+/** What a host does for one shell call: the hook, the line that it gives back, and the after-event. */
 function hookAndRun(machine: Scratch, flags: string[]): void {
   const options = { cwd: machine.project, env: machine.env, encoding: "utf8" } as const;
-  const args = [
-    "-T",
-    installedFile("shims/shim.pl"),
-    "claude-code",
-    machine.state.socket,
-    "--allow",
-    "--timeout=900",
-    ...flags,
-  ];
-  const { stdout } = spawnSync("/usr/bin/perl", args, {
-    ...options,
-    input: JSON.stringify({
-      ...hostNamed("claude-code").protocol.sample("true", machine.project),
-      tool_use_id: randomUUID(),
-    }),
-  });
-  const rewritten: string | undefined = JSON.parse(stdout).hookSpecificOutput.updatedInput?.command;
-  if (Boolean(rewritten) !== flags.includes("--confine")) throw new Error(`The hook answered ${stdout}`);
+  const shim = ["-T", installedFile("shims/shim.pl"), "claude-code", machine.state.socket, "--allow", "--timeout=900"];
+  const id = randomUUID();
+  const send = (command: string, event: string) => {
+    const sample = hostNamed("claude-code").protocol.sample(command, machine.project);
+    const input = JSON.stringify({ ...sample, hook_event_name: event, tool_use_id: id });
+    return spawnSync("/usr/bin/perl", [...shim, ...flags], { ...options, input }).stdout;
+  };
+  const answer = send("true", "PreToolUse");
+  const rewritten: string | undefined = JSON.parse(answer).hookSpecificOutput.updatedInput?.command;
+  if (Boolean(rewritten) !== flags.includes("--confine")) throw new Error(`The hook answered ${answer}`);
   const ran = spawnSync("bash", ["-c", rewritten ?? "true"], options);
   if (ran.status !== 0) throw new Error(ran.stderr);
+  send(rewritten ?? "true", "PostToolUse");
 }
 
 function peerIn(machine: Scratch, node: string, peer: string) {

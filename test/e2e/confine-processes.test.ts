@@ -92,6 +92,29 @@ confinedTest("an outer port is open only by a rule, or because its server runs f
   expect(closed.requests.filter((request) => !request.startsWith("GET"))).toEqual([]);
 });
 
+confinedTest(
+  "a command has no privilege, and cannot look into another, also in a namespace that is used again",
+  async () => {
+    const { machine } = await confining();
+    const checks = `grep -E '^(Cap...|NoNewPrivs|Seccomp):' /proc/self/status | cut -f2 | tr -s 0 | xargs
+    unshare -U true 2>/dev/null && echo made a user namespace
+    umount .git 2>/dev/null && echo unmounted
+    [ -w /proc/sys/kernel/core_pattern ] && echo may set up the kernel
+    for pid in 1 $(pgrep 'shiin|sleep'); do cat /proc/$pid/environ >/dev/null 2>&1 && echo read $pid; done
+    perl -e 'open P, "+<", "/dev/ptmx" or die; open S, ">", "/dev/shm/a" or die'; echo x > /dev/null
+    ls /proc/self/fd | xargs; readlink /proc/self/ns/user`;
+    const run = async (more = "") => {
+      const { stdout, stderr } = await runScript(machine, `${checks}\n${more}`);
+      expect(stdout + stderr).toMatch(/^0 0 0 0 0 1 2\n0 1 2 3\nuser:\[\d+\]\n$/);
+      return stdout;
+    };
+    const first = await run();
+    await eventually(run).toBe(first);
+    const withJob = await run("sleep 600 >/dev/null 2>&1 &");
+    expect([await run(), await run()]).not.toContain(withJob);
+  },
+);
+
 confinedTest("a background job does not get what was opened for another command", async () => {
   const { port, requests } = await outerServer();
   const policy = `version = 1\nextends = "standard"\n[[rule]]\nid = "a"\neffect = "allow"\naction_types = ["net.connect"]\nhosts = ["$LOOPBACK:${port}"]\nsessions = ["other"]\n`;

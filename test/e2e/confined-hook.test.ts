@@ -58,7 +58,7 @@ describe.runIf(canConfine)("a line that the hook rewrites", () => {
   test("lists and ends only the agent's processes, and does not find itself", async () => {
     await runHooked(machine, "sleep 612 >/dev/null 2>&1 &");
     const listed = (await runHooked(machine, "ps -e -o comm=", { host: "codex" })).stdout.trim().split("\n");
-    expect(listed.filter((name) => !/bwrap|perl|init/.test(name))).toEqual(["sleep", "ps"]);
+    expect(listed.filter((name) => !/^shiin/.test(name))).toEqual(["sleep", "ps"]);
     const statusOf = async (line) => (await runHooked(machine, line, { host: "codex" })).status;
     expect(await statusOf("pkill -f 'sleep 612'")).toBe(0);
     expect(await statusOf("pgrep -f 'sleep 612'")).toBe(1);

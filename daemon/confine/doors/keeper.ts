@@ -21,11 +21,11 @@ export const SHARED = `${INSIDE}/doors`;
  */
 const PROCESSORS = {
   x64: {
-    calls: { sendmsg: 46, recvmsg: 47, wait4: 61, ptrace: 101, prctl: 157, dup3: 292 },
+    calls: { sendmsg: 46, recvmsg: 47, wait4: 61, ptrace: 101, dup3: 292 },
     ending: { registers: 216, counter: 16, exit: "bf00000000b8e70000000f050f0b0f0b", status: 8 },
   },
   arm64: {
-    calls: { sendmsg: 211, recvmsg: 212, wait4: 260, ptrace: 117, prctl: 167, dup3: 24 },
+    calls: { sendmsg: 211, recvmsg: 212, wait4: 260, ptrace: 117, dup3: 24 },
     ending: { registers: 272, counter: 32, exit: "000080d2c80b80d2010000d400000000", status: 5 },
   },
 };
@@ -53,7 +53,10 @@ export class DoorKeeper {
     writeFileSync(join(this.shared, "stand-in.pl"), `my $SENDMSG = ${calls.sendmsg};\n${standIn}`);
     const members = Object.entries({ ...calls, ...ending }).map(([name, value]) => `${name} => ${literalOf(value)}`);
     const program = join(this.folder, "keeper.pl");
-    writeFileSync(program, `my %PROCESSOR = (${members.join(", ")});\n${perlProgram("keeper.pl", home, architecture)}`);
+    writeFileSync(
+      program,
+      `my %PROCESSOR = (${members.join(", ")});\n${perlProgram(["sandbox.pl", "keeper.pl"], home, architecture)}`,
+    );
 
     // In a session of its own, so that what it runs is no background job of the daemon's terminal.
     const keeper = spawn(perl, [program], { cwd: this.shared, env: {}, detached: true });

@@ -11,9 +11,10 @@ export class InnerNetwork {
   readonly #waiting = new Map<number, (answer: unknown) => void>();
   #lastId = 0;
 
-  constructor(launcher: string, init: number, onLost: () => void) {
-    const command = ["--join", String(init), process.execPath, installedFile("dist/network-helper.js")];
-    this.#helper = spawn(launcher, command, { cwd: "/", env: {}, stdio: ["ignore", "ignore", "ignore", "ipc"] });
+  /** `namespaces` is the program that joins them. */
+  constructor(namespaces: string, init: number, onLost: () => void) {
+    const command = ["join", String(init), "user,net", process.execPath, installedFile("dist/network-helper.js")];
+    this.#helper = spawn(namespaces, command, { cwd: "/", env: {}, stdio: ["ignore", "ignore", "ignore", "ipc"] });
     this.#helper.on("message", ({ id, value }: { id: number; value?: unknown }, handle) => {
       this.#waiting.get(id)?.(handle ?? value);
       this.#waiting.delete(id);

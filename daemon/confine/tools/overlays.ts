@@ -11,7 +11,7 @@ export class Overlays {
   readonly #mounted = new Map<string, Promise<string | undefined>>();
 
   constructor(
-    readonly launcher: string,
+    readonly namespaces: string,
     readonly init: number,
     readonly folder: string,
   ) {}
@@ -31,7 +31,7 @@ export class Overlays {
   }
 
   #mount(path: string, own: string): Promise<string | undefined> {
-    return promisify(execFile)(this.launcher, ["--overlay", String(this.init), path, own], { cwd: "/", env: {} }).then(
+    return promisify(execFile)(this.namespaces, ["overlay", String(this.init), path, own], { cwd: "/", env: {} }).then(
       () => join(own, "merged"),
       () => undefined,
     );
