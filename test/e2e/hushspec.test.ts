@@ -61,16 +61,16 @@ describe("through the shim", () => {
     const routes = [
       [(path) => hook("Read", { file_path: machine.path(path) }), "a.ts", "../.ssh/id_rsa", "forbidden_paths.patterns"],
       [(path) => bash(`cat ${path}`), "a.ts", "~/.ssh/id_rsa", "forbidden_paths.patterns"],
-      [(content) => hook("Write", { file_path: machine.path("b.ts"), content }), "harmless", AWS_KEY, leak],
+      [(content) => hook("Write", { file_path: machine.path("b.ts"), content }), "innocuous", AWS_KEY, leak],
       [
         (new_string) => hook("Edit", { file_path: machine.path("a.ts"), old_string: "a", new_string }),
-        "harmless",
+        "innocuous",
         "chmod 777",
         "patch_integrity.forbidden_patterns[3]",
       ],
-      [patch, "harmless", AWS_KEY, leak],
-      [(text) => bash(`cat > b.ts <<'END'\n${text}\nEND`), "harmless", AWS_KEY, leak],
-      [(text) => hook("mcp__notes__add", { text }), "harmless", AWS_KEY, leak],
+      [patch, "innocuous", AWS_KEY, leak],
+      [(text) => bash(`cat > b.ts <<'END'\n${text}\nEND`), "innocuous", AWS_KEY, leak],
+      [(text) => hook("mcp__notes__add", { text }), "innocuous", AWS_KEY, leak],
       [(host) => bash(`curl -s https://${host}/a`), "github.com", "a.test", "egress.default"],
       [(host) => hook("WebFetch", { url: `https://${host}/a` }), "github.com", "a.test", "egress.default"],
     ];
@@ -83,7 +83,7 @@ describe("through the shim", () => {
         .poll(() => [last().reason, last().payload.findings[0].cause], { message: `${send}`, timeout: 10_000 })
         .toEqual(["deny.policy", `hushspec:rules.${rule}`]);
     }
-    expect([holding(machine, AWS_KEY), holding(machine, "harmless")]).toEqual(["", ""]);
+    expect([holding(machine, AWS_KEY), holding(machine, "innocuous")]).toEqual(["", ""]);
     expect(holding(machine, leak)).toContain("audit.jsonl");
   });
 
@@ -186,7 +186,7 @@ test("replay repeats a document's decisions, and shows what a draft without it w
     ".shiin/team.yaml": yamlOf({ extends: "builtin:default" }),
     "draft.toml": policyText(rules),
   });
-  for (const text of ["harmless", AWS_KEY]) await decide(`echo ${text} > a`);
+  for (const text of ["innocuous", AWS_KEY]) await decide(`echo ${text} > a`);
   await settle();
   machine.git("clean", "-fdq", ".shiin/team.yaml");
   const replay = (...args) => machine.shiin(["replay", "--since", "1d", ...args]).stdout;
