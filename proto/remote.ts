@@ -124,3 +124,9 @@ export interface Card {
   /** What "allow similar" can cover, narrowest first. */
   scopes: { digest: string; text: string }[];
 }
+
+/** A device, or a setting of [notify], that the daemon cannot reach. */
+export interface Unreached {
+  name: string;
+  fault: string;
+}

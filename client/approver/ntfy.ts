@@ -7,6 +7,8 @@ const REQUEST_MS = 10_000;
 const KEEPALIVE_MS = 50_000;
 const SILENCE_MS = 120_000;
 const MAX_LINE_LENGTH = 32 * 1024;
+/** What one connection may bring, with each line counted as at least 1,024, so that a flood cannot keep the reader busy. */
+const MAX_CHARACTERS = 8 * 1024 * 1024;
 const [FIRST_RETRY_MS, LAST_RETRY_MS] = [1000, 60_000];
 /** A connection that lasted this long was sound, so the next retry is soon. */
 const SOUND_MS = 30_000;
@@ -153,9 +155,11 @@ export class Subscription {
 /** A line past the limit is skipped, so that one in the server's cache does not stand in the way of later ones. */
 async function* boundedLines({ body }: Response): AsyncGenerator<string> {
   const reader = body?.pipeThrough(new TextDecoderStream()).getReader();
-  let rest = "";
+  let [rest, room] = ["", MAX_CHARACTERS];
   for (let chunk = await reader?.read(); chunk && !chunk.done; chunk = await reader?.read()) {
     const lines = (rest + chunk.value).split("\n");
+    room -= Math.max(chunk.value.length, lines.length * 1024);
+    if (room < 0) return;
     rest = (lines.pop() ?? "").slice(0, MAX_LINE_LENGTH);
     yield* lines.filter((line) => line !== "" && line.length < MAX_LINE_LENGTH);
   }

@@ -4,6 +4,7 @@ import { plural } from "../base/text.ts";
 import { hasExpired } from "../engine/grants.ts";
 import { checkExport } from "../install/doctor/export.ts";
 import { hookedHosts } from "../install/doctor/hosts.ts";
+import { checkRemote } from "../install/doctor/remote.ts";
 import { checkDaemon } from "../install/doctor/service.ts";
 import { checkMode, checkPolicy } from "../install/doctor/state.ts";
 import { hasProblem, type InstallFinding, ok, problem, thrownProblem } from "../install/findings.ts";
@@ -32,6 +33,7 @@ export async function showStatus({ json }: { json?: boolean }): Promise<void> {
   printFindings(
     ok("workspace", workspace),
     ...findings,
+    ...(await checkRemote(here)),
     ok("task", task ? `${task.id}: ${task.description ?? ""}` : "none"),
     ok("waiting", waiting.length > 0 ? `${plural(waiting.length, "request")}; \`shiin approvals\` answers` : "nothing"),
     ...(grants > 0 ? [ok("grants", `${grants} in force; \`shiin grants\` lists them`)] : []),

@@ -40,7 +40,7 @@ let calls: HookedCall[] = [];
 /** The same access, which also remembers the MCP calls that it lets through. */
 export function rememberingCalls(access: GateAccess, gate: Gate): GateAccess {
   return {
-    finish: access.finish,
+    ...access,
     async submit(proposal, waitMs) {
       const server = serverOf(proposal);
       if (server === undefined || proposal.pid === undefined || proposal.preliminary)

@@ -50,8 +50,7 @@ export function hookCommand(
     "--confine": host.shell && role === "gate" && runner.kind !== "daemonless",
     "--ask": asks,
     "--paired": paired,
-    // The shim then says nothing when it gets no answer, which leaves a prompt on the screen.
-    "--after": role === "after" || role === "prompt",
+    "--after": role === "after",
     [denialFlag(host)]: role === "gate" && runner.kind !== "daemonless",
   }).flatMap(([flag, wanted]) => (wanted ? [flag] : []));
   const { variables, words } = launch(runner, host.name);

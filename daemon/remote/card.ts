@@ -1,4 +1,5 @@
 // A request as a device shows it. It must fit in a few of ntfy's messages, and says what did not.
+import { homedir } from "node:os";
 import { basename } from "node:path";
 import { deflateSync } from "node:zlib";
 import { PART_BYTES } from "../../client/approver/channel.ts";
@@ -31,21 +32,25 @@ interface Limits {
   phrase: number;
 }
 
-/** Tried in turn. The last fits whatever the characters are. */
-const LIMITS: Limits[] = [
+const WIDER: Limits[] = [
   { text: 40_000, effects: 60, phrase: 1000 },
   { text: 12_000, effects: 30, phrase: 500 },
   { text: 4000, effects: 16, phrase: 300 },
-  { text: 500, effects: 4, phrase: 100 },
 ];
+/** It fits whatever the characters are. */
+const NARROWEST: Limits = { text: 500, effects: 4, phrase: 100 };
 
+/** The fullest card that fits, and its size. */
 export function fittedCard(request: PendingRequest, hold: Hold): { card: Card; bytes: number } {
-  for (const limits of LIMITS) {
+  const sized = (limits: Limits) => {
     const card = cardWithin(request, hold, limits);
-    const bytes = deflateSync(JSON.stringify(card)).length;
-    if (bytes <= CARD_BYTES || limits === LIMITS.at(-1)) return { card, bytes };
+    return { card, bytes: deflateSync(JSON.stringify(card)).length };
+  };
+  for (const limits of WIDER) {
+    const fitted = sized(limits);
+    if (fitted.bytes <= CARD_BYTES) return fitted;
   }
-  throw new Error("No limit was tried.");
+  return sized(NARROWEST);
 }
 
 function cardWithin(request: PendingRequest, { binding, project }: Hold, limits: Limits): Card {
@@ -82,7 +87,12 @@ function cardWithin(request: PendingRequest, { binding, project }: Hold, limits:
       note: effect.note && phrase(printable(effect.note)),
     }));
   const folder = cwd === undefined || cwd === workspace ? "" : `from ${shortPath(cwd, workspace)}`;
-  const context = [shortPath(workspace, "\0"), folder, task && `task ${task}`, sessionLabel(request)];
+  const context = [
+    shortPath(workspace, homedir()).replace(/^\./, "~"),
+    folder,
+    task && `task ${task}`,
+    sessionLabel(request),
+  ];
   const lacksText = (command ?? preview) === undefined && /^(mcp\.tool\.|fs\.(write|create)$)/.test(action_type);
   const scopes = [request.similar ?? [], request.wider ?? []].flat();
   return {

@@ -2,6 +2,7 @@
 // configured or paired it makes no connection and sets no timer.
 import { channelsOf } from "../../client/approver/pairing.ts";
 import { Code, ShiinError } from "../../proto/codes.ts";
+import type { Unreached } from "../../proto/remote.ts";
 import type { Approvals } from "../approvals/approvals.ts";
 import { requestEvent } from "../audit/events.ts";
 import { lastValidConfig } from "../base/config.ts";
@@ -27,12 +28,6 @@ const REHEARSAL = /^shiin-sample\b/;
 /** Faults of Shiin's own policy, settings, log, keys, database or team. They deny every action until a person mends them. */
 const LASTING = /^SHIIN-(POL|CFG|AUD|EVD|STO|HSP|TEA)-/;
 const REPEAT_MS = 30 * 60_000;
-
-/** A recipient or device, by name, that the daemon cannot reach. */
-export interface Unreached {
-  name: string;
-  fault: string;
-}
 
 export class Remote {
   readonly #links = new Map<string, DeviceLink>();

@@ -49,7 +49,7 @@ export async function liftPanic(): Promise<void> {
 
 /** So that it notifies at once, and not at the next action. */
 async function tellDaemon(): Promise<void> {
-  await (await import("../remote/daemon.ts")).refreshDaemon(locateHome());
+  await (await import("../../install/service/refresh.ts")).refreshDaemon(locateHome());
 }
 
 function warnOfPanic(home: Home): void {

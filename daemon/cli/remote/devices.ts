@@ -5,6 +5,7 @@ import { readConfig } from "../../base/config.ts";
 import { didYouMean } from "../../base/suggest.ts";
 import { plural, printable } from "../../base/text.ts";
 import { hasProblem, ok, problem } from "../../install/findings.ts";
+import { refreshDaemon } from "../../install/service/refresh.ts";
 import { removeDevice, setAway } from "../../operator/devices.ts";
 import { notificationOf } from "../../remote/notice.ts";
 import { dismissDevice } from "../../remote/pairing.ts";
@@ -16,7 +17,6 @@ import { makeChange } from "../change.ts";
 import { printFindings } from "../findings.ts";
 import { openHere } from "../here.ts";
 import { colour, print, printFields, printJson, warn } from "../output.ts";
-import { refreshDaemon } from "./daemon.ts";
 
 const NONE = "No device is paired.";
 const DOWN = "The daemon is not running, so no device is asked. Run `shiin daemon start`.";

@@ -8,6 +8,7 @@ import { type ConfinementReport, testConfinement, UNCONFINED } from "../confinem
 import { hasProblem, type InstallFinding, ok, thrownProblem } from "../findings.ts";
 import { checkExport } from "./export.ts";
 import { checkHosts, type HookedHost } from "./hosts.ts";
+import { checkRemote } from "./remote.ts";
 import { checkDaemon, checkReboot, checkShims } from "./service.ts";
 import { checkDatabase, checkDisk, checkEvidence, checkLog, checkMode, checkPolicy, checkUndo } from "./state.ts";
 
@@ -46,6 +47,7 @@ export async function examineInstallation(
     await check("audit log", () => checkLog(state));
     await check("evidence", () => checkEvidence(state));
     await check("export", () => checkExport(state));
+    await check("notify", () => checkRemote(state));
     await check("undo", () => checkUndo(state));
   }
   if (hooked.length === 0 || hooked.some(({ usesShim }) => usesShim)) {

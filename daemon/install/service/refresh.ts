@@ -1,6 +1,6 @@
 import { Connection } from "../../../client/connection.ts";
+import type { Unreached } from "../../../proto/remote.ts";
 import type { Home } from "../../base/home.ts";
-import type { Unreached } from "../../remote/remote.ts";
 
 /** Has the daemon read the devices and the panic latch again. Gives what it cannot reach, or undefined if it is down. */
 export async function refreshDaemon({ socket }: Home): Promise<Unreached[] | undefined> {
