@@ -1,7 +1,7 @@
 import { writeFileSync } from "node:fs";
 import { Code, messageOf, ShiinError } from "../../../proto/codes.ts";
 import { plural, printable } from "../../base/text.ts";
-import { Activity } from "../../reports/page/activity.ts";
+import { ReportFigures } from "../../reports/page/figures.ts";
 import { reportPage } from "../../reports/page/page.ts";
 import { readCollected, readOwnProjects } from "../../reports/page/sources.ts";
 import { print, warn } from "../output.ts";
@@ -21,16 +21,16 @@ export async function writeReport({ html, since, until = new Date(), collected }
       remedy: "Give an earlier --since. The default is 7d.",
     });
   }
-  const activity = new Activity(since, until);
+  const figures = new ReportFigures(since, until);
   const source = await withStatus((show) =>
-    collected ? readCollected(collected, activity, show) : readOwnProjects(everyProject().store, activity, show),
+    collected ? readCollected(collected, figures, show) : readOwnProjects(everyProject().store, figures, show),
   );
-  const page = reportPage(activity, source);
+  const page = reportPage(figures, source);
   try {
     writeFileSync(html, page, { mode: 0o600 });
   } catch (cause) {
     throw new ShiinError(Code.invalidInput, `${html} could not be written: ${messageOf(cause)}.`, { cause });
   }
   if (source.faults.length > 0) warn(`The logs have ${plural(source.faults.length, "fault")}. The page lists them.`);
-  print(`Wrote ${printable(html)}: ${plural(activity.projects.total, "decision")} in ${source.scope}.`);
+  print(`Wrote ${printable(html)}: ${plural(figures.projects.total, "decision")} in ${source.scope}.`);
 }

@@ -2,12 +2,12 @@
 import { type Digest, ZERO_DIGEST } from "../../../proto/canonical.ts";
 import type { AuditEvent, Checkpoint, MaintenancePayload } from "../../../proto/evidence.ts";
 import { DigestSet } from "./digest-set.ts";
-import type { Origin } from "./records.ts";
+import type { LogOrigin } from "./records.ts";
 
 export interface ChainFault {
   /** late: the log's first events are absent. gap: some after those are. fork: two events claim one place. */
   kind: "late" | "gap" | "fork";
-  origin: Origin;
+  origin: LogOrigin;
   /** The first event concerned, where it can be told, and the last. */
   from: number | undefined;
   to: number;
@@ -16,7 +16,7 @@ export interface ChainFault {
 /** The first or last event of an unbroken run. */
 interface Edge {
   seq: number;
-  origin: Origin;
+  origin: LogOrigin;
 }
 
 /** It keeps each event's digest, and the two edges of each unbroken run. */
@@ -28,15 +28,15 @@ export class Chains {
   readonly #starts = new Map<Digest, Edge>();
   /** By its own digest. The event after it has not come. */
   readonly #ends = new Map<Digest, Edge>();
-  readonly #origins = new Map<string, Origin>();
+  readonly #origins = new Map<string, LogOrigin>();
   /** The logs whose first event has come. */
-  readonly #rooted = new Set<Origin>();
+  readonly #rooted = new Set<LogOrigin>();
   /** The last events that retention deleted on their machines. */
   readonly #pruned = new Set<unknown>();
-  readonly #forks = new Map<Origin, ChainFault>();
+  readonly #forks = new Map<LogOrigin, ChainFault>();
 
   /** Its log's origin, which is one object for each log that has an id. Undefined for an event that came before. */
-  add(event: AuditEvent, stated: Origin): Origin | undefined {
+  add(event: AuditEvent, stated: LogOrigin): LogOrigin | undefined {
     const { seq, prev, self, payload } = event;
     if (!this.#seen.add(self)) return void this.repeats++;
     this.events++;
@@ -61,7 +61,7 @@ export class Chains {
     return origin;
   }
 
-  originOf(stated: Origin): Origin {
+  originOf(stated: LogOrigin): LogOrigin {
     if (stated.log === undefined) return stated;
     const origin = this.#origins.get(stated.log) ?? { ...stated };
     this.#origins.set(stated.log, origin);
@@ -78,11 +78,11 @@ export class Chains {
   }
 
   /** Call it once every event has been added. A checkpoint shows what is missing from a log's end. */
-  faults(checkpoints: { checkpoint: Checkpoint; origin: Origin }[]): ChainFault[] {
+  faults(checkpoints: { checkpoint: Checkpoint; origin: LogOrigin }[]): ChainFault[] {
     // Events that name no log are taken together. Where they are of several, a gap's beginning cannot be told.
-    const keyOf = (origin: Origin) => (origin.log === undefined ? undefined : origin);
+    const keyOf = (origin: LogOrigin) => (origin.log === undefined ? undefined : origin);
     const unnamedLogs = [...this.#rooted].filter((origin) => !keyOf(origin)).length;
-    const endsOf = new Map<Origin | undefined, number[]>();
+    const endsOf = new Map<LogOrigin | undefined, number[]>();
     for (const { seq, origin } of this.#ends.values()) {
       const ends = endsOf.get(keyOf(origin)) ?? [];
       endsOf.set(keyOf(origin), ends);
@@ -108,7 +108,7 @@ export class Chains {
     return faults;
   }
 
-  #fork(origin: Origin, seq: number): void {
+  #fork(origin: LogOrigin, seq: number): void {
     if (!this.#forks.has(origin)) this.#forks.set(origin, { kind: "fork", origin, from: seq, to: seq });
   }
 }

@@ -7,7 +7,7 @@ import type { ShowStatus } from "../../base/slices.ts";
 import { plural, printable } from "../../base/text.ts";
 import { type ChainFault, Chains } from "./chains.ts";
 import { collectedFiles, eachLine } from "./files.ts";
-import { type Origin, RecordFinder } from "./records.ts";
+import { type LogOrigin, RecordFinder } from "./records.ts";
 
 const DIGEST = /^sha256:[\da-f]{64}$/;
 
@@ -15,7 +15,7 @@ export interface CollectedCheckpoint {
   /** What the envelope claims. Its signature has not been checked. */
   checkpoint: Checkpoint;
   envelope: unknown;
-  origin: Origin;
+  origin: LogOrigin;
   where: string;
 }
 
@@ -34,7 +34,7 @@ export interface Collection {
 export async function readCollection(
   paths: string[],
   show: ShowStatus,
-  onEvent?: (event: AuditEvent, origin: Origin) => void,
+  onEvent?: (event: AuditEvent, origin: LogOrigin) => void,
 ): Promise<Collection> {
   const chains = new Chains();
   const newest = new Map<string, CollectedCheckpoint>();

@@ -5,7 +5,7 @@ import { pipeline } from "node:stream";
 import { createGunzip } from "node:zlib";
 import { Code, messageOf, ShiinError } from "../../../proto/codes.ts";
 import { openText, segmentFolder } from "../../audit/segments.ts";
-import type { Origin } from "./records.ts";
+import type { LogOrigin } from "./records.ts";
 
 /** A collector writes a whole batch on one line. */
 const MAX_LINE_BYTES = 64 * 1024 * 1024;
@@ -17,7 +17,7 @@ const COPIED_LOG = /^(.*)\/(?:audit([.\w]*)\.(?:jsonl|segments\/[^/]+)|evidence\
 
 export interface CollectedFile {
   path: string;
-  origin: Origin;
+  origin: LogOrigin;
 }
 
 /** The files named, those under the folders named, and the segments of a log that is named. */
@@ -43,7 +43,7 @@ function filesUnder(folder: string): string[] {
 }
 
 /** A project's folder that was copied is one log. The first folder above it is taken for its machine. */
-function originOf(file: string, top: string): Origin {
+function originOf(file: string, top: string): LogOrigin {
   const [, folder, time, checkpointTime] = COPIED_LOG.exec(file.includes("/") ? file : `./${file}`) ?? [];
   if (folder === undefined) return {};
   const [first, ...below] = relative(top, folder).split("/");

@@ -6,15 +6,15 @@ import { readEvent } from "../../audit/chain.ts";
 import { SyslogParts, withoutAsciiEscapes } from "../../audit/syslog-text.ts";
 
 /** Where a record says that it is from. Nothing vouches for it. */
-export interface Origin {
+export interface LogOrigin {
   log?: string;
   machine?: string;
   project?: string;
 }
 
 export interface RecordReader {
-  onEvent(event: AuditEvent, origin: Origin): void;
-  onCheckpoint(envelope: unknown, origin: Origin): void;
+  onEvent(event: AuditEvent, origin: LogOrigin): void;
+  onCheckpoint(envelope: unknown, origin: LogOrigin): void;
   /** An event that does not match its digest, or that was cut short. */
   onAltered(): void;
 }
@@ -27,7 +27,7 @@ const OURS = /shiin\.audit-event|vnd\.shiin\.checkpoint|shiin-part /;
 const SYSLOG_HEADER = /(?:^|\s)(\S{1,255}) shiin[[ ]([\da-f]{8}-[\da-f-]{27})\b/;
 const HEADER_LENGTH = 600;
 /** Stores flatten and rename attributes, as in `resource.shiin.log.id` and `host_name`. */
-const HINTS: [keyof Origin, RegExp][] = [
+const HINTS: [keyof LogOrigin, RegExp][] = [
   ["log", /(^|\W)(shiin[._]log[._]id|proc_?id)$/],
   ["machine", /(^|\W)host[._]?name$/],
   ["project", /(^|\W)shiin[._]project$/],
@@ -38,14 +38,14 @@ export class RecordFinder {
 
   constructor(readonly reader: RecordReader) {}
 
-  line(bytes: Buffer, origin: Origin): void {
+  line(bytes: Buffer, origin: LogOrigin): void {
     if (this.#readQuickly(bytes, origin)) return;
     const text = bytes.toString();
     if (OURS.test(text)) this.#text(text.trim(), origin, 0);
   }
 
   /** Most lines end in an event just as its log has it. Those are read without being searched or copied. */
-  #readQuickly(bytes: Buffer, origin: Origin): boolean {
+  #readQuickly(bytes: Buffer, origin: LogOrigin): boolean {
     const brace = bytes.indexOf(BRACE);
     if (brace < 0 || brace > HEADER_LENGTH || !EVENT_START.test(bytes.toString("latin1", brace, brace + 12)))
       return false;
@@ -55,12 +55,12 @@ export class RecordFinder {
     return true;
   }
 
-  #text(text: string, origin: Origin, depth: number): void {
+  #text(text: string, origin: LogOrigin, depth: number): void {
     if (text.startsWith("{") || /^\[\s*\{/.test(text)) this.#json(text, origin, depth);
     else this.#message(text, origin, depth);
   }
 
-  #message(text: string, origin: Origin, depth: number): void {
+  #message(text: string, origin: LogOrigin, depth: number): void {
     const [brace, part] = [text.indexOf("{"), text.indexOf("shiin-part ")];
     const isPart = part >= 0 && (brace < 0 || part < brace);
     const json = isPart
@@ -69,7 +69,7 @@ export class RecordFinder {
     if (json) this.#json(json, withHeader(origin, text.slice(0, HEADER_LENGTH)), depth);
   }
 
-  #json(text: string, origin: Origin, depth: number): void {
+  #json(text: string, origin: LogOrigin, depth: number): void {
     const couldBeEvent = text.includes(`"schema":"${AUDIT_EVENT_SCHEMA}"`);
     const event = couldBeEvent && readEvent(Buffer.from(text.includes("\\u") ? withoutAsciiEscapes(text) : text));
     const value = typeof event === "object" ? event : parsed(text);
@@ -80,7 +80,7 @@ export class RecordFinder {
   }
 
   /** Each resource of an OTLP batch, and each row of a list, has an origin of its own. */
-  #search(value: unknown, origin: Origin, depth: number): void {
+  #search(value: unknown, origin: LogOrigin, depth: number): void {
     for (const unit of isRecord(value) && Array.isArray(value.resourceLogs) ? value.resourceLogs : [value].flat()) {
       const found: unknown[] = [];
       const hinted = { ...origin };
@@ -94,7 +94,7 @@ export class RecordFinder {
   }
 }
 
-function withHeader(origin: Origin, header: string): Origin {
+function withHeader(origin: LogOrigin, header: string): LogOrigin {
   const [, machine, log] = SYSLOG_HEADER.exec(header) ?? [];
   return log ? { project: origin.project, machine, log } : origin;
 }
@@ -112,7 +112,7 @@ function isEvent(value: unknown): boolean {
 }
 
 /** Collects the events, checkpoints and texts that may hold one, and notes in `origin` what the rest says of them. */
-function gather(value: unknown, name: string, found: unknown[], origin: Origin, depth: number): void {
+function gather(value: unknown, name: string, found: unknown[], origin: LogOrigin, depth: number): void {
   if (depth > MAX_DEPTH) return;
   if (typeof value === "string") {
     if (OURS.test(value)) found.push(value);

@@ -2,8 +2,8 @@
 import { VERSION } from "../../base/install.ts";
 import { plural } from "../../base/text.ts";
 import { describeChange } from "../events.ts";
-import { type Activity, type Latest, projectNameOf } from "./activity.ts";
 import { barTable, columnChart, figure, legend, minuteOf, type Series, stepOf, timelineOf } from "./charts.ts";
+import { type Latest, projectNameOf, type ReportFigures } from "./figures.ts";
 import { html, Markup } from "./markup.ts";
 import type { Ranked } from "./ranking.ts";
 import { REPORT_STYLE } from "./style.ts";
@@ -28,9 +28,9 @@ export interface ReportSource {
   faults: string[];
 }
 
-export function reportPage(activity: Activity, { scope, faults }: ReportSource): string {
-  const period = `${minuteOf(activity.since)} to ${minuteOf(activity.until)} UTC`;
-  const { malformed } = activity.counts;
+export function reportPage(figures: ReportFigures, { scope, faults }: ReportSource): string {
+  const period = `${minuteOf(figures.since)} to ${minuteOf(figures.until)} UTC`;
+  const { malformed } = figures.counts;
   const all = malformed > 0 ? [...faults, `${plural(malformed, "event")} could not be understood.`] : faults;
   return html`<!doctype html>
 <html lang="en"><head><meta charset="utf-8">
@@ -38,8 +38,8 @@ export function reportPage(activity: Activity, { scope, faults }: ReportSource):
 <meta name="viewport" content="width=device-width, initial-scale=1">
 <title>What agents did, ${period}</title><style>${new Markup(REPORT_STYLE)}</style></head>
 <body><header><h1>What agents did</h1><p>${period}, in ${scope}</p></header>
-${all.length > 0 && warnings(all)}${tiles(activity)}
-<main>${overTime(activity)}${shares(activity)}${interruptions(activity)}${files(activity)}${sandbox(activity)}${approvals(activity)}${changes(activity)}</main>
+${all.length > 0 && warnings(all)}${tiles(figures)}
+<main>${overTime(figures)}${shares(figures)}${interruptions(figures)}${files(figures)}${sandbox(figures)}${approvals(figures)}${changes(figures)}</main>
 <footer><p>Made by Shiin ${VERSION} from its audit logs, which leave out arguments and contents.</p></footer>
 </body></html>
 `.source;
@@ -51,7 +51,7 @@ function warnings(faults: string[]): Markup {
   return html`<aside role="alert"><h2>These figures are incomplete</h2><ul>${listed}${more}</ul></aside>`;
 }
 
-function tiles({ projects, agents, blocked, files, counts, setAside }: Activity): Markup {
+function tiles({ projects, agents, blocked, files, counts, setAside }: ReportFigures): Markup {
   const [allowed = 0, held = 0, denied = 0] = projects.totals;
   const share = (count: number) => `${((100 * count) / (projects.total || 1)).toFixed(1)}% of decisions`;
   const tile = (label: string, count: number, note: string) =>
@@ -70,7 +70,7 @@ function section(title: string, summary: string, content: Markup | false, isWide
   return html`<section class="${isWide && "wide"}"><h2>${title}</h2>${summary && html`<p>${summary}</p>`}${content}</section>\n`;
 }
 
-function overTime({ slots, causes }: Activity): Markup {
+function overTime({ slots, causes }: ReportFigures): Markup {
   if (slots.size === 0) return section("Decisions over time", "No decision was recorded in this period.", false, true);
   const timeline = timelineOf(slots);
   const stopped = causes.total > 0 && html`<h3>Held and denied alone</h3>${columnChart(timeline, BY_DECISION, 1)}`;
@@ -78,14 +78,14 @@ function overTime({ slots, causes }: Activity): Markup {
   return section("Decisions over time", `A column for each ${stepOf(timeline)}, in UTC.`, charts, true);
 }
 
-function shares({ projects, agents, machines }: Activity): Markup | false {
+function shares({ projects, agents, machines }: ReportFigures): Markup | false {
   const byMachine = machines.size > 0 && section("By machine", "", barTable("Machine", machines, BY_DECISION), true);
   const byProject = section("By project", "", barTable("Project", projects, BY_DECISION));
   const byAgent = section("By agent", "", barTable("Agent", agents, BY_DECISION));
   return projects.total > 0 && html`${byProject}${byAgent}${byMachine}`;
 }
 
-function interruptions({ causes, interrupted, counts }: Activity): Markup {
+function interruptions({ causes, interrupted, counts }: ReportFigures): Markup {
   const note = ({ name }: Ranked) =>
     (interrupted.get(name)?.top(MAX_ACTIONS) ?? []).map((each) => `${each.name} ×${figure(each.total)}`).join(" · ");
   const summary = [
@@ -98,21 +98,21 @@ function interruptions({ causes, interrupted, counts }: Activity): Markup {
   return section("Interruptions", summary.filter(Boolean).join(" "), table, true);
 }
 
-function files({ files, counts }: Activity): Markup {
+function files({ files, counts }: ReportFigures): Markup {
   const unlisted = counts.unlisted > 0 ? ` The logs do not name ${figure(counts.unlisted)} more.` : "";
   const summary = `What allowed actions named, and what commands were seen to change besides.${unlisted}`;
   const table = files.total > 0 && barTable("File", files, BY_CHANGE, { rows: 15 });
   return section("Files changed", table ? summary : "No file was changed.", table, true);
 }
 
-function sandbox({ blocked, setAside, counts }: Activity): Markup {
+function sandbox({ blocked, setAside, counts }: ReportFigures): Markup {
   const ran = `${plural(counts.confined, "command")} ran in the sandbox, and made ${plural(counts.connections, "allowed connection")}.`;
   const stopped = blocked.total > 0 && barTable("Connection or call", blocked, [["blocked", "deny"]]);
   const moved = setAside.count > 0 && html`<h3>Files set aside</h3>${eventTable(setAside)}`;
   return section("Blocked inside", stopped || moved ? ran : `${ran} Nothing was blocked.`, html`${stopped}${moved}`);
 }
 
-function approvals({ outcomes, approvers, waits, counts }: Activity): Markup {
+function approvals({ outcomes, approvers, waits, counts }: ReportFigures): Markup {
   const median = waits.sort((a, b) => a - b)[waits.length >> 1];
   const waited = median === undefined ? "" : ` An approver's answer took ${durationOf(median)}, at the median.`;
   const ended = outcomes.total > 0 && barTable("A request that", outcomes, [["requests", "plain"]]);
@@ -125,7 +125,7 @@ function durationOf(milliseconds: number): string {
   return milliseconds < 120_000 ? `${Math.round(milliseconds / 1000)} s` : `${Math.round(milliseconds / 60_000)} min`;
 }
 
-function changes({ changes }: Activity): Markup {
+function changes({ changes }: ReportFigures): Markup {
   const shown = changes.list().length;
   const summary = `${plural(changes.count, "change")} to policies, tasks, switches and the log itself.`;
   const rest = shown < changes.count ? ` The last ${shown} are listed.` : "";

@@ -9,13 +9,13 @@ import type { ShowStatus } from "../../base/slices.ts";
 import { plural } from "../../base/text.ts";
 import type { Store } from "../../store/store.ts";
 import { describeAltered, describeFault, readCollection } from "../collected/collection.ts";
-import type { Origin } from "../collected/records.ts";
+import type { LogOrigin } from "../collected/records.ts";
 import { allProjects, shortNames } from "../projects.ts";
-import type { Activity } from "./activity.ts";
+import type { ReportFigures } from "./figures.ts";
 import type { ReportSource } from "./page.ts";
 
 /** Each log is read from its end, and only back to the period's start. */
-export function readOwnProjects(store: Store, activity: Activity, show: ShowStatus): ReportSource {
+export function readOwnProjects(store: Store, figures: ReportFigures, show: ShowStatus): ReportSource {
   const projects = allProjects(store);
   const names = shortNames(projects.map(({ root }) => root));
   const faults: string[] = [];
@@ -24,7 +24,7 @@ export function readOwnProjects(store: Store, activity: Activity, show: ShowStat
     if (wasTouched(store, project)) note("something else has changed its log. Run `shiin verify` there");
     for (const { log } of logsIn(project.dir)) {
       try {
-        note(readPeriod(log, { project: names.get(project.root) }, activity, show));
+        note(readPeriod(log, { project: names.get(project.root) }, figures, show));
       } catch (error) {
         note(`${log} could not be read: ${messageOf(error)}`);
       }
@@ -34,25 +34,25 @@ export function readOwnProjects(store: Store, activity: Activity, show: ShowStat
 }
 
 /** Gives what is missing from the period, if anything. */
-function readPeriod(log: string, origin: Origin, activity: Activity, show: ShowStatus): string | undefined {
-  const earliest = activity.since.toISOString();
+function readPeriod(log: string, origin: LogOrigin, figures: ReportFigures, show: ShowStatus): string | undefined {
+  const earliest = figures.since.toISOString();
   let fault: string | undefined;
   let later: AuditEvent | undefined;
   for (const event of readEventsFromEnd(log)) {
     if (later && later.prev !== event.self) fault = `${basename(log)} is broken after event ${event.seq}`;
     if (event.timestamp < earliest) return fault;
     if (event.seq % 256 === 0) show(() => `reading back to ${event.timestamp.slice(0, 10)}`);
-    activity.add(event, origin);
+    figures.add(event, origin);
     later = event;
   }
   return later && later.seq > 1 ? `${basename(log)} has no events from before ${later.timestamp.slice(0, 16)}Z` : fault;
 }
 
 /** Collected files usually cover a period, so a log that starts late is no fault. */
-export async function readCollected(paths: string[], activity: Activity, show: ShowStatus): Promise<ReportSource> {
-  const { logs, faults, altered } = await readCollection(paths, show, (event, origin) => activity.add(event, origin));
+export async function readCollected(paths: string[], figures: ReportFigures, show: ShowStatus): Promise<ReportSource> {
+  const { logs, faults, altered } = await readCollection(paths, show, (event, origin) => figures.add(event, origin));
   const breaks = faults.filter(({ kind }) => kind !== "late").map(describeFault);
-  const machines = activity.machines.size > 0 ? ` from ${plural(activity.machines.size, "machine")}` : "";
+  const machines = figures.machines.size > 0 ? ` from ${plural(figures.machines.size, "machine")}` : "";
   return {
     scope: `${plural(logs, "collected log")}${machines}`,
     faults: altered.count > 0 ? [describeAltered(altered), ...breaks] : breaks,

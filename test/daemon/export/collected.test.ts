@@ -9,7 +9,7 @@ import { transitionEvent } from "../../../daemon/audit/events.ts";
 import { initKeys } from "../../../daemon/audit/key-changes.ts";
 import { Chains } from "../../../daemon/reports/collected/chains.ts";
 import { DigestSet } from "../../../daemon/reports/collected/digest-set.ts";
-import { Activity } from "../../../daemon/reports/page/activity.ts";
+import { ReportFigures } from "../../../daemon/reports/page/figures.ts";
 import { reportPage } from "../../../daemon/reports/page/page.ts";
 import { readCollected, readOwnProjects } from "../../../daemon/reports/page/sources.ts";
 import { statsOfAll } from "../../../daemon/reports/stats.ts";
@@ -165,7 +165,7 @@ test("a set of digests keeps each as it grows", () => {
 
 test("a report counts the same from the machine and from its export, and an agent's text stays text", async () => {
   const { store, messages, save, project, projectNamed } = await collected();
-  const period = () => new Activity(new Date(0), new Date());
+  const period = () => new ReportFigures(new Date(0), new Date());
   const [own, far] = [period(), period()];
   expect(readOwnProjects(store, own, quietly).faults).toEqual([]);
   const source = await readCollected([save("twice", [...messages, ...messages].reverse())], far, quietly);

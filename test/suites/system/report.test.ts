@@ -33,7 +33,9 @@ test("two projects are listed, merged and charted, and an agent's text stays tex
   expect(outside("stats", "--all")).toMatch(/^4 decisions.*\napi +1 +1 +1 .*\nweb +0 +0 +1 /s);
   expect(outside("report", "--html", "report.html")).toContain("4 decisions in this machine's 2 projects");
 
-  const browser = await chromium.launch({ executablePath: "/usr/bin/chromium", args: ["--no-sandbox"] });
+  // The browser's own errands go to no name, so nothing leaves the machine.
+  const args = ["--host-resolver-rules=MAP * ~NOTFOUND", "--no-proxy-server", "--disable-gpu"];
+  const browser = await chromium.launch({ executablePath: "/usr/bin/chromium", env: { HOME: machine.dir }, args });
   onTestFinished(() => browser.close());
   // Without the page's own policy, so that only its escaping is tested.
   const page = await browser.newPage({ bypassCSP: true, viewport: { width: 400, height: 800 } });

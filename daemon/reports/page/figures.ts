@@ -4,7 +4,7 @@ import type { Digest } from "../../../proto/canonical.ts";
 import type { AuditEvent, DecisionBody, DetailsPayload, RequestBody } from "../../../proto/evidence.ts";
 import { isRequest, type LoggedDecision } from "../../audit/read.ts";
 import { shortPath } from "../../gate/explanation.ts";
-import type { Origin } from "../collected/records.ts";
+import type { LogOrigin } from "../collected/records.ts";
 import { describeChange, isConnection, summarize } from "../events.ts";
 import { causeAndAction } from "../stats.ts";
 import { Ranking } from "./ranking.ts";
@@ -22,7 +22,7 @@ const OF_AGENTS = /^(approval\.|grant\.(created|used)|decision\.)/;
 
 export interface Noted {
   event: AuditEvent;
-  origin: Origin;
+  origin: LogOrigin;
 }
 
 /** The newest few, and how many there were. */
@@ -60,7 +60,7 @@ class Pairs<Key, First, Second> {
   }
 }
 
-export class Activity {
+export class ReportFigures {
   /** By ten minutes, as the start of a timestamp. */
   readonly slots = new Map<string, number[]>();
   readonly projects = new Ranking(DECISIONS.length);
@@ -83,7 +83,7 @@ export class Activity {
 
   readonly #from: string;
   readonly #to: string;
-  readonly #decisions = new Pairs<Digest, [AuditEvent<RequestBody>, Origin], AuditEvent<DecisionBody>>(
+  readonly #decisions = new Pairs<Digest, [AuditEvent<RequestBody>, LogOrigin], AuditEvent<DecisionBody>>(
     ([request, origin], decision) => this.#decided({ request, decision }, origin),
   );
   readonly #tickets = new Pairs<string, string, string>((asked, answered) =>
@@ -99,7 +99,7 @@ export class Activity {
     [this.#from, this.#to] = [since.toISOString(), until.toISOString()];
   }
 
-  add(event: AuditEvent, origin: Origin): void {
+  add(event: AuditEvent, origin: LogOrigin): void {
     if (!(event.timestamp >= this.#from && event.timestamp <= this.#to)) return;
     try {
       if (isRequest(event)) this.#decisions.add(event.self, [event, origin]);
@@ -111,7 +111,7 @@ export class Activity {
     }
   }
 
-  #decided(logged: LoggedDecision, origin: Origin): void {
+  #decided(logged: LoggedDecision, origin: LogOrigin): void {
     const { request, decision } = logged;
     const series = DECISIONS.indexOf(decision.decision);
     if (series < 0) throw new Error("No such decision.");
@@ -148,7 +148,7 @@ export class Activity {
     for (const [name, series] of files) this.files.add(name, series);
   }
 
-  #noted(event: AuditEvent, origin: Origin): void {
+  #noted(event: AuditEvent, origin: LogOrigin): void {
     const payload = event.payload as DetailsPayload;
     const ticket = `${event.request_id} ${payload.ticket}`;
     if (event.kind === "approval.requested") {
@@ -174,7 +174,7 @@ export class Activity {
 }
 
 /** A project has another path on each machine, so a collected one is known by its folder's name. */
-export function projectNameOf({ project = "(unknown)" }: Origin): string {
+export function projectNameOf({ project = "(unknown)" }: LogOrigin): string {
   return (project.startsWith("/") && basename(project)) || project;
 }
 
