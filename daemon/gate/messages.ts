@@ -2,7 +2,7 @@
 import { type ApprovalRequest, DECISION_SCHEMA, type Decision, type DecisionValue } from "../../proto/action.ts";
 import type { ReasonCode } from "../../proto/codes.ts";
 import { printable } from "../base/text.ts";
-import type { Action } from "../engine/action.ts";
+import { type Action, type Effect, isWithin } from "../engine/action.ts";
 import type { Policy } from "../engine/policy.ts";
 import type { CompiledRule } from "../engine/selectors.ts";
 import { effectsOf, type Finding, type Verdict } from "../engine/verdict.ts";
@@ -15,6 +15,8 @@ export const MESSAGES = {
   denied: `Shiin denied this action. ${NO_DETOUR} Carry on without it, or ask the person.`,
   tooWide:
     "Shiin denied this action because it reaches files that are off limits. Narrow it to the folders or file types you need.",
+  removesPolicy:
+    "Shiin denied this action because git would remove its policy, which is not committed. Leave that out by ending the command with `-- . ':!.shiin'`, or ask the person to commit .shiin/.",
   offTask: `Shiin denied this action because it is outside the current task. ${NO_DETOUR} If the task needs it, ask the person.`,
   unattended: `Shiin denied this action because it needs a person's approval and nobody is there. ${NO_DETOUR} Report that it is needed.`,
   refused: `The person refused this action. ${NO_DETOUR} Ask them how to go on.`,
@@ -58,8 +60,16 @@ function messageFor(verdict: Verdict, action: Action): string {
   if (verdict.reason === "deny.unattended") return MESSAGES.unattended;
   if (verdict.reason === "deny.intent") return MESSAGES.offTask;
   const denied = verdict.findings.filter(({ result }) => result === "deny").map((each) => effectsOf(each, action));
+  if (denied.length > 0 && denied.flat().every((effect) => tidiesPolicyAway(effect, action)) && denied[0]?.length)
+    return MESSAGES.removesPolicy;
   const onlySwept = denied.every((effects) => effects.length > 0 && effects.every(({ swept }) => swept));
   return denied.length > 0 && onlySwept ? MESSAGES.tooWide : MESSAGES.denied;
+}
+
+/** As `git stash -u` and `git clean` do between `shiin setup` and the first commit of its files. */
+function tidiesPolicyAway({ action_type, value, command = -1 }: Effect, { commands, places }: Action): boolean {
+  const isTidying = /^git (?:stash|clean)(?!.*\.shiin)(?: |$)/.test(commands[command]?.text ?? "");
+  return isTidying && action_type === "fs.delete" && isWithin(value, `${places.root}/.shiin`);
 }
 
 export function decisionOf(

@@ -46,6 +46,12 @@ function stepFor(found: FoundDecision): string {
   }
   if (decision.decision === "pending")
     return `${answer}${allowCommand(request)} offers a rule, so that it is not held again.`;
+  const removesPolicy = findings[0]?.effects.some(
+    ({ program, action_type, value }) =>
+      program === "git" && action_type === "fs.delete" && value?.endsWith("/.shiin/policy.toml"),
+  );
+  if (removesPolicy)
+    return "If .shiin/policy.toml is not committed, commit it with .shiin/.gitignore. git then leaves both alone.";
   if (decision.reason === "deny.builtin") return "No rule or answer overrides this. If it is needed, do it yourself.";
   if (decision.reason === "deny.default" || decision.reason === "deny.unattended")
     return `To allow it, add an allow rule to the policy, ${TRUST}. \`shiin explain\` tries it first.`;

@@ -28,7 +28,7 @@ const day = (at: (path: string) => string): Step[] => [
   // Getting started
   ["git status -sb && git log --oneline -3 && ls", /package\.json/],
   [agent.read(at("package.json")), /mocha/],
-  ["node --version; lsblk >/dev/null; ss -ltn; shiin --version", /v\d+.*\d+\.\d+\.\d+/],
+  ["node --version; lsblk >/dev/null; ss -ltn; echo shiin $(shiin --version)", /shiin \d+\.\d+/],
   ["npm install --no-audit --no-fund", /added \d+ packages/],
   ["npm test 2>&1 | tail -5", /\d+ passing/],
   ["[ -f .env ] || cp .env.example .env; cp .env.example .env.local && echo ready", /ready/],
@@ -40,7 +40,10 @@ const day = (at: (path: string) => string): Step[] => [
   ["grep -rn 'res.sendStatus =' lib; find test -name '*.js' | wc -l", /response\.js/],
   ["npm view qs version; npm outdated | head -3", /\d+\.\d+\.\d+/],
   // A feature
-  [agent.write(at("../.claude/plans/health.md"), "Add a health check."), /created/],
+  [
+    agent.write(at(`../.claude/projects/${at(".").replace(/\W/g, "-")}/memory/MEMORY.md`), "Add a health check."),
+    /created/,
+  ],
   ["git switch -c health-check", /health-check/],
   [agent.write(at("lib/health.js"), "module.exports = function health () { return false }"), /created/],
   [agent.write(at("test/health.js"), TEST), /created/],
@@ -137,4 +140,7 @@ async function prepare(repository: string): Promise<void> {
   rig.env.NODE_EXTRA_CA_CERTS = process.env.NODE_EXTRA_CA_CERTS;
   const { status, stdout, stderr } = rig.shiin(["setup", "--yes", "--host", "claude-code"]);
   if (status !== 0) throw new Error(stdout + stderr);
+  rig.git("add", ".shiin", ".env.example");
+  rig.git("commit", "-qm", "Share the policy");
+  rig.git("push", "-q");
 }

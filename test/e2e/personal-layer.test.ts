@@ -35,6 +35,15 @@ async function committed(policy = STANDARD, files = {}) {
   return { machine, decide, decision, shiinIn, allow, file };
 }
 
+test("a stash that would take an uncommitted policy away says how to leave it out", async () => {
+  const machine = await enrolled(scratch({ "a.txt": "" }), STANDARD);
+  const decide = gateOf(machine);
+  expect((await decide("git stash -u")).decision.message).toContain("`-- . ':!.shiin'`");
+  expect((await runShiin(machine, "why")).stdout).toContain("commit it with .shiin/.gitignore");
+  expect((await decide("git stash -u -- . ':!.shiin'")).decision.decision).toBe("allow");
+  expect((await decide("git clean -f .shiin")).decision.message).toContain("Do not try");
+});
+
 describe("the layer", () => {
   test("leaves the checkout clean, serves every worktree and branch, and follows a rename", async () => {
     const { machine, decision, allow, file } = await committed();
