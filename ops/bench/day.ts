@@ -3,7 +3,7 @@
 //
 //   tsx ops/bench/day.ts CLONE_OF_EXPRESS
 import { execFileSync } from "node:child_process";
-import { chmodSync, symlinkSync } from "node:fs";
+import { chmodSync, mkdirSync, symlinkSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { installedFile } from "../../daemon/base/install.ts";
 import { chosenAgents } from "../hosts/agents.ts";
@@ -132,7 +132,10 @@ async function prepare(repository: string): Promise<void> {
   });
   rig.run("sh", ["-c", "cd ../router && git init -q && git add -A && git commit -qm Neighbour"]);
   chmodSync(join(bin, "gh"), 0o755);
-  symlinkSync(installedFile("dist/shiin.js"), join(bin, "shiin"));
+  // As `npm link` installs it.
+  mkdirSync(rig.path("../.local/bin"), { recursive: true });
+  symlinkSync(installedFile("dist/shiin.js"), rig.path("../.local/bin/shiin"));
+  rig.env.PATH += `:${rig.path("../.local/bin")}`;
   // The registry is the one host that the rig lets through.
   const registry = execFileSync("npm", ["config", "get", "registry"], { encoding: "utf8" }).trim();
   rig.write({ "../.npmrc": `registry=${registry}\n` });

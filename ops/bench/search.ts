@@ -16,6 +16,7 @@ import { interleave, payloadOf, report, residentMegabytes } from "./measure.ts";
 const FILES = Number(process.argv[2] ?? 300_000);
 const FILES_A_FOLDER = 15;
 const FOLDERS_A_PACKAGE = 100;
+const USUAL_IGNORE_LINES = 30;
 const IGNORE_LINES = 5000;
 const POLICIES = 200;
 const SOURCE = "export const answer = () => 42;\n".repeat(30);
@@ -26,9 +27,12 @@ function fill(machine: Scratch): void {
     mkdirSync(folder, { recursive: true });
     for (let file = 0; file < FILES_A_FOLDER; file++) writeFileSync(`${folder}/f${count}-${file}.ts`, SOURCE);
   }
+  machine.write({ ".gitignore": ignoreFileOf(USUAL_IGNORE_LINES), "packages/p0/.env": "KEY=1\n" });
+}
+
+function ignoreFileOf(lines: number): string {
   const kinds = [(n: number) => `/gen/out${n}/`, (n: number) => `*.tmp${n}`, (n: number) => `cache${n}*`];
-  const lines = Array.from({ length: IGNORE_LINES }, (_, n) => kinds[n % kinds.length]?.(n));
-  machine.write({ ".gitignore": lines.join("\n"), "packages/p0/.env": "KEY=1\n" });
+  return Array.from({ length: lines }, (_, n) => kinds[n % kinds.length]?.(n)).join("\n");
 }
 
 async function ask(client: Connection, dir: string, tool: string, input: object): Promise<void> {
@@ -64,21 +68,26 @@ try {
   }
   await first;
 
-  const { rg, tool, shell } = await interleave(
-    {
-      rg: () => spawnSync("rg", ["--hidden", "needle", "."], { cwd: machine.project }),
-      tool: grep,
-      shell: () => ask(searcher, machine.project, "Bash", { command: "rg needle | head" }),
-    },
-    5,
-  );
-  report(`rg over ${FILES.toLocaleString("en-US")} files`, rg.median, "ms");
-  report("Deciding Grep, the first time", cold, "ms");
+  report(`Deciding Grep over ${FILES.toLocaleString("en-US")} files, the first time`, cold, "ms");
   report("  the longest wait of another caller meanwhile", Math.max(...waits), "ms", { atMost: 250 });
-  report("Deciding Grep, narrowed to skip .env, once warm", tool.median, "ms");
-  report("  as a share of rg's time", (100 * tool.median) / rg.median, "%", { atMost: 50 });
-  report("Deciding rg in a shell with no sandbox, once warm", shell.median, "ms");
-  report("  as a share of rg's time", (100 * shell.median) / rg.median, "%", { atMost: 50 });
+
+  const subjects = {
+    rg: () => spawnSync("rg", ["--hidden", "needle", "."], { cwd: machine.project }),
+    tool: grep,
+    shell: () => ask(searcher, machine.project, "Bash", { command: "rg needle | head" }),
+  };
+  for (const [lines, rounds] of [
+    [USUAL_IGNORE_LINES, 5],
+    [IGNORE_LINES, 1],
+  ] as const) {
+    machine.write({ ".gitignore": ignoreFileOf(lines) });
+    const { rg, tool, shell } = await interleave(subjects, rounds, rounds > 1 ? 1 : 0);
+    report(`rg, with a .gitignore of ${lines} lines`, rg.median, "ms");
+    report("  deciding Grep, narrowed to skip .env", tool.median, "ms");
+    report("    as a share of rg's time", (100 * tool.median) / rg.median, "%", { atMost: 50 });
+    report("  deciding rg in a shell with no sandbox", shell.median, "ms");
+    report("    as a share of rg's time", (100 * shell.median) / rg.median, "%", { atMost: 50 });
+  }
   report("The daemon's memory", residentMegabytes(pid), "MB", { atMost: 200 });
 
   const store = new Store(machine.state);

@@ -1,3 +1,5 @@
+import { Recent } from "../../base/recent.ts";
+
 /** The pattern for any plain command: one whose listed effects are all it does. */
 export const ANY_PLAIN = "$PLAIN";
 
@@ -11,13 +13,23 @@ export const MAX_ALTERNATIVES = 4096;
 export const MAX_PATTERN_LENGTH = 4096;
 const INNERMOST_BRACES = /\{([^{}]*,[^{}]*)\}/;
 
-interface Entry<Tag> {
-  tag: Tag;
+interface Alternative {
   /** The runs between stars. */
   parts: string[];
   /** The same as expressions, if one has a `$NUMBER`. */
   numbered: RegExp[] | undefined;
 }
+
+interface Entry<Tag> {
+  tag: Tag;
+  alternatives: Alternative[];
+}
+
+/** Stands for a first word that is not literal. No word has a space. */
+const ANY_WORD = " ";
+
+/** By pattern and then by first word. Policies that extend one preset share these. */
+const compiled = new Recent<Map<string, Alternative[]>>(1024);
 
 export interface CommandMatch<Tag> {
   tag: Tag;
@@ -28,32 +40,41 @@ export interface CommandMatch<Tag> {
 /** Many command patterns, matched at once. `*` is any characters, `{a,b}` either, and `$NUMBER` digits. All else is literal. */
 export class CommandIndex<Tag> {
   readonly #byFirstWord = new Map<string, Entry<Tag>[]>();
-  readonly #unfiled: Entry<Tag>[] = [];
 
   add(pattern: string, tag: Tag): this {
-    for (const alternative of new Set([pattern, ...(expandBraces(pattern) ?? [])])) {
-      const parts = alternative.split("*");
-      const entry = { tag, parts, numbered: alternative.includes(ANY_NUMBER) ? expressionsOf(parts) : undefined };
-      const [word = ""] = alternative.split(" ", 1);
-      if (word.includes("*") || word.includes(ANY_NUMBER)) this.#unfiled.push(entry);
-      else if (this.#byFirstWord.has(word)) this.#byFirstWord.get(word)?.push(entry);
-      else this.#byFirstWord.set(word, [entry]);
+    for (const [word, alternatives] of compiled.get(pattern) ?? compiled.set(pattern, compileCommand(pattern))) {
+      const entry = { tag, alternatives };
+      if (!this.#byFirstWord.get(word)?.push(entry)) this.#byFirstWord.set(word, [entry]);
     }
     return this;
   }
 
   match(text: string, program = ""): CommandMatch<Tag>[] {
     const found: CommandMatch<Tag>[] = [];
-    const [word = ""] = text.split(" ", 1);
-    for (const entries of [this.#byFirstWord.get(word) ?? [], this.#unfiled]) {
-      for (const { tag, parts, numbered } of entries) {
-        if (!(numbered ? matchesInTurn(numbered, text) : matchesParts(parts, text))) continue;
-        const [start = ""] = parts;
-        found.push({ tag, names: program !== "" && (start === program || start.startsWith(`${program} `)) });
+    const [first = ""] = text.split(" ", 1);
+    for (const word of [first, ANY_WORD]) {
+      for (const { tag, alternatives } of this.#byFirstWord.get(word) ?? []) {
+        for (const { parts, numbered } of alternatives) {
+          if (!(numbered ? matchesInTurn(numbered, text) : matchesParts(parts, text))) continue;
+          const [start = ""] = parts;
+          found.push({ tag, names: program !== "" && (start === program || start.startsWith(`${program} `)) });
+        }
       }
     }
     return found;
   }
+}
+
+function compileCommand(pattern: string): Map<string, Alternative[]> {
+  const byFirstWord = new Map<string, Alternative[]>();
+  for (const text of new Set([pattern, ...(expandBraces(pattern) ?? [])])) {
+    const parts = text.split("*");
+    const alternative = { parts, numbered: text.includes(ANY_NUMBER) ? expressionsOf(parts) : undefined };
+    const [first = ""] = text.split(" ", 1);
+    const word = first.includes("*") || first.includes(ANY_NUMBER) ? ANY_WORD : first;
+    if (!byFirstWord.get(word)?.push(alternative)) byFirstWord.set(word, [alternative]);
+  }
+  return byFirstWord;
 }
 
 /** Every alternative, or undefined when there are too many. */

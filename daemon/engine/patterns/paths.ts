@@ -1,4 +1,5 @@
 import { braceExpand, Minimatch } from "minimatch";
+import { Recent } from "../../base/recent.ts";
 import { checkoutOf, isWithin, type Places, temporaryFolderOf } from "../action.ts";
 import { trueNamesOf } from "./spellings.ts";
 
@@ -35,6 +36,14 @@ interface Entry<Tag> {
   matches(path: string, places: Places): boolean;
 }
 
+interface Matcher extends Omit<Entry<never>, "tag"> {
+  /** The segments with no wildcard. */
+  literals: string[];
+}
+
+/** Policies share those of the built-in protections and of their preset. */
+const matchers = new Recent<Matcher[]>(1024);
+
 /**
  * Many path globs, matched at once. A lookup costs about the same however many there are,
  * because each glob is filed under one of its literal segments.
@@ -50,7 +59,7 @@ export class PathIndex<Tag> {
     this.#globs.push([glob, tag, inWorktrees]);
     const set = SETS[glob.toUpperCase()];
     if (set) this.#unfiled.push({ tag, clue: "", matches: set });
-    else for (const alternative of braceExpand(glob.normalize("NFC"))) this.#file(alternative, tag, inWorktrees);
+    else for (const matcher of matchersOf(glob, inWorktrees)) this.#file(matcher, tag);
     return this;
   }
 
@@ -75,26 +84,35 @@ export class PathIndex<Tag> {
     return this.#caseless.match(path.toLowerCase(), lowercased(places));
   }
 
-  #file(glob: string, tag: Tag, inWorktrees: boolean): void {
-    const { start, segments } = splitGlob(glob);
-    const anchor = inWorktrees && start === "./" ? checkoutOf : (ANCHORS[start] as Anchor);
-    const matchesRest = compileGlob(segments);
-    const entry: Entry<Tag> = {
-      tag,
-      clue: longestLiteral(segments),
-      matches(path, places) {
-        const base = anchor(path, places);
-        return (
-          base !== undefined && isWithin(path, base) && matchesRest(path.slice(base === "/" ? 1 : base.length + 1))
-        );
-      },
-    };
+  #file({ clue, matches, literals }: Matcher, tag: Tag): void {
+    const entry = { tag, clue, matches };
     const crowd = (segment: string) => this.#bySegment.get(segment)?.length ?? 0;
-    const [key] = segments.filter((segment) => !GLOB_MAGIC.test(segment)).sort((a, b) => crowd(a) - crowd(b));
+    const [key] = literals.toSorted((a, b) => crowd(a) - crowd(b));
     if (key === undefined) this.#unfiled.push(entry);
     else if (crowd(key) === 0) this.#bySegment.set(key, [entry]);
     else this.#bySegment.get(key)?.push(entry);
   }
+}
+
+/** One for each alternative of the glob's braces. */
+function matchersOf(glob: string, inWorktrees: boolean): Matcher[] {
+  const key = `${Number(inWorktrees)}${glob}`;
+  const compile = () => braceExpand(glob.normalize("NFC")).map((each) => matcherOf(each, inWorktrees));
+  return matchers.get(key) ?? matchers.set(key, compile());
+}
+
+function matcherOf(glob: string, inWorktrees: boolean): Matcher {
+  const { start, segments } = splitGlob(glob);
+  const anchor = inWorktrees && start === "./" ? checkoutOf : (ANCHORS[start] as Anchor);
+  const matchesRest = compileGlob(segments);
+  return {
+    clue: longestLiteral(segments),
+    literals: segments.filter((segment) => !GLOB_MAGIC.test(segment)),
+    matches(path, places) {
+      const base = anchor(path, places);
+      return base !== undefined && isWithin(path, base) && matchesRest(path.slice(base === "/" ? 1 : base.length + 1));
+    },
+  };
 }
 
 /** A glob without braces: the anchor that it starts at, such as `~/`, and its segments from there. */

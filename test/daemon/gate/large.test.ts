@@ -1,5 +1,5 @@
 // Size and load change no decision: a sweep that is skimmed gets what it would get with every file listed.
-import { mkdirSync, symlinkSync, writeFileSync } from "node:fs";
+import { mkdirSync, symlinkSync, utimesSync, writeFileSync } from "node:fs";
 import { afterEach, expect, test, vi } from "vitest";
 import { Clock } from "../../../daemon/classify/clock.ts";
 import { openHarness, running } from "../../support/gate.ts";
@@ -105,6 +105,16 @@ test.each([
   const lines = Array.from({ length: 5000 }, (_, at) => [`/gen/o${at}`, `*.t${at}`, `c${at}*`][at % 3]);
   const harness = await openHarness({ "m/k/id_rsa": "", ".gitignore": [...lines, last].join("\n") }, standard());
   expect(await decisionOf(harness, "rg x")).toBe(expected);
+});
+
+test("eight large searches at once, and a stash with a stale index, are allowed", async () => {
+  const harness = await openHarness(BULK, standard());
+  const { machine } = harness;
+  machine.git("add", "-A");
+  machine.git("commit", "-qm", "First");
+  for (const name of Object.keys(BULK)) utimesSync(machine.path(name), 1, 1);
+  const commands = ["git stash", ...Array.from({ length: 8 }, (_, at) => `rg x${at}`)];
+  expect(await Promise.all(commands.map((each) => decisionOf(harness, each)))).toEqual(commands.map(() => "allow"));
 });
 
 test("an action is not charged for time in which it did not run", () => {
