@@ -16,7 +16,7 @@ const SLOW = { timeout: 600_000 };
 const NEEDED = [
   /^(package\.json|README\.md|LICENSE)$/,
   /^dist\/.*\.([cm]?js|d\.ts)$/,
-  /^dist\/hook\.LICENSES\.txt$/,
+  /^dist\/(hook\.LICENSES\.txt|host-facts\.json|approver\/[\w.]+)$/,
   /^node_modules\/picocolors\//,
   /^shims\/[\w-]+\.pl$/,
   /^policies\/.*\.(toml|json|yaml)$/,
