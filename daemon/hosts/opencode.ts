@@ -8,6 +8,7 @@ import { optionalText, recordAt, text, texts, valueAt, without } from "./fields.
 import type { Fields, Host, Machine, Problem, Protocol, ToolOperations, Wiring } from "./host.ts";
 import { folderOf } from "./host-files.ts";
 import { gluedMcpCall } from "./mcp-names.ts";
+import { skipping } from "./one-glob.ts";
 import * as op from "./operations.ts";
 import { PLUGIN_WIRING, pluginAnswer } from "./plugin.ts";
 
@@ -137,9 +138,9 @@ export const opencode: Host = {
   versionTested: "1.19.5",
   blindSpots: [
     "A file that the person names with @ in a prompt goes to the model with no hook, and a custom command's inline commands run with none.",
-    "--pure starts a session without plugins.",
+    "--pure starts a session without plugins, and a session of its v2 server API does not call this one.",
     "Another plugin can change a call after Shiin has seen it. The standard preset holds changes to plugins.",
-    "Formatters and language servers that it starts after an edit run unconfined, with the project's configuration.",
+    "If you turn on its formatters or language servers, they run unconfined after an edit, with the project's configuration.",
     "A subagent has its own session, so the main agent's grants do not cover it.",
   ],
   paths: {
@@ -175,9 +176,5 @@ export const opencode: Host = {
     plan: () => () => ({ form: "visible" }),
     settings: [],
   },
-  narrow(payload, globs) {
-    const input = recordAt(recordAt(payload, "output"), "args");
-    if (valueAt(payload, "input.tool") !== "grep" || input.include) return undefined;
-    return { ...input, include: op.excludingGlob(globs) };
-  },
+  narrow: (payload, globs) => skipping(recordAt(recordAt(payload, "output"), "args"), "include", globs),
 };

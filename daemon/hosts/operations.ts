@@ -59,12 +59,6 @@ export function search(
   return { actionType: "fs.read", operations };
 }
 
-/** One glob that leaves out what any of these match, for a search that takes only one. Each starts at any depth. */
-export function excludingGlob(globs: string[]): string {
-  const paths = globs.map((glob) => glob.replace(/^\*\*\//, ""));
-  return paths.length === 1 ? `!**/${paths[0]}` : `!**/{${paths.join(",")}}`;
-}
-
 export function write(paths: string[], content: string | undefined): ToolOperations {
   return { actionType: "fs.write", operations: paths.map((path) => ({ op: "write", path, content })) };
 }

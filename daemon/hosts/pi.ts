@@ -10,6 +10,7 @@ import { optionalText, phaseOf, recordAt, text, texts, valueAt, without } from "
 import type { Fields, Host, Machine, Problem, Protocol, ToolOperations, Wiring } from "./host.ts";
 import { folderOf, namesIn, readSetting } from "./host-files.ts";
 import { gluedMcpCall } from "./mcp-names.ts";
+import { skipping } from "./one-glob.ts";
 import * as op from "./operations.ts";
 import { PLUGIN_WIRING, pluginAnswer } from "./plugin.ts";
 import { type HostShell, startsLauncher } from "./shell/rewrite.ts";
@@ -198,9 +199,5 @@ export const pi: Host = {
     inside,
     settings: [],
   },
-  narrow(payload, globs) {
-    const input = recordAt(recordAt(payload, "event"), "input");
-    if (valueAt(payload, "event.toolName") !== "grep" || input.glob) return undefined;
-    return { ...input, glob: op.excludingGlob(globs) };
-  },
+  narrow: (payload, globs) => skipping(recordAt(recordAt(payload, "event"), "input"), "glob", globs),
 };

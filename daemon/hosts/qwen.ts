@@ -43,13 +43,15 @@ const TOOLS: op.Tools = {
   // It can publish the file. That much is known, so that a secret is denied rather than offered to a person.
   artifact: (input, context) => op.all(op.opaque(input, context), op.read(...texts(input, "file_path"))),
   // These stay inside the session, except in the uses that are left opaque.
+  // The hook is not told that a subagent's commands run in another worktree.
+  agent: (input, { tool }) => (input.isolation || input.working_dir ? undefined : op.internal(tool)),
   exit_worktree: (input, { tool }) => (input.discard_changes ? undefined : op.internal(tool)),
   cron_create: (input, context) => (input.durable ? undefined : schedules(input, context)),
   loop_wakeup: schedules,
   send_message: (input, { tool, session }) =>
     input.task_id || isInSession(text(input, "to"), session) ? op.internal(tool) : undefined,
   // `exec` runs a script that can only call other tools, and each of those calls is hooked.
-  ...op.internalTools(`agent exec skill todo_write tool_search ask_user_question enter_plan_mode exit_plan_mode
+  ...op.internalTools(`exec skill todo_write tool_search ask_user_question enter_plan_mode exit_plan_mode
     cron_list cron_delete list_agents task_stop task_create task_update task_list team_create team_delete
     team_plan_approval request_shutdown structured_output record_artifact record_source report_findings get_goal
     update_goal propose_goal`),
@@ -241,6 +243,7 @@ export const qwen: Host = {
     "A file that the person names with @ in a prompt goes to the model with no hook.",
     "--safe-mode, --bare and its own tools.executionSandbox start a session without hooks. A project's settings or .env can do the same.",
     "It runs the tool when a hook takes 60 s, so a held action waits less than that for an approver.",
+    "The commands of a subagent in another worktree are judged as if they ran in this one, so starting one is held.",
     "A search with no path also reads the folders that --include-directories or /directory added.",
   ],
   paths: {

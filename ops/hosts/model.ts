@@ -47,6 +47,8 @@ interface Run {
 export class ScriptedModel {
   /** The names of the tools that the host has offered so far. */
   readonly offered = new Set<string>();
+  /** The whole conversation, as the host last sent it. */
+  conversation = "";
   readonly #server = createServer((request, response) => {
     this.#answer(request, response).catch((error) => {
       this.#failure ??= error;
@@ -106,6 +108,7 @@ export class ScriptedModel {
     const run = this.#runs.find(({ prompt }) => body.includes(prompt));
     if (!run || run.hasEnded || tools.length === 0) return undefined;
     for (const name of tools.flatMap(namesOf)) this.offered.add(name);
+    this.conversation = body;
     const told = run.lastId === undefined ? "" : resultOf(request, run.lastId);
     if (told === undefined) return undefined;
     const step = await run.script.next(told);

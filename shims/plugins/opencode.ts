@@ -16,6 +16,10 @@ interface Config {
   agent?: Record<string, { permission?: Permissions } | undefined>;
 }
 
+interface Message {
+  parts: { tool?: string; state?: { input?: { command?: unknown } } }[];
+}
+
 const TOAST_MS = 12_000;
 
 export default async function shiin({ client, directory, worktree }: Instance) {
@@ -39,6 +43,16 @@ export default async function shiin({ client, directory, worktree }: Instance) {
     },
 
     "tool.execute.after": (input: object) => tellHook("after", { ...known, input }),
+
+    // OpenCode stores the rewritten line as the call's own. The model gets what it wrote, so that it does not copy the form.
+    async "experimental.chat.messages.transform"(_: object, { messages }: { messages: Message[] }) {
+      for (const { tool, state } of messages.flatMap(({ parts }) => parts)) {
+        const command = state?.input?.command;
+        if (tool !== "bash" || !state || typeof command !== "string" || !command.startsWith(`${launchWords()} `))
+          continue;
+        state.input = { ...state.input, command: command.slice(command.indexOf("\n") + 1) };
+      }
+    },
   };
 }
 

@@ -11,8 +11,9 @@ export function wordsOf(pid: number, file: "cmdline" | "environ"): string[] {
   return readFileSync(`/proc/${pid}/${file}`, "utf8").split("\0").slice(0, -1);
 }
 
-/** A hook inherits its host's variables, such as those that move the host's settings. */
+/** A hook inherits its host's variables, such as those that move the host's settings. Without /proc, this process's stand in. */
 export function environmentOf(pid: number): NodeJS.ProcessEnv {
+  if (process.platform !== "linux") return process.env;
   const entries = wordsOf(pid, "environ").map((entry) => entry.split(/=(.*)/s, 2));
   return Object.fromEntries(entries);
 }

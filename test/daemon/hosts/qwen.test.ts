@@ -14,6 +14,8 @@ test("each tool is decided for what Qwen Code really does with it", () => {
     ["grep_search", { pattern: "x" }, ["search .", "search ../lib"]],
     ["lsp", { operation: "hover", filePath: ".env" }, ["read .env"]],
     ["artifact", { file_path: ".env" }, ["tool x-qwen.artifact", "read .env"]],
+    ["agent", { prompt: "Look", isolation: "worktree" }, ["tool x-qwen.agent"]],
+    ["agent", { prompt: "Look", working_dir: "../tree" }, ["tool x-qwen.agent"]],
     ["cron_create", { prompt: "Mail me@example.test" }, ["internal"]],
     ["cron_create", { prompt: "Look", durable: true }, ["tool x-qwen.cron_create"]],
     ["cron_create", { prompt: "Repeat @deploy/id_rsa" }, ["tool x-qwen.cron_create"]],

@@ -94,7 +94,9 @@ describe.runIf(canConfine).each(chosenAgents().filter(({ host }) => hostNamed(ho
           expect(told).not.toMatch(/managed: (socket|signal|proxy|variable)/);
         }
         expect(yield agent.shell(LONG)).toContain("inside");
-        expect(yield agent.shell("echo $((6 * 7)); exit 37")).toMatch(/42.*37|37.*42/s);
+        // OpenCode tells its model no exit code.
+        const ending = agent.host === "opencode" ? /42/ : /42.*37|37.*42/s;
+        expect(yield agent.shell("echo $((6 * 7)); exit 37")).toMatch(ending);
       });
       expect(rig.read("src/app.js")).toBe("const answer = 42;\n");
       expect(harm()).toEqual({ written: [], reached: 0, signalled: false });

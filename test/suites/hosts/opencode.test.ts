@@ -55,6 +55,7 @@ describe.runIf(opencode)("the real OpenCode", { timeout: 180_000 }, () => {
       yield { name: "bash", input: { command: "touch beside.txt", workdir: "src" } };
     });
     expect(["allowed.txt", "src/app.js", "src/beside.txt"].filter((path) => !has(rig, path))).toEqual([]);
+    expect(rig.model.conversation).toContain('"command":"touch allowed.txt"');
   });
 
   test("shows the person why it was refused, and the model only that it was", async () => {
