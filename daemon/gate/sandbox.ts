@@ -6,7 +6,8 @@ import type { Project } from "../base/home.ts";
 import { printable } from "../base/text.ts";
 import { Confinement } from "../confine/confinement.ts";
 import { isListedRegistry } from "../confine/network/listed-registries.ts";
-import { operandsOf, runsUnreadCode } from "../confine/openings.ts";
+import { type Opening, operandsOf, runsUnreadCode } from "../confine/openings.ts";
+import type { Profile } from "../confine/profile.ts";
 import type { LaunchTerms, SetAside } from "../confine/terms.ts";
 import { type Action, isWithin } from "../engine/action.ts";
 import { listOf } from "../policy/load.ts";
@@ -139,7 +140,7 @@ export class Sandbox {
       project: workspace.project,
       profile: containment.profile,
       command: proposal.launch,
-      openings: [...containment.openings, ...(isApproved ? operandsOf(action) : [])],
+      openings: [...containment.openings, ...(isApproved ? approvedOperands(judged, containment.profile) : [])],
       changes: changedPathsOf(action),
       runsUnreadCode: isUnread,
       keptVariables: snapshot.confine?.variables ?? [],
@@ -185,6 +186,13 @@ export class Sandbox {
     const record = async () => project.log === "" || this.gate.recorder().transitions(project, events);
     record().catch(this.onFailure);
   }
+}
+
+/** A pending rule does not hold a tool's operand. Under a team, a standing grant must not open what such a rule closes. */
+function approvedOperands({ action, verdict, situation, policies }: Judged, profile: Profile): Opening[] {
+  const isStanding = situation.grants.some(({ id, kind }) => id === verdict.grant && kind === "scoped");
+  const isBound = isStanding && policies.some(({ snapshot }) => snapshot.ceiling);
+  return operandsOf(action).filter(({ path }) => !isBound || profile.of(path).ceiling !== "none");
 }
 
 function answerTo(hold: Hold | undefined): QuestionState {

@@ -298,3 +298,15 @@ test("a wrong key or source is named, and nothing is overwritten or joined", asy
   }
   expect(await statusOf(machine)).toMatchObject({ joined: false });
 });
+
+test("an ssh source uses the person's own ssh command, which the daemon then has too", async () => {
+  const [h, lead] = [await openHarness(), await newLead()];
+  lead.commit(await lead.sign(LAX));
+  // It runs here what ssh would run on the server.
+  h.machine.env.GIT_SSH_COMMAND = `sh -c 'for last; do :; done; eval "$last"' ssh`;
+  await lead.admit(h.machine, `git@127.0.0.1:${lead.machine.project}`);
+  delete h.machine.env.GIT_SSH_COMMAND;
+  lead.commit(await lead.sign(denying("a")));
+  await new TeamRefresher(h.gate, (thrown) => expect.fail(thrown.message)).refreshIfDue();
+  expect(await h.reason(writing("a"))).toBe("deny.policy");
+});

@@ -3,6 +3,9 @@ import { once } from "node:events";
 import { readFileSync } from "node:fs";
 import { createServer } from "node:http";
 import { expect, onTestFinished, test } from "vitest";
+import { resolveRequest } from "../../../daemon/operator/answers.ts";
+import { makeLocally } from "../../../daemon/operator/operator.ts";
+import { Store } from "../../../daemon/store/store.ts";
 import { enrolled } from "../../support/cli.ts";
 import { decisionOf, shellPayload } from "../../support/hook.ts";
 import { confinedTest, decideLine, runLine } from "../../support/sandbox.ts";
@@ -162,3 +165,20 @@ confinedTest(
     });
   },
 );
+
+confinedTest("an answer opens a file that the team holds to a tool, and a standing grant does not", async () => {
+  const own = 'version = 1\nextends = "standard"\nrule = [{ id = "ask", effect = "pending", commands = ["node *"] }]';
+  const machine = await enrolled(scratch({ "notes/a.js": 'console.log("NOTE")' }), own);
+  await joined(machine, teamPolicy([{ effect: "pending", action_types: ["fs.read"], resources: ["./notes/a.js"] }]));
+  await machine.startDaemon();
+  const store = new Store(machine.state);
+  onTestFinished(() => store.close());
+  const scope = { agent: "tester", action_types: ["shell.exec"], resource: "*", workspace: machine.project };
+  const printed = [];
+  for (const answer of [{ resolution: "allow_once" }, { resolution: "allow_always", scope }]) {
+    const { ticket } = (await decideLine(machine, "node notes/a.js")).decision.approval;
+    await makeLocally(store, resolveRequest({ ticket, ...answer }));
+    printed.push((await runLine(machine, "node notes/a.js")).stdout);
+  }
+  expect(printed).toEqual(["NOTE\n", ""]);
+});
