@@ -69,6 +69,9 @@ function cardWithin(request: PendingRequest, { binding, project }: Hold, limits:
     return withoutMiddle(text, limits.text, `\n⋯ ${lost} not shown ⋯\n`);
   };
 
+  // The preview has limits of its own, and ends each part that it cut like this.
+  if (/… and [\d,]+ more characters?$/m.test(preview ?? "")) cut.add("the end of a long text");
+
   // Every kind of effect gets a place before any kind gets a second.
   const kinds = effectsByKind(request.effects);
   const inTurn = kinds

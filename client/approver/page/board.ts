@@ -67,7 +67,7 @@ export class RequestBoard {
     const reach = order.find((each) => machines.some((machine) => machine.reach === each)) ?? "connecting";
     const isSure = reach === "connected";
     this.#empty.hidden = open.length > 0;
-    this.#empty.classList.toggle("sure", isSure);
+    this.#empty.classList.toggle("sure", isSure && banners.size === 0);
     setText(this.#emptyTitle, isSure ? "Nothing is waiting" : reach === "connecting" ? "Looking…" : "Nothing to show");
     const doubt = reach === "connecting" ? "Asking for open requests." : "A request may be open that has not arrived.";
     setText(this.#emptyText, isSure ? "When an agent needs you, it appears here." : doubt);

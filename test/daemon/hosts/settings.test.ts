@@ -51,7 +51,7 @@ describe("merging", () => {
       const text = JSON.stringify(value, null, indent);
       const added = addHooks(claude, text, options);
       const { hooks, ...rest } = JSON.parse(added);
-      expect([Object.keys(hooks).length, rest]).toEqual([5, JSON.parse(text)]);
+      expect([Object.keys(hooks).length, rest]).toEqual([claude.wiring.events.length, JSON.parse(text)]);
       expect(JSON.parse(removeHooks(claude, added))).toEqual(JSON.parse(text));
     });
     fc.assert(property, { seed: 1, numRuns: 60 });

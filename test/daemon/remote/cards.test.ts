@@ -20,6 +20,15 @@ test("a card has the diff of an edit, with controls and reordering characters es
   });
 });
 
+test("a card says when the text to be written was cut before it", async () => {
+  const { harness, phone } = await withPhone();
+  await harness.submit({
+    ...writing(""),
+    operations: [{ op: "write", path: "held/a", content: "line\n".repeat(5000) }],
+  });
+  expect((await shownOn(phone)).card.cut).toEqual(["the end of a long text"]);
+});
+
 test("what is too large for ntfy is cut and says so, and a flood arrives as far as it can be listed", async () => {
   const { harness, relay, phone } = await withPhone();
   const files = Array.from({ length: 300 }, (_, n) => `held/x${noise(n, 100)}`);

@@ -41,6 +41,9 @@ test.runIf(claude && CAN_USE_PHONE)("a phone answers the real Claude Code", { ti
   const [alerts] = /shiin-\w{32}/.exec(await terminal.shows(/Paired Android.*remote away/s));
   await phone.sees("Nothing is waiting");
 
+  // The pairing outlasts the daemon, which Claude Code's session starts again.
+  process.kill(Number.parseInt(rig.read(rig.state.pidFile), 10), "SIGKILL");
+
   // Nobody answers its own prompt, so the phone is asked. It can neither pair nor answer by itself.
   const told = [];
   rig.model.follow(function* () {
