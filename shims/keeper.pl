@@ -36,7 +36,8 @@ sub receive {
 
 # ---- Running what the daemon answers
 
-# By process: what this call started outside, with the stopped process that it stands for; and the door's own.
+# By process: what this call started outside, with the stopped process that it stands for; and the door's own, of
+# which the first has 0 until it has loaded the door program.
 my (%started, %traced);
 
 sub start {
@@ -58,18 +59,16 @@ sub add_devices {
 }
 
 # A door has no /proc, so no link leads to its variables or its open files.
-sub open_door {
-  my ($init, $space, $cwd, $mask, @plan) = @_;
-  my ($env, $command, $steps, $linkless) = lists(\@plan, 4);
-  enter($init, qw(user net ipc pid));
-  readlink('/proc/self/ns/net') eq $space or die "the workspace's namespaces have gone\n";
-  must(sys($SYSCALL{unshare}, $NEW_UTS), 'making a UTS namespace');
-  my $child = fork // die "fork: $!\n";
-  exit(waitpid($child, 0) == $child ? status_of($?) : 126) if $child;
+sub build_door {
   umask 022;
-  assemble(@$steps);
+  assemble(@_);
   $root = must(reach($AT_FDCWD, "$WORK/root"), "the root");
   add_devices();
+}
+
+sub open_door {
+  my ($cwd, $mask, @plan) = @_;
+  my ($env, $command, $linkless) = lists(\@plan, 3);
   # A path that has lost its mount meanwhile lies in another of these. /dev shows that the kernel knows the flag.
   set_flags(reach($root, './dev'), $NO_LINKS, 0) if @$linkless;
   sys(442, reach($root, ".$_"), '', $AT_EMPTY_PATH, pack('QQQQ', $NO_LINKS, 0, 0, 0), 32) for @$linkless;
@@ -93,13 +92,52 @@ sub spawn {
   exit 126;
 }
 
-sub spawn_traced {
-  my ($work) = @_;
-  pipe my $wait, my $go or die "pipe: $!\n";
-  my $child = spawn(sub { close $go; sysread $wait, my $byte, 1 and $work->() });
-  must(trace($SEIZE, $child, 0, $FOLLOW_ALL_AND_KILL_AT_EXIT), 'tracing the door');
-  syswrite $go, '.';
-  $child;
+sub drop_door { close $_ for @{ $_[0] }{qw(orders pid)} }
+
+# Starts a process that makes a door's mounts, and then waits for its program. Without one, it ends in silence.
+sub prepare_door {
+  my ($init, $space, @steps) = @_;
+  my $door = { plan => join("\0", @_), at => time };
+  pipe my $orders, $door->{orders} and socketpair $door->{pid}, my $pid, 1, 1, 0 or die "pipe: $!\n";
+  spawn(sub {
+    drop_door($door);
+    enter($init, qw(user net ipc pid));
+    readlink('/proc/self/ns/net') eq $space or die "the workspace's namespaces have gone\n";
+    must(sys($SYSCALL{unshare}, $NEW_UTS), 'making a UTS namespace');
+    my $child = fork // die "fork: $!\n";
+    if ($child) {
+      close $_ for STDIN, STDOUT, STDERR;
+      syswrite $pid, $child;
+      sysread $pid, my $nothing, 1;    # Until it is traced, its number must not pass to another process.
+      waitpid $child, 0;
+      exit;
+    }
+    eval { local $SIG{__DIE__}; build_door(@steps) };
+    my ($fault, $words) = ($@, '');
+    1 while sysread $orders, $words, 1 << 16, length $words;
+    length $words or exit;
+    $fault ? die $fault : open_door(unpack '(Z*)*', $words);
+  });
+  $door;
+}
+
+# A door that was prepared serves only if it has just these mounts, and nobody was asked meanwhile. Gives its process.
+sub run_at_door {
+  my ($door, @plan) = @_;
+  my ($mounts) = lists(\@plan, 1);
+  unless ($door && $door->{plan} eq join("\0", @$mounts) && time - $door->{at} <= 1) {
+    drop_door($door) if $door;
+    $door = prepare_door(@$mounts);
+  }
+  sysread $door->{pid}, my $pid, 20 or exit 126;
+  must(trace($SEIZE, $pid, 0, $FOLLOW_ALL_AND_KILL_AT_EXIT), 'tracing the door');
+  $traced{$pid} = 0;
+  print { $door->{orders} } pack '(Z*)*', @plan;
+  drop_door($door);
+  # The daemon learns of the process while that loads its program, which is stopped until then.
+  my ($verdict, $why) = call('shiin.door.exec', pid => words($pid));
+  $verdict eq 'stay' or fail($why // 'The daemon did not answer.');
+  $pid;
 }
 
 # Makes a process that is stopped at its first instruction exit instead.
@@ -132,7 +170,8 @@ sub on_return {
 
 sub on_exec {
   my ($pid) = @_;
-  my ($verdict, @plan) = call('shiin.door.exec', pid => words($pid));
+  my $is_door_program = defined $traced{$pid} && !$traced{$pid};
+  my ($verdict, @plan) = $is_door_program ? 'stay' : call('shiin.door.exec', pid => words($pid));
   if ($verdict eq 'stay') { $traced{$pid} = 1; return trace($CONTINUE, $pid, 0, 0) }
   $verdict eq 'run' or return refuse($pid, $plan[0]);
   my $process = must(sys(434, 0 + $pid, 0), 'opening a process');    # pidfd_open
@@ -182,10 +221,13 @@ sub serve {
   fcntl CALLER, 4, 0x2000;    # F_SETFL, O_ASYNC
   connect_daemon() or die "the daemon is not running\n";
   my ($verdict, @plan) = call('shiin.door', pid => words($pid), call => $words);
+  my $door = $verdict eq 'prepare' && prepare_door(@plan);
+  ($verdict, @plan) = call('shiin.door.answer') if $door;
+  drop_door($door) if $door && $verdict ne 'door';
   $verdict or die "the daemon did not answer\n";
   $verdict ne 'refuse' or fail($plan[0]);
   if ($verdict ne 'here') {
-    my $main = $verdict eq 'door' ? spawn_traced(sub { open_door(@plan) }) : spawn(sub { start(@plan) });
+    my $main = $verdict eq 'door' ? run_at_door($door, @plan) : spawn(sub { start(@plan) });
     $started{$main} = 0 if $verdict ne 'door';
     @plan = supervise($main);
     signal_all('KILL');

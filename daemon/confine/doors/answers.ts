@@ -24,16 +24,23 @@ export function runOutside(program: FileAndArgv, cwd: string, env: Environment):
   return ["run", cwd, ...counted(assignmentsOf(env), program)];
 }
 
+/** The words from which the keeper makes a door's view of the disk. */
+export function placeOf({ init, network, mounts }: Plan): string[] {
+  return [String(init), network, ...mounts.flatMap(stepOf)];
+}
+
+/** The keeper makes these mounts while the call is decided, and runs nothing there unless the answer has the same. */
+export function prepareDoor(place: string[]): KeeperAnswer {
+  return ["prepare", ...place];
+}
+
 /** `linkless` are the mounts in which no symlink is followed. */
 export function runAtDoor(
   program: FileAndArgv,
-  plan: Plan,
-  env: Environment,
-  umask: number,
-  linkless: string[],
+  place: string[],
+  { cwd, env, umask, linkless }: { cwd: string; env: Environment; umask: number; linkless: string[] },
 ): KeeperAnswer {
-  const lists = counted(assignmentsOf(env), program, plan.mounts.flatMap(stepOf), linkless);
-  return ["door", String(plan.init), plan.network, plan.cwd, umask.toString(8), ...lists];
+  return ["door", ...counted(place), cwd, umask.toString(8), ...counted(assignmentsOf(env), program, linkless)];
 }
 
 export function assignmentsOf(env: Environment): string[] {

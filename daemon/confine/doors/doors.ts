@@ -12,10 +12,11 @@ import type { Space } from "../space.ts";
 import type { LaunchTerms } from "../terms.ts";
 import type { Environment } from "../toolchains.ts";
 import type { SandboxView } from "../view.ts";
-import { DoorRefusal, type KeeperAnswer, runHere, variablesIn } from "./answers.ts";
+import { DoorRefusal, type KeeperAnswer, prepareDoor, runHere, variablesIn } from "./answers.ts";
 import { Checkouts } from "./checkouts.ts";
 import { answerDocker } from "./docker.ts";
 import { answerGh } from "./gh.ts";
+import { configures, gitNeedOf, parseGitLine } from "./git/arguments.ts";
 import { GitDoors } from "./git/git.ts";
 import { DoorKeeper, SHARED } from "./keeper.ts";
 import { answerOutside } from "./outside.ts";
@@ -40,6 +41,7 @@ export class Doors {
   readonly admit: DoorsOptions["admit"];
   readonly onFailure: DoorsOptions["onFailure"];
   readonly #git: GitDoors;
+  readonly #lastPlaces = new WeakMap<SandboxView, Map<string, { place: string[]; folder: string }>>();
   readonly #found = new WeakMap<SandboxView, Map<string, { at: number; program: DoorProgram | undefined }>>();
 
   constructor(
@@ -79,6 +81,21 @@ export class Doors {
     return new Visit(this, caller, program, standIn, asker);
   }
 
+  /** Making a door's mounts takes as long as deciding the call, and they are usually those of the last such call. */
+  guess(visit: Visit): KeeperAnswer | undefined {
+    const last = this.#lastPlaces.get(visit.command.view)?.get(kindOf(visit));
+    if (!last) return undefined;
+    const { folder } = visit;
+    return prepareDoor(last.place.map((word) => word.replace(last.folder, () => folder)));
+  }
+
+  remember(visit: Visit, place: string[] | undefined): void {
+    const [{ view }, kind] = [visit.command, kindOf(visit)];
+    const places = this.#lastPlaces.get(view) ?? new Map();
+    if (!place) places.delete(kind);
+    else if (kind !== "") this.#lastPlaces.set(view, places.set(kind, { place, folder: visit.folder }));
+  }
+
   async answer(visit: Visit): Promise<KeeperAnswer> {
     const { name, inside } = visit.program;
     const outside = await answerOutside(visit);
@@ -106,4 +123,12 @@ export class Doors {
       found.set(name, { at: performance.now(), program: findDoorProgram(name, env, view.profile.places) });
     return found.get(name).program;
   }
+}
+
+/** Calls of one kind get the same mounts. Empty for gh and docker, whose settings lie at a new path for each call. */
+function kindOf({ program, standIn }: Visit): string {
+  if (program.name !== "git") return "";
+  const { words } = parseGitLine(standIn.args, standIn.cwd);
+  const need = gitNeedOf(words);
+  return need === "nothing" ? "" : `${need} ${configures(words)}`;
 }

@@ -19,6 +19,7 @@ import {
   type FileAndArgv,
   type KeeperAnswer,
   pick,
+  placeOf,
   runAtDoor,
   runOutside,
   STAY,
@@ -58,6 +59,8 @@ export interface Door {
   openings: Opening[];
   /** Turns the calling command's view of the disk into the door's, and gives the mounts that only the door has. */
   shape(regions: Regions): Mount[] | Promise<Mount[]>;
+  /** None of its mounts stands on a file that confined code can remove, so they may be made ahead of the decision. */
+  isPlain?: boolean;
   /** Without this, a link that confined code could have made leads nowhere. */
   followsLinks?: boolean;
   /** Whether the door may connect there. Otherwise the calling command's own terms decide. */
@@ -182,10 +185,17 @@ export class Visit {
       ...door.env,
     };
     this.#open = { door, launch, env };
-    return runAtDoor(door.program, plan, env, this.standIn.umask, door.followsLinks ? [] : writableIn(plan, temp));
+    const place = placeOf(plan);
+    // A mount is skipped if its file is missing, so none may depend on a file that is made while the call is decided.
+    const isMadeLater = ({ kind, value = "" }: Mount) =>
+      kind === "bind" && value !== temp && isWithin(value, this.folder);
+    const isForeseeable = door.isPlain && !plan.mounts.some(isMadeLater);
+    this.doors.remember(this, isForeseeable ? place : undefined);
+    const linkless = door.followsLinks ? [] : writableIn(plan, temp);
+    return runAtDoor(door.program, place, { cwd: plan.cwd, env, umask: this.standIn.umask, linkless });
   }
 
-  /** A process of the door has loaded a program. The first is the door program itself. */
+  /** A process of the door has loaded a program. The first is about to load the door program itself. */
   async onExec(pid: number): Promise<KeeperAnswer> {
     if (!this.#open) throw new DoorRefusal("The door is not open.");
     const { door, launch, env } = this.#open;
@@ -193,12 +203,12 @@ export class Visit {
       await this.doors.space.start(launch, linkOf(pid, "ns/uts") ?? "");
       return STAY;
     }
-    const placeOf = (name: string) => (linkOf(pid, name) ?? "").replace(DOOR_ROOT, "") || "/";
+    const pathOf = (name: string) => (linkOf(pid, name) ?? "").replace(DOOR_ROOT, "") || "/";
     const all = variablesIn(wordsOf(pid, "environ"));
     const started: StartedProgram = {
-      file: placeOf("exe"),
+      file: pathOf("exe"),
       argv: wordsOf(pid, "cmdline"),
-      cwd: placeOf("cwd"),
+      cwd: pathOf("cwd"),
       env: all,
       changed: Object.fromEntries(Object.entries(all).filter(([name, value]) => env[name] !== value)),
       parentArgv: wordsOf(lineageOf(pid)[1] ?? 0, "cmdline"),

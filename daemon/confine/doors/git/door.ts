@@ -144,6 +144,7 @@ export class GitDoor {
       cwd: line.cwd,
       env: this.#env,
       openings: [...checkout, ...pass.openings, ...this.#remotes.sources],
+      isPlain: pinned.length === 0 && !pass.openings.some(({ creates }) => creates),
       followsLinks: followsLinks(line.words),
       shape: async (regions) => {
         await (isWriting ? this.#shapeForWriting(regions) : this.#shapeForReading(regions));
