@@ -2,7 +2,7 @@
 // Each side has its own clone, in its own scratch home folder, under the unedited standard preset.
 import { spawnSync } from "node:child_process";
 import { randomUUID } from "node:crypto";
-import { existsSync, mkdtempSync, realpathSync, rmSync } from "node:fs";
+import { existsSync, mkdtempSync, readFileSync, realpathSync, rmSync } from "node:fs";
 import { homedir } from "node:os";
 import { join, resolve } from "node:path";
 import { parseArgs, stripVTControlCharacters } from "node:util";
@@ -16,6 +16,7 @@ const USAGE = `Usage: npm run compare -- REPOSITORY [options]
   --install, --build, --test, --lint LINE   a step, as a line of bash; one that is not given is skipped
   --commit LINE     by default, adds a file and commits
   --prepare LINE    runs first on both sides, unconfined, such as to write a tool's settings
+  --policy FILE     a policy to use in place of the preset
   --env NAME=VALUE  a variable for both sides; repeatable
   --rounds N        times the test step N times on each side, in turns (default 1)
   --under FOLDER    where the scratch folders go (default /var/tmp)
@@ -43,7 +44,7 @@ const line = { type: "string" } as const;
 const { values, positionals } = parseArgs({
   allowPositionals: true,
   options: {
-    ...{ install: line, build: line, test: line, lint: line, prepare: line },
+    ...{ install: line, build: line, test: line, lint: line, prepare: line, policy: line },
     commit: { ...line, default: COMMIT },
     env: { ...line, multiple: true, default: [] },
     rounds: { ...line, default: "1" },
@@ -66,6 +67,10 @@ process.on("exit", () => {
     if (values.keep) console.log(`Kept ${machine.dir}, and its daemon if it has one.`);
     else machine.remove();
   }
+});
+process.on("uncaughtException", ({ message }) => {
+  console.error(message.trim());
+  process.exit(2);
 });
 for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) process.on(signal, () => process.exit(1));
 
@@ -99,7 +104,7 @@ function cloned(): Scratch {
   machine.git("clone", "--quiet", "--no-hardlinks", existsSync(repository) ? resolve(repository) : repository, ".");
   const prepared = machine.run("/bin/bash", ["-c", values.prepare ?? ""]);
   if (prepared.status !== 0) throw new Error(`--prepare failed: ${prepared.stdout}${prepared.stderr}`);
-  return machine.enrol();
+  return machine.enrol(values.policy && readFileSync(values.policy, "utf8"));
 }
 
 async function compare(step: string, text: string): Promise<boolean> {
