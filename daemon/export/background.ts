@@ -2,6 +2,7 @@
 import { setPriority } from "node:os";
 import { setTimeout as sleep } from "node:timers/promises";
 import { type Destination, destinationsOf } from "../audit/destinations.ts";
+import { readExportState } from "../audit/export-state.ts";
 import { readConfig } from "../base/config.ts";
 import { locateHome } from "../base/home.ts";
 import { Store } from "../store/store.ts";
@@ -12,9 +13,16 @@ const IDLE_MS = 60_000;
 const HALTED_MS = 15 * 60_000;
 const NICENESS = 10;
 
+interface Sending {
+  exporter: Exporter;
+  /** A log may have grown since the last round began. */
+  isWanted: boolean;
+  isBusy: boolean;
+}
+
 const home = locateHome();
 /** By their settings, so that a corrected token is tried at once. */
-const senders = new Map<string, { exporter: Exporter; isWanted: boolean; isBusy: boolean }>();
+const senders = new Map<string, Sending>();
 let opened: Store | undefined;
 let idle: NodeJS.Timeout | undefined;
 
@@ -34,7 +42,9 @@ async function wake(): Promise<void> {
     const keyOf = (destination: Destination) => JSON.stringify([destination, ca_file, client_file]);
     const wanted = new Map((await destinationsOf(store())).map((each) => [keyOf(each), each]));
     for (const [key, { exporter }] of senders) {
-      if (wanted.has(key)) continue;
+      // Once `shiin export` has got through, there is no reason to go on waiting.
+      const isMended = exporter.failures > 0 && !readExportState(home, exporter.destination).failure;
+      if (wanted.has(key) && !isMended) continue;
       exporter.close();
       senders.delete(key);
     }
@@ -51,7 +61,7 @@ async function wake(): Promise<void> {
   idle = setTimeout(() => process.exit(0), IDLE_MS);
 }
 
-async function keepSending(sender: { exporter: Exporter; isWanted: boolean; isBusy: boolean }): Promise<void> {
+async function keepSending(sender: Sending): Promise<void> {
   sender.isWanted = true;
   if (sender.isBusy) return;
   sender.isBusy = true;

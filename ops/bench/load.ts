@@ -20,8 +20,10 @@ export async function measureLoad(machine: Scratch, decisions: number): Promise<
     while (sent < total) {
       const payload = actionIn(machine.project, sent++);
       const params = { host: "claude-code", flags: ["--allow"], dir: machine.project, env: {}, payload };
-      const { stdout } = await client.call<{ stdout: string }>("shiin.hook", params);
-      if (!stdout.includes(ALLOWED)) throw new Error(`Not allowed: ${Buffer.from(stdout, "hex")}`);
+      const { exit, stdout } = await client.call<{ exit: number; stdout: string }>("shiin.hook", params);
+      // Shiin allows an unconfined tool, such as `npm test`, in silence.
+      const isSilentAllow = exit === 0 && stdout === "";
+      if (!stdout.includes(ALLOWED) && !isSilentAllow) throw new Error(`Not allowed: ${Buffer.from(stdout, "hex")}`);
     }
   }
 

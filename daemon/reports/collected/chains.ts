@@ -42,7 +42,7 @@ export class Chains {
     this.events++;
     const [before, after] = [this.#ends.get(prev), this.#starts.get(self)];
     const origin = stated.log ? this.originOf(stated) : (before?.origin ?? after?.origin ?? { ...stated });
-    if ("workspace" in payload) origin.project ??= String(payload.workspace);
+    if ("workspace" in payload && typeof payload.workspace === "string") origin.project ??= payload.workspace;
     if ((payload as MaintenancePayload).action_type === "shiin.audit.prune") {
       this.#pruned.add((payload as MaintenancePayload).last_head);
     }

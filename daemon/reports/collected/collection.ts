@@ -47,7 +47,9 @@ export async function readCollection(
   const finder = new RecordFinder({
     onAltered,
     onEvent(event, stated) {
-      if (!Number.isSafeInteger(event.seq) || !DIGEST.test(event.prev)) return onAltered();
+      const { seq, prev, timestamp } = event;
+      if (!Number.isSafeInteger(seq) || typeof timestamp !== "string" || typeof prev !== "string" || !DIGEST.test(prev))
+        return onAltered();
       // In no particular order, a device's answer can be checked only against its own signature.
       if (event.kind === "approval.resolved" && new LoggedAnswers().check(event)) return onAltered();
       const origin = chains.add(event, stated);

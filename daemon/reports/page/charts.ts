@@ -43,7 +43,7 @@ export function timelineOf(slots: Map<string, number[]>): Timeline {
   return { minutes, columns };
 }
 
-export function stepOf({ minutes }: Timeline): string {
+export function columnSpanOf({ minutes }: Timeline): string {
   const [count, unit] =
     minutes < 60 ? [minutes, "minute"] : minutes < DAY ? [minutes / 60, "hour"] : [minutes / DAY, "day"];
   return count === 1 ? unit : `${count} ${unit}s`;

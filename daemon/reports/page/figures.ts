@@ -21,7 +21,10 @@ const FILE_CHANGES: Record<string, number> = { "fs.write": 0, "fs.create": 0, "f
 const OF_AGENTS = /^(approval\.|grant\.(created|used)|decision\.)/;
 
 export interface Noted {
-  event: AuditEvent;
+  timestamp: string;
+  kind: string;
+  detail: string;
+  actor: string;
   origin: LogOrigin;
 }
 
@@ -30,13 +33,16 @@ export class Latest {
   count = 0;
   #kept: Noted[] = [];
 
-  add(noted: Noted): void {
+  add(event: AuditEvent, origin: LogOrigin): void {
+    const { actor = "", action_type = event.kind } = event.payload as DetailsPayload;
+    const { timestamp } = event;
+    const noted = { timestamp, kind: String(action_type), detail: describeChange(event), actor: String(actor), origin };
     this.count++;
     if (this.#kept.push(noted) > 2 * MAX_RECENT) this.#kept = this.list();
   }
 
   list(): Noted[] {
-    return this.#kept.sort((a, b) => b.event.timestamp.localeCompare(a.event.timestamp)).slice(0, MAX_RECENT);
+    return this.#kept.sort((a, b) => b.timestamp.localeCompare(a.timestamp)).slice(0, MAX_RECENT);
   }
 }
 
@@ -166,9 +172,9 @@ export class ReportFigures {
       this.counts.unlisted +=
         Math.max(0, Number(payload.files_written) + Number(payload.files_deleted) - paths.length) || 0;
     } else if (event.kind === "file.set_aside") {
-      this.setAside.add({ event, origin });
+      this.setAside.add(event, origin);
     } else if (!OF_AGENTS.test(event.kind) && (event.kind !== "grant.revoked" || payload.actor !== undefined)) {
-      this.changes.add({ event, origin });
+      this.changes.add(event, origin);
     }
   }
 }

@@ -1,8 +1,7 @@
 // The report as one page. It has no script and loads nothing, and its content security policy forbids both.
 import { VERSION } from "../../base/install.ts";
 import { plural } from "../../base/text.ts";
-import { describeChange } from "../events.ts";
-import { barTable, columnChart, figure, legend, minuteOf, type Series, stepOf, timelineOf } from "./charts.ts";
+import { barTable, columnChart, columnSpanOf, figure, legend, minuteOf, type Series, timelineOf } from "./charts.ts";
 import { type Latest, projectNameOf, type ReportFigures } from "./figures.ts";
 import { html, Markup } from "./markup.ts";
 import type { Ranked } from "./ranking.ts";
@@ -75,7 +74,7 @@ function overTime({ slots, causes }: ReportFigures): Markup {
   const timeline = timelineOf(slots);
   const stopped = causes.total > 0 && html`<h3>Held and denied alone</h3>${columnChart(timeline, BY_DECISION, 1)}`;
   const charts = html`${legend(BY_DECISION)}${columnChart(timeline, BY_DECISION)}${stopped}`;
-  return section("Decisions over time", `A column for each ${stepOf(timeline)}, in UTC.`, charts, true);
+  return section("Decisions over time", `A column for each ${columnSpanOf(timeline)}, in UTC.`, charts, true);
 }
 
 function shares({ projects, agents, machines }: ReportFigures): Markup | false {
@@ -133,12 +132,11 @@ function changes({ changes }: ReportFigures): Markup {
 }
 
 function eventTable(latest: Latest, isFull = false): Markup {
-  const rows = latest.list().map(({ event, origin }) => {
-    const { actor, action_type } = event.payload as Record<string, unknown>;
+  const rows = latest.list().map(({ timestamp, kind, detail, actor, origin }) => {
     const where = html`${projectNameOf(origin)}${origin.machine && html`<small>${origin.machine}</small>`}`;
-    const kind = isFull && html`<td class="short">${String(action_type ?? event.kind)}</td>`;
-    const by = isFull && html`<td class="short">${String(actor ?? "")}</td>`;
-    return html`<tr><td class="when">${minuteOf(event.timestamp)}</td><td class="short">${where}</td>${kind}<td class="detail">${describeChange(event)}</td>${by}</tr>`;
+    const change = isFull && html`<td class="short">${kind}</td>`;
+    const by = isFull && html`<td class="short">${actor}</td>`;
+    return html`<tr><td class="when">${minuteOf(timestamp)}</td><td class="short">${where}</td>${change}<td class="detail">${detail}</td>${by}</tr>`;
   });
   const headings = isFull ? ["Time", "Project", "Change", "Detail", "By"] : ["Time", "Project", "Detail"];
   return html`<table><thead><tr>${headings.map((name) => html`<th>${name}</th>`)}</tr></thead><tbody>${rows}</tbody></table>`;

@@ -182,3 +182,17 @@ test("a report counts the same from the machine and from its export, and an agen
   const gapped = await readCollected([save("gapped", messages.toSpliced(2, 1))], period(), quietly);
   expect(reportPage(period(), gapped)).toMatch(/incomplete.*event 3 is missing/);
 });
+
+test("an invented event of the wrong shape is counted, and stops no report", async () => {
+  const { machine } = withKeyFile();
+  const odd = { toString: 1 };
+  const { text } = link(GENESIS, [
+    { kind: "pause.started", payload: { until: odd, workspace: odd } },
+    { kind: "request.received", request_id: "a", payload: {} },
+    { kind: "decision.made", request_id: "a", decision: "allow", payload: {} },
+  ]);
+  machine.write({ odd: text });
+  const figures = new ReportFigures(new Date(0), new Date());
+  const source = await readCollected([machine.path("odd")], figures, quietly);
+  expect(reportPage(figures, source)).toContain("2 events could not be understood");
+});
