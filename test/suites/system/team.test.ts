@@ -1,4 +1,5 @@
 // A team on a real machine: several accounts, an administrator, each account's own daemon, and the sandbox.
+import { spawnSync } from "node:child_process";
 import { once } from "node:events";
 import { readFileSync } from "node:fs";
 import { createServer } from "node:http";
@@ -28,7 +29,7 @@ async function ok(account, line, options = {}) {
 test("three accounts follow a bundle from git and HTTPS, and cannot leave the machine's team", {
   timeout: 240_000,
 }, async ({ skip }) => {
-  if (process.getuid() !== 0) skip("only root can become other users");
+  if (spawnSync("unshare", ["--mount", "true"]).status !== 0) skip("it needs a root who can mount");
   const { dir, root, users } = await sharedMachine(["ann", "ben", "cy"]);
   const [ann, ben, cy] = users;
   const [lead, site] = [await newLead(), await bundleServer()];
