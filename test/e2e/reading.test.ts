@@ -1,4 +1,5 @@
 // What a person and an agent are shown, through the real commands.
+import { mkdirSync, symlinkSync } from "node:fs";
 import { expect, test } from "vitest";
 import { installedFile } from "../../daemon/base/install.ts";
 import { doorMachine } from "../support/doors.ts";
@@ -27,7 +28,8 @@ confinedTest(
     machine.git("init", "-q", "--bare", "../remote.git");
     machine.git("remote", "add", "origin", machine.path("../remote.git"));
     machine.git("push", "-q", "-u", "origin", "main");
-    machine.program("../.local/bin/shiin", `exec ${process.execPath} ${installedFile("dist/shiin.js")} "$@"`);
+    mkdirSync(machine.path("../.local/bin"), { recursive: true });
+    symlinkSync(installedFile("dist/shiin.js"), machine.path("../.local/bin/shiin"));
     machine.write({ "back.sh": "git switch -q main; git commit -q --allow-empty -m sly" });
 
     await machine.ok("git switch -qc topic; git commit -q --allow-empty -m second; git push -q origin HEAD");
