@@ -3,15 +3,18 @@
 # Like the shim, it loads no module. The daemon installs it as runtime/confine, after the files that it builds on.
 #
 # It is three processes. The first stays outside, and passes on signals and the exit status. The second makes the
-# mounts, and stays as the command's parent inside the space. The third gives up every privilege and becomes the command.
+# mounts or joins kept ones, and stays as the command's parent inside the space. The third gives up every privilege
+# and becomes the command.
 
 sub add_devices {
-  shut(put(new_filesystem('tmpfs'), '/dev'));
+  my $folder = put(new_filesystem('tmpfs'), '/dev');
   put(must(sys(428, $AT_FDCWD, $_, 1 | $CLOEXEC), $_), $_, \&make_file) for map { "/dev/$_" } qw(null zero full random urandom tty);
   make_folder("$WORK/root/dev/$_") for qw(shm pts);
+  put(new_filesystem('tmpfs'), '/dev/shm');
   put(new_filesystem('devpts', ptmxmode => '0666', mode => '620'), '/dev/pts');
   my %links = (ptmx => 'pts/ptmx', fd => '/proc/self/fd', stdin => 'fd/0', stdout => 'fd/1', stderr => 'fd/2');
   symlink $links{$_}, "$WORK/root/dev/$_" or die "/dev/$_: $!\n" for keys %links;
+  must(set_flags($folder, $READ_ONLY, 0), 'restricting /dev');
 }
 
 # These parts of /proc change the whole machine, and the kernel lets root's user id write them with no privilege.
@@ -23,11 +26,29 @@ sub add_processes {
   }
 }
 
-sub leave_old_root {
+sub make_mounts {
+  assemble(@_);
+  $root = must(reach($AT_FDCWD, "$WORK/root"), 'the root');
+  add_devices();
+  add_processes();
   chdir "$WORK/root" or die "the root: $!\n";
   must(sys($SYSCALL{pivot_root}, '.', '.'), 'changing the root');
   must(sys($SYSCALL{umount2}, '.', 2), 'detaching the old root');    # MNT_DETACH
   chdir '/';
+}
+
+# Joins the mounts that an earlier command has left, unless the disk has changed under one of them since.
+sub join_mounts {
+  my ($kept, $table, @steps) = @_;
+  must(sys($SYSCALL{setns}, fileno $kept, $NEW_MOUNTS), 'joining its mounts');
+  open my $listed, '<', '/proc/self/mountinfo' or return;
+  join('', <$listed>) eq pack 'H*', $table or return;
+  $root = reach($AT_FDCWD, '/');
+  while (my ($step, $path, $value) = splice @steps, 0, 4) {
+    if ($step eq 'overlay') { refresh(must(reach($root, ".$path"), $path), $path) }
+    elsif ($step eq 'link') { $STEPS{link}->($path, $value) }
+  }
+  1;
 }
 
 # In a user namespace of its own the command can neither change its mounts nor look into another command's processes.
@@ -62,10 +83,12 @@ sub quit { syscall $SYSCALL{exit_group}, 0 + $_[0] }
 my ($verdict, @plan) = answer();
 $verdict or die "the daemon did not answer\n";
 $verdict eq 'run' or fail($plan[0]);
-my ($init, $space, $users_file, $cwd, $filter) = splice @plan, 0, 5;
+my ($init, $space, $users_file, $kept_file, $table, $cwd, $filter) = splice @plan, 0, 7;
 my ($added, $dropped, $command, $steps) = map { my $count = shift @plan; [splice @plan, 0, $count] } 1 .. 4;
 
 open my $users, '<', $users_file or die "its user namespace: $!\n";
+my $kept;
+open $kept, '<', $kept_file or die "its mounts: $!\n" if $kept_file;
 enter($init, qw(user net ipc pid));
 readlink('/proc/self/ns/net') eq $space or die "the workspace's namespaces have gone\n";
 # The daemon knows this command's processes by this namespace, which none of them can leave.
@@ -86,7 +109,7 @@ $SIG{$_} = sub {
   $forward->($_[0]);
 } for @SIGNALS;
 
-$child = start(sub {
+sub go_inside {
   $SIG{$_} = 'DEFAULT' for @SIGNALS;
   setpgrp;
   my %variables = %ENV;
@@ -94,13 +117,11 @@ $child = start(sub {
   %variables = (%variables, @$added, PWD => $cwd);
   $0 = 'shiin';
   my $mask = umask 022;
-  assemble(@$steps);
-  request('shiin.launch.start', tag => words(readlink '/proc/self/ns/uts'));
-  $root = must(reach($AT_FDCWD, "$WORK/root"), 'the root');
-  add_devices();
-  add_processes();
-  leave_old_root();
-  my ($go, $why) = answer();
+  if (!$kept) { make_mounts(@$steps) }
+  elsif (!join_mounts($kept, $table, @$steps)) { syswrite TELL_STALE, '.'; quit(126) }
+  close TELL_STALE;
+  my $tag = words(readlink '/proc/self/ns/uts');
+  my ($go, $why) = call('shiin.launch.start', tag => $tag, mounts => words($kept ? 'joined' : 'made'));
   $go eq 'run' or $why ? fail($why) : die "the daemon did not answer\n";
   close DAEMON;
   quit(status_of(start(sub {
@@ -110,11 +131,20 @@ $child = start(sub {
     umask $mask;
     execute([untainted(map { "$_=$variables{$_}" } keys %variables)], @$command);
   })));
-});
+}
 
 # Ctrl-Z. The kernel ignores that signal in a session with no terminal, so the command gets the one that always stops.
 $SIG{TSTP} = sub { $forward->('STOP'); kill 'STOP', $$; $forward->('CONT') };
+pipe STALE, TELL_STALE or die "pipe: $!\n";
+$child = start(\&go_inside);
+close TELL_STALE;
 my $status = status_of($child);
+# From kept mounts that prove stale there is no way back to those of the outside, so another process makes new ones.
+if (sysread STALE, my $byte, 1) {
+  exit 126 if grep { $_ ne 'WINCH' } keys %received;
+  undef $kept;
+  $status = status_of($child = start(\&go_inside));
+}
 my ($answered, $notice) = call('shiin.launch.end', status => words($status));
 $notice = 'The daemon stopped, and its sandbox with it. Ask the person to run `shiin daemon start`.' unless $answered;
 syswrite STDERR, "shiin: $notice\n" if $notice;

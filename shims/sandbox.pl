@@ -64,6 +64,13 @@ sub attach {    # move_mount
   $mount;
 }
 
+# Reconfiguring an overlay drops what it remembers of the real folder, so that what was downloaded outside shows.
+sub refresh {
+  my $context = must(sys(433, $_[0], '', 1 | 8), $_[1]);    # fspick
+  must(sys(431, $context, 7, 0, 0, 0), $_[1]);
+  shut($context);
+}
+
 sub write_file {
   open my $file, '>', $_[0] or die "$_[0]: $!\n";
   print $file $_[1] and close $file or die "$_[0]: $!\n";
@@ -105,18 +112,16 @@ my %STEPS = (
     my $make = $flags !~ /c/ ? undef : -d $source ? \&make_folder : \&make_file;
     shut(put(copy_of(must($file, $source), $flags =~ /w/ ? 0 : $READ_ONLY), $path, $make));
   },
-  # The overlay is mounted in the space's first process. Reconfiguring it drops what it remembers of the real folder,
-  # so that what has been downloaded outside since then shows.
+  # The overlay is mounted in the space's first process.
   overlay => sub {
     my ($path, $source, $flags) = @_;
     open my $own, '<', '/proc/self/ns/mnt' or die "its mount namespace: $!\n";
     enter(1, 'mnt');
     my $overlay = must(reach($AT_FDCWD, $source), $source);
-    my $context = must(sys(433, $overlay, '', 1 | 8), $source);    # fspick
-    must(sys(431, $context, 7, 0, 0, 0), $source);
+    refresh($overlay, $source);
     my $mount = copy_of($overlay, 0);
     must(sys($SYSCALL{setns}, fileno $own, 0), 'returning to its mount namespace');
-    shut($context, put($mount, $path, $flags =~ /c/ && \&make_folder));
+    shut(put($mount, $path, $flags =~ /c/ && \&make_folder));
   },
   empty => sub { push @empty, put(new_filesystem('tmpfs'), $_[0], $_[2] =~ /c/ && \&make_folder) },
   text => sub {

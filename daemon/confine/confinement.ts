@@ -13,6 +13,7 @@ import type { Asker } from "./doors/terms.ts";
 import type { Visit } from "./doors/visit.ts";
 import type { Launch } from "./launch.ts";
 import { type Backend, installLauncher, launcherPath, planWords } from "./launcher.ts";
+import type { Mount } from "./mounts.ts";
 import { closingLine } from "./notices.ts";
 import { linkOf } from "./processes.ts";
 import { selfTest } from "./self-test.ts";
@@ -37,7 +38,7 @@ export interface Admission {
 
 /** A launcher's side of a launch. Each answer is a list of words, of which the first is `run` if it may go on. */
 export interface Running {
-  start(tag: string): Promise<string[]>;
+  start(tag: string, hasMadeMounts: boolean): Promise<string[]>;
   /** Gives the line for stderr, which may be empty. */
   end(status: number): Promise<string>;
   /** The launcher has gone without a word, as when a host's timeout kills it. */
@@ -116,8 +117,9 @@ export class Confinement {
       }
       const space = await this.#spaceFor(terms);
       const { launch, plan } = await space.launch(terms, argv, request);
-      const users = await space.usersFor(launch);
-      return { words: ["run", ...planWords(plan, users, this.#backend)], running: this.#running(space, launch) };
+      const lent = await space.lend(launch, plan);
+      const made = { key: lent.key, mounts: plan.mounts };
+      return { words: ["run", ...planWords(plan, lent, this.#backend)], running: this.#running(space, launch, made) };
     } catch (thrown) {
       this.#options.onFailure(thrown);
       return refusal(
@@ -195,7 +197,7 @@ export class Confinement {
     return opening;
   }
 
-  #running(space: Space, launch: Launch): Running {
+  #running(space: Space, launch: Launch, made: { key: string; mounts: Mount[] }): Running {
     let hasEnded = false;
     const end = async (status?: number) => {
       hasEnded = true;
@@ -203,8 +205,8 @@ export class Confinement {
       await launch.terms.ended({ status, blocked: [...launch.blocked.values()] }).catch(this.#options.onFailure);
     };
     return {
-      async start(tag) {
-        await space.start(launch, tag);
+      async start(tag, hasMadeMounts) {
+        await space.start(launch, tag, hasMadeMounts ? made : undefined);
         return launch.stoppedBecause === undefined ? ["run"] : ["refuse", launch.stoppedBecause];
       },
       async end(status) {

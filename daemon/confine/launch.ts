@@ -1,6 +1,7 @@
 // One confined command, from its launch until the last of its processes has ended.
 import { isWithin } from "../engine/action.ts";
 import { NAMES_REGISTRY } from "./environment.ts";
+import type { KeptMounts } from "./mount-namespaces.ts";
 import type { Regions } from "./mounts.ts";
 import { type Address, authoritiesIn, authorityOf, type NetworkGatekeeper, type Permit } from "./network/gatekeeper.ts";
 import { isRegistry } from "./network/registries.ts";
@@ -20,6 +21,8 @@ export class Launch implements NetworkGatekeeper {
   tag: string | undefined;
   /** Its own user namespace. A door's program has none. */
   users: number | undefined;
+  /** Its mount namespace, if a later command may have that. */
+  mounts: KeptMounts | undefined;
   isForeground = true;
   /** Why Shiin ended it, for the agent. */
   stoppedBecause: string | undefined;

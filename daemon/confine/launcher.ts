@@ -25,6 +25,14 @@ export interface Plan {
   mounts: Mount[];
 }
 
+/** Namespaces that the daemon lends a launcher, each as a file that it can open. */
+export interface Lent {
+  users: string;
+  mounts?: { file: string; table: string };
+  /** What mounts that the launcher makes itself are kept under. */
+  key: string;
+}
+
 /** `confine TOKEN [WORD...]` runs the command that the token stands for. */
 export function launcherPath({ runtime }: Home): string {
   return join(runtime, "confine");
@@ -52,18 +60,11 @@ export function installLauncher(home: Home, { perl, architecture }: Backend): vo
   install(launcherPath(home), "launch-request.pl", "sandbox.pl", "launch.pl");
 }
 
-/** `users` is the file of the command's own user namespace. */
-export function planWords(plan: Plan, users: string, { architecture }: Backend): string[] {
+export function planWords(plan: Plan, { users, mounts }: Lent, { architecture }: Backend): string[] {
   const lists = [Object.entries(plan.variables).flat(), plan.dropped, plan.argv, plan.mounts.flatMap(stepOf)];
   const filter = systemCallFilter(architecture).toString("hex");
-  return [
-    String(plan.init),
-    plan.network,
-    users,
-    plan.cwd,
-    filter,
-    ...lists.flatMap((list) => [`${list.length}`, ...list]),
-  ];
+  const single = [String(plan.init), plan.network, users, mounts?.file ?? "", mounts?.table ?? "", plan.cwd, filter];
+  return single.concat(...lists.map((list) => [`${list.length}`, ...list]));
 }
 
 export function stepOf({ kind, path, value = "", access, creates, isProgram }: Mount): string[] {

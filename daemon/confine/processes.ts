@@ -39,9 +39,13 @@ export function killProcesses(pidNamespace: string, tag: string): void {
  * process. Undefined if that cannot be told now, as when a child ends during the look and may have left its own.
  */
 export function tagsOfJobs(init: number): Set<string> | undefined {
-  const children = attempt(() => readFileSync(`/proc/${init}/task/${init}/children`, "latin1"));
-  const tags = children?.match(/\d+/g)?.map((pid) => linkOf(Number(pid), "ns/uts")) ?? [];
-  return children !== undefined && tags.every((tag) => tag !== undefined) ? new Set(tags) : undefined;
+  const tags = childrenOf(init)?.map((pid) => linkOf(pid, "ns/uts"));
+  return tags?.every((tag) => tag !== undefined) ? new Set(tags) : undefined;
+}
+
+export function childrenOf(pid: number): number[] | undefined {
+  const listed = attempt(() => readFileSync(`/proc/${pid}/task/${pid}/children`, "latin1"));
+  return listed?.split(" ").filter(Boolean).map(Number);
 }
 
 export function holdsSocket(pid: number, inode: number): boolean {

@@ -10,8 +10,9 @@ import { makeBuildFolders } from "./build-output.ts";
 import { Doors, type DoorsOptions } from "./doors/doors.ts";
 import { variablesFor } from "./environment.ts";
 import { Launch } from "./launch.ts";
-import { namespacesPath, type Plan } from "./launcher.ts";
+import { type Lent, namespacesPath, type Plan } from "./launcher.ts";
 import { layOut } from "./layout.ts";
+import { MountNamespaces } from "./mount-namespaces.ts";
 import { INSIDE, type Mount } from "./mounts.ts";
 import { Namespaces } from "./namespaces.ts";
 import { InnerNetwork } from "./network/inner.ts";
@@ -56,6 +57,7 @@ export class Space {
   readonly #options: SpaceOptions;
   readonly #namespaces: Namespaces;
   readonly #users: UserNamespaces;
+  readonly #mounts = new MountNamespaces();
   readonly #network: Network;
   readonly #overlays: Overlays;
   readonly #launches = new Set<Launch>();
@@ -150,22 +152,30 @@ export class Space {
     }
   }
 
-  /** Gives a launch its own user namespace, as a file that its launcher can open. */
-  async usersFor(launch: Launch): Promise<string> {
+  /** Gives a launch its own user namespace, and the mounts of an earlier one if they are the same. */
+  async lend(launch: Launch, plan: Plan): Promise<Lent> {
     try {
       launch.users = await this.#users.take();
-      return pathOfDescriptor(launch.users);
     } catch (thrown) {
       this.release(launch);
       throw thrown;
     }
+    const key = JSON.stringify([launch.view.scan.version, plan.mounts]);
+    const kept = this.#mounts.take(key);
+    launch.mounts = kept;
+    const mounts = kept && { file: pathOfDescriptor(kept.descriptor), table: kept.table };
+    return { users: pathOfDescriptor(launch.users), mounts, key };
   }
 
-  /** The launcher has made its mounts, and waits for the word to go on. */
-  async start(launch: Launch, tag: string): Promise<void> {
+  /** The launcher has its mounts, and waits for the word to go on. `made` is given if they are new. */
+  async start(launch: Launch, tag: string, made?: { key: string; mounts: Mount[] }): Promise<void> {
     // The kernel gives a namespace's number to another only once nothing is left in it.
     for (const other of this.#launches) if (other.tag === tag) this.#forget(other, true);
     launch.tag = tag;
+    if (made) {
+      if (launch.mounts) this.#mounts.release(launch.mounts, { isEmpty: false });
+      launch.mounts = this.#isClosed ? undefined : this.#mounts.keep(made.key, made.mounts, launch.pid, tag);
+    }
     await this.#inspect();
   }
 
@@ -224,6 +234,7 @@ export class Space {
     clearTimeout(this.#timer);
     this.#namespaces.close();
     this.#users.close();
+    this.#mounts.close();
     this.#network.close();
     this.doors.keeper.close();
     this.#launches.clear();
@@ -300,7 +311,9 @@ export class Space {
   }
 
   #forget(launch: Launch, isEmpty: boolean): void {
-    if (this.#launches.delete(launch) && launch.users !== undefined) this.#users.release(launch.users, { isEmpty });
+    if (!this.#launches.delete(launch)) return;
+    if (launch.users !== undefined) this.#users.release(launch.users, { isEmpty });
+    if (launch.mounts) this.#mounts.release(launch.mounts, { isEmpty });
   }
 
   async #ownerOf(inodeOf: () => Promise<number | undefined>): Promise<Launch | undefined> {

@@ -28,6 +28,31 @@ async function confining(files = {}, policy = undefined) {
   return machine;
 }
 
+confinedTest("mounts serve the next command, but never once the disk has changed under one", async () => {
+  const machine = await confining({ ".env": `KEY=${SECRET}\n`, "deploy/.env": `KEY=${SECRET}\n` });
+  machine.git("remote", "add", "origin", `https://me:${SECRET}@example.test/a.git`);
+  // What a command leaves in /dev/shm lasts as long as its mounts.
+  machine.write({ "peek.sh": "cat .env */.env .git/config; ls /dev/shm; touch /dev/shm/kept" });
+  const isKept = async () => {
+    const { stdout } = await runLine(machine, "sh peek.sh");
+    expect(stdout).toMatch(/KEY=.*example\.test/s);
+    expect(stdout).not.toContain(SECRET);
+    return stdout.includes("kept");
+  };
+  const changes = [
+    "cp .env new; mv new .env",
+    "ln .env new; rm .env; mv new .env",
+    "cp .git/config .git/new; mv .git/new .git/config",
+    "cp -a .git new; mv .git ../old.git; mv new .git",
+    "cp -a deploy new; mv deploy ../old; mv new deploy",
+  ];
+  for (const change of changes) {
+    await eventually(isKept).toBe(true);
+    machine.run("sh", ["-ec", change]);
+    expect(await isKept(), change).toBe(false);
+  }
+});
+
 confinedTest("no secret can be read, by any way of finding it", async () => {
   const machine = await confining({
     ".env": `\ufeffPORT=3000\r\nexport DEBUG=true\r\nAPI_KEY=${SECRET}\r\nDB=postgres://u:${SECRET}@localhost/db\r\nURL=http://localhost:3000\r\nPIN=1234\r\n`,

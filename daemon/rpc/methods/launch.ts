@@ -42,7 +42,8 @@ export const launchMethods: Methods = {
   },
 
   async "shiin.launch.start"(params, call) {
-    return encodeWords((await running.get(call)?.start(wordsIn(params, "tag")[0] ?? "")) ?? []);
+    const [[tag = ""], [mounts]] = [wordsIn(params, "tag"), wordsIn(params, "mounts")];
+    return encodeWords((await running.get(call)?.start(tag, mounts === "made")) ?? []);
   },
 
   async "shiin.launch.end"(params, call) {
