@@ -31,7 +31,10 @@ const HOSTS = {
   qwen: { tool: (name) => ({ name: `mcp__files__${name}` }), add: inSettings("../.qwen/settings.json") },
   pi: {
     tool: (name) => ({ name: `mcp__files__${name}` }),
-    add: (rig, entry) => rig.write({ "../.pi/agent/mcp.json": JSON.stringify({ mcpServers: { files: entry } }) }),
+    add: (rig, entry) =>
+      rig.write({
+        "../.pi/agent/mcp.json": JSON.stringify({ mcpServers: { files: { ...entry, exposure: "direct" } } }),
+      }),
   },
   opencode: {
     tool: (name) => ({ name: `files_${name}` }),

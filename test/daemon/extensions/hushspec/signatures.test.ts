@@ -1,12 +1,18 @@
 // Signed documents. The envelopes are made here with node:crypto, as the signing specification describes them.
+
+import { execFile } from "node:child_process";
 import { createHash, generateKeyPairSync, sign } from "node:crypto";
 import { rmSync } from "node:fs";
+import { promisify } from "node:util";
 import { expect, onTestFinished, test, vi } from "vitest";
+import { installedFile } from "../../../../daemon/base/install.ts";
 import { contentHash } from "../../../../daemon/extensions/hushspec/evaluator/document.ts";
 import { mergeDocuments } from "../../../../daemon/extensions/hushspec/evaluator/merge.ts";
 import { validate } from "../../../../proto/validate.ts";
 import { runShiin } from "../../../support/cli.ts";
+import { policyText } from "../../../support/engine.ts";
 import { governedBy, yamlOf } from "../../../support/hushspec.ts";
+import { selfSigned, serveWeb } from "../../../support/mcp/web.ts";
 import { gateOf } from "../../../support/requests.ts";
 import { scratch } from "../../../support/scratch.ts";
 
@@ -147,4 +153,34 @@ test("a signature that expires under a running gate denies, also where the docum
   machine.write({ ".shiin/policy.toml": policy, "rules/team.yaml.sig": envelope() });
   expect((await runShiin(machine, "trust", "--yes")).status).toBe(0);
   expect(await answer()).toBe("allow.policy");
+});
+
+test("`fetch --signatures` stores what a document and its base on a server need", async () => {
+  const child = mergeDocuments({ hushspec: "1.0.0", ...PARTS }, { hushspec: "1.0.0", name: "child" });
+  const pages = {
+    "/team.yaml": yamlOf({ name: "child", extends: "base.yaml" }),
+    "/team.yaml.sig": envelope({}, { parts: child }),
+    "/base.yaml": yamlOf(PARTS),
+  };
+  const tls = selfSigned();
+  const site = await serveWeb(({ url }, response) => response.writeHead(url in pages ? 200 : 404).end(pages[url]), tls);
+  const named = { hushspec: [new URL("/team.yaml", site).href], hushspec_enforcement: { keyring: "key.pem" } };
+  const machine = scratch({
+    ".shiin/policy.toml": policyText([], named),
+    ".shiin/key.pem": KEY.entry.public_key,
+    "ca.pem": tls.cert,
+  });
+  const options = { cwd: machine.project, env: { ...machine.env, NODE_EXTRA_CA_CERTS: "ca.pem" } };
+  const fetched = async () => {
+    await promisify(execFile)(
+      process.execPath,
+      [installedFile("dist/shiin.js"), "hushspec", "fetch", "--signatures"],
+      options,
+    );
+    const { status, stdout, stderr } = await runShiin(machine, "policy", "validate");
+    return status === 0 ? "valid" : stdout + stderr;
+  };
+  expect(await fetched()).toMatch(/base\.yaml is not verified \(missing_signature\).*fetch --signatures/s);
+  pages["/base.sig"] = envelope();
+  expect(await fetched()).toBe("valid");
 });
