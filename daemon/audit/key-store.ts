@@ -18,7 +18,7 @@ export interface KeyStore {
 }
 
 /** One further secret. Nothing here blocks, so the daemon goes on deciding while a keyring waits to be unlocked. */
-export interface Secret {
+export interface StoredSecret {
   read(): Promise<string | undefined>;
   write(text: string): Promise<void>;
   remove(): Promise<void>;
@@ -33,7 +33,7 @@ export async function openKeyStore(home: Home): Promise<KeyStore> {
 }
 
 /** `renewal` is the command that replaces the secret. */
-export function openSecret(home: Home, kind: KeyStore["kind"], name: string, renewal: string): Secret {
+export function openSecret(home: Home, kind: KeyStore["kind"], name: string, renewal: string): StoredSecret {
   if (kind === "file") {
     const file = keyFile(join(home.dir, `secret-${name}.json`), renewal);
     return {

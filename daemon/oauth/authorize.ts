@@ -38,7 +38,7 @@ interface Discovered {
   scope: string | undefined;
 }
 
-export async function authorize(server: WebAddress, options: SignInOptions): Promise<Login> {
+export async function obtainLogin(server: WebAddress, options: SignInOptions): Promise<Login> {
   const fetchFn = fetchFor(server);
   let callback: Callback | undefined;
   try {

@@ -71,7 +71,7 @@ class Bearer {
     if (findLogin(this.home, this.url)?.id === this.listed.id) return;
     // The person signed out meanwhile, and revoked only the tokens that these replace.
     await secret.remove();
-    await (await import("./tokens.ts")).revoke(login);
+    await (await import("./tokens.ts")).revokeTokens(login);
     throw this.#ended();
   }
 

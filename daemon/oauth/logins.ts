@@ -6,7 +6,7 @@ import { existsSync, mkdirSync } from "node:fs";
 import { join } from "node:path";
 import type { AuthorizationServerMetadata, OAuthClientInformationMixed } from "@modelcontextprotocol/client";
 import { sha256 } from "../../proto/canonical.ts";
-import { type KeyStore, openSecret, type Secret } from "../audit/key-store.ts";
+import { type KeyStore, openSecret, type StoredSecret } from "../audit/key-store.ts";
 import { readConfig } from "../base/config.ts";
 import { readJson, replaceFile } from "../base/files.ts";
 import type { Home } from "../base/home.ts";
@@ -48,7 +48,7 @@ export function listLogin(home: Home, url: string, login: ListedLogin | undefine
   replaceFile(listFile(home), `${JSON.stringify({ ...readList(home), [sha256(url)]: login }, null, 2)}\n`, 0o600);
 }
 
-export function secretOf(home: Home, { id, store }: ListedLogin): Secret {
+export function secretOf(home: Home, { id, store }: ListedLogin): StoredSecret {
   return openSecret(home, store, `mcp-${id}`, "`shiin mcp login`");
 }
 

@@ -40,7 +40,7 @@ export async function refresh(login: Login): Promise<Login | undefined> {
 }
 
 /** As RFC 7009 has it, which the SDK's client lacks. False if the server offers no revocation. */
-export async function revoke(login: Login): Promise<boolean> {
+export async function revokeTokens(login: Login): Promise<boolean> {
   const { metadata, client } = login;
   const endpoint = "revocation_endpoint" in metadata ? metadata.revocation_endpoint : undefined;
   if (typeof endpoint !== "string") return false;

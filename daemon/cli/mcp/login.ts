@@ -6,10 +6,10 @@ import type { Home } from "../../base/home.ts";
 import { printable } from "../../base/text.ts";
 import type { WebServer } from "../../install/mcp/entries.ts";
 import { findWebServer, listServers } from "../../install/mcp/servers.ts";
-import { authorize, type SignInOptions } from "../../oauth/authorize.ts";
+import { obtainLogin, type SignInOptions } from "../../oauth/authorize.ts";
 import type { Callback } from "../../oauth/callback.ts";
 import { findLogin, type ListedLogin, listLogin, newLogin, readLogin, secretOf } from "../../oauth/logins.ts";
-import { revoke } from "../../oauth/tokens.ts";
+import { revokeTokens } from "../../oauth/tokens.ts";
 import { changeLogin } from "../../operator/extensions.ts";
 import { makeChange } from "../change.ts";
 import { openHere } from "../here.ts";
@@ -45,7 +45,7 @@ export async function loginCommand(name: string, flags: LoginFlags): Promise<voi
     if (flags.browser) openBrowser(page);
     if (process.stdin.isTTY) pasting = takePasted(callback);
   };
-  const login = await authorize(server, { ...options, visit }).finally(() => pasting?.close());
+  const login = await obtainLogin(server, { ...options, visit }).finally(() => pasting?.close());
 
   const earlier = findLogin(home, login.url);
   await secret.write(JSON.stringify(login));
@@ -86,7 +86,7 @@ async function discard(home: Home, listed: ListedLogin): Promise<string> {
   await secretOf(home, listed).remove();
   const byHand = "Withdraw Shiin's access in your account there.";
   try {
-    return login && (await revoke(login))
+    return login && (await revokeTokens(login))
       ? "The tokens are revoked."
       : `The tokens are deleted, but cannot be revoked. ${byHand}`;
   } catch (thrown) {

@@ -3,7 +3,7 @@ import { verify } from "node:crypto";
 import { canonicalJson, type Digest } from "../../../proto/canonical.ts";
 import { attempt } from "../../base/disk.ts";
 import { integer, object, required, type ShapeProblem, string, textLike } from "./evaluator/shape.ts";
-import { hashText, instant, type SigningKey } from "./keyring.ts";
+import { hashText, instant, type KeyringEntry } from "./keyring.ts";
 
 const CLOCK_SKEW_MS = 300_000;
 
@@ -43,7 +43,7 @@ export type EnvelopeCheck =
   | { valid: false; reason: keyof typeof SIGNATURE_FAULTS; envelope?: SignatureEnvelope };
 
 export interface Expectations {
-  keys: SigningKey[];
+  keys: KeyringEntry[];
   /** Of the resolved document. Undefined if it could not be resolved. */
   contentHash: Digest | undefined;
   now: number;

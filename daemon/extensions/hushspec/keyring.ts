@@ -41,7 +41,7 @@ const keyringShape = object({
   keys: required(checked(arrayOf(entryShape), (keys) => keys.length === 0 && "must not be empty")),
 });
 
-export interface SigningKey {
+export interface KeyringEntry {
   /** Worked out from the key. */
   id: string;
   key: KeyObject;
@@ -50,7 +50,7 @@ export interface SigningKey {
 }
 
 /** An entry whose `key_id` is not that of its key is left out, as the specification requires. */
-export function readKeyring(file: string): SigningKey[] {
+export function readKeyring(file: string): KeyringEntry[] {
   const text = readDocumentFile(file);
   if (/^-----BEGIN /m.test(text)) return [keyOf(text, file)];
   const problems: ShapeProblem[] = [];
@@ -62,7 +62,7 @@ export function readKeyring(file: string): SigningKey[] {
   });
 }
 
-function keyOf(pem: string, file: string): SigningKey {
+function keyOf(pem: string, file: string): KeyringEntry {
   if (pem.includes("PRIVATE KEY-----")) throw invalidKeyring(file, "It holds a private key.");
   if (pem.split("-----BEGIN ").length > 2) throw invalidKeyring(file, "Several keys need a keyring in JSON.");
   const key = attempt(() => createPublicKey(pem));

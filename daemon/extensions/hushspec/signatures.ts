@@ -10,7 +10,7 @@ import type { Home } from "../../base/home.ts";
 import { shellQuote } from "../../base/text.ts";
 import { checkEnvelope, SIGNATURE_FAULTS, type SignatureEnvelope } from "./envelope.ts";
 import { contentHash } from "./evaluator/document.ts";
-import { invalidKeyring, PUBLISHED_TEST_KEY, readKeyring, type SigningKey } from "./keyring.ts";
+import { invalidKeyring, type KeyringEntry, PUBLISHED_TEST_KEY, readKeyring } from "./keyring.ts";
 import type { Hop, Resolver } from "./resolve.ts";
 import { readDocumentFile, signatureCopy, signatureNames, unresolved } from "./sources.ts";
 
@@ -41,7 +41,7 @@ export function requireSignatures(hops: Hop[], keyring: string, resolver: Resolv
   return own && { key_id: own.key_id, ...(expires_at && { expires_at }) };
 }
 
-function verified(hop: Hop, keys: SigningKey[], keyring: string, { home, files }: Resolver): SignatureEnvelope {
+function verified(hop: Hop, keys: KeyringEntry[], keyring: string, { home, files }: Resolver): SignatureEnvelope {
   const file = signatureFileOf(hop, home);
   if (file) files.add(file);
   // Kept for each keyring, so that another project's keys cannot make this one's document look old.
