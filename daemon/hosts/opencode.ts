@@ -84,7 +84,7 @@ function mcpCall(tool: string, input: Fields, payload: Fields): ToolOperations |
 const holderOf = (payload: Fields) => (valueAt(payload, "input.args") === undefined ? "output" : "input");
 
 const protocol: Protocol = {
-  sent: (payload) => "worktree" in payload && isRecord(payload.input) && "sessionID" in payload.input,
+  sent: (payload) => isRecord(payload.input) && "sessionID" in payload.input,
 
   read(payload, { dir }) {
     const call = recordAt(payload, "input");

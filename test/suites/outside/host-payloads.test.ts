@@ -31,9 +31,8 @@ const TYPES = [
   [/./, "agent.internal"],
 ];
 
-/** What no rule of the preset covers: MCP servers, web searches, other sessions, a bare shell, a file outside. */
-const HELD =
-  /^(?!post).*(note\.|Read.*Resource|read_mcp|WebSearch|web_search|SendMessage|session_store|tty|unsandboxed)/;
+/** What no rule of the preset covers: MCP servers, other sessions, a bare shell, a file outside. */
+const HELD = /^(?!post).*(note\.|Read.*Resource|read_mcp|SendMessage|session_store|tty|unsandboxed)/;
 
 let machine;
 let hooks;
