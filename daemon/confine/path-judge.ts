@@ -42,6 +42,10 @@ export class PathJudge implements Judge<WalkState> {
   readonly guarded = new Set<string>();
   /** Other projects' folders, each with its restrictions once they are loaded. Until then it is hidden. */
   readonly neighbours = new Map<string, Profile | undefined>();
+  /** The repositories below the workspace's top that a team's policy restricts, with those restrictions. */
+  readonly #repositories = new Map<string, Profile>();
+  /** Those that the scan has met since `takeRepositories`. */
+  readonly #met = new Set<string>();
   readonly #starts: Map<string, WalkState>;
   readonly #linkedSecrets = new Map<string, string>();
   /** One for each different policy among the neighbours. */
@@ -63,13 +67,26 @@ export class PathJudge implements Judge<WalkState> {
   starts(): Map<string, WalkState> {
     for (const root of this.neighbours.keys()) if (!kindAt(join(root, ".shiin"))) this.neighbours.delete(root);
     for (const link of this.#linkedSecrets.keys()) if (kindAt(link) !== "link") this.#linkedSecrets.delete(link);
-    const profiles = [...this.neighbours.values()].filter((each) => each !== undefined);
+    for (const top of this.#repositories.keys()) if (!kindAt(join(top, ".git"))) this.#repositories.delete(top);
+    const profiles = [...this.neighbours.values(), ...this.#repositories.values()].filter((each) => each !== undefined);
     this.#neighbourProfiles = [...new Map(profiles.map((each) => [each.policyKey, each])).values()];
     return new Map([
-      ...[...this.neighbours.keys()].map((root) => [root, BY_RULES] as const),
+      ...[...this.neighbours.keys(), ...this.#repositories.keys()].map((root) => [root, BY_RULES] as const),
       ...this.#starts,
       ...[...this.#linkedSecrets.values()].map((target) => [target, { ...BY_RULES, isSecret: true }] as const),
     ]);
+  }
+
+  /** Applies a team's restrictions to the repositories that were met, and gives those that must be judged again. */
+  takeRepositories(): string[] {
+    const tops = [...this.#met].filter(
+      (top) => !this.#repositories.has(top) && !this.isOwnRepository(join(top, ".git")),
+    );
+    this.#met.clear();
+    return tops.filter((top) => {
+      const profile = this.profile.forRepository(top);
+      return profile && this.#repositories.set(top, profile);
+    });
   }
 
   dependsOnContent(path: string): boolean {
@@ -158,6 +175,7 @@ export class PathJudge implements Judge<WalkState> {
   /** What git runs is written here, so no policy opens it to unread code. */
   #judgeGit(path: string, kind: EntryKind, state: WalkState): Judgement<WalkState> {
     this.guarded.add(path);
+    if (dirname(path) !== this.profile.places.root) this.#met.add(dirname(path));
     if (this.isOwnRepository(path)) return { access: accessOf(this.#below(dirname(path), state), state) };
     const access = lesser("read", accessOf(this.#below(path, state), state));
     return kind === "folder" && this.#entersGit
@@ -191,7 +209,7 @@ export class PathJudge implements Judge<WalkState> {
 
   #withNeighbours(path: string, ask: (profile: Profile) => PathAccess): PathAccess {
     let permission = ask(this.profile);
-    for (const [root, neighbour] of this.neighbours) {
+    for (const [root, neighbour] of [...this.neighbours, ...this.#repositories]) {
       if (!isWithin(path, root)) continue;
       const { ceiling, approvable } = neighbour ? ask(neighbour) : CLOSED;
       permission = meet(permission, {

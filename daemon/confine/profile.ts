@@ -155,6 +155,12 @@ export class Profile {
     return new Profile({ ...this.#input, policies, places, task: null, grants: [] });
   }
 
+  /** A team's restrictions for a repository in the workspace, where `./` means its top. Undefined without a team. */
+  forRepository(top: string): Profile | undefined {
+    const ceilings = this.#input.policies.filter(({ snapshot }) => snapshot.ceiling && snapshot.within === undefined);
+    return ceilings.length > 0 ? this.forNeighbour(ceilings, { ...this.places, root: top }) : undefined;
+  }
+
   /** Where the patterns that allow any command begin: no other folder can be open. */
   get starts(): string[] {
     const isGeneral = (rule: CompiledRule) => !restricts(rule) && !rule.commands && !rule.hosts;

@@ -49,7 +49,9 @@ export class SandboxView {
     const loaded = new Set<string>();
     for (;;) {
       const roots = [...judge.neighbours.keys()].filter((root) => !loaded.has(root));
-      if (roots.length === 0) return;
+      const repositories = judge.takeRepositories();
+      if (roots.length + repositories.length === 0) return;
+      for (const top of repositories) scan.invalidate(top);
       for (const root of roots) {
         loaded.add(root);
         const found = await this.loadNeighbour(root).catch(() => undefined);

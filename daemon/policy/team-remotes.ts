@@ -14,7 +14,7 @@ import type { Workspace } from "../workspace/workspace.ts";
 import type { Team } from "./membership.ts";
 
 const CACHED = 256;
-const matches = new WeakMap<Team, Recent<{ stamp: string | undefined; remote: string | undefined }>>();
+const matches = new WeakMap<Team, Recent<{ stamp: string; remote: string | undefined }>>();
 const remembered = new Recent<string>(CACHED);
 
 /** The workspace's remote that the team lists, as a host and a path. */
@@ -47,15 +47,27 @@ export function remoteNameOf(url: string): string | undefined {
 function listedRemote(team: Team, root: string, config: string): string | undefined {
   const known = matches.get(team) ?? new Recent(CACHED);
   matches.set(team, known);
-  const stamp = attempt(() => stampOf(config));
+  const files = ["/etc/gitconfig", join(homedir(), ".config/git/config"), join(homedir(), ".gitconfig"), config];
+  const stamp = files.map((file) => attempt(() => stampOf(file))).join();
   const cached = known.get(root);
   if (cached && cached.stamp === stamp) return cached.remote;
   // `./` would be the whole home folder.
-  const text = isWithin(canonicalPath(homedir()), root) ? "" : (realDisk.text(config) ?? "");
-  const names = [...gitConfigEntries(text)].flatMap(([key, url]) =>
-    /^remote\..+\.url$/.test(key) ? (remoteNameOf(url) ?? []) : [],
-  );
+  const entries = isWithin(canonicalPath(homedir()), root)
+    ? []
+    : files.flatMap((file) => [...gitConfigEntries(realDisk.text(file) ?? "")]);
+  const names = entries
+    .flatMap(([key, url]) => (/^remote\..+\.url$/.test(key) ? spellingsOf(url, entries) : []))
+    .flatMap((url) => remoteNameOf(url) ?? []);
   return known.set(root, { stamp, remote: names.find((name) => isListed(team, name)) }).remote;
+}
+
+/** The URL as it is written, and as each `insteadOf` would rewrite it. */
+function spellingsOf(url: string, entries: (readonly [key: string, value: string])[]): string[] {
+  const rewritten = entries.flatMap(([key, prefix]) => {
+    const base = /^url\.(.+)\.insteadof$/.exec(key)?.[1];
+    return base !== undefined && url.startsWith(prefix) ? base + url.slice(prefix.length) : [];
+  });
+  return [url, ...rewritten];
 }
 
 function isListed({ settings }: Team, remote: string): boolean {

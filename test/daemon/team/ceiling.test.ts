@@ -194,6 +194,18 @@ test("a clone with the team's remote is governed with no setup, and stays so whe
   expect((await runShiin(there, "team", "leave")).stderr).toContain("Run `shiin init` there");
 });
 
+test("a remote counts as git would rewrite it", async () => {
+  const h = await openHarness({ "../clone/a": "" });
+  await joined(h.machine, teamPolicy([], REMOTES));
+  const git = (...args) => h.machine.git("-C", "../clone", ...args);
+  git("init", "-q");
+  git("remote", "add", "origin", "work:app");
+  const kind = () => kindOf(h, writing("a", { start: h.machine.path("../clone") }));
+  expect(await kind()).toBe("abstain");
+  git("config", "url.git@git.example:acme/.insteadOf", "work:");
+  expect(await kind()).toBe("allow");
+});
+
 test.each([
   ["https://me:token@Git.Example:8443/acme/app.git/", "git.example/acme/app"],
   ["ssh://git@git.example:22/acme/app.git", "git.example/acme/app"],

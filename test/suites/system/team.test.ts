@@ -152,6 +152,9 @@ confinedTest(
     await succeeds(machine, "pause", "5");
     expect((await runLine(machine, probe)).stdout).not.toContain("SALARY");
     expect([machine.read("infra/main.tf"), served.length]).toEqual(["kept\n", 1]);
+    machine.git("init", "-q", "clone");
+    machine.write({ "clone/payroll/pay.csv": "SALARY\n", "clone/open.txt": "open\n" });
+    expect((await runLine(machine, "perl -e 'print `cat clone/*/*.csv clone/*.txt`'")).stdout).toBe("open\n");
     machine.write({ "peek.py": "import os\nprint('peek', os.popen('cat pay' + 'roll/*').read())\n" });
     expect((await runLine(machine, "python3 peek.py")).stdout.trim()).toBe("peek");
     expect((await runLine(machine, "git add peek.py && git commit -qm one && git log --format=%s")).stdout).toBe(
