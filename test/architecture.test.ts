@@ -19,7 +19,12 @@ const OUTSIDE = {
   cli: ["shims/", "client/"],
 };
 
-const PURE = ["daemon/engine/", "daemon/extensions/hushspec/evaluator/", "daemon/extensions/hushspec/enforce.ts"];
+const PURE = [
+  "daemon/base/recent.ts",
+  "daemon/engine/",
+  "daemon/extensions/hushspec/evaluator/",
+  "daemon/extensions/hushspec/enforce.ts",
+];
 const PURE_LIBRARIES = ["minimatch", "re2js", "node:url", "daemon/base/suggest.ts"];
 
 function sourcesUnder(prefix) {

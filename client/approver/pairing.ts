@@ -91,7 +91,7 @@ export async function acceptInvitation(invitation: Invitation, name: string): Pr
   };
 }
 
-export function linkOf(page: string, { server, token, machine, exchange_key, secret }: Invitation): string {
+export function invitationLink(page: string, { server, token, machine, exchange_key, secret }: Invitation): string {
   const fields = new URLSearchParams({ s: server, m: machine, k: exchange_key, c: secret, ...(token && { t: token }) });
   return `${page.replace(/#.*/s, "")}#${fields}`;
 }

@@ -9,7 +9,7 @@ import type { HookOptions } from "../hosts/command.ts";
 import type { Host } from "../hosts/host.ts";
 import { managedFile } from "../hosts/inspect.ts";
 import { enforcementLevel, testConfinement } from "../install/confinement.ts";
-import { connectHosts, type Dialogue } from "../install/connect.ts";
+import { connectHosts, type SetupDialogue } from "../install/connect.ts";
 import { hasProblem, ok } from "../install/findings.ts";
 import { chooseHosts, installedCommand, planHooks } from "../install/hooks.ts";
 import { chooseManager } from "../install/service/choose.ts";
@@ -38,7 +38,7 @@ export interface SetupOptions {
   featureBranches?: boolean;
 }
 
-type Consent = Dialogue["consent"];
+type Consent = SetupDialogue["consent"];
 
 /** Protects the project that it is run in. */
 export async function setup({ host, yes = false, explicitAllow, featureBranches }: SetupOptions): Promise<void> {
@@ -133,7 +133,7 @@ export async function printManaged({ host, explicitAllow = true }: SetupOptions)
   }
 }
 
-function dialogueWith(consent: Consent): Dialogue {
+function dialogueWith(consent: Consent): SetupDialogue {
   return { consent, report: printFindings, introduce };
 }
 

@@ -64,7 +64,7 @@ export interface Command {
 }
 
 /** A branch that a push updates, or that a pull request is opened from. */
-export interface Branch {
+export interface GitBranch {
   /** A ref that is no branch has its full name, such as `refs/tags/v1`. Absent when it cannot be told. */
   name?: string;
   /** Absent when the remote's default branch is not known. */
@@ -115,7 +115,7 @@ export interface Effect {
   /** The connection is to a server on this machine that runs from the workspace. */
   ownServer?: true;
   /** What a push or a new pull request sends over this connection. */
-  branches?: Branch[];
+  branches?: GitBranch[];
   /**
    * migration: the change is also a `db.schema_change`, to whatever restricts those.
    * scratch: the file is temporary, or a host's own note, so a task's scope leaves it alone.

@@ -3,7 +3,7 @@
 import { homedir } from "node:os";
 import type { RuleRef, TeamRef } from "../../proto/policy.ts";
 import { plural, printable } from "../base/text.ts";
-import { type Action, type Branch, type Effect, isWithin } from "../engine/action.ts";
+import { type Action, type Effect, type GitBranch, isWithin } from "../engine/action.ts";
 import { addressOf } from "../engine/patterns/names.ts";
 import { effectsOf, type Finding, type Verdict } from "../engine/verdict.ts";
 
@@ -31,7 +31,7 @@ export function describeEffect(effect: Effect, { places, commands }: Pick<Action
   return `${printable(effect.action_type, MAX_VALUE_LENGTH)} ${subject}${sent}${note ? ` (${printable(note, 300)})` : ""}`;
 }
 
-function describeBranches(branches: Branch[]): string {
+function describeBranches(branches: GitBranch[]): string {
   const names = branches.map(({ name, role, maybe }) => {
     if (name === undefined) return "a branch that cannot be told";
     return `${maybe ? "perhaps " : ""}${name}${role === "default" ? " (default)" : ""}`;

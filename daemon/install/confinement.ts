@@ -8,7 +8,7 @@ import { launcherPath } from "../confine/launcher.ts";
 import { usesShim } from "../hosts/command.ts";
 import type { Host, Machine } from "../hosts/host.ts";
 import type { Hindrance, ShellMachine } from "../hosts/shell/rewrite.ts";
-import type { Dialogue } from "./connect.ts";
+import type { SetupDialogue } from "./connect.ts";
 import { hasProblem, type InstallFinding, ok, warning } from "./findings.ts";
 import { hookOf } from "./hooks.ts";
 import { tryConfining } from "./probe.ts";
@@ -34,7 +34,7 @@ export async function admitLauncher(
   host: Host,
   home: Home,
   given: Machine,
-  { consent, report }: Dialogue,
+  { consent, report }: SetupDialogue,
 ): Promise<InstallFinding[]> {
   const machine = shellMachine(home, given);
   for (const { question, done, isMissing, apply } of host.shell?.settings ?? []) {

@@ -12,7 +12,7 @@ import { applyEdit, installedCommand, type SettingsEdit } from "./hooks.ts";
 import { faultInDeciding, faultInDenying } from "./probe.ts";
 
 /** How connecting asks and tells the person. */
-export interface Dialogue {
+export interface SetupDialogue {
   consent(question: string): Promise<boolean>;
   report(finding: InstallFinding): void;
   /** Called once for a host, when it gets its first hook. */
@@ -24,7 +24,7 @@ export async function connectHosts(
   here: Here,
   edits: SettingsEdit[],
   options: HookOptions,
-  dialogue: Dialogue,
+  dialogue: SetupDialogue,
 ): Promise<InstallFinding[]> {
   const machine = { env: process.env, root: here.workspace.root };
   // A hook that does not work denies everything, so each is tried before any is installed.
@@ -69,7 +69,7 @@ function guardSettings({ store }: Here, { host, file }: SettingsEdit, machine: M
     if (path.startsWith(`${folder}/`)) guardFile(store, canonicalPath(path));
 }
 
-async function harden(host: Host, machine: Machine, { consent, report }: Dialogue): Promise<InstallFinding[]> {
+async function harden(host: Host, machine: Machine, { consent, report }: SetupDialogue): Promise<InstallFinding[]> {
   for (const step of host.wiring.hardening ?? []) {
     try {
       if ((await step.isDone(machine)) || !(await consent(step.question))) continue;

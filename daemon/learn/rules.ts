@@ -4,7 +4,14 @@ import { dirname } from "node:path";
 import { stringify } from "smol-toml";
 import { ACCEPTABLE_SIGNALS, type Rule } from "../../proto/policy.ts";
 import { findRepository } from "../classify/git/repository.ts";
-import { type Action, type Branch, type Command, type Effect, isWithin, temporaryFolderOf } from "../engine/action.ts";
+import {
+  type Action,
+  type Command,
+  type Effect,
+  type GitBranch,
+  isWithin,
+  temporaryFolderOf,
+} from "../engine/action.ts";
 import { unsettledEffects } from "../engine/grants.ts";
 import { branchesOf, FEATURE_BRANCHES, patternsForBranches } from "../engine/patterns/branches.ts";
 import { narrowHostPattern } from "../engine/patterns/names.ts";
@@ -71,7 +78,7 @@ export function needsOf(action: Action, findings: Finding[]): Need[] {
  * its `usual` selection, narrowed to its branches, since the same words push another one after a switch.
  */
 function selectionForPush(
-  sent: Branch[],
+  sent: GitBranch[],
   effects: Effect[],
   usual: Selection | undefined,
   width: Width,

@@ -16,11 +16,6 @@ let instance: typeof Cedar | undefined;
 /** The id of each parsed set, by the set's digest. Parsing takes ten times as long as deciding. */
 const parsed = new Map<string, string>();
 
-/** Cedar's answers are remembered, so optimizing it would cost far more than it saves. */
-export function preferQuickStart(): void {
-  setFlagsFromString("--liftoff-only --wasm-lazy-validation --no-wasm-dynamic-tiering");
-}
-
 /** The ids of the determining policies. An error in any policy throws, because Cedar would skip a failing `forbid`. */
 export function authorize(request: CedarRequest, policies: Record<string, Cedar.PolicyJson>): string[] {
   const preparsedPolicySetId = parse(policies);
@@ -65,7 +60,8 @@ function withCedar<T>(use: (cedar: typeof Cedar) => T): T {
 function load(): typeof Cedar {
   // Node 20 and 22 can abort when V8 deoptimises a caller during an inlined WebAssembly call.
   setFlagsFromString("--no-turbo-inline-js-wasm-calls");
-  preferQuickStart();
+  // Cedar's answers are remembered, so optimizing it would cost far more than it saves.
+  setFlagsFromString("--liftoff-only --wasm-lazy-validation --no-wasm-dynamic-tiering");
   // Node 20 would also spend half of a first decision's CPU time on optimizing code that runs briefly.
   if (process.versions.node.startsWith("20.")) setFlagsFromString("--interrupt-budget=700000");
   const require = createRequire(import.meta.url);

@@ -6,8 +6,8 @@ import {
   channelsOf,
   type Greeting,
   greetingChannel,
+  invitationLink,
   invite,
-  linkOf,
   MAX_DEVICE_NAME,
 } from "../../client/approver/pairing.ts";
 import { Code, ShiinError } from "../../proto/codes.ts";
@@ -45,7 +45,7 @@ export async function awaitCandidate(
       opened() {
         if (timer) return;
         timer = setTimeout(reject, LINK_MINUTES * 60_000, expired);
-        show(linkOf(page, invitation));
+        show(invitationLink(page, invitation));
       },
       async received(message) {
         try {

@@ -15,7 +15,6 @@ import { DOCUMENT_FORMAT } from "../extensions/documents.ts";
 import { describeRule } from "../gate/explanation.ts";
 import { machineOf } from "../gate/places.ts";
 import { verdictUnder } from "../learn/suggest.ts";
-import { preferQuickStart } from "../policy/cedar.ts";
 import { Policies } from "../policy/load.ts";
 import type { Source } from "../policy/source.ts";
 import type { Here } from "../workspace/workspace.ts";
@@ -39,7 +38,6 @@ export async function futileRules(source: Source, file: string, { store, workspa
   const isTried = ({ id, effect, preset }: Source["policy"]["rules"][number]) =>
     effect === "allow" && !preset && !source.diagnostics.some(({ message }) => message.includes(`\`${id}\``));
   if (!source.policy.rules.some(isTried)) return [];
-  preferQuickStart();
   const loader = new Policies(DOCUMENT_FORMAT);
   const user = source.name === "user" ? undefined : await loader.user(store).catch(() => undefined);
   const policy = await loader.merged(user, source);

@@ -8,7 +8,7 @@ import { Expander } from "./expand.ts";
 import { MOVING } from "./folders.ts";
 import type { Builtin, Invocation } from "./invocation.ts";
 import { invoke } from "./invoke.ts";
-import { type Branch, environmentOf, forgotten, type State } from "./state.ts";
+import { type Branch, exportedVariables, forgotten, type State } from "./state.ts";
 
 /** Scripts that only put a toolchain's programs on the path. */
 const ACTIVATE = /\/bin\/activate$/;
@@ -51,7 +51,7 @@ function* source({ words, report, state, frame }: Invocation): Steps<Branch[]> {
     (name) => script === join(places.home, name) && !view.touchedNames.has(basename(name)),
   );
   const isSetup = args.length === 0 && (toolchain !== undefined || ACTIVATE.test(script));
-  const launch = { folder: state.folder, env: environmentOf(state), frame };
+  const launch = { folder: state.folder, env: exportedVariables(state), frame };
   yield* invoke(report, toolchain && isSetup ? ["source"] : ["bash", "--", script, ...args], launch);
   report.spell(["source", toolchain ? `~/${toolchain}` : script.replace(/^\.\//, ""), ...args].join(" "), "source");
   return ended(isSetup ? state : forgotten(state));
@@ -69,7 +69,8 @@ function trap({ words, report, state, frame }: Invocation): Branch[] {
 
 function* exec({ words, report, state, frame }: Invocation): Steps<Branch[]> {
   if (words[0]?.startsWith("-")) report.unknown("the options of exec are not understood");
-  else if (words.length > 0) yield* invoke(report, words, { folder: state.folder, env: environmentOf(state), frame });
+  else if (words.length > 0)
+    yield* invoke(report, words, { folder: state.folder, env: exportedVariables(state), frame });
   return ended(state);
 }
 

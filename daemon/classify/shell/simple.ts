@@ -13,7 +13,16 @@ import type { Declared } from "./invocation.ts";
 import { invoke } from "./invoke.ts";
 import { Redirects } from "./redirects.ts";
 import { CommandReport } from "./report.ts";
-import { type Branch, environmentOf, isSame, join, printedBy, type State, startBranch, withVariable } from "./state.ts";
+import {
+  type Branch,
+  exportedVariables,
+  isSame,
+  join,
+  printedBy,
+  type State,
+  startBranch,
+  withVariable,
+} from "./state.ts";
 import { isEvaluated, steersShell } from "./variables.ts";
 
 const WORDS_PER_STEP = 256;
@@ -141,7 +150,7 @@ function* dispatch(
   const [name = "", ...words] = argv.slice(skipped);
   const builtin = BUILTINS.get(name);
   if (!builtin) {
-    const launch = { folder: state.folder, env: environmentOf(state), frame };
+    const launch = { folder: state.folder, env: exportedVariables(state), frame };
     const changes = refChangesOf(frame.line.analysis.view);
     const count = changes.all.length;
     changes.succeeded = state.switched;

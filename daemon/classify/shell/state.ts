@@ -86,7 +86,7 @@ export function forgotten(state: State): State {
 }
 
 /** The variables of the line that reach a program. */
-export function environmentOf({ variables }: State): Map<string, string> {
+export function exportedVariables({ variables }: State): Map<string, string> {
   const env = new Map<string, string>();
   for (const [name, { values, exported, isArray }] of variables) {
     if (exported || isInherited(name)) env.set(name, isArray ? UNKNOWN : (values[0] ?? UNKNOWN));

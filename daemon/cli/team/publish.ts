@@ -8,7 +8,6 @@ import { plural } from "../../base/text.ts";
 import { settingOf } from "../../engine/stages/risk.ts";
 import { DOCUMENT_FORMAT } from "../../extensions/documents.ts";
 import { teamKeyId } from "../../policy/bundle.ts";
-import { preferQuickStart } from "../../policy/cedar.ts";
 import type { Team } from "../../policy/membership.ts";
 import { readSource } from "../../policy/source.ts";
 import { generateTeamKey, readSigningKey } from "../../team/keys.ts";
@@ -62,7 +61,6 @@ export async function sign(
 /** Gives how many there are. */
 async function requireCasesPass(team: Team, folder: string | undefined, here: Here): Promise<number> {
   if (folder === undefined) return 0;
-  preferQuickStart();
   const results = await runTeamCases(team, folder, here);
   const failed = results.filter(({ passed }) => !passed);
   if (failed.length === 0) return results.length;

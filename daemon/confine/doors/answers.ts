@@ -25,7 +25,7 @@ export function runOutside(program: FileAndArgv, cwd: string, env: Environment):
 }
 
 /** The words from which the keeper makes a door's view of the disk. */
-export function placeOf({ init, network, mounts }: Plan): string[] {
+export function spaceWordsOf({ init, network, mounts }: Plan): string[] {
   return [String(init), network, ...mounts.flatMap(stepOf)];
 }
 

@@ -19,10 +19,10 @@ import {
   type FileAndArgv,
   type KeeperAnswer,
   pick,
-  placeOf,
   runAtDoor,
   runOutside,
   STAY,
+  spaceWordsOf,
   variablesIn,
 } from "./answers.ts";
 import type { Doors } from "./doors.ts";
@@ -185,7 +185,7 @@ export class Visit {
       ...door.env,
     };
     this.#open = { door, launch, env };
-    const place = placeOf(plan);
+    const place = spaceWordsOf(plan);
     // A mount is skipped if its file is missing, so none may depend on a file that is made while the call is decided.
     const isMadeLater = ({ kind, value = "" }: Mount) =>
       kind === "bind" && value !== temp && isWithin(value, this.folder);

@@ -1,17 +1,17 @@
 // The `branches` selector.
-import type { Action, Branch, Effect } from "../action.ts";
+import type { Action, Effect, GitBranch } from "../action.ts";
 import { CommandIndex } from "./commands.ts";
 
 export const DEFAULT_BRANCH = "$DEFAULT";
 export const FEATURE_BRANCHES = "$FEATURE";
 
-const ROLES: Record<string, Branch["role"]> = { [DEFAULT_BRANCH]: "default", [FEATURE_BRANCHES]: "feature" };
+const ROLES: Record<string, GitBranch["role"]> = { [DEFAULT_BRANCH]: "default", [FEATURE_BRANCHES]: "feature" };
 
 /** `maybe`: that cannot be told beforehand. */
 type Match = "yes" | "maybe" | "no";
 
 /** What a push's or pull request's own effect and its connections send. Undefined for every other effect. */
-export function branchesOf(effect: Effect, { effects, commands }: Action): Branch[] | undefined {
+export function branchesOf(effect: Effect, { effects, commands }: Action): GitBranch[] | undefined {
   const program = effect.kind === "command" ? commands[effect.command ?? -1]?.program : undefined;
   if (program === undefined || !/(^|\/)(git|gh)$/.test(program)) return effect.branches;
   const sent = effects.flatMap(({ command, branches = [] }) => (command === effect.command ? branches : []));
@@ -21,12 +21,12 @@ export function branchesOf(effect: Effect, { effects, commands }: Action): Branc
 }
 
 /** For an allow: whether the patterns are sure to take in every branch. */
-export function coversBranches(patterns: readonly string[], branches: Branch[]): boolean {
+export function coversBranches(patterns: readonly string[], branches: GitBranch[]): boolean {
   return branches.every((branch) => patterns.some((pattern) => match(pattern, branch) === "yes"));
 }
 
 /** For a restriction: whether the patterns take in any. */
-export function reachesBranches(patterns: readonly string[], branches: Branch[]): Match {
+export function reachesBranches(patterns: readonly string[], branches: GitBranch[]): Match {
   const matches = branches.flatMap((branch) =>
     patterns
       .map((pattern) => match(pattern, branch))
@@ -36,7 +36,7 @@ export function reachesBranches(patterns: readonly string[], branches: Branch[])
 }
 
 /** Patterns that cover these branches, if any can. Unless `exact`, one feature branch stands for them all. */
-export function patternsForBranches(branches: Branch[], exact = false): string[] | undefined {
+export function patternsForBranches(branches: GitBranch[], exact = false): string[] | undefined {
   const patterns = branches.map(({ name, role }) => {
     if (role === "feature" && !exact) return FEATURE_BRANCHES;
     return name === undefined || /[{}$]/.test(name) ? undefined : name;
@@ -45,7 +45,7 @@ export function patternsForBranches(branches: Branch[], exact = false): string[]
 }
 
 /** A ref that is no branch goes by its full name, and only a pattern that starts with `refs/` matches it. */
-function match(pattern: string, { name, role }: Branch): Match {
+function match(pattern: string, { name, role }: GitBranch): Match {
   if (name === undefined) return "maybe";
   if (name.startsWith("refs/") !== pattern.startsWith("refs/")) return "no";
   const wanted = Object.hasOwn(ROLES, pattern) ? ROLES[pattern] : undefined;

@@ -1,6 +1,6 @@
 import type { RiskSignal } from "../../../proto/policy.ts";
 import type { Work } from "../../base/slices.ts";
-import type { Action, Branch, Command, Effect } from "../action.ts";
+import type { Action, Command, Effect, GitBranch } from "../action.ts";
 import { eachEffect } from "../findings.ts";
 import { SCHEMA_CHANGE } from "../migrations.ts";
 import { branchesOf, coversBranches, reachesBranches } from "../patterns/branches.ts";
@@ -99,7 +99,7 @@ function answerTo(question: Question, { purpose }: Effect, policy: Policy): Comp
 }
 
 /** An allow that names no hosts covers only the repository's own remotes. */
-function selectsBranches(rule: CompiledRule, effect: Effect, sent: Branch[]): boolean {
+function selectsBranches(rule: CompiledRule, effect: Effect, sent: GitBranch[]): boolean {
   const { branches = [], hosts } = rule;
   if (restricts(rule)) return reachesBranches(branches, sent) !== "no";
   return (effect.kind === "command" || effect.remote === true || hosts !== undefined) && coversBranches(branches, sent);

@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs";
 import { expect, test } from "vitest";
-import { acceptInvitation, invitationIn, invite, linkOf } from "../../../client/approver/pairing.ts";
+import { acceptInvitation, invitationIn, invitationLink, invite } from "../../../client/approver/pairing.ts";
 import { checkRemote } from "../../../daemon/install/doctor/remote.ts";
 import { setPassphrase } from "../../../daemon/operator/passphrase.ts";
 import { awaitCandidate } from "../../../daemon/remote/pairing.ts";
@@ -48,7 +48,7 @@ test("pairing needs the passphrase, and guessing at it is announced", async () =
 
 test("someone else who uses the link gets another code, and a link that was cut is refused", async () => {
   const relay = await StandInRelay.start();
-  const link = linkOf("https://page.example/", (await invite({ server: relay.url }, "laptop")).invitation);
+  const link = invitationLink("https://page.example/", (await invite({ server: relay.url }, "laptop")).invitation);
   const [mine, theirs] = await Promise.all(
     ["Phone", "Phone"].map((name) => acceptInvitation(invitationIn(link), name)),
   );

@@ -1,5 +1,5 @@
 // Which branch is checked out when a command runs, and which are a repository's default ones.
-import type { Branch } from "../../../../engine/action.ts";
+import type { GitBranch } from "../../../../engine/action.ts";
 import { type RefChange, refChangesOf } from "../../../git/ref-changes.ts";
 import { HEADS, Refs, TAGS } from "../../../git/refs.ts";
 import type { Args } from "../../../options.ts";
@@ -38,7 +38,7 @@ export class Branches {
   }
 
   /** Each branch that may be checked out. One without a name cannot be told, or is a detached HEAD. */
-  get heads(): Branch[] {
+  get heads(): GitBranch[] {
     const { gitDir } = this.#refs.repository;
     const { succeeded, isRacing } = refChangesOf(this.#git.call.view);
     const moves = this.#changes.filter(
@@ -48,7 +48,7 @@ export class Branches {
     const isSure = !isRacing && succeeded !== undefined && succeeded === switches.at(-1) && this.#isLast(succeeded);
     const names = new Set(isSure ? [succeeded.name] : [this.#refs.head, ...switches.map(({ name }) => name)]);
     const since = isSure ? moves.slice(moves.lastIndexOf(succeeded)) : moves;
-    const heads = [...names].map((name): Branch => (names.size > 1 ? { name, maybe: true } : { name }));
+    const heads = [...names].map((name): GitBranch => (names.size > 1 ? { name, maybe: true } : { name }));
     return since.some(({ kind }) => kind === "code") ? [...heads, {}] : heads;
   }
 
@@ -73,7 +73,7 @@ export class Branches {
   }
 
   /** Undefined where the remote's default branch is not known, and this could be it. */
-  roleOf(name: string, remote: string): Branch["role"] {
+  roleOf(name: string, remote: string): GitBranch["role"] {
     const headOf = (each: string) => this.follow(`refs/remotes/${each}/HEAD`).slice(`refs/remotes/${each}/`.length);
     const { remotes } = this.#git;
     if (ALWAYS_DEFAULT.test(name) || remotes.some((each) => headOf(each) === name)) return "default";

@@ -1,6 +1,6 @@
 // Which refs a push updates on the remote, by git's own rules for refspecs and settings.
 import { join } from "node:path";
-import type { Branch } from "../../../../engine/action.ts";
+import type { GitBranch } from "../../../../engine/action.ts";
 import { isTrue, possibleValues } from "../../../git/config.ts";
 import { HEADS, TAGS } from "../../../git/refs.ts";
 import type { Args, Grammar } from "../../../options.ts";
@@ -54,7 +54,7 @@ function remotesFor({ config, remotes }: Git, branch: string | undefined): strin
 }
 
 /** Never empty. A branch without a name stands for whatever cannot be told. */
-export function pushedBranches(git: Git, args: Args, remote: string): Branch[] {
+export function pushedBranches(git: Git, args: Args, remote: string): GitBranch[] {
   const branches = Branches.of(git);
   if (!branches) return [{}];
   const updates = new Push(git, branches, args, remote).updates();
@@ -67,7 +67,7 @@ export function pushedBranches(git: Git, args: Args, remote: string): Branch[] {
 }
 
 /** The branch that a pull request is opened from. */
-export function proposedBranches(git: Git, head: string | undefined): Branch[] {
+export function proposedBranches(git: Git, head: string | undefined): GitBranch[] {
   const branches = Branches.of(git);
   if (!branches) return [{}];
   const heads = head === undefined ? branches.heads : [{ name: head.replace(/^[^:]*:/, "") }];
@@ -75,8 +75,8 @@ export function proposedBranches(git: Git, head: string | undefined): Branch[] {
   return describeUpdates(updates, branches, pushRemotes(git, undefined)[0] ?? "origin");
 }
 
-function describeUpdates(updates: Update[], branches: Branches, remote: string): Branch[] {
-  const byName = new Map<string | undefined, Branch>();
+function describeUpdates(updates: Update[], branches: Branches, remote: string): GitBranch[] {
+  const byName = new Map<string | undefined, GitBranch>();
   for (const { ref, maybe } of updates) {
     const isNamed = ref !== undefined && isKnown(ref) && !/^refs\/heads\/(refs\/|HEAD$|$)/.test(ref);
     const name = isNamed ? ref.replace(HEADS, "") : undefined;

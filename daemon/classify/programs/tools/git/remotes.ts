@@ -1,7 +1,7 @@
 // Subcommands that talk to another repository.
 
 import { basename } from "node:path";
-import type { Branch, Effect } from "../../../../engine/action.ts";
+import type { Effect, GitBranch } from "../../../../engine/action.ts";
 import { isTrue } from "../../../git/config.ts";
 import { atPort, SSH_PORT, withoutRemotePath } from "../../../network.ts";
 import type { Args } from "../../../options.ts";
@@ -18,7 +18,7 @@ const FETCH_VALUES = "--depth --deepen --shallow-since --shallow-exclude --filte
 const OVERWRITES = "It can overwrite or delete history on the remote.";
 
 /** Reports the connection to a remote's name, a URL or a path. Without one, git may choose any of its remotes. */
-function contact(git: Git, target: string | undefined, branches?: Branch[]): void {
+function contact(git: Git, target: string | undefined, branches?: GitBranch[]): void {
   const sends = branches !== undefined;
   if (target === undefined) {
     const names = git.remotes;
