@@ -10,7 +10,7 @@ import type { Plan } from "../launcher.ts";
 import type { Mount, Regions } from "../mounts.ts";
 import type { Address, Permit } from "../network/gatekeeper.ts";
 import type { Opening } from "../openings.ts";
-import { lineageOf, linkOf } from "../processes.ts";
+import { linkOf } from "../processes.ts";
 import type { Errand, LaunchTerms } from "../terms.ts";
 import { type Environment, searchPathOf } from "../toolchains.ts";
 import {
@@ -83,6 +83,8 @@ export const APPEARANCE = /^(?:TERM|COLORTERM|COLUMNS|LINES|NO_COLOR|CLICOLOR(?:
 /** The keeper puts a door's root together here. */
 const DOOR_ROOT = /^\/dev\/pts\/root(?=\/|$)/;
 
+const hostEnvs = new WeakMap<Launch, Environment>();
+
 export class Visit {
   /** The confined command on whose behalf all of this runs. */
   readonly command: Launch;
@@ -96,7 +98,6 @@ export class Visit {
   readonly #waits = new Map<number, (() => Promise<void>) | undefined>();
   #open: { door: Door; launch: Launch; env: Environment } | undefined;
   #folder: string | undefined;
-  #hostEnv: Environment | undefined;
 
   constructor(
     readonly doors: Doors,
@@ -120,8 +121,10 @@ export class Visit {
 
   /** The host's variables, with a PATH on which no confined command can have put a program. */
   get hostEnv(): Environment {
-    this.#hostEnv ??= { ...this.command.env, PATH: searchPathOf(this.command.env, this.places).join(":") };
-    return this.#hostEnv;
+    const { command, places } = this;
+    const env = hostEnvs.get(command) ?? { ...command.env, PATH: searchPathOf(command.env, places).join(":") };
+    hostEnvs.set(command, env);
+    return env;
   }
 
   /** A folder for this call alone, which confined commands cannot see. */
@@ -211,7 +214,7 @@ export class Visit {
       cwd: pathOf("cwd"),
       env: all,
       changed: Object.fromEntries(Object.entries(all).filter(([name, value]) => env[name] !== value)),
-      parentArgv: wordsOf(lineageOf(pid)[1] ?? 0, "cmdline"),
+      parentArgv: wordsOf(parentOf(pid), "cmdline"),
     };
     const answer = (await door.route(started)) ?? this.runInside(argvOf(started), started.cwd, {});
     if (answer !== STAY) this.#waits.set(pid, door.waitFor?.(started));
@@ -294,6 +297,10 @@ export function lend(source: string | undefined, path = source): Mount[] {
 
 function writableIn({ mounts }: Plan, except: string): string[] {
   return mounts.filter(({ access, path }) => access === "write" && path !== except).map(({ path }) => path);
+}
+
+function parentOf(pid: number): number {
+  return Number(/^PPid:\s*(\d+)/m.exec(attempt(() => readFileSync(`/proc/${pid}/status`, "latin1")) ?? "")?.[1] ?? 0);
 }
 
 function wordsOf(pid: number, name: string): string[] {
