@@ -1,5 +1,5 @@
 // Every project at once: `projects`, `--all`, and the report as Chromium shows it.
-import { renameSync } from "node:fs";
+import { existsSync, renameSync } from "node:fs";
 import { createRequire } from "node:module";
 import { chromium } from "playwright-core";
 import { expect, onTestFinished, test } from "vitest";
@@ -8,7 +8,11 @@ import { scratch } from "../../support/scratch.ts";
 
 const HOSTILE = `"'><img src onerror><script>alert(1)<b>&amp;.ts`;
 
-test("two projects are listed, merged and charted, and an agent's text stays text", async () => {
+const CHROMIUM = "/usr/bin/chromium";
+const hasChromium = existsSync(CHROMIUM);
+if (!hasChromium) console.warn("The test of the report is skipped: there is no Chromium.");
+
+test.skipIf(!hasChromium)("two projects are listed, merged and charted, and an agent's text stays text", async () => {
   const machine = scratch({ ".env": "A=1", "../web/.env": "A=1" }, "api").enrol();
   const web = machine.path("../web");
   machine.shiin(["init"], { cwd: web });
@@ -35,7 +39,7 @@ test("two projects are listed, merged and charted, and an agent's text stays tex
 
   // The browser's own errands go to no name, so nothing leaves the machine.
   const args = ["--host-resolver-rules=MAP * ~NOTFOUND", "--no-proxy-server", "--disable-gpu"];
-  const browser = await chromium.launch({ executablePath: "/usr/bin/chromium", env: { HOME: machine.dir }, args });
+  const browser = await chromium.launch({ executablePath: CHROMIUM, env: { HOME: machine.dir }, args });
   onTestFinished(() => browser.close());
   // Without the page's own policy, so that only its escaping is tested.
   const page = await browser.newPage({ bypassCSP: true, viewport: { width: 400, height: 800 } });
