@@ -37,6 +37,25 @@ sub make_mounts {
   chdir '/';
 }
 
+# When a namespace ends, the kernel takes its mounts apart, unless they are locked. A folder that a command had handed
+# to a background job would then lose its masks. A copy made under another user namespace is locked, so this moves to one.
+sub lock_mounts {
+  my ($users) = @_;
+  pipe my $copied, my $tell or die "pipe: $!\n";
+  my $copier = start(sub {
+    must(sys($SYSCALL{setns}, fileno $users, 0), 'joining its user namespace');
+    must(sys($SYSCALL{unshare}, $NEW_MOUNTS), 'locking its mounts');
+    syswrite $tell, '.';
+    sleep 60;
+    quit(126);
+  });
+  close $tell;
+  sysread $copied, my $byte, 1 or die "its mounts could not be locked\n";
+  enter($copier, 'mnt');
+  kill 'KILL', $copier;
+  status_of($copier);
+}
+
 # Joins the mounts that an earlier command has left, unless the disk has changed under one of them since.
 sub join_mounts {
   my ($kept, $table, @steps) = @_;
@@ -46,7 +65,7 @@ sub join_mounts {
   $root = reach($AT_FDCWD, '/');
   while (my ($step, $path, $value) = splice @steps, 0, 4) {
     if ($step eq 'overlay') { refresh(must(reach($root, ".$path"), $path), $path) }
-    elsif ($step eq 'link') { $STEPS{link}->($path, $value) }
+    elsif ($step eq 'link' || $step eq 'folder') { $STEPS{$step}->($path, $value) }
   }
   1;
 }
@@ -117,7 +136,7 @@ sub go_inside {
   %variables = (%variables, @$added, PWD => $cwd);
   $0 = 'shiin';
   my $mask = umask 022;
-  if (!$kept) { make_mounts(@$steps) }
+  if (!$kept) { make_mounts(@$steps); lock_mounts($users) }
   elsif (!join_mounts($kept, $table, @$steps)) { syswrite TELL_STALE, '.'; quit(126) }
   close TELL_STALE;
   my $tag = words(readlink '/proc/self/ns/uts');

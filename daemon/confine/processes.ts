@@ -11,6 +11,13 @@ export function linkOf(pid: number, name: string): string | undefined {
   return attempt(() => readlinkSync(`/proc/${pid}/${name}`));
 }
 
+/** A process can outlive its first thread, and /proc then knows its namespaces and files only by another. */
+function liveThreadOf(pid: number): number {
+  if (linkOf(pid, "ns/uts") !== undefined) return pid;
+  const threads = attempt(() => readdirSync(`/proc/${pid}/task`))?.map(Number) ?? [];
+  return threads.find((thread) => thread !== pid && linkOf(thread, "ns/uts") !== undefined) ?? pid;
+}
+
 function allProcesses(): number[] {
   return readdirSync("/proc").map(Number).filter(Number.isInteger);
 }
@@ -18,7 +25,7 @@ function allProcesses(): number[] {
 /** The live processes of a process namespace, by the UTS namespace that tells one command's from another's. */
 export function processesIn(pidNamespace: string): Map<string, number[]> {
   const byTag = new Map<string, number[]>();
-  for (const pid of allProcesses()) {
+  for (const pid of allProcesses().map(liveThreadOf)) {
     const tag = linkOf(pid, "ns/pid") === pidNamespace ? linkOf(pid, "ns/uts") : undefined;
     if (tag !== undefined && !byTag.get(tag)?.push(pid)) byTag.set(tag, [pid]);
   }
@@ -39,7 +46,7 @@ export function killProcesses(pidNamespace: string, tag: string): void {
  * process. Undefined if that cannot be told now, as when a child ends during the look and may have left its own.
  */
 export function tagsOfJobs(init: number): Set<string> | undefined {
-  const tags = childrenOf(init)?.map((pid) => linkOf(pid, "ns/uts"));
+  const tags = childrenOf(init)?.map((pid) => linkOf(liveThreadOf(pid), "ns/uts"));
   return tags?.every((tag) => tag !== undefined) ? new Set(tags) : undefined;
 }
 

@@ -115,6 +115,45 @@ confinedTest(
   },
 );
 
+confinedTest(
+  "a folder that was handed to a background job keeps its masks after its command's mounts have ended",
+  async () => {
+    const { machine } = await confining({
+      ".env": "KEY=hunter2-hunter2\n",
+      "take.py": `import os, socket, time
+server = socket.socket(socket.AF_UNIX); server.bind("\\0handed"); server.listen(); open("up", "w")
+folder = socket.recv_fds(server.accept()[0], 1, 1)[1][0]
+while not os.path.exists("go"): time.sleep(0.05)
+print(os.read(os.open(".env", os.O_RDONLY, dir_fd=folder), 999), file=open("read", "w"))`,
+      "give.py": `import os, socket
+client = socket.socket(socket.AF_UNIX); client.connect("\\0handed"); socket.send_fds(client, [b"."], [os.open(".", 0)])`,
+    });
+    await runScript(machine, "python3 take.py >/dev/null 2>&1 & until [ -e up ]; do sleep 0.05; done");
+    expect(await runScript(machine, "python3 give.py")).toMatchObject({ status: 0 });
+    // Each of these needs other mounts, so the kept ones make room.
+    for (let count = 0; count < 6; count++) {
+      machine.write({ [`more-${count}/.env`]: "A=b\n" });
+      await runScript(machine, "sleep 0.05");
+    }
+    machine.write({ go: "" });
+    await eventually(() => existsSync(machine.path("read")) && machine.read("read")).toMatch(/KEY=\\n/);
+  },
+);
+
+confinedTest("a job whose first thread has ended is still ended by a panic", async () => {
+  const { machine } = await confining({
+    "job.py": `import ctypes, fcntl, threading, time
+fcntl.flock(held := open("lock", "w"), fcntl.LOCK_EX)
+threading.Thread(target=lambda: (time.sleep(0.2), open("up", "w"), time.sleep(600))).start()
+ctypes.CDLL(None).pthread_exit(0)`,
+  });
+  await runScript(machine, "python3 job.py >/dev/null 2>&1 & until [ -e up ]; do sleep 0.05; done");
+  const isRunning = () => machine.run("flock", ["-n", "lock", "true"]).status !== 0;
+  expect(isRunning()).toBe(true);
+  machine.shiin(["panic"]);
+  await eventually(isRunning).toBe(false);
+});
+
 confinedTest("a background job does not get what was opened for another command", async () => {
   const { port, requests } = await outerServer();
   const policy = `version = 1\nextends = "standard"\n[[rule]]\nid = "a"\neffect = "allow"\naction_types = ["net.connect"]\nhosts = ["$LOOPBACK:${port}"]\nsessions = ["other"]\n`;
