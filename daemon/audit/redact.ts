@@ -8,6 +8,7 @@ import { HAS_SUBCOMMANDS, PROGRAMS_WITH_DIGITS, SUBCOMMANDS } from "./vocabulary
 
 const MAX_NAME = 128;
 const MAX_PATH = 512;
+const MAX_REMEMBERED_LINE = 4096;
 const MAX_SUBCOMMAND_WORDS = 3;
 
 const PROGRAM_NAME = /^[a-z][a-z+_-]{0,15}$|^[.:[]$|^python3\.\d+$/;
@@ -32,13 +33,19 @@ export interface Surroundings {
   secrets: ReadonlySet<string>;
 }
 
+/** One action asks several times in a row. */
+let last: { root: string; text: string; around: Surroundings } | undefined;
+
 /** The value of an option that we do not know may be taken for a file, a host or a program. Its label gives it away. */
 export function surroundingsOf(root: string, line: unknown): Surroundings {
   const text = typeof line === "string" ? line : "";
+  if (last?.root === root && last.text === text) return last.around;
   const labelled = Array.from(text.matchAll(LABELLED), ([, word = ""]) => word);
   // Taken for a path or an address, a password falls into parts.
   const passwords = passwordsIn(text).flatMap((password) => [...password.split("/"), ...password.split(/[/:@?#]/)]);
-  return { root, secrets: new Set([...labelled, ...passwords].filter(Boolean).map((word) => word.toLowerCase())) };
+  const secrets = new Set([...labelled, ...passwords].filter(Boolean).map((word) => word.toLowerCase()));
+  if (text.length <= MAX_REMEMBERED_LINE) last = { root, text, around: { root, secrets } };
+  return { root, secrets };
 }
 
 /** Well-formed text of a bounded length. */

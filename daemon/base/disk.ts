@@ -34,6 +34,7 @@ export interface Disk {
 }
 
 const MAX_TEXT_BYTES = 1 << 20;
+const SETTLED_MS = 2500;
 const QUIETLY = { throwIfNoEntry: false };
 
 /** Undefined where `look` throws. */
@@ -43,6 +44,15 @@ export function attempt<T>(look: () => T): T | undefined {
   } catch {
     return undefined;
   }
+}
+
+/**
+ * Changes with a folder's entries. Undefined if they changed just now: file times are coarse, so they could change
+ * again and keep the stamp. It also waits out a look that was taken earlier for the same action.
+ */
+export function settledStampOf(folder: string): string | undefined {
+  const stats = attempt(() => statSync(folder, QUIETLY));
+  return stats && stats.ctimeMs < Date.now() - SETTLED_MS ? `${stats.dev}:${stats.ino}:${stats.ctimeMs}` : undefined;
 }
 
 export function kindOf(entry: Stats | Dirent): Kind {

@@ -1,6 +1,7 @@
 // The files of coding agents: those from which a host runs commands, its credentials, and where links put them.
-import type { Disk } from "../base/disk.ts";
+import { type Disk, settledStampOf } from "../base/disk.ts";
 import { hostFacts } from "../base/host-facts.ts";
+import { Recent } from "../base/recent.ts";
 import type { Work } from "../base/slices.ts";
 import { type Effect, isChange, isWithin, type Places } from "../engine/action.ts";
 import { indexOf, type PathIndex } from "../engine/patterns/paths.ts";
@@ -8,6 +9,7 @@ import { addSignal } from "./collector.ts";
 import { childOf, View } from "./files/view.ts";
 
 const EFFECTS_PER_STEP = 512;
+const REMEMBERED_FOLDERS = 256;
 
 /** A glob that stands for one file or folder: its anchor, its name, and the first entry on the way there. */
 const FIXED_NAME = /^(~|\*\*)\/(([^*{/]+)[^*{]*?)(?:\/\*\*)?$/;
@@ -15,6 +17,7 @@ const FIXED_NAME = /^(~|\*\*)\/(([^*{/]+)[^*{]*?)(?:\/\*\*)?$/;
 type Indexes = Record<"commandFiles" | "commandFolders" | "credentials" | "configuration", PathIndex<true>>;
 
 let indexes: Indexes | undefined;
+const presentByGlobs = new WeakMap<string[], Recent<{ stamp: string | undefined; paths: string[] }>>();
 
 function hostIndexes(): Indexes {
   if (indexes) return indexes;
@@ -72,12 +75,22 @@ function matches(index: PathIndex<true>, { value, spelt, caseless }: Effect, pla
  */
 export function linkedTargets(globs: string[], { root, home }: Places, disk: Disk): string[] {
   const view = new View(disk);
-  return globs.flatMap((glob) => {
+  return [...namesPresent(globs, home, true, view), ...namesPresent(globs, root, false, view)]
+    .flatMap((path) => view.resolve(path, true))
+    .flatMap(({ path, spelt }) => (path === spelt ? [] : [path]));
+}
+
+/** The paths of those fixed names whose first entry the folder has. Every action asks, and the answer rarely changes. */
+function namesPresent(globs: string[], folder: string, isHome: boolean, view: View): string[] {
+  const remembered = presentByGlobs.get(globs) ?? new Recent(REMEMBERED_FOLDERS);
+  presentByGlobs.set(globs, remembered);
+  const [key, stamp] = [`${+isHome}${folder}`, settledStampOf(folder)];
+  const known = remembered.get(key);
+  if (stamp !== undefined && known?.stamp === stamp) return known.paths;
+  const paths = globs.flatMap((glob) => {
     const [, anchor, name, entry] = FIXED_NAME.exec(glob) ?? [];
-    if (!name || !entry) return [];
-    return (anchor === "**" ? [home, root] : [home])
-      .filter((folder) => view.now(childOf(folder, entry)).kind)
-      .flatMap((folder) => view.resolve(childOf(folder, name), true))
-      .flatMap(({ path, spelt }) => (path === spelt ? [] : [path]));
+    const isPresent = name && entry && (isHome || anchor === "**") && view.now(childOf(folder, entry)).kind;
+    return isPresent ? childOf(folder, name) : [];
   });
+  return remembered.set(key, { stamp, paths }).paths;
 }

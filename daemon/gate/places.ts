@@ -19,7 +19,10 @@ export function machineOf(env: NodeJS.ProcessEnv): MachinePlaces {
   };
 }
 
+let protectedGlobs: string[] | undefined;
+
 /** The real places of the protected files that symlinks lead elsewhere. */
 export function linkedProtections(places: Places, disk: Disk = realDisk): string[] {
-  return linkedTargets([...hostFacts().settings, "**/.shiin/policy.toml"], places, disk);
+  protectedGlobs ??= [...hostFacts().settings, "**/.shiin/policy.toml"];
+  return linkedTargets(protectedGlobs, places, disk);
 }

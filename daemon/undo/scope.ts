@@ -1,5 +1,7 @@
 // What an action may change in its workspace.
 import { readdirSync } from "node:fs";
+import { maskPath, surroundingsOf } from "../audit/redact.ts";
+import { realDisk } from "../base/disk.ts";
 import type { Work } from "../base/slices.ts";
 import { type Action, type Command, type Effect, isChange, isWithin } from "../engine/action.ts";
 import { eachEffect } from "../engine/findings.ts";
@@ -40,6 +42,11 @@ export function* scopeOf(action: Action): Work<Scope | undefined> {
     }
   });
   if (paths.size > MAX_NAMED) return { named: [], whole: true };
+  // The scope is stored, and a name that is not on the disk may be a password that was taken for a path.
+  const around = surroundingsOf(root, action.line);
+  for (const path of paths.keys()) {
+    if (maskPath(path, around) !== path && !realDisk.kind(path)) whole = paths.delete(path);
+  }
   const top = encodePath(root);
   const named = [...paths].flatMap(([path, caseless]) => spellingsOnDisk(top, path.slice(root.length + 1), caseless));
   return whole || named.length > 0 ? { named, whole } : undefined;

@@ -4,6 +4,7 @@
 import { spawn, spawnSync } from "node:child_process";
 import { randomUUID } from "node:crypto";
 import { once } from "node:events";
+import { mkdtempSync } from "node:fs";
 import { createInterface } from "node:readline";
 import { parseArgs } from "node:util";
 import { readText } from "../../daemon/base/files.ts";
@@ -22,11 +23,9 @@ const SIZES = [
 const FILES_PER_FOLDER = 20;
 
 function projectOf(files: number): Scratch {
-  const machine = new Scratch({
-    ".env": "API_KEY=not-real\n",
-    ".gitignore": ".env\n",
-    "../.ssh/id_ed25519": "not a key",
-  });
+  const secrets = { ".env": "API_KEY=not-real\n", ".gitignore": ".env\n", "../.ssh/id_ed25519": "not a key" };
+  // In /tmp, which the sandbox shares, each project would also be part of the other's sandbox.
+  const machine = new Scratch(secrets, "project", mkdtempSync("/var/tmp/shiin-"));
   // npx puts this checkout's own tools on the PATH, and each would be mounted as a toolchain.
   machine.env.PATH = process.env.PATH?.split(":")
     .filter((folder) => !folder.includes("node_modules"))

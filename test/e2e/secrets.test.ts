@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { readDecisions } from "../../daemon/audit/read.ts";
 import { readReplays } from "../../daemon/audit/replays.ts";
-import { withEvidence } from "../support/evidence.ts";
+import { evidenceConfig, withEvidence } from "../support/evidence.ts";
 import { filesContaining } from "../support/files.ts";
 import { sendHook, toolPayload } from "../support/hook.ts";
 import { calls, commands, inNames, TOKENS, WORD } from "../support/planted.ts";
@@ -18,6 +18,8 @@ function textOf(file) {
 
 test("planted secrets reach neither the database, the audit log, the daemon's log nor any file of evidence", async () => {
   const { machine, project } = await withEvidence({ ".env": `KEY=${WORD}\n`, "src/a.ts": WORD });
+  // Undo would keep the source file, as it should.
+  machine.write({ [machine.state.config]: evidenceConfig('[undo]\nexclude = ["./src/a.ts"]\n') });
   const daemon = await machine.startDaemon([], { SHIIN_LOG: "trace" });
   const sent = [...calls(machine, WORD), ...TOKENS.flatMap(inNames).map((command) => ["Bash", { command }])];
   for (const [tool, input] of sent) await sendHook(machine, toolPayload(machine, tool, input), { headless: true });
