@@ -3,7 +3,7 @@ import { type ChildProcess, type SpawnSyncOptions, spawn, spawnSync } from "node
 import { once } from "node:events";
 import { mkdirSync, mkdtempSync, readFileSync, realpathSync, rmSync, writeFileSync } from "node:fs";
 import { connect } from "node:net";
-import { dirname, join, resolve } from "node:path";
+import { delimiter, dirname, join, resolve } from "node:path";
 import { setTimeout } from "node:timers/promises";
 import { type Home, locateHome } from "../daemon/base/home.ts";
 import { installedFile } from "../daemon/base/install.ts";
@@ -31,7 +31,15 @@ export class Scratch {
     this.project = join(this.home, projectName);
     const temp = join(this.dir, "tmp");
     for (const folder of [this.project, temp]) mkdirSync(folder, { recursive: true });
-    this.env = { PATH: process.env.PATH, HOME: this.home, TMPDIR: temp, LANG: "C.UTF-8", SHIIN_SERVICE: "none" };
+    // npm puts this checkout's own tools on the PATH, where a user has none.
+    const folders = process.env.PATH?.split(delimiter).filter((folder) => !folder.includes("node_modules"));
+    this.env = {
+      PATH: folders?.join(delimiter),
+      HOME: this.home,
+      TMPDIR: temp,
+      LANG: "C.UTF-8",
+      SHIIN_SERVICE: "none",
+    };
     this.state = locateHome(this.env);
     this.write({ "../.gitconfig": "[user]\nname = dev\nemail = dev@example.com\n[init]\ndefaultBranch = main\n" });
     this.write(files);

@@ -95,14 +95,11 @@ function overlay(fallback: unknown, given: unknown, key: string): unknown {
     throw new Error(`\`${key}\` must be an HTTPS URL, or HTTP on loopback, with no user name or password.`);
   }
   if (typeof fallback === "boolean" && typeof given !== "boolean") throw new Error(`\`${key}\` must be true or false.`);
-  if (Array.isArray(fallback) && !(Array.isArray(given) && given.every((each) => typeof each === "string"))) {
-    throw new Error(`\`${key}\` must be a list of strings.`);
+  if (Array.isArray(fallback) && !(Array.isArray(given) && given.every((each) => each && typeof each === "string"))) {
+    throw new Error(`\`${key}\` must be a list of strings, none of them empty.`);
   }
   if (typeof fallback === "number" && !(typeof given === "number" && given > 0)) {
     throw new Error(`\`${key}\` must be a number above zero.`);
-  }
-  if (Array.isArray(fallback) && !(Array.isArray(given) && given.every((each) => each && typeof each === "string"))) {
-    throw new Error(`\`${key}\` must be a list of patterns, as in ["./data/**"].`);
   }
   return given;
 }

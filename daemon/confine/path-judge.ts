@@ -3,9 +3,10 @@ import { accessSync, constants } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { attempt, realDisk } from "../base/disk.ts";
 import { canonicalPath } from "../base/paths.ts";
-import { isSecretFile, mayBeSecret } from "../classify/secrets/files.ts";
+import { mayBeSecret, SecretFinder } from "../classify/secrets/files.ts";
 import { secretKindOf } from "../classify/secrets/names.ts";
 import { isWithin, type Places, temporaryFolderOf } from "../engine/action.ts";
+import { isListedSecret } from "../engine/secrets.ts";
 import { isRemade, mayBeRemade } from "../workspace/remade.ts";
 import { isCopyOfMask } from "./masks.ts";
 import { type Access, CLOSED, type Facts, greater, lesser, meet, type PathAccess, type Profile } from "./profile.ts";
@@ -50,6 +51,8 @@ export class PathJudge implements Judge<WalkState> {
   readonly #linkedSecrets = new Map<string, string>();
   /** One for each different policy among the neighbours. */
   #neighbourProfiles: Profile[] = [];
+  /** It remembers the workspace's links, so each thorough catch-up gets a new one. */
+  #secrets: SecretFinder;
   readonly #entersGit: boolean;
   readonly #enteredPackages: string[];
 
@@ -60,11 +63,13 @@ export class PathJudge implements Judge<WalkState> {
     readonly isOwnRepository: (path: string) => boolean,
   ) {
     this.#starts = starts;
+    this.#secrets = new SecretFinder(profile.places.root, realDisk);
     this.#entersGit = profile.restrictsUnder(".git", "read");
     this.#enteredPackages = ["node_modules", "site-packages"].filter((name) => profile.restrictsUnder(name, "write"));
   }
 
   starts(): Map<string, WalkState> {
+    this.#secrets = new SecretFinder(this.profile.places.root, realDisk);
     for (const root of this.neighbours.keys()) if (!kindAt(join(root, ".shiin"))) this.neighbours.delete(root);
     for (const link of this.#linkedSecrets.keys()) if (kindAt(link) !== "link") this.#linkedSecrets.delete(link);
     for (const top of this.#repositories.keys()) if (!kindAt(join(top, ".git"))) this.#repositories.delete(top);
@@ -136,7 +141,8 @@ export class PathJudge implements Judge<WalkState> {
 
   #judgeFile(path: string, kind: EntryKind, state: WalkState): Access {
     const { places } = this.profile;
-    const isSecret = state.isSecret || (mayBeSecret(path, places) && isSecretFile(path, places));
+    const isSecret =
+      state.isSecret || (mayBeSecret(path, places) && (isListedSecret(path, places) || this.#secrets.isSecret(path)));
     const permission = this.#of(path, { isSecret, isRemade: state.isRemade });
     if (permission.ceiling === "none" && kind === "file" && isCopyOfMask(path) && isInRemadeFolder(path, places.root)) {
       return accessOf(this.#below(dirname(path), state), state);

@@ -162,6 +162,9 @@ export class Patrol {
       const isMask =
         region.access === "none" && region.kind !== "socket" && launch.regions.accessTo(dirname(path)) !== "none";
       if (isMask && "inode" in region && now?.access === "none" && now !== region) this.host.stop(launch, REPLACED);
+      // Its mount went with it, so the command could now create it.
+      const isDeleted = region.access === "read" && "inode" in region && !entries.has(path) && !kindAt(path);
+      if (isDeleted && launch.regions.accessTo(dirname(path)) === "write") launch.regions.delete(path);
     }
   }
 

@@ -26,10 +26,6 @@ function projectOf(files: number): Scratch {
   const secrets = { ".env": "API_KEY=not-real\n", ".gitignore": ".env\n", "../.ssh/id_ed25519": "not a key" };
   // In /tmp, which the sandbox shares, each project would also be part of the other's sandbox.
   const machine = new Scratch(secrets, "project", mkdtempSync("/var/tmp/shiin-"));
-  // npx puts this checkout's own tools on the PATH, and each would be mounted as a toolchain.
-  machine.env.PATH = process.env.PATH?.split(":")
-    .filter((folder) => !folder.includes("node_modules"))
-    .join(":");
   for (let file = 0; file < files; file++) {
     const folder = Math.floor(file / FILES_PER_FOLDER);
     machine.write({ [`src/${folder % 50}/${folder}/${file}.ts`]: "export {};\n" });

@@ -1,6 +1,6 @@
 // What unread code can and cannot do to files, judged by the files themselves.
 import { once } from "node:events";
-import { existsSync, mkdirSync, readdirSync, renameSync, symlinkSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, readdirSync, renameSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { createServer } from "node:net";
 import { join } from "node:path";
 import { expect, onTestFinished } from "vitest";
@@ -52,6 +52,21 @@ confinedTest("mounts serve the next command, but never once the disk has changed
     expect(await isKept(), change).toBe(false);
   }
 });
+
+confinedTest(
+  "a guarded file that the person has deleted is set aside if a running command makes it again",
+  async () => {
+    const machine = await confining({ ".mcp.json": "{}" });
+    const { ended } = await startScript(machine, "touch up; until [ -e go ]; do sleep 0.05; done; echo x > .mcp.json");
+    await eventually(() => existsSync(machine.path("up"))).toBe(true);
+    rmSync(machine.path(".mcp.json"));
+    // Any action makes the daemon look.
+    await decideLine(machine, "true");
+    machine.write({ go: "" });
+    expect((await ended).status).toBe(0);
+    expect(existsSync(machine.path(".mcp.json"))).toBe(false);
+  },
+);
 
 confinedTest("no secret can be read, by any way of finding it", async () => {
   const machine = await confining({

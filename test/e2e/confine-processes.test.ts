@@ -136,7 +136,8 @@ client = socket.socket(socket.AF_UNIX); client.connect("\\0handed"); socket.send
       await runScript(machine, "sleep 0.05");
     }
     machine.write({ go: "" });
-    await eventually(() => existsSync(machine.path("read")) && machine.read("read")).toMatch(/KEY=\\n/);
+    await eventually(() => existsSync(machine.path("read")) && machine.read("read")).toMatch(/^b'/);
+    expect(machine.read("read")).not.toContain("hunter2");
   },
 );
 

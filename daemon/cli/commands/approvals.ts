@@ -38,7 +38,9 @@ export function addApprovalCommands(program: Command): void {
   program
     .command("pause")
     .summary("stop enforcing for a while, but keep recording")
-    .description("Monitor mode for a while, in every project. Only built-in protections and panic are enforced.")
+    .description(
+      "Monitor mode for a while, in every project. Only built-in protections, a team's policy and panic are enforced.",
+    )
     .argument("[minutes]", "how long; at most a day", minutesUpTo(24 * 60), 15)
     .action(async (minutes) => (await import("../approvals/switches.ts")).pause(minutes));
 

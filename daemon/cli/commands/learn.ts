@@ -59,7 +59,7 @@ export function addLearningCommands(program: Command): void {
     .action(async (paths, options) => (await import("../learn/suggest.ts")).suggestCommand(paths, options));
   policy
     ?.command("import")
-    .description("print Claude Code's allow, ask and deny lists as rules")
+    .description("print Claude Code's allow, ask and deny lists, and agents' ignore files, as rules")
     .argument("[files...]", "settings files; by default yours and this project's")
     .addOption(new Option("--save", "add what you allowed there to your own rules for this project").conflicts("json"))
     .option("-y, --yes", "with --save, do not ask")

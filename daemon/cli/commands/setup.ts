@@ -20,7 +20,7 @@ export function addSetupCommands(program: Command): void {
     .option("-y, --yes", "answer yes to every question but the one on pushes")
     .option("--feature-branches", "let agents push and open pull requests for all but the default branch")
     .option("--no-feature-branches", "do not offer that")
-    .option("--explicit-allow", "skip Claude Code's own prompt when the policy allows an action")
+    .option("--explicit-allow", "skip Claude Code's and Copilot CLI's own prompt when the policy allows an action")
     .option("--no-explicit-allow", "keep that prompt")
     .addOption(new Option("--managed", "only print the hooks as an administrator would install them").conflicts("ci"))
     .option("--ci", "for unattended runs: no daemon, and no policy but --policy")

@@ -242,7 +242,7 @@ describe("failures", () => {
     const { on, read } = governed();
     expect(await read("src/a.ts")).toBe("allow.policy");
     const cedar = createRequire(import.meta.url)("@cedar-policy/cedar-wasm/nodejs");
-    vi.spyOn(cedar, "isAuthorized").mockImplementation(() => {
+    vi.spyOn(cedar, "statefulIsAuthorized").mockImplementation(() => {
       throw new WebAssembly.RuntimeError("unreachable");
     });
     expect(await on("write", "src/a.ts")).toMatchObject({

@@ -34,7 +34,7 @@ test.each([
   [{ commands: ["timeout 5 ./run"] }, "as `./run`"],
   [{ commands: ["shiin trust"] }, "nothing overrides"],
   [{ branches: ["$FEATURE"] }, 'Add accepts = ["remote_write"]'],
-  [{ resources: ["./.env"], action_types: ["fs.read"] }, 'Add "no-secrets" to `disable`'],
+  [{ resources: ["./.env"], action_types: ["fs.read"] }, "name it in `not_secret`"],
   [{ resources: ["./.git/hooks/**"], action_types: ["fs.write"] }, 'overrides = ["git-internals"]'],
   [{ resources: ["./.shiin/**"] }, "nothing overrides"],
 ])("%j can never allow", async (rule, wanted) => {

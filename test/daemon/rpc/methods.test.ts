@@ -9,7 +9,7 @@ const rows = doc.split("\n").filter((line) => line.startsWith("| `shiin."));
 test("docs/api.md lists every method, by schemas that exist", async () => {
   const files = readdirSync("daemon/rpc/methods");
   const modules = await Promise.all(files.map((file) => import(`../../../daemon/rpc/methods/${file.slice(0, -3)}.ts`)));
-  const methods = modules.flatMap(Object.values).flatMap(Object.keys);
+  const methods = [...new Set(modules.flatMap(Object.values).flatMap(Object.keys))];
   expect(rows.flatMap((row) => row.split("|")[1].match(/shiin[\w.]+/g)).sort()).toEqual(methods.sort());
   const schemas = rows.flatMap((row) => [...row.matchAll(/\| `(?!null)([a-z-]+)`/g)].map(([, name]) => name));
   expect(schemas.filter((name) => !existsSync(`proto/schemas/${name}.schema.json`))).toEqual([]);

@@ -195,15 +195,11 @@ test("a clone with the team's remote is governed with no setup, and stays so whe
 });
 
 test("a remote counts as git would rewrite it", async () => {
-  const h = await openHarness({ "../clone/a": "" });
-  await joined(h.machine, teamPolicy([], REMOTES));
-  const git = (...args) => h.machine.git("-C", "../clone", ...args);
-  git("init", "-q");
-  git("remote", "add", "origin", "work:app");
-  const kind = () => kindOf(h, writing("a", { start: h.machine.path("../clone") }));
-  expect(await kind()).toBe("abstain");
-  git("config", "url.git@git.example:acme/.insteadOf", "work:");
-  expect(await kind()).toBe("allow");
+  const h = await member(teamPolicy([], REMOTES));
+  const place = clone(h, "short", "work:app");
+  expect(await kindOf(h, writing("a", place))).toBe("abstain");
+  h.machine.git("-C", place.start, "config", "url.git@git.example:acme/.insteadOf", "work:");
+  expect(await kindOf(h, writing("a", place))).toBe("allow");
 });
 
 test.each([

@@ -127,7 +127,7 @@ describe("an action is held, with the reason", () => {
       expect([decision, notice], line).toEqual(why ? ["ask", expect.stringContaining(why)] : ["allow", undefined]);
       expect((await agent.shiin("check", "--command", line)).status, line).toBe(why ? 2 : 0);
     }
-    expect((await agent.shiin("why")).stdout).toContain("[undo] in config.toml");
+    expect((await agent.shiin("why")).stdout).toContain("Secrets are never saved");
   });
 
   test("when the store is damaged, until it is removed", async () => {

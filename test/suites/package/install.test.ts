@@ -18,6 +18,7 @@ const NEEDED = [
   /^dist\/.*\.([cm]?js|d\.ts)$/,
   /^dist\/(hook\.LICENSES\.txt|host-facts\.json|approver\/[\w.]+)$/,
   /^node_modules\/picocolors\//,
+  /^docs\/[\w-]+\.md$/,
   /^shims\/[\w-]+\.pl$/,
   /^policies\/.*\.(toml|json|yaml)$/,
   /^proto\/(schemas|vectors)\/.*\.json$/,
