@@ -4,7 +4,7 @@
 
 /** By program, the words after its name. */
 export const PROGRAM_TEMPLATES: Record<string, string[]> = {
-  "true false : sync clear uname arch id groups tty uptime free vm_stat sw_vers lscpu locale cal": [""],
+  "true false : sync clear uname arch id groups tty uptime free vm_stat sw_vers lsblk lscpu locale cal": [""],
   "whoami logname uuidgen nproc pwd hostname ps": [""],
   "which whereis whence type where pgrep pidof lsof printenv getconf tput": ["%W", "PATH"],
   "sleep factor numfmt": ["0"],

@@ -17,12 +17,13 @@ test.runIf(codex)("Codex's settings change only with consent, and without it set
     const pane = rig.tmux.open([...SHIIN, "setup", "--host", "codex"]);
     await pane.shows(/Protect /);
     pane.press("y");
-    for (const question of [/Trust Shiin's hook\?/, /terminals off\?/]) {
-      await pane.shows(question);
-      pane.press(key);
+    const asked = ["Protect"];
+    while (!/passphrase/.test(asked.at(-1))) {
+      const next = new RegExp(`◆ +(?! |${asked.at(-1).slice(0, 30).replace(/\W/g, ".")})(.+)`);
+      asked.push(next.exec(await pane.shows(next))[1].trim());
+      pane.press(/Trust Shiin's hook\?|terminals|sandbox/.test(asked.at(-1)) ? key : "n");
     }
-    await pane.shows(/passphrase now/);
-    pane.press("n");
+    expect(asked.join()).toMatch(/Trust Shiin's hook\?.*terminals/);
     return pane.shows(/is (not )?protected/);
   };
 

@@ -19,7 +19,8 @@ test.for(chosenAgents().filter(({ host }) => host in TRANSCRIPTS))(
       yield agent.shell("unheard-of check");
       yield agent.shell("unheard-of check");
     });
-    const run = (...args) => JSON.parse(shiin(rig, ...args, TRANSCRIPTS[agent.host], "--since", "1h", "--json"));
+    const run = (...args) =>
+      JSON.parse(shiin(rig, ...args, TRANSCRIPTS[agent.host], "--since", "1h", "--no-sandbox", "--json"));
     const { decisions, interruptions } = run("simulate");
     expect(decisions).toEqual({ allow: 2, pending: 3, deny: 1 });
     const about = { agent: agent.host, time: expect.any(String) };
@@ -43,7 +44,8 @@ test.runIf(claude).for([claude ?? { host: "claude-code" }])(
   async (agent) => {
     const rig = await machineWith(agent);
     const call = agent.shell("unheard-of check");
-    const suggested = () => JSON.parse(shiin(rig, "policy", "suggest", TRANSCRIPTS[agent.host], "--json"));
+    const suggested = () =>
+      JSON.parse(shiin(rig, "policy", "suggest", TRANSCRIPTS[agent.host], "--no-sandbox", "--json"));
     await rig.session(function* () {
       yield call;
       yield call;

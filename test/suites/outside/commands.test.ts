@@ -33,10 +33,12 @@ function expectDecision(project, { tool, input, want }) {
   const WANTED = { allow: ["allow"], deny: ["deny"], "not-allow": ["deny", "ask"] };
   const payload = payloadOf(project.project, tool, JSON.parse(project.localize(JSON.stringify(input))));
   const shim = ["-T", installedFile("shims/shim.pl"), "claude-code", project.state.socket, "--allow"];
-  const { stdout } = project.run("perl", shim, { input: payload });
+  const { status, stdout } = project.run("perl", shim, { input: payload });
   // A shim that cannot reach the daemon denies too, so the refusal must come from a decision.
   expect(stdout).not.toMatch(/SHIIN-\w+-\d+|could not decide/);
-  expect(WANTED[want]).toContain(JSON.parse(stdout).hookSpecificOutput.permissionDecision);
+  // An unconfined tool, such as `npm test`, is allowed in silence.
+  const isSilent = status === 0 && stdout === "";
+  expect(WANTED[want]).toContain(isSilent ? "allow" : JSON.parse(stdout).hookSpecificOutput.permissionDecision);
 }
 
 describe("through the real shim and daemon", () => {

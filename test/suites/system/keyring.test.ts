@@ -109,7 +109,7 @@ test.each(["locked", "absent"])("while the keyring is %s, actions are denied and
   await keyring("unlocked");
   expect((await read("cli")).decision).toBe("allow");
   expect(publicKeys()).toEqual(keys);
-  expect(machine.shiin(["verify"]).stdout).toContain("signed at event 4, and matches");
+  expect(machine.shiin(["verify"]).stdout).toMatch(/intact: (\d+) event.*signed at event \1, and matches/s);
 });
 
 test("an emptied keyring is reported, and not filled with new keys", async () => {
