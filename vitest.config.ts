@@ -3,8 +3,8 @@ import { availableParallelism } from "node:os";
 import { defineConfig } from "vitest/config";
 
 // `npm test` needs only this checkout. The other suites need more, and SHIIN_SUITE lists those to run instead:
-// `hosts` runs real coding agents, `system` needs Linux tools, `package` installs the packed release,
-// and `outside` reads published test data.
+// `hosts` runs real coding agents, `system` needs Linux tools, `lifecycle` upgrades and restarts Shiin,
+// `package` installs the packed release, and `outside` reads published test data.
 const suites = process.env.SHIIN_SUITE?.split(",");
 const files = (suites?.map((name) => `test/suites/${name}`) ?? ["test"])
   .flatMap((folder) => readdirSync(folder, { recursive: true }).map((name) => `${folder}/${name}`))

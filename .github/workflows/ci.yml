@@ -15,7 +15,7 @@ concurrency:
 jobs:
   check:
     runs-on: ubuntu-latest
-    timeout-minutes: 20
+    timeout-minutes: 30
     strategy:
       fail-fast: false
       matrix:
@@ -29,7 +29,7 @@ jobs:
           node-version: ${{ matrix.node }}
       - name: Let the coding agents under test run in namespaces of their own
         run: sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0
-      - run: sudo --set-home env "PATH=$PATH" CI=true .ci/run
+      - run: sudo --set-home env "PATH=$PATH" CI=true .ci/run --all
 
   # Shiin has never been run on macOS, so this job reports what it finds and does not fail the workflow.
   macos:

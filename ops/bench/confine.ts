@@ -77,9 +77,6 @@ try {
     bash: () => spawnSync("bash", ["-c", "true"], { env: {} }),
   };
   for (const { files, machine, peer } of setups) {
-    const started = performance.now();
-    hookAndRun(machine, ["--confine"]);
-    report(`${files} files: the first command, with the scan`, performance.now() - started, "ms");
     subjects[`outside ${files}`] = () => hookAndRun(machine, []);
     subjects[`inside ${files}`] = () => hookAndRun(machine, ["--confine"]);
     if (peer) subjects[`peer ${files}`] = peer.run;

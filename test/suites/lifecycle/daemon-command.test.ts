@@ -4,11 +4,11 @@ import { existsSync, mkdirSync, renameSync, rmSync, statSync, writeFileSync } fr
 import { join } from "node:path";
 import { promisify } from "node:util";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
-import { installedFile } from "../../daemon/base/install.ts";
-import { launchFor } from "../../daemon/install/service/manager.ts";
-import { callHook, setUp } from "../support/installed.ts";
-import { standInManagers, withAwkwardHome } from "../support/managers.ts";
-import { scratch } from "../support/scratch.ts";
+import { installedFile } from "../../../daemon/base/install.ts";
+import { launchFor } from "../../../daemon/install/service/manager.ts";
+import { callHook, setUp } from "../../support/installed.ts";
+import { standInManagers, withAwkwardHome } from "../../support/managers.ts";
+import { scratch } from "../../support/scratch.ts";
 
 const statusOf = (machine) => JSON.parse(machine.shiin(["daemon", "status", "--json"]).stdout);
 

@@ -1,10 +1,10 @@
 import { chmodSync, existsSync, symlinkSync } from "node:fs";
 import { delimiter } from "node:path";
 import { expect, test } from "vitest";
-import { readText } from "../../daemon/base/files.ts";
-import { installedFile } from "../../daemon/base/install.ts";
-import { callHook, workflowStep } from "../support/installed.ts";
-import { scratch } from "../support/scratch.ts";
+import { readText } from "../../../daemon/base/files.ts";
+import { installedFile } from "../../../daemon/base/install.ts";
+import { callHook, workflowStep } from "../../support/installed.ts";
+import { scratch } from "../../support/scratch.ts";
 
 const PERMISSIVE = `version = 1
 [capabilities.all]

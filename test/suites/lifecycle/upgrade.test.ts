@@ -2,9 +2,9 @@
 import { copyFileSync, cpSync, linkSync, mkdirSync, readdirSync, rmSync, symlinkSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { expect, test } from "vitest";
-import { installedFile } from "../../daemon/base/install.ts";
-import { callHook, follow, installedHook, pathWith, setUp, troubles } from "../support/installed.ts";
-import { scratch } from "../support/scratch.ts";
+import { installedFile } from "../../../daemon/base/install.ts";
+import { callHook, follow, installedHook, pathWith, setUp, troubles } from "../../support/installed.ts";
+import { scratch } from "../../support/scratch.ts";
 
 /** A machine whose `shiin` is a copy that the test may change, run by `machine.node`. */
 function withOwnInstall() {

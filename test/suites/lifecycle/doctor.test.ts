@@ -1,9 +1,9 @@
 import { appendFileSync, rmSync, writeFileSync } from "node:fs";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
-import { Scratch } from "../../ops/scratch.ts";
-import { callHook, follow, pathWith, SETUP, setUp, troubles } from "../support/installed.ts";
-import { canConfine } from "../support/sandbox.ts";
-import { scratch } from "../support/scratch.ts";
+import { Scratch } from "../../../ops/scratch.ts";
+import { callHook, follow, pathWith, SETUP, setUp, troubles } from "../../support/installed.ts";
+import { canConfine } from "../../support/sandbox.ts";
+import { scratch } from "../../support/scratch.ts";
 
 const SETTINGS = "../.claude/settings.json";
 
