@@ -61,7 +61,7 @@ sub join_mounts {
   my ($kept, $table, @steps) = @_;
   must(sys($SYSCALL{setns}, fileno $kept, $NEW_MOUNTS), 'joining its mounts');
   open my $listed, '<', '/proc/self/mountinfo' or return;
-  join('', <$listed>) eq pack 'H*', $table or return;
+  join('', <$listed>) eq $table or return;
   $root = reach($AT_FDCWD, '/');
   while (my ($step, $path, $value) = splice @steps, 0, 4) {
     if ($step eq 'overlay') { refresh(must(reach($root, ".$path"), $path), $path) }
@@ -140,16 +140,19 @@ sub go_inside {
   elsif (!join_mounts($kept, $table, @$steps)) { syswrite TELL_STALE, '.'; quit(126) }
   close TELL_STALE;
   my $tag = words(readlink '/proc/self/ns/uts');
-  my ($go, $why) = call('shiin.launch.start', tag => $tag, mounts => words($kept ? 'joined' : 'made'));
-  $go eq 'run' or $why ? fail($why) : die "the daemon did not answer\n";
-  close DAEMON;
-  quit(status_of(start(sub {
+  request('shiin.launch.start', tag => $tag, mounts => words($kept ? 'joined' : 'made'));
+  my $last = start(sub {
     must(sys($SYSCALL{setsid}), 'starting a session');
     drop_privileges($users, pack 'H*', $filter);
-    chdir $cwd or die "$cwd: $!\n";
     umask $mask;
-    execute([untainted(map { "$_=$variables{$_}" } keys %variables)], @$command);
-  })));
+    my @variables = untainted(map { "$_=$variables{$_}" } keys %variables);
+    my ($go, $why) = answer();
+    $go eq 'run' or $why ? fail($why) : die "the daemon did not answer\n";
+    chdir $cwd or die "$cwd: $!\n";
+    execute(\@variables, @$command);
+  });
+  close DAEMON;
+  quit(status_of($last));
 }
 
 # Ctrl-Z. The kernel ignores that signal in a session with no terminal, so the command gets the one that always stops.

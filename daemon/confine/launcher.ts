@@ -43,12 +43,12 @@ export function namespacesPath({ runtime }: Home): string {
   return join(runtime, "namespaces");
 }
 
-/** One program from Perl files in shims/, with the values that they need in front. */
+/** One program from Perl files in shims/, with the values that they need in front, and no comments to read past. */
 export function perlProgram(files: string[], home: Home, { launcher }: Architecture): string {
   return [
     `sub SOCKET { pack 'H*', '${Buffer.from(home.socket).toString("hex")}' }`,
     `my %SYSCALL = qw(${Object.entries(launcher).flat().join(" ")});`,
-    ...["daemon.pl", ...files].map((file) => readText(installedFile(`shims/${file}`))),
+    ...["daemon.pl", ...files].map((file) => readText(installedFile(`shims/${file}`)).replace(/^ *#.*\n/gm, "")),
   ].join("\n");
 }
 

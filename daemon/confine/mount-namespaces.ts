@@ -3,7 +3,7 @@
 // change a mount, but a change to the disk can move or remove one. The launcher therefore joins a kept namespace only
 // if the kernel's table of its mounts is still what it was when they were made.
 import { close, openSync, readFileSync } from "node:fs";
-import { bytesOf } from "../base/bytes.ts";
+import { bytesOf, nameOf } from "../base/bytes.ts";
 import { attempt } from "../base/disk.ts";
 import type { Mount } from "./mounts.ts";
 import { childrenOf, linkOf } from "./processes.ts";
@@ -15,7 +15,7 @@ export interface KeptMounts {
   /** Equal for launches that would make the same mounts. */
   key: string;
   descriptor: number;
-  /** Its /proc/PID/mountinfo, as hex. */
+  /** Its /proc/PID/mountinfo. */
   table: string;
 }
 
@@ -37,7 +37,7 @@ export class MountNamespaces {
     if (!table || !hasAll(table.toString("latin1"), mounts)) return undefined;
     const descriptor = attempt(() => openSync(`/proc/${inside}/ns/mnt`, "r"));
     if (descriptor === undefined) return undefined;
-    const kept = { key, descriptor, table: table.toString("hex") };
+    const kept = { key, descriptor, table: nameOf(table) };
     this.#taken.add(kept);
     return kept;
   }
