@@ -4,13 +4,18 @@ const ROUGH_MS = 5;
 /** The processor time that one action's classification has had. Waiting for git, other callers or a busy machine is free. */
 export class Clock {
   #spent = 0;
-  #started: { wall: number; cpu: number } | undefined;
+  #started: { wall: number; cpu: number | undefined } | undefined;
   #pauses = 0;
 
   now(): number {
     if (!this.#started || this.#pauses > 0) return this.#spent;
     const wall = performance.now() - this.#started.wall;
-    return this.#spent + (wall < ROUGH_MS ? wall : Math.min(wall, cpuMs() - this.#started.cpu));
+    if (wall < ROUGH_MS) return this.#spent + wall;
+    if (this.#started.cpu !== undefined) return this.#spent + Math.min(wall, cpuMs() - this.#started.cpu);
+    // The first stretch was not measured, and may have been spent waiting.
+    this.#spent += ROUGH_MS;
+    this.#start();
+    return this.#spent;
   }
 
   /** Counts the time of synchronous work. */
@@ -35,7 +40,7 @@ export class Clock {
   }
 
   #start(): void {
-    this.#started = { wall: performance.now(), cpu: cpuMs() };
+    this.#started = { wall: performance.now(), cpu: this.#spent < ROUGH_MS ? undefined : cpuMs() };
   }
 }
 

@@ -2,7 +2,7 @@ import type { LayerName, Rule } from "../../proto/policy.ts";
 import type { Command, Effect, Places } from "./action.ts";
 import { ANY_PLAIN, CommandIndex } from "./patterns/commands.ts";
 import { hostPatternsOf, parseHostPattern } from "./patterns/names.ts";
-import { anyPathUnder, PathIndex } from "./patterns/paths.ts";
+import { anyPathUnder, PathIndex, WORKTREES } from "./patterns/paths.ts";
 import { aliasesOf, trueNamesOf } from "./patterns/spellings.ts";
 
 /** The presets' rule against secret files. Like the signal, it spares what is known to be no secret. */
@@ -27,6 +27,9 @@ export interface CommandRules {
  * path and the normalized command. A restriction also sees every other spelling.
  */
 export class Selectors {
+  /** The rules that name branches. */
+  readonly byBranches: CompiledRule[];
+  readonly namesWorktrees: boolean;
   readonly #resources = new PathIndex<CompiledRule>();
   readonly #exceptions = new PathIndex<CompiledRule>();
   readonly #commands = new CommandIndex<CompiledRule>();
@@ -36,6 +39,8 @@ export class Selectors {
   readonly #notSecret = new PathIndex<true>();
 
   constructor(rules: CompiledRule[], notSecret: readonly string[] = []) {
+    this.byBranches = rules.filter(({ branches }) => branches);
+    this.namesWorktrees = rules.some(({ resources }) => resources?.some((glob) => glob.startsWith(WORKTREES)));
     for (const glob of notSecret) this.#notSecret.add(glob, true, true);
     for (const rule of rules) {
       // What is restricted in the workspace is restricted in the project's other worktrees too.

@@ -3,7 +3,6 @@ import { join, relative } from "node:path";
 import { realDisk } from "../base/disk.ts";
 import { checkoutAt, checkoutsOf } from "../base/repository.ts";
 import { type Classification, isWithin, type Places } from "../engine/action.ts";
-import { WORKTREES } from "../engine/patterns/paths.ts";
 import { gitFoldersOf } from "../workspace/tracked.ts";
 import type { Context } from "./context.ts";
 
@@ -16,7 +15,7 @@ export function worktreesReached({ effects, commands }: Classification, places: 
     (path) => !isWithin(path, root),
   );
   if (outside.length === 0) return [];
-  if (!policies.trusted.rules.some(({ resources }) => resources?.some((glob) => glob.startsWith(WORKTREES)))) return [];
+  if (!policies.trusted.selectors.namesWorktrees) return [];
 
   const top = gitFoldersOf(root, disk)?.top;
   const own = top === undefined ? undefined : checkoutAt(top, disk);

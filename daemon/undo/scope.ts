@@ -43,9 +43,8 @@ export function* scopeOf(action: Action): Work<Scope | undefined> {
   });
   if (paths.size > MAX_NAMED) return { named: [], whole: true };
   // The scope is stored, and a name that is not on the disk may be a password that was taken for a path.
-  const around = surroundingsOf(root, action.line);
   for (const path of paths.keys()) {
-    if (maskPath(path, around) !== path && !realDisk.kind(path)) whole = paths.delete(path);
+    if (maskPath(path, surroundingsOf(root, action.line)) !== path && !realDisk.kind(path)) whole = paths.delete(path);
   }
   const top = encodePath(root);
   const named = [...paths].flatMap(([path, caseless]) => spellingsOnDisk(top, path.slice(root.length + 1), caseless));

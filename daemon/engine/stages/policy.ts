@@ -35,7 +35,7 @@ export function* policyStage(action: Action, policy: Policy): Work<Ruling> {
   const onLine = action.line === undefined ? [] : selectors.restrictionsOn(action.line);
   const byCommand = new Map<Command, CommandRules>();
   const matched = new Map<CompiledRule, number[]>();
-  const byBranches = policy.rules.filter(({ branches }) => branches);
+  const { byBranches } = selectors;
   const certain = new Set<CompiledRule>();
   const uncovered: number[] = [];
   const vouched = new Set<number>();
