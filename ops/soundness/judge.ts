@@ -2,6 +2,7 @@
 import { basename } from "node:path";
 import { classify } from "../../daemon/classify/classify.ts";
 import { type Classification, type Effect, isChange, isWithin } from "../../daemon/engine/action.ts";
+import { Code, ShiinError } from "../../proto/codes.ts";
 import { programOf, type Sandbox, type Seen, type TracedShell } from "./sandbox.ts";
 
 /** The files that sed, zip, sort, tac and the shells make for themselves, and remove or rename before they end. */
@@ -68,8 +69,11 @@ export function unlisted(seen: Seen, { effects, commands }: Classification, shel
 
 /** Undefined if the line is opaque, which claims nothing. */
 export async function judge(sandbox: Sandbox, line: string, shell: TracedShell) {
-  const classification = await classifyIn(sandbox, line);
-  if (isOpaque(classification)) return undefined;
+  // A line that is too large to examine is refused, and so runs no more than an opaque one.
+  const classification = await classifyIn(sandbox, line).catch((thrown) => {
+    if (ShiinError.from(thrown).code !== Code.tooLarge) throw thrown;
+  });
+  if (!classification || isOpaque(classification)) return undefined;
   const seen = await sandbox.run(shell, line);
   return {
     seen,
