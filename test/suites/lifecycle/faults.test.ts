@@ -1,10 +1,10 @@
 import { rmSync } from "node:fs";
 import { expect, onTestFinished, test, vi } from "vitest";
-import { crashRepeatedly } from "../../ops/crash.ts";
-import { policyText } from "../support/engine.ts";
-import { sendHook, shellPayload, toolPayload } from "../support/hook.ts";
-import { gateOf } from "../support/requests.ts";
-import { scratch } from "../support/scratch.ts";
+import { crashRepeatedly } from "../../../ops/crash.ts";
+import { policyText } from "../../support/engine.ts";
+import { sendHook, shellPayload, toolPayload } from "../../support/hook.ts";
+import { gateOf } from "../../support/requests.ts";
+import { scratch } from "../../support/scratch.ts";
 
 test("after each kill -9 under load, every allow is in the log and the next start needs no help", async () => {
   const report = await crashRepeatedly(scratch().enrol(), 6);

@@ -3,14 +3,14 @@
 import { cpSync, rmSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { readText } from "../../daemon/base/files.ts";
-import { installedFile } from "../../daemon/base/install.ts";
-import { presetFile, starterPolicy } from "../../daemon/policy/presets.ts";
-import { ARCHIVE } from "../../ops/released/machine.ts";
-import { evidenceConfig } from "../support/evidence.ts";
-import { callHook, SETUP, setUp, withoutSandbox } from "../support/installed.ts";
-import { canConfine, runLine } from "../support/sandbox.ts";
-import { scratch } from "../support/scratch.ts";
+import { readText } from "../../../daemon/base/files.ts";
+import { installedFile } from "../../../daemon/base/install.ts";
+import { presetFile, starterPolicy } from "../../../daemon/policy/presets.ts";
+import { ARCHIVE } from "../../../ops/released/machine.ts";
+import { evidenceConfig } from "../../support/evidence.ts";
+import { callHook, SETUP, setUp, withoutSandbox } from "../../support/installed.ts";
+import { canConfine, runLine } from "../../support/sandbox.ts";
+import { scratch } from "../../support/scratch.ts";
 
 const FILE = ".shiin/policy.toml";
 

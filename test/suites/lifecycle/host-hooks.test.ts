@@ -1,8 +1,8 @@
 // What `setup` installs, as other hosts than Claude Code meet it, and as an earlier release left it.
 import { expect, test } from "vitest";
-import { payloadOf } from "../support/hosts.ts";
-import { follow, installedHook, setUp, troubles } from "../support/installed.ts";
-import { scratch } from "../support/scratch.ts";
+import { payloadOf } from "../../support/hosts.ts";
+import { follow, installedHook, setUp, troubles } from "../../support/installed.ts";
+import { scratch } from "../../support/scratch.ts";
 
 const doctor = (machine, env = {}) => machine.shiin(["doctor", "--json"], { env });
 

@@ -15,10 +15,10 @@ import {
 } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { readDecisions, readEvents } from "../../daemon/audit/read.ts";
-import { sha256 } from "../../proto/canonical.ts";
-import { withEvidence } from "../support/evidence.ts";
-import { sendHook, toolPayload } from "../support/hook.ts";
+import { readDecisions, readEvents } from "../../../daemon/audit/read.ts";
+import { sha256 } from "../../../proto/canonical.ts";
+import { withEvidence } from "../../support/evidence.ts";
+import { sendHook, toolPayload } from "../../support/hook.ts";
 
 async function running() {
   const { machine, project } = await withEvidence();

@@ -1,11 +1,11 @@
 import { existsSync, lstatSync, mkdirSync, readdirSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { cursor } from "../../daemon/hosts/cursor.ts";
-import { callHook, installedHook, pathWith, SETUP, setUp } from "../support/installed.ts";
-import { standInManagers, withAwkwardHome } from "../support/managers.ts";
-import { canConfine } from "../support/sandbox.ts";
-import { scratch } from "../support/scratch.ts";
+import { cursor } from "../../../daemon/hosts/cursor.ts";
+import { callHook, installedHook, pathWith, SETUP, setUp } from "../../support/installed.ts";
+import { standInManagers, withAwkwardHome } from "../../support/managers.ts";
+import { canConfine } from "../../support/sandbox.ts";
+import { scratch } from "../../support/scratch.ts";
 
 const FILES = { ".env": "KEY=1\n", ".gitignore": ".env\n", "src/app.js": "1\n" };
 const SETTINGS = "../.claude/settings.json";
