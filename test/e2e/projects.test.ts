@@ -2,6 +2,7 @@
 import { renameSync, writeFileSync } from "node:fs";
 import { expect, test } from "vitest";
 import { callHook, SETUP, setUp } from "../support/installed.ts";
+import { canConfine } from "../support/sandbox.ts";
 import { scratch } from "../support/scratch.ts";
 
 function committed() {
@@ -52,5 +53,7 @@ test("a user policy with one allow rule leaves other folders alone, and a confli
 
   const policy = machine.read(".shiin/policy.toml");
   machine.write({ ".shiin/policy.toml": `${policy}<<<<<<< HEAD\n# ours\n=======\n# theirs\n>>>>>>> other\n` });
-  expect(answers("project", "git status", "git merge --abort", "cat a.txt")).toBe("allow allow deny");
+  // Shiin waives the host's own prompt for git only in the sandbox.
+  const git = canConfine ? "allow" : "silence";
+  expect(answers("project", "git status", "git merge --abort", "cat a.txt")).toBe(`${git} ${git} deny`);
 });

@@ -1,5 +1,5 @@
 // Runs shell lines inside the real sandbox, through a real daemon and the real launcher.
-import { spawn, spawnSync } from "node:child_process";
+import { spawn } from "node:child_process";
 import { randomUUID } from "node:crypto";
 import { once } from "node:events";
 import { readdirSync, readFileSync } from "node:fs";
@@ -7,10 +7,9 @@ import { text } from "node:stream/consumers";
 import { expect, test } from "vitest";
 import { Connection } from "../../client/connection.ts";
 import { attempt } from "../../daemon/base/disk.ts";
+import { canConfine } from "./bubblewrap.ts";
 
-export const canConfine =
-  spawnSync("bwrap", "--unshare-user --unshare-net --unshare-pid --ro-bind / / --proc /proc true".split(" ")).status ===
-  0;
+export { canConfine };
 
 /** A test that needs the sandbox. Without it, the report says why the test was skipped. */
 export function confinedTest(name, body, timeout = 90_000) {

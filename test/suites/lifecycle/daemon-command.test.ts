@@ -68,6 +68,8 @@ describe("when the daemon's files are removed", () => {
   test("a daemon whose folder has gone ends, and does not make it again", async () => {
     const machine = scratch();
     const daemon = await machine.startDaemon();
+    // It accepts connections before it has finished starting.
+    await expect.poll(() => machine.read(machine.state.daemonLog), { timeout: 10_000 }).toContain("listening");
     rmSync(machine.state.dir, { recursive: true });
     expect(await once(daemon, "exit")).toEqual([0, null]);
     expect(existsSync(machine.state.dir)).toBe(false);
