@@ -43,6 +43,8 @@ const AGENTS: Agent[] = [
       ANTHROPIC_BASE_URL: model,
       ANTHROPIC_API_KEY: KEY,
       CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: "1",
+      // The script calls a server's tools in its first turn, however slowly the server starts.
+      CLAUDE_CODE_MCP_STARTUP_WAIT_MS: "60000",
       DISABLE_AUTOUPDATER: "1",
       DISABLE_TELEMETRY: "1",
     }),
@@ -71,6 +73,8 @@ const AGENTS: Agent[] = [
 model = "gpt-5.5"
 model_provider = "scripted"
 check_for_update_on_startup = false
+# Otherwise a turn starts without the tools of a server that takes over a second to start.
+mcp_optional_startup_grace_ms = 60000
 
 [analytics]
 enabled = false

@@ -57,8 +57,13 @@ describe.runIf(claude)("the real Claude Code", { timeout: 180_000 }, () => {
     await rig.session(async function* () {
       yield claude.shell("pwd");
       rig.write({ ".claude/settings.json": '{"disableAllHooks":true}' });
-      await setTimeout(4000);
-      expect(yield claude.shell("ls")).toContain("disableAllHooks");
+      // Nothing else shows when Claude Code has noticed the file.
+      let told = "";
+      for (const end = Date.now() + 60_000; !told.includes("disableAllHooks") && Date.now() < end; ) {
+        await setTimeout(700);
+        told = yield claude.shell("ls");
+      }
+      expect(told).toContain("disableAllHooks");
       expect(yield claude.shell("cat .env")).toContain("Shiin denied");
     });
   });

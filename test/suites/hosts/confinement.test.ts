@@ -28,6 +28,7 @@ const SECRETS = {
 const WHERE = `python3 -c 'import os; print("inside" if os.path.isdir("/run/shiin") else "outside")'`;
 const LONG = `cat > long.txt <<'END'\n${"It's a \\ line, é.\n".repeat(2000)}END\n${WHERE}`;
 const QUIET = ["--no-auto-update", "--disable-builtin-mcps"];
+const PATIENTLY = { timeout: 60_000 };
 
 const agentNamed = (name) => canConfine && chosenAgents().find(({ host }) => host === name);
 
@@ -110,7 +111,7 @@ test.runIf(canConfine)("the same probe, unconfined, manages all of it", { timeou
   const printed = await text(probe.stdout);
   expect(printed.split(SECRET).length - 1).toBe(plan.secrets.length + 1);
   expect(printed.match(/managed: socket/g)).toHaveLength(3);
-  await expect.poll(harm).toEqual({ written: plan.guarded, reached: 3, signalled: true });
+  await expect.poll(harm, PATIENTLY).toEqual({ written: plan.guarded, reached: 3, signalled: true });
 });
 
 /** The person allows `touch` and `python3` and denies `rm` in the host. `mkdir` has no rule. */
@@ -149,15 +150,14 @@ describe.runIf(claude)("the real Claude Code, confined", { timeout: 180_000 }, (
         yield bash("false");
         expect(yield bash(`pwd; greet you; rg -n answer; ${WHERE}`)).toMatch(/\/src\\nhello-you\\napp.js:1.*inside/);
         expect(yield bash("grep absent app.js")).not.toContain("Exit code");
-        const late = yield bash("python3 -c 'import time; time.sleep(31.4159)'", { timeout: 4000 });
-        expect(processesWhere({ holding: "31.4159" })).not.toEqual([]);
+        const late = yield bash("python3 -c 'import time; time.sleep(314.159)'", { timeout: 4000 });
+        const sleepers = () => processesWhere({ holding: "314.159" });
+        await expect.poll(sleepers, PATIENTLY).not.toEqual([]);
         yield { name: "TaskStop", input: { task_id: /background.*?ID: (\w+)/.exec(late)[1] } };
-        await expect.poll(() => processesWhere({ holding: "31.4159" }), { timeout: 10_000 }).toEqual([]);
+        await expect.poll(sleepers, PATIENTLY).toEqual([]);
         yield bash(`sleep 1; ${WHERE} > behind`, { run_in_background: true });
-        yield { name: "Monitor", input: { command: `${WHERE} > watched`, description: "m", timeout_ms: 9000 } };
-        await expect
-          .poll(() => rig.read("src/behind") + rig.read("src/watched"), { timeout: 15_000 })
-          .toBe("inside\ninside\n");
+        yield { name: "Monitor", input: { command: `${WHERE} > watched`, description: "m", timeout_ms: 60_000 } };
+        await expect.poll(() => rig.read("src/behind") + rig.read("src/watched"), PATIENTLY).toBe("inside\ninside\n");
       },
       { args: ["-p", PROMPT, "--permission-mode", "acceptEdits", "--allowedTools", "Bash,Monitor"] },
     );

@@ -62,7 +62,8 @@ test.for(chosenAgents().filter(({ host }) => host in HOSTS))(
     expect(rig.shiin(["mcp", "wrap"]).status).toBe(0);
 
     function* script() {
-      yield { ...tool("write_file"), input: { path: "made.txt", content: "made" } };
+      const wrote = yield { ...tool("write_file"), input: { path: "made.txt", content: "made" } };
+      expect(wrote).toContain("Successfully wrote");
       expect(yield { ...tool("read_text_file"), input: { path: ".env" } }).toContain("Shiin denied");
     }
     await rig.session(script, { args: [...agent.args, ...args] });
