@@ -34,6 +34,7 @@ export interface Disk {
 }
 
 const MAX_TEXT_BYTES = 1 << 20;
+/** Some file systems keep times in steps of two seconds. */
 const SETTLED_MS = 2500;
 const QUIETLY = { throwIfNoEntry: false };
 
@@ -50,8 +51,7 @@ export function attempt<T>(look: () => T): T | undefined {
  * Changes with a folder's entries. Undefined if they changed just now: file times are coarse, so they could change
  * again and keep the stamp. It also waits out a look that was taken earlier for the same action.
  */
-export function settledStampOf(folder: string): string | undefined {
-  const stats = attempt(() => statSync(folder, QUIETLY));
+export function settledStampOf(folder: string, stats = attempt(() => statSync(folder, QUIETLY))): string | undefined {
   return stats && stats.ctimeMs < Date.now() - SETTLED_MS ? `${stats.dev}:${stats.ino}:${stats.ctimeMs}` : undefined;
 }
 

@@ -4,7 +4,7 @@ import { accessSync, constants, statSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { braceExpand, Minimatch } from "minimatch";
 import type { Task } from "../../proto/action.ts";
-import { attempt, type Kind, realDisk } from "../base/disk.ts";
+import { attempt, type Kind, realDisk, settledStampOf } from "../base/disk.ts";
 import { errnoOf } from "../base/files.ts";
 import { ancestorsOf, canonicalPath } from "../base/paths.ts";
 import { Recent } from "../base/recent.ts";
@@ -17,8 +17,6 @@ import { restricts } from "../engine/selectors.ts";
 
 /** With more names than this to look for in one folder, listing it is quicker. */
 const MAX_LOOKUPS = 64;
-/** Some file systems keep times in steps of two seconds, so a folder this new could change and keep its time. */
-const SETTLED_MS = 2500;
 const REMEMBERED_FOLDERS = 256;
 
 /** The globs that share their leading segments, as a tree of those segments. */
@@ -68,16 +66,15 @@ class Branch {
   entriesIn(folder: string): { name: string; kind?: Kind }[] {
     const stats = attempt(() => statSync(folder, { throwIfNoEntry: false }));
     if (!stats?.isDirectory()) return [];
-    const stamp = `${stats.dev}:${stats.ino}:${stats.ctimeMs}`;
+    const stamp = settledStampOf(folder, stats);
     const known = this.#folders?.get(folder);
-    if (known?.stamp === stamp) return known.entries;
+    if (known && known.stamp === stamp) return known.entries;
 
-    const isSettled = stats.ctimeMs < Date.now() - SETTLED_MS;
     const entries = this.#candidatesIn(folder).filter(({ name, kind }) =>
       this.childrenFor(name).some((child) => kind === "link" || (kind === "folder" && !child.isLeaf)),
     );
     this.#folders ??= new Recent(REMEMBERED_FOLDERS);
-    if (isSettled) this.#folders.set(folder, { stamp, entries });
+    if (stamp) this.#folders.set(folder, { stamp, entries });
     return entries;
   }
 

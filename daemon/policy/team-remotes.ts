@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { minimatch } from "minimatch";
 import { attempt, realDisk } from "../base/disk.ts";
 import { replaceFile, stampOf } from "../base/files.ts";
-import { gitConfigEntries } from "../base/git-config.ts";
+import { type GitConfig, readGitConfig, rewritesOf } from "../base/git-config.ts";
 import { canonicalPath } from "../base/paths.ts";
 import { Recent } from "../base/recent.ts";
 import { type Checkout, folderId } from "../base/repository.ts";
@@ -13,8 +13,15 @@ import { isWithin } from "../engine/action.ts";
 import type { Workspace } from "../workspace/workspace.ts";
 import type { Team } from "./membership.ts";
 
+/** What was found in a repository's configuration `file`, with each file that was read for it. */
+interface Match {
+  file: string;
+  stamps: [path: string, stamp: string | undefined][];
+  remote: string | undefined;
+}
+
 const CACHED = 256;
-const matches = new WeakMap<Team, Recent<{ stamp: string; remote: string | undefined }>>();
+const matches = new WeakMap<Team, Recent<Match>>();
 const remembered = new Recent<string>(CACHED);
 
 /** The workspace's remote that the team lists, as a host and a path. */
@@ -44,30 +51,26 @@ export function remoteNameOf(url: string): string | undefined {
   return `${parsed.hostname}${parsed.pathname}`.replace(/(\/?\.git)?\/*$/, "");
 }
 
-function listedRemote(team: Team, root: string, config: string): string | undefined {
-  const known = matches.get(team) ?? new Recent(CACHED);
+function listedRemote(team: Team, root: string, file: string): string | undefined {
+  const known = matches.get(team) ?? new Recent<Match>(CACHED);
   matches.set(team, known);
-  const files = ["/etc/gitconfig", join(homedir(), ".config/git/config"), join(homedir(), ".gitconfig"), config];
-  const stamp = files.map((file) => attempt(() => stampOf(file))).join();
   const cached = known.get(root);
-  if (cached && cached.stamp === stamp) return cached.remote;
+  const isCurrent = ([path, stamp]: [string, string | undefined]) => attempt(() => stampOf(path)) === stamp;
+  if (cached?.file === file && cached.stamps.every(isCurrent)) return cached.remote;
+  const stamps: Match["stamps"] = [];
+  const text = (path: string) => {
+    stamps.push([path, attempt(() => stampOf(path))]);
+    return realDisk.text(path);
+  };
   // `./` would be the whole home folder.
-  const entries = isWithin(canonicalPath(homedir()), root)
-    ? []
-    : files.flatMap((file) => [...gitConfigEntries(realDisk.text(file) ?? "")]);
-  const names = entries
-    .flatMap(([key, url]) => (/^remote\..+\.url$/.test(key) ? spellingsOf(url, entries) : []))
+  const config: GitConfig = isWithin(canonicalPath(homedir()), root)
+    ? new Map()
+    : readGitConfig(homedir(), [file], { text });
+  const names = [...config]
+    .flatMap(([key, urls]) => (/^remote\..+\.url$/.test(key) ? urls : []))
+    .flatMap((url) => [url, ...rewritesOf(config, url)])
     .flatMap((url) => remoteNameOf(url) ?? []);
-  return known.set(root, { stamp, remote: names.find((name) => isListed(team, name)) }).remote;
-}
-
-/** The URL as it is written, and as each `insteadOf` would rewrite it. */
-function spellingsOf(url: string, entries: (readonly [key: string, value: string])[]): string[] {
-  const rewritten = entries.flatMap(([key, prefix]) => {
-    const base = /^url\.(.+)\.insteadof$/.exec(key)?.[1];
-    return base !== undefined && url.startsWith(prefix) ? base + url.slice(prefix.length) : [];
-  });
-  return [url, ...rewritten];
+  return known.set(root, { file, stamps, remote: names.find((name) => isListed(team, name)) }).remote;
 }
 
 function isListed({ settings }: Team, remote: string): boolean {

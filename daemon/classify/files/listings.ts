@@ -1,7 +1,7 @@
 // Folder listings that outlive an action, so that searching a large project again costs one `lstat` for each folder.
 import { type Dirent, lstatSync, opendirSync } from "node:fs";
 import { bytesOf, nameOf } from "../../base/bytes.ts";
-import { attempt, type Kind, kindOf } from "../../base/disk.ts";
+import { attempt, type Kind, kindOf, settledStampOf } from "../../base/disk.ts";
 import type { Steps } from "../steps.ts";
 
 export interface Listing {
@@ -16,8 +16,6 @@ export interface Listing {
   chosen?: { by: object; files: string[]; folders: string[] };
 }
 
-/** Some file systems keep times in steps of two seconds, so a folder this new could change and keep its time. */
-const SETTLED_MS = 2500;
 const MAX_BYTES = 40 << 20;
 const BYTES_A_FOLDER = 500;
 const ENTRIES_PER_STEP = 256;
@@ -32,14 +30,13 @@ export function* listingOf(folder: string): Steps<Listing | undefined> {
   const path = folder.isWellFormed() ? folder : bytesOf(folder);
   const stats = attempt(() => lstatSync(path, { throwIfNoEntry: false }));
   if (!stats?.isDirectory()) return undefined;
-  const stamp = `${stats.dev}:${stats.ino}:${stats.ctimeMs}`;
+  const stamp = settledStampOf(folder, stats);
   const known = kept.get(folder);
-  if (known?.stamp === stamp) return known.listing;
+  if (known && known.stamp === stamp) return known.listing;
 
-  const isSettled = stats.ctimeMs < Date.now() - SETTLED_MS;
   const listing = yield* read(path);
   // The kernel's own folders change without their times.
-  if (listing && isSettled && !/^\/(?:proc|sys|dev)(?:\/|$)/.test(folder)) keep(folder, stamp, listing);
+  if (listing && stamp && !/^\/(?:proc|sys|dev)(?:\/|$)/.test(folder)) keep(folder, stamp, listing);
   return listing;
 }
 

@@ -9,7 +9,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { promisify } from "node:util";
 import { realDisk } from "../../base/disk.ts";
-import { expandHome, type GitConfig } from "./config.ts";
+import { expandHome, type GitConfig } from "../../base/git-config.ts";
 import type { Repository } from "./repository.ts";
 
 /** Long enough for a large tree whose index is stale, where git must read every file. */

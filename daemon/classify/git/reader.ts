@@ -1,7 +1,7 @@
 // Everything that classification asks of git itself. Tests can hand it another reader, as they can another disk.
 import type { Disk } from "../../base/disk.ts";
+import { type GitConfig, readGitConfig } from "../../base/git-config.ts";
 import type { Places } from "../../engine/action.ts";
-import { type GitConfig, readGitConfig } from "./config.ts";
 import { configFilesOf, type Repository } from "./repository.ts";
 
 /** No method throws, changes a repository, or runs a program that one configures. */

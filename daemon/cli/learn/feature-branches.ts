@@ -1,5 +1,5 @@
 // `setup`'s offer of the rule for feature branches.
-import { readGitConfig } from "../../classify/git/config.ts";
+import { readGitConfig } from "../../base/git-config.ts";
 import { configFilesOf, findRepository } from "../../classify/git/repository.ts";
 import { settingOf } from "../../engine/stages/risk.ts";
 import { type InstallFinding, ok } from "../../install/findings.ts";

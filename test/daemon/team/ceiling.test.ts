@@ -3,6 +3,7 @@
 import { once } from "node:events";
 import { mkdirSync, writeFileSync } from "node:fs";
 import { createServer } from "node:http";
+import { join } from "node:path";
 import { buffer } from "node:stream/consumers";
 import { createGunzip } from "node:zlib";
 import { expect, onTestFinished, test } from "vitest";
@@ -199,6 +200,18 @@ test("a remote counts as git would rewrite it", async () => {
   const place = clone(h, "short", "work:app");
   expect(await kindOf(h, writing("a", place))).toBe("abstain");
   h.machine.git("-C", place.start, "config", "url.git@git.example:acme/.insteadOf", "work:");
+  expect(await kindOf(h, writing("a", place))).toBe("allow");
+});
+
+test.each([
+  ["a rewrite", '[url "git@git.example:acme/"]\ninsteadOf = work:'],
+  ["a remote", '[remote "upstream"]\nurl = git@git.example:acme/app'],
+])("%s counts when it is added to an included file", async (_what, text) => {
+  const h = await member(teamPolicy([], REMOTES));
+  const place = clone(h, "short", "work:app");
+  h.machine.git("-C", place.start, "config", "include.path", "more");
+  expect(await kindOf(h, writing("a", place))).toBe("abstain");
+  writeFileSync(join(place.start, ".git/more"), text);
   expect(await kindOf(h, writing("a", place))).toBe("allow");
 });
 

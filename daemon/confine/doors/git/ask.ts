@@ -3,7 +3,7 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { buffer } from "node:stream/consumers";
 import { bytesOf, nameOf } from "../../../base/bytes.ts";
-import { readGitConfig } from "../../../classify/git/config.ts";
+import { readGitConfig } from "../../../base/git-config.ts";
 import { withIsolatedGit } from "../../../classify/git/isolated.ts";
 import { configFilesOf, type Repository } from "../../../classify/git/repository.ts";
 import type { Places } from "../../../engine/action.ts";

@@ -2,8 +2,8 @@
 // for these, and when it starts one with the arguments that git gives it, the person's own program runs outside.
 import { writeFileSync } from "node:fs";
 import { basename, join } from "node:path";
+import { expandHome } from "../../../base/git-config.ts";
 import { printable } from "../../../base/text.ts";
-import { expandHome } from "../../../classify/git/config.ts";
 import { isWithin } from "../../../engine/action.ts";
 import { INSIDE, type Mount } from "../../mounts.ts";
 import type { Address } from "../../network/gatekeeper.ts";

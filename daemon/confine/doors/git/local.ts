@@ -2,8 +2,8 @@
 // runs in a sandbox like the caller's, with that one repository opened.
 import { dirname, join, resolve } from "node:path";
 import { attempt } from "../../../base/disk.ts";
+import { expandHome, readGitConfig } from "../../../base/git-config.ts";
 import { canonicalPath } from "../../../base/paths.ts";
-import { expandHome, readGitConfig } from "../../../classify/git/config.ts";
 import { repositoryAt } from "../../../classify/git/repository.ts";
 import { isChange, isWithin } from "../../../engine/action.ts";
 import type { Opening } from "../../openings.ts";

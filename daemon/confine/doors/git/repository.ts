@@ -2,9 +2,9 @@
 // the person keeps inside it. Any folder can claim to belong to a repository, so the repository must agree.
 import { basename, join, resolve } from "node:path";
 import { attempt, realDisk } from "../../../base/disk.ts";
+import { readGitConfig } from "../../../base/git-config.ts";
 import { canonicalPath } from "../../../base/paths.ts";
 import { checkoutAt } from "../../../base/repository.ts";
-import { readGitConfig } from "../../../classify/git/config.ts";
 import { findRepository, type Repository, repositoryAt } from "../../../classify/git/repository.ts";
 import { isWithin, type Places } from "../../../engine/action.ts";
 

@@ -1,6 +1,6 @@
 import { afterAll, expect } from "vitest";
 import { realDisk } from "../../../../daemon/base/disk.ts";
-import { readGitConfig } from "../../../../daemon/classify/git/config.ts";
+import { readGitConfig } from "../../../../daemon/base/git-config.ts";
 import { Scratch } from "../../../../ops/scratch.ts";
 import { damaged, fuzz } from "../../../support/fuzz.ts";
 

@@ -159,3 +159,14 @@ test.each(["git remote set-head origin topic", "git remote set-head origin -d", 
   "%s changes the configuration",
   async (line) => expect((await look(line)).does).toContain("write .git/config"),
 );
+
+test.each([
+  ["the longest prefix", '[url "/short/"]\ninsteadOf = w:\n[url "/long/"]\ninsteadOf = w:a/', ""],
+  ["a rewrite for pushes", '[url "/fetch/"]\ninsteadOf = w:a/\n[url "/push/"]\npushInsteadOf = w:', ""],
+  ["a push URL", '[url "/fetch/"]\ninsteadOf = w:\n[url "/push/"]\npushInsteadOf = w:', "pushurl = w:c"],
+])("a push goes where git sends it, with %s", async (_what, rewrites, own) => {
+  writeFileSync(configFile, `${config}${rewrites}\n[remote "w"]\nurl = w:a/b\n${own}\n`);
+  const { effects } = await look("git push w topic");
+  const sent = effects.filter(({ branches }) => branches).map(({ value }) => value);
+  expect(sent).toEqual([sh("git remote get-url --push w").stdout.trim()]);
+});

@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import { type GitConfig, isTrue } from "../../../git/config.ts";
+import { type GitConfig, isTrue } from "../../../../base/git-config.ts";
 import { changesIn, type FileChange } from "../../../git/losses.ts";
 import { fieldsOf, type GitReader } from "../../../git/reader.ts";
 import { findRepository, type Repository } from "../../../git/repository.ts";

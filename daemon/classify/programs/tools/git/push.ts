@@ -1,7 +1,7 @@
 // Which refs a push updates on the remote, by git's own rules for refspecs and settings.
 import { join } from "node:path";
+import { isTrue, possibleValues } from "../../../../base/git-config.ts";
 import type { GitBranch } from "../../../../engine/action.ts";
-import { isTrue, possibleValues } from "../../../git/config.ts";
 import { HEADS, TAGS } from "../../../git/refs.ts";
 import type { Args, Grammar } from "../../../options.ts";
 import { isKnown } from "../../../words.ts";

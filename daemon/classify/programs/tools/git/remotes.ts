@@ -1,8 +1,8 @@
 // Subcommands that talk to another repository.
 
 import { basename } from "node:path";
+import { isTrue, rewritesOf } from "../../../../base/git-config.ts";
 import type { Effect, GitBranch } from "../../../../engine/action.ts";
-import { isTrue } from "../../../git/config.ts";
 import { atPort, SSH_PORT, withoutRemotePath } from "../../../network.ts";
 import type { Args } from "../../../options.ts";
 import type { Extra } from "../../../program.ts";
@@ -31,9 +31,11 @@ function contact(git: Git, target: string | undefined, branches?: GitBranch[]): 
     return;
   }
   const extra: Extra & Pick<Effect, "branches"> = sends ? { signals: ["remote_write"], branches } : {};
-  const urls = (sends ? config.get(`remote.${target}.pushurl`) : undefined) ?? config.get(`remote.${target}.url`);
-  if (urls) for (const url of urls) reach(git, url, { ...extra, remote: true });
-  else if (/[:/]/.test(target) || call.kindOf(target)) reach(git, target, extra);
+  const pushUrls = sends ? config.get(`remote.${target}.pushurl`) : undefined;
+  const urls = pushUrls ?? config.get(`remote.${target}.url`);
+  const usesPushRewrites = sends && !pushUrls;
+  if (urls) for (const url of urls) reach(git, rewritten(git, url, usesPushRewrites), { ...extra, remote: true });
+  else if (/[:/]/.test(target) || call.kindOf(target)) reach(git, rewritten(git, target, usesPushRewrites), extra);
   // Git fails on a name that it does not know, unless an earlier command of the line adds it, which is held.
   else
     call.effect({
@@ -46,9 +48,8 @@ function contact(git: Git, target: string | undefined, branches?: GitBranch[]): 
     });
 }
 
-function reach(git: Git, given: string, extra: Extra): void {
+function reach(git: Git, url: string, extra: Extra): void {
   const { call } = git;
-  const url = rewritten(git, given);
   const sends = extra.signals !== undefined;
   if (/^[\w+.-]+::/.test(url)) call.unknown("its transport is a program");
   else if (/^https?:\/\//i.test(url)) call.fetch(url, sends ? "POST" : "GET", extra);
@@ -65,13 +66,10 @@ function reach(git: Git, given: string, extra: Extra): void {
   } else call.read(url.replace("file://", ""));
 }
 
-function rewritten({ config }: Git, url: string): string {
-  for (const [key, prefixes] of config) {
-    const base = /^url\.(.+)\.insteadof$/.exec(key)?.[1];
-    const prefix = base && prefixes.find((each) => url.startsWith(each));
-    if (prefix) return base + url.slice(prefix.length);
-  }
-  return url;
+function rewritten({ config }: Git, url: string, usesPushRewrites = false): string {
+  return (
+    (usesPushRewrites ? rewritesOf(config, url, "pushinsteadof")[0] : undefined) ?? rewritesOf(config, url)[0] ?? url
+  );
 }
 
 function describeFetch(git: Git, args: Args): void {
@@ -160,7 +158,7 @@ export const REMOTES: Subcommands = {
     values: `${FETCH_VALUES} --origin -b|--branch -j|--jobs`,
     refused: "-u|--upload-pack -c|--config --template --separate-git-dir",
     describe(git, { operands: [source = "", folder = basename(source, ".git")] }) {
-      reach(git, source, {});
+      reach(git, rewritten(git, source), {});
       git.call.mkdir(folder);
     },
   },
