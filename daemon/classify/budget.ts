@@ -1,16 +1,17 @@
-// The time and memory that one classification may use.
+// The work that one classification may do. It is counted and never timed, so a slow or busy machine decides the same.
 //
-// Running out must not hide a later command from the rules. So each command gets the time that it would have alone,
+// Running out must not hide a later command from the rules. So each command gets the budget that it would have alone,
 // and when that is spent only the files that it found are left out, which makes the action opaque. Work that cannot be
 // cut short in that way refuses the action.
 import { Code, ShiinError } from "../../proto/codes.ts";
-import { Clock } from "./clock.ts";
 
-/** Walks end after this share of a command's time. The rest is for the files that they found. */
+/** In proportion to the time that each takes. */
+const COSTS = { command: 50, character: 1 / 16, variable: 1 / 4, path: 10, folder: 15, entry: 1, effect: 5 };
+const COMMAND_BUDGET = 1_000_000;
+/** Walks end after this share of a command's budget. The rest is for the files that they found. */
 const WALKING_SHARE = 0.85;
-/** How many commands of one action may use all of their time. */
-const SLOW_COMMANDS = 3;
-const MAX_EFFECTS_OF_A_COMMAND = 300_000;
+/** How many commands of one action may use all of their budget. */
+const COSTLY_COMMANDS = 3;
 
 /** `reason` continues "The action is too large to examine: ". */
 export function tooLargeToExamine(reason: string): ShiinError {
@@ -24,30 +25,35 @@ interface Progress {
   markUnfinished(why: string): void;
 }
 
-/** Times are on `clock`, so load changes no decision. A method that answers true has made the action opaque. */
+/** A method that answers true has made the action opaque. */
 export class Budget {
-  /** When the whole action is refused. */
-  readonly deadline: number;
-  readonly clock = new Clock();
   readonly #progress: Progress;
-  readonly #commandMs: number;
+  readonly #ofCommand: number;
   /** The commands whose walks were cut short. Analysed again, they do not repeat that work. */
   readonly #exhausted = new Set<object>();
   #command: object | undefined;
   #commandStart = 0;
-  #effectsBefore = 0;
+  #counted = 0;
 
-  constructor(progress: Progress, commandMs: number) {
+  constructor(progress: Progress, ofCommand = COMMAND_BUDGET) {
     this.#progress = progress;
-    this.#commandMs = commandMs;
-    this.deadline = commandMs * SLOW_COMMANDS;
+    this.#ofCommand = ofCommand;
   }
 
-  /** Gives a command, an operation or a pattern its own time. `command` identifies one that may come again. */
+  get spent(): number {
+    return this.#counted + this.#progress.effects.length * COSTS.effect;
+  }
+
+  /** Throws once the whole action's budget is spent. */
+  spend(on: keyof typeof COSTS, count = 1): void {
+    this.#counted += COSTS[on] * count;
+    if (this.spent > this.#ofCommand * COSTLY_COMMANDS) throw tooLargeToExamine("its last commands are not reached");
+  }
+
+  /** Gives a command, an operation or a pattern its own budget. `command` identifies one that may come again. */
   startCommand(command?: object): void {
     this.#command = command;
-    this.#commandStart = command && this.#exhausted.has(command) ? Number.NEGATIVE_INFINITY : this.clock.now();
-    this.#effectsBefore = this.#progress.effects.length;
+    this.#commandStart = command && this.#exhausted.has(command) ? Number.NEGATIVE_INFINITY : this.spent;
   }
 
   mustStopWalking(): boolean {
@@ -59,16 +65,15 @@ export class Budget {
     return this.#isCommandPast(1);
   }
 
-  /** Whether work that repeats, and began at `start`, must leave out what it can. By default that is the whole action. */
+  /** Whether work that repeats, and began when `start` was spent, must leave out what it can. By default that is the whole action. */
   mustHurry(start = 0): boolean {
-    if (this.clock.now() - start < this.#commandMs * WALKING_SHARE) return false;
-    this.#progress.markUnfinished("it could not be examined in time");
+    if (this.spent - start < this.#ofCommand * WALKING_SHARE) return false;
+    this.#progress.markUnfinished("it repeats more often than could be examined");
     return true;
   }
 
   #isCommandPast(share: number): boolean {
-    const isFull = this.#progress.effects.length - this.#effectsBefore > MAX_EFFECTS_OF_A_COMMAND;
-    if (!isFull && this.clock.now() - this.#commandStart < this.#commandMs * share) return false;
+    if (this.spent - this.#commandStart < this.#ofCommand * share) return false;
     if (this.#command) this.#exhausted.add(this.#command);
     this.#progress.markUnfinished("it reaches more files than could be examined");
     return true;

@@ -6,8 +6,7 @@ import { type Disk, realDisk } from "../base/disk.ts";
 import { inSlices } from "../base/slices.ts";
 import type { Classification, Places } from "../engine/action.ts";
 import type { TellingNames } from "../engine/patterns/telling.ts";
-import { Analysis } from "./analysis.ts";
-import { tooLargeToExamine } from "./budget.ts";
+import { Analysis, type PathUse } from "./analysis.ts";
 import { type GitReader, realGit } from "./git/reader.ts";
 import { complete } from "./given.ts";
 import { signalHostFiles } from "./host-files.ts";
@@ -16,7 +15,7 @@ import type { Operation } from "./operation.ts";
 import { filesOfOperation, perform } from "./operations.ts";
 import { markPurposes } from "./purposes.ts";
 import { signalSecrets } from "./secrets/signal.ts";
-import { runUntil, type Steps } from "./steps.ts";
+import { runSteps, type Steps } from "./steps.ts";
 import { UNKNOWN } from "./words.ts";
 
 export interface ClassifyOptions {
@@ -25,17 +24,15 @@ export interface ClassifyOptions {
   cwd: string;
   disk?: Disk;
   git?: GitReader;
-  /** The time for one command. */
-  budgetMs?: number;
+  /** The work for one command, in the units of budget.ts. */
+  budget?: number;
   /** The action is to run inside the sandbox. */
   confined?: boolean;
   /** The names that the policies spell. Only a large sweep asks for them, and then reports little else. */
-  tellingNames?: () => TellingNames;
+  tellingNames?: (use: PathUse) => TellingNames;
 }
 
 type ShellModule = typeof import("./shell/line.ts");
-
-const BUDGET_MS = 1500;
 
 let shellModule: ShellModule | undefined;
 
@@ -44,13 +41,11 @@ export async function classify(operations: Operation[], options: ClassifyOptions
   const lines = operations.flatMap(linesOf);
   for (const line of lines) checkSize(line);
   if (lines.length > 0) shellModule ??= await import("./shell/line.ts");
-  const { places, disk = realDisk, git = realGit(places, disk), budgetMs = BUDGET_MS } = options;
-  const analysis = new Analysis(places, disk, git, budgetMs);
+  const { places, disk = realDisk, git = realGit(places, disk), budget } = options;
+  const analysis = new Analysis(places, disk, git, budget);
   analysis.isConfined = options.confined ?? false;
   analysis.tellingNames = options.tellingNames;
-  const { clock, deadline } = analysis.budget;
-  const isFinished = await runUntil(clock, deadline, examine(analysis, operations, options.cwd));
-  if (!isFinished) throw tooLargeToExamine("not all of its commands could be reached in time");
+  await runSteps(examine(analysis, operations, options.cwd));
   for (const line of lines) shellModule?.flagMentionsOfShiin(analysis, line);
   const { withheld } = analysis.view;
   if (withheld !== undefined) analysis.collector.markUnfinished(`Shiin may not list ${withheld}`);
@@ -58,8 +53,7 @@ export async function classify(operations: Operation[], options: ClassifyOptions
     const needs = needOf(command);
     if (needs) command.needs = needs;
   }
-  if (!(await runUntil(clock, Number.POSITIVE_INFINITY, signalSecrets(analysis))))
-    throw tooLargeToExamine("not all of its files could be reached in time");
+  await runSteps(signalSecrets(analysis));
   await inSlices(signalHostFiles(analysis.collector.effects, places, disk));
   await inSlices(markPurposes(analysis.collector, places));
   return analysis.collector.result(lines.length > 0 ? lines.join("\n") : undefined);

@@ -97,7 +97,7 @@ export class CommandEffects extends EffectSet {
     super(collector, collector.commands.length);
     const text = words.join(" ");
     collector.retain(text.length * COPIES_OF_A_COMMAND);
-    this.#command = { text, program: words[0] ?? "", kind: "unknown", why: "it was not examined in time" };
+    this.#command = { text, program: words[0] ?? "", kind: "unknown", why: "it was not examined" };
     collector.commands.push(this.#command);
     this.effect = this.add({ kind: "command", value: text, confidence: "opaque", action_type: "shell.exec" });
   }

@@ -1,22 +1,19 @@
 import { setImmediate } from "node:timers/promises";
 import { SLICE_MS } from "../base/slices.ts";
-import type { Clock } from "./clock.ts";
+import { tooLargeToExamine } from "./budget.ts";
 
 /** Work that yields where it can be paused. It yields a promise where it must wait, as for git. */
 export type Steps<T = void> = Generator<Promise<unknown> | undefined, T, void>;
 
-/** However little of it was the action's own, no caller is kept waiting for longer. */
+/** A host stops waiting for its hook, and may then run the action. So it is refused before that, whatever the cause. */
 const MAX_WAIT_MS = 25_000;
 
-/** Runs steps in slices. Gives up, and returns false, once `deadline` has passed on `clock`. */
-export async function runUntil(clock: Clock, deadline: number, steps: Steps): Promise<boolean> {
+/** Runs steps in slices. */
+export async function runSteps(steps: Steps): Promise<void> {
   const end = performance.now() + MAX_WAIT_MS;
-  for (;;) {
-    const step = clock.time(() => runSlice(steps));
-    if (step.done) return true;
-    if (clock.now() > deadline || performance.now() > end) return false;
-    if (!step.value) await setImmediate();
-    else if (!(await settlesBefore(end, step.value))) return false;
+  for (let step = runSlice(steps); !step.done; step = runSlice(steps)) {
+    const isInTime = step.value ? await settlesBefore(end, step.value) : await setImmediate(performance.now() < end);
+    if (!isInTime) throw tooLargeToExamine(`it has taken over ${MAX_WAIT_MS / 1000} seconds`);
   }
 }
 

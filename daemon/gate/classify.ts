@@ -2,6 +2,7 @@
 
 import { resolve } from "node:path";
 import { canonicalPath } from "../base/paths.ts";
+import type { PathUse } from "../classify/analysis.ts";
 import { type ClassifyOptions, classify } from "../classify/classify.ts";
 import type { Operation } from "../classify/operation.ts";
 import type { Opening } from "../confine/openings.ts";
@@ -100,8 +101,8 @@ export async function classifyProposal(
 async function classifyForPolicies(operations: Operation[], options: ClassifyOptions, context: Context) {
   const own = listOf(context.policies);
   for (let known = own; ; ) {
-    let names: TellingNames | undefined;
-    const tellingNames = () => (names ??= tellingNamesOf(known, options.places, context));
+    const names: { [use in PathUse]?: TellingNames } = {};
+    const tellingNames = (use: PathUse) => (names[use] ??= tellingNamesOf(use, known, options.places, context));
     const classification = await classify(operations, { ...options, tellingNames, disk: context.disk });
     const worktrees = options.places.worktrees ? [] : worktreesReached(classification, options.places, context);
     if (worktrees.length > 0) {
@@ -110,7 +111,10 @@ async function classifyForPolicies(operations: Operation[], options: ClassifyOpt
     }
     const { projects: others, ceilings } = await otherProjects(classification, context);
     const policies = [...own, ...others.flatMap((other) => other.restricting), ...ceilings];
-    const added = names ? policies.filter(({ digest }) => !known.some((each) => each.digest === digest)) : [];
+    const added =
+      (names.read ?? names.delete)
+        ? policies.filter(({ digest }) => !known.some((each) => each.digest === digest))
+        : [];
     if (added.length === 0) return { classification, others, policies };
     known = [...known, ...added];
   }

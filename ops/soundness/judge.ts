@@ -21,7 +21,7 @@ const HELPERS: Record<string, string> = {
 };
 
 export async function classifyIn({ places }: Sandbox, command: string): Promise<Classification> {
-  return classify([{ op: "shell", command }], { places, cwd: places.root, budgetMs: 30_000 });
+  return classify([{ op: "shell", command }], { places, cwd: places.root });
 }
 
 /** The fixture's `tool` does nothing, so a line is still judged around it. */

@@ -33,7 +33,7 @@ export function fixture(files = {}) {
 
   async function look(action, options = {}) {
     const operations = typeof action === "string" ? [{ op: "shell" as const, command: action }] : action;
-    const result = await classify(operations, { places, cwd: places.root, budgetMs: 30_000, ...options });
+    const result = await classify(operations, { places, cwd: places.root, ...options });
     const listed = result.effects.filter(({ kind }) => kind !== "command" && kind !== "count");
     const opaque = listed.some(({ confidence }) => confidence === "opaque");
     return {

@@ -24,6 +24,7 @@ const PROCESS_SECRETS = /^\/proc\/.+\/(?:environ|mem)$/;
 const PACKAGES = /\/(?:node_modules|site-packages)\//;
 
 export const AMENDS: Marks = { amends: true };
+const REMADE: Marks = { remade: true };
 
 export type Marks = Pick<Effect, "swept" | "deep" | "tree" | "operand" | "amends" | "remade" | "fromTemplate">;
 
@@ -58,6 +59,7 @@ export class Files {
   *locate(word: string, follow: boolean): Steps<ResolvedPath[]> {
     yield;
     if (this.analysis.sweptWords.has(word) && this.analysis.budget.mustSkipFound()) return [];
+    this.analysis.budget.spend("path");
     const spots = this.peek(word, follow);
     if (spots.length === 0 && word !== "") {
       this.unknown(this.cwd === UNKNOWN ? "its folder is decided at run time" : "a path is decided at run time");
@@ -96,12 +98,20 @@ export class Files {
   /** False where the folder must be walked instead. */
   *#skim(type: "fs.read" | "fs.list", spot: ResolvedPath, sweep: Sweep | undefined): Steps<boolean> {
     const { analysis } = this;
-    if (!analysis.tellingNames || !sweep || spot.kind !== "folder") return false;
+    const { tellingNames } = analysis;
+    if (!tellingNames || !sweep || spot.kind !== "folder") return false;
     const wanted = type === "fs.read" ? "files" : "folders";
-    yield* new Skim(analysis, spot, sweep, wanted, analysis.tellingNames, (inner, isSecret) => {
-      const effect = this.report(inner.kind === "folder" ? "fs.list" : type, inner, { swept: true });
-      if (isSecret) addSignal(effect, "secret_path");
-    }).run();
+    yield* new Skim(
+      analysis,
+      spot,
+      sweep,
+      wanted,
+      () => tellingNames("read"),
+      (inner, isSecret) => {
+        const effect = this.report(inner.kind === "folder" ? "fs.list" : type, inner, { swept: true });
+        if (isSecret) addSignal(effect, "secret_path");
+      },
+    ).run();
     return true;
   }
 
@@ -180,20 +190,58 @@ export class Files {
         if (kind === "file" && !remade) this.deleted.set(path, effect);
         if (kind) this.analysis.view.remove(path);
       };
-      yield* this.below(spot, sweep, (_, inner) => {
-        const marks = this.#remadeMark(inner);
-        // A published package's `.env` is its test data.
-        const isPublished =
-          marks.remade && PACKAGES.test(inner.path) && isListedSecret(inner.path, this.analysis.places);
-        if (!isPublished) this.report("fs.delete", inner, { swept: true, ...marks });
-        remove(inner, marks);
-      });
+      const skimmed: ResolvedPath[] = isWhole && sweep && this.#canSkimDeletion(spot) ? [spot] : [];
+      const admits = (found: WalkEntry) => {
+        if (!isWhole) return sweep?.admits?.(found) ?? true;
+        if (!this.#canSkimDeletion(found)) return true;
+        skimmed.push({ ...spot, path: found.path, spelt: childOf(spot.spelt, found.relative) });
+        return false;
+      };
+      if (skimmed.length === 0) {
+        yield* this.below(spot, sweep && { ...sweep, admits }, (_, inner) => {
+          const marks = this.#remadeMark(inner);
+          this.#reportDeleted(inner, marks);
+          remove(inner, marks);
+        });
+      }
+      for (const folder of skimmed) yield* this.#skimDeletion(folder, folder !== spot);
       remove(spot, own);
     }
   }
 
+  /** Files that are remade are neither counted nor saved, so only those that a rule could tell apart need effects. */
+  #canSkimDeletion(spot: Pick<ResolvedPath, "path" | "kind">): boolean {
+    const { tellingNames, view } = this.analysis;
+    if (!tellingNames || spot.kind !== "folder") return false;
+    return this.#remadeMark(spot).remade === true && !view.hasMadeUnder(spot.path);
+  }
+
+  *#skimDeletion(folder: ResolvedPath, isInner: boolean): Steps {
+    const { analysis } = this;
+    const { tellingNames } = analysis;
+    if (!tellingNames) return;
+    if (isInner) this.#reportDeleted(folder, REMADE);
+    yield* new Skim(
+      analysis,
+      folder,
+      {},
+      "everything",
+      () => tellingNames("delete"),
+      (inner, isSecret) => {
+        const effect = this.#reportDeleted(inner, REMADE);
+        if (effect && isSecret) addSignal(effect, "secret_path");
+      },
+    ).run();
+  }
+
+  #reportDeleted(inner: ResolvedPath, marks: Marks): Effect | undefined {
+    // A published package's `.env` is its test data.
+    const isPublished = marks.remade && PACKAGES.test(inner.path) && isListedSecret(inner.path, this.analysis.places);
+    return isPublished ? undefined : this.report("fs.delete", inner, { swept: true, ...marks });
+  }
+
   /** What the line itself has moved into such a folder is not remade. */
-  #remadeMark({ path, kind }: ResolvedPath): Marks {
+  #remadeMark({ path, kind }: Pick<ResolvedPath, "path" | "kind">): Marks {
     const { places, view } = this.analysis;
     const isInRemade = (folder: string): boolean => {
       if (folder === places.root || !isWithin(folder, places.root)) return false;
@@ -201,7 +249,7 @@ export class Files {
       this.#remade.set(folder, known);
       return known;
     };
-    return isInRemade(kind === "folder" ? path : dirname(path)) && !view.isMade(path) ? { remade: true } : {};
+    return isInRemade(kind === "folder" ? path : dirname(path)) && !view.isMade(path) ? REMADE : {};
   }
 
   *chmod(word: string, sweep?: Sweep): Steps {

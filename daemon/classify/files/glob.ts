@@ -72,6 +72,7 @@ class Search {
   *existing(words: string[]): Steps<string[]> {
     const kept: string[] = [];
     for (const word of words) {
+      this.#analysis.budget.spend("path");
       const spots = this.#analysis.view.resolve(this.#base + word, false);
       const there = spots.filter(({ kind, unsure }) => unsure || (word.endsWith("/") ? kind === "folder" : kind));
       if (there.length > 0) kept.push(word);

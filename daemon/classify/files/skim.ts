@@ -1,4 +1,4 @@
-// A walk for a sweep that only reads or lists, whose cost and result do not grow with the number of files.
+// A walk for a sweep that reads, lists, or deletes what a build remakes. Its result does not grow with the number of files.
 //
 // A pattern tells two paths apart only by a name that it spells. So below the nearest folder with such a telling name,
 // all files with other names get the same decision, and one path, `folder/**/*`, stands for them.
@@ -12,12 +12,12 @@ import { secretKindOf } from "../secrets/names.ts";
 import type { Steps } from "../steps.ts";
 import { type Listing, listingOf } from "./listings.ts";
 import { childOf, type ResolvedPath } from "./view.ts";
-import { followed, isAncestor, type Sweep, type WalkEntry } from "./walk.ts";
+import { childEntry, followed, isAncestor, type Sweep, topEntry, type WalkEntry } from "./walk.ts";
 
 /** What ends the path that stands for a folder's other files. */
 export const THE_REST = "/**/*";
 
-/** A sweep's first paths are all reported, so that the log of a small one names its files. */
+/** An action's first paths are all reported, so that the log of a small sweep names its files. */
 const REPORTED_IN_FULL = 500;
 const MAX_ENTRIES = 3_000_000;
 const ENTRIES_PER_STEP = 128;
@@ -39,7 +39,6 @@ interface Folder {
 
 export class Skim {
   readonly #waiting: Folder[] = [];
-  #reported = 0;
   #telling: TellingNames | undefined;
   #finder: SecretFinder | undefined;
 
@@ -48,45 +47,49 @@ export class Skim {
     readonly analysis: Analysis,
     readonly root: ResolvedPath,
     readonly sweep: Sweep,
-    readonly wanted: "files" | "folders",
+    readonly wanted: "files" | "folders" | "everything",
     readonly tellingNames: () => TellingNames,
     readonly report: (spot: ResolvedPath, isSecret: boolean) => void,
   ) {}
 
   *run(): Steps {
-    const { budget, collector } = this.analysis;
-    const top: WalkEntry = { name: "", relative: "", path: this.root.path, kind: "folder", depth: 0 };
+    const { budget, collector, skimmed } = this.analysis;
+    const top = topEntry(this.root.path);
     this.#waiting.push({ found: top, region: { top }, isDense: false });
-    const resume = budget.clock.pause();
     for (let folder = this.#waiting.pop(); folder; folder = this.#waiting.pop()) {
       if (folder.found.depth >= (this.sweep.maxDepth ?? Number.POSITIVE_INFINITY)) continue;
-      if (this.analysis.entriesSkimmed > MAX_ENTRIES || budget.mustSkipFound()) {
+      if (skimmed.entries > MAX_ENTRIES || budget.mustSkipFound()) {
         collector.markUnfinished("it reaches more files than could be examined");
         break;
       }
       yield* this.#enter(folder);
       yield;
     }
-    resume();
   }
 
   *#enter(folder: Folder): Steps {
-    const { view, collector } = this.analysis;
+    const { view, collector, skimmed } = this.analysis;
     const { path } = folder.found;
     if (isUnreachable(path)) collector.markUnfinished("a folder's name is too long");
     const listed = yield* listingOf(path);
     if (!listed && diskFor(path, view.disk).isWithheld(path)) view.withheld = path.toWellFormed();
     const listing = listed ?? NOTHING;
     if (listed) view.hiddenNames.set(path, listed.hidden);
-    this.analysis.entriesSkimmed += listing.size;
+    skimmed.entries += listing.size;
     // It may be another project, whose policy is found from the paths that are reported.
     if (listing.hidden.includes(".git") || listing.hidden.includes(".shiin")) folder.region = { top: folder.found };
 
-    if (!this.#telling && this.#reported + listing.size > REPORTED_IN_FULL) this.#startThinning(folder);
+    if (!this.#telling && skimmed.reported + listing.size > REPORTED_IN_FULL) this.#startThinning(folder);
     const chosen = this.#telling && !folder.isDense ? yield* choose(listing, this.#telling) : undefined;
     let seen = 0;
     for (const { name, kind } of listing.others) {
-      this.#meet(folder, name, kind, kind !== "folder" || !chosen || chosen.folders.includes(name));
+      const isFollowed = kind === "link" && this.sweep.follow === true;
+      this.#meet(
+        folder,
+        name,
+        kind,
+        !chosen || isFollowed || chosen.others.has(name) || (kind !== "folder" && secretKindOf(name) !== undefined),
+      );
       if (++seen % ENTRIES_PER_STEP === 0) yield;
     }
     for (const { name, kind } of view.madeIn(path)) this.#meet(folder, name, kind, true);
@@ -117,17 +120,10 @@ export class Skim {
   }
 
   #meet(folder: Folder, name: string, kind: Kind, isTelling: boolean, mayBeSecret = false): void {
-    const { path, relative, depth } = folder.found;
-    const child = {
-      name,
-      relative: depth ? `${relative}/${name}` : name,
-      path: childOf(path, name),
-      kind,
-      depth: depth + 1,
-    };
+    const child = childEntry(folder.found, name, kind);
     const isFollowed = kind === "link" && this.sweep.follow;
     for (const found of isFollowed ? followed(this.analysis, child) : [child]) {
-      if (found.kind === "link" || this.sweep.admits?.(found) === false) continue;
+      if ((found.kind === "link" && this.wanted !== "everything") || this.sweep.admits?.(found) === false) continue;
       const isFolder = found.kind === "folder";
       if (isFolder && !isAncestor(found.path, folder)) {
         const names = isTelling && this.#telling ? [name, ...(isFollowed ? found.path.split("/") : [])] : [];
@@ -135,8 +131,8 @@ export class Skim {
         this.#waiting.push({ found, parent: folder, region: isTelling ? { top: found } : folder.region, isDense });
       }
       const isWanted = isFolder
-        ? this.wanted === "folders" && found.depth !== this.sweep.maxDepth
-        : this.wanted === "files";
+        ? this.wanted !== "files" && found.depth !== this.sweep.maxDepth
+        : this.wanted !== "folders";
       if (!isWanted) {
         if (isFolder && isFollowed) this.report(this.#spotOf(found), false);
         continue;
@@ -144,7 +140,7 @@ export class Skim {
       // A reported path is examined later, unless its name cannot be spelt.
       const isSecret = mayBeSecret && (!isTelling || !found.path.isWellFormed()) && this.#isSecret(found.path);
       if (isTelling || isSecret) {
-        this.#reported++;
+        this.analysis.skimmed.reported++;
         this.report(this.#spotOf(found), isSecret);
       } else this.#reportRest(folder.region, found.kind);
     }
@@ -188,14 +184,14 @@ function* namesIn({ files }: Listing): Generator<string> {
 /** The names that a pattern spells, and the files that their content could make secret. */
 function* choose(listing: Listing, telling: TellingNames): Steps<NonNullable<Listing["chosen"]>> {
   if (listing.chosen?.by === telling) return listing.chosen;
-  const chosen = { by: telling, files: [] as string[], folders: [] as string[] };
+  const chosen = { by: telling, files: [] as string[], others: new Set<string>() };
   let seen = 0;
   for (const name of namesIn(listing)) {
     if (telling.has(name) || secretKindOf(name) !== undefined) chosen.files.push(name);
     if (++seen % ENTRIES_PER_STEP === 0) yield;
   }
   for (const { name } of listing.others) {
-    if (telling.has(name)) chosen.folders.push(name);
+    if (telling.has(name)) chosen.others.add(name);
     if (++seen % ENTRIES_PER_STEP === 0) yield;
   }
   listing.chosen = chosen;

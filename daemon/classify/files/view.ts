@@ -94,6 +94,12 @@ export class View {
     return this.version > 0 && this.#made.get(dirname(path))?.has(basename(path)) === true;
   }
 
+  /** Whether the line may have put something in the folder, at any depth. */
+  hasMadeUnder(folder: string): boolean {
+    for (const parent of this.#made.keys()) if (isWithin(parent, folder)) return true;
+    return false;
+  }
+
   /** Whether the path exists now, and the line leaves it so. */
   isSettled(path: string): boolean {
     return this.entries(path).every((entry) => entry.kind !== undefined);

@@ -33,21 +33,20 @@ interface Folder {
 /** Visits everything under a canonical folder, parents first. A followed link is visited as what it leads to. */
 export function* walk(analysis: Analysis, root: string, sweep: Sweep, visit: (found: WalkEntry) => void): Steps {
   const { maxDepth = Number.POSITIVE_INFINITY } = sweep;
-  const waiting: Folder[] = [{ found: { name: "", relative: "", path: root, kind: "folder", depth: 0 } }];
+  const { budget } = analysis;
+  const waiting: Folder[] = [{ found: topEntry(root) }];
   let seen = 0;
   for (let folder = waiting.pop(); folder; folder = waiting.pop()) {
-    const { path, relative, depth } = folder.found;
+    const { path, depth } = folder.found;
     if (depth >= maxDepth) continue;
     if (isUnreachable(path)) analysis.collector.markUnfinished("a folder's name is too long, or not valid text");
-    if (analysis.budget.mustStopWalking()) return;
-    for (const { name, kind } of analysis.view.children(path)) {
-      const child = {
-        name,
-        relative: depth ? `${relative}/${name}` : name,
-        path: childOf(path, name),
-        kind,
-        depth: depth + 1,
-      };
+    if (budget.mustStopWalking()) return;
+    const children = analysis.view.children(path);
+    budget.spend("folder");
+    budget.spend("character", path.length);
+    for (const { name, kind } of children) {
+      budget.spend("entry");
+      const child = childEntry(folder.found, name, kind);
       for (const found of sweep.follow && kind === "link" ? followed(analysis, child) : [child]) {
         if (sweep.admits?.(found) === false) continue;
         visit(found);
@@ -55,13 +54,22 @@ export function* walk(analysis: Analysis, root: string, sweep: Sweep, visit: (fo
       }
       if (++seen % ENTRIES_PER_STEP > 0) continue;
       yield;
-      if (analysis.budget.mustStopWalking()) return;
+      if (budget.mustStopWalking()) return;
     }
     yield;
   }
 }
 
+export function topEntry(path: string): WalkEntry {
+  return { name: "", relative: "", path, kind: "folder", depth: 0 };
+}
+
+export function childEntry({ path, relative, depth }: WalkEntry, name: string, kind: Kind): WalkEntry {
+  return { name, relative: depth ? `${relative}/${name}` : name, path: childOf(path, name), kind, depth: depth + 1 };
+}
+
 export function followed(analysis: Analysis, link: WalkEntry): WalkEntry[] {
+  analysis.budget.spend("path");
   return analysis.view.resolve(link.path, true).map(({ path, kind, unsure }) => {
     if (unsure) analysis.collector.markUnfinished(`a link cannot be followed: ${unsure}`);
     return kind ? { ...link, path, kind } : link;

@@ -4,24 +4,13 @@ import { addSignal } from "../collector.ts";
 import type { Steps } from "../steps.ts";
 import { SecretFinder } from "./files.ts";
 
-const EFFECTS_PER_STEP = 128;
-/** For the files of one walk, so that a large one takes no time from the next. Named files are looked at however long it takes. */
-const BUDGET_MS = 1000;
-
 /** Raises `secret_path` on the effects that would read, change or remove a secret file. */
-export function* signalSecrets({ collector, places, view, budget: { clock } }: Analysis): Steps {
+export function* signalSecrets({ collector, places, view }: Analysis): Steps {
   const finder = new SecretFinder(places.root, view.disk);
-  let deadline = clock.now() + BUDGET_MS;
-  let isLate = false;
-  for (const [index, effect] of collector.effects.entries()) {
-    if (index % EFFECTS_PER_STEP === EFFECTS_PER_STEP - 1) {
-      yield;
-      isLate = clock.now() > deadline;
-    }
-    if (!effect.swept && collector.effects[index + 1]?.swept) [deadline, isLate] = [clock.now() + BUDGET_MS, false];
+  for (const effect of collector.effects) {
+    yield;
     if (!couldExpose(effect, places)) continue;
-    if (effect.swept && isLate) collector.markUnfinished("it reaches more files than could be examined");
-    else if (spellingsOf(effect).some((path) => (effect.swept ? finder.isSweptSecret(path) : finder.isSecret(path))))
+    if (spellingsOf(effect).some((path) => (effect.swept ? finder.isSweptSecret(path) : finder.isSecret(path))))
       addSignal(effect, "secret_path");
   }
 }

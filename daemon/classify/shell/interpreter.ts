@@ -60,6 +60,7 @@ function* run(node: Runnable, branches: Branch[], outer: Frame): Steps<Branch[]>
   checkNesting(frame.depth);
   const ended: Branch[] = [];
   for (const { state: entering, printed: before } of branches) {
+    frame.line.analysis.budget.spend("variable", entering.variables.size + 1);
     // If the line may have moved the shell's folder, its path is no longer known.
     const state = frame.line.analysis.view.mayHaveMoved(entering.folder.cwd)
       ? { ...entering, folder: NOWHERE }

@@ -142,8 +142,8 @@ function* runInner(report: CommandReport, call: ProgramCall, launch: ProgramStar
   const { line } = report;
   let printed = call.printed;
   function* runAll(): Steps {
-    const began = line.analysis.budget.clock.now();
-    // The commands so far, less the names that a search found. Out of time, one of each form stands for the rest.
+    const began = line.analysis.budget.spent;
+    // The commands so far, less the names that a search found. Past the budget, one of each form stands for the rest.
     const forms = new Set<string>();
     for (const { argv, script, inner, replaces } of call.started) {
       const form = [script, ...argv.map((word) => (line.matched.has(word) ? "" : word))].join("\0");

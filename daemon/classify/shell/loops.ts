@@ -19,16 +19,16 @@ class Loop {
 
   constructor(frame: Frame) {
     this.#frame = { ...frame, loops: frame.loops + 1 };
-    this.#began = frame.line.analysis.budget.clock.now();
+    this.#began = frame.line.analysis.budget.spent;
   }
 
-  /** Whether to leave out the round for a name that a pattern or a search found, because the loop is out of time. */
+  /** Whether to leave out the round for a name that a pattern or a search found, because the loop has spent its budget. */
   mustSkip(word: string): boolean {
     const { matched, analysis } = this.#frame.line;
     return matched.has(word) && analysis.budget.mustHurry(this.#began);
   }
 
-  /** The words that there is time for. Out of time, a long range of numbers becomes "any number" and its last. */
+  /** The words that the budget allows. Past it, a long range of numbers becomes "any number" and its last. */
   *affordable(words: readonly string[]): Generator<string> {
     const { budget } = this.#frame.line.analysis;
     const isNumber = (word = "") => /^\d+$/.test(word);

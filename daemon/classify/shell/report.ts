@@ -26,8 +26,11 @@ export class CommandReport {
     this.line = line;
     this.folder = cwd;
     this.effects = line.effectsOf(words, cwd);
-    line.analysis.budget.startCommand(this.effects);
     this.#text = words.join(" ");
+    const { budget } = line.analysis;
+    budget.spend("command");
+    budget.spend("character", this.#text.length);
+    budget.startCommand(this.effects);
     this.#program = words[0] ?? "";
   }
 

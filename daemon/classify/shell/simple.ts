@@ -194,7 +194,7 @@ function* callFunction(
   });
 }
 
-/** Out of time, a call that is the same as the function's last is not analysed again. */
+/** Past the budget, a call that is the same as the function's last is not analysed again. */
 function* runBody(definition: Definition, state: State, frame: Frame): Steps<Branch[]> {
   const { line, stdin } = frame;
   const { view, budget } = line.analysis;

@@ -15,7 +15,7 @@ fuzz(
   "any line is classified, or refused for a stated limit",
   damaged(LINES, FRAGMENTS),
   async (line) => {
-    const result = await look(line, { budgetMs: 300 }).catch((error) => {
+    const result = await look(line, { budget: 100_000 }).catch((error) => {
       if (error.code !== "SHIIN-GEN-0004") throw error;
     });
     if (!result) return;

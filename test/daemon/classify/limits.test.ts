@@ -51,35 +51,26 @@ const endless = {
         : ["a", "b", "file"].map((name) => ({ name, kind: name === "file" ? "file" : "folder" })),
 };
 
-test("an endless walk ends opaque, lets others through, and leaves time for the rest of the line", async () => {
-  // The clock counts the times that it is read, so that a busy machine changes nothing.
+const lookWithinBudget = (action) => look(action, { disk: endless, budget: 60_000 });
+
+test("an endless walk ends opaque at the same file however slow the machine is, and lets others through", async () => {
+  const line = "grep -r a endless; cat .env";
+  const quick = await lookWithinBudget(line);
   let now = 0;
-  const clock = vi.spyOn(performance, "now").mockImplementation(() => (now += 0.1));
+  const clock = vi.spyOn(performance, "now").mockImplementation(() => (now += 0.5));
   let turns = 0;
   let turn = setImmediate(function count() {
     turns++;
     turn = setImmediate(count);
   });
-  const { does, unknown } = await look("grep -r a endless; cat .env", { disk: endless, budgetMs: undefined });
+  const slow = await lookWithinBudget(line);
   clearImmediate(turn);
   clock.mockRestore();
-  expect(unknown).toBe(true);
-  expect(does).toContain("read .env");
-  expect(now).toBeLessThan(1510);
-  expect(turns).toBeGreaterThan(200);
+  expect(slow.unknown).toBe(true);
+  expect(slow.does).toContain("read .env");
+  expect(slow.effects).toEqual(quick.effects);
+  expect(turns).toBeGreaterThan(100);
 });
-
-/** Each reading of the clock takes 0.1 ms, so that a busy machine changes nothing. */
-async function lookInTime(action) {
-  let now = 0;
-  const real = performance.now;
-  performance.now = () => (now += 0.1);
-  try {
-    return await look(action, { disk: endless, budgetMs: 200 });
-  } finally {
-    performance.now = real;
-  }
-}
 
 const LOOPS = "for a in {1..100}; do for b in {1..100}; do for c in {1..100}; do echo $a$b$c; done; done; done";
 const CALLS = Array.from({ length: 12 }, (_, at) => `f${at + 1}() { ${`f${at}; `.repeat(5)}};`).join(" ");
@@ -95,20 +86,20 @@ describe.each([
   ["a pattern", "echo endless/**/none*"],
   ["a command for each file", "find endless -maxdepth 10 -type f -exec cat {} \\;"],
   ["a loop over files", "for f in $(find endless -maxdepth 10 -type f); do cat $f; done"],
-])("after running out of time on %s", (_, slow) => {
+])("after spending the budget on %s", (_, slow) => {
   test.each([
     ["echo {} > ~/.claude/settings.json", "create ~/.claude/settings.json"],
     ["for f in a.txt .en*; do cat $f; done", "read .env"],
     ["grep -r a src", "read src/lib/c.ts"],
   ])("`%s` is still seen", async (later, effect) => {
-    const { does, effects } = await lookInTime(`${slow}; ${later}`);
+    const { does, effects } = await lookWithinBudget(`${slow}; ${later}`);
     expect(effects.map(({ kind }) => kind)).toContain("unfinished");
     expect(does).toContain(effect);
   });
 });
 
-test("a slow operation leaves the next its own time", async () => {
-  const { does, unknown } = await lookInTime([
+test("a slow operation leaves the next its own budget", async () => {
+  const { does, unknown } = await lookWithinBudget([
     { op: "search", path: "endless" },
     { op: "search", path: "src" },
   ]);
@@ -120,7 +111,7 @@ test.each([
   ["loops over words", LOOPS.replaceAll("1..100", "a..z")],
   ["many slow walks", "du endless/a; du endless/b; du endless/a/a; du endless/a/b"],
 ])("a line whose end is not reached, after %s, is refused", async (_, slow) => {
-  await expect(lookInTime(`${slow}; cat .env`)).rejects.toMatchObject({ code: "SHIIN-GEN-0004" });
+  await expect(lookWithinBudget(`${slow}; cat .env`)).rejects.toMatchObject({ code: "SHIIN-GEN-0004" });
 });
 
 const times = (count, step) => Array.from({ length: count }, (_, at) => step(at)).join(" ");

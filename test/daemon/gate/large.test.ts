@@ -1,7 +1,6 @@
 // Size and load change no decision: a sweep that is skimmed gets what it would get with every file listed.
-import { mkdirSync, symlinkSync, utimesSync, writeFileSync } from "node:fs";
+import { mkdirSync, rmSync, symlinkSync, utimesSync, writeFileSync } from "node:fs";
 import { afterEach, expect, test, vi } from "vitest";
-import { Clock } from "../../../daemon/classify/clock.ts";
 import { openHarness, running } from "../../support/gate.ts";
 
 const KEY = "-----BEGIN PRIVATE KEY-----\nMIIE\n";
@@ -117,8 +116,30 @@ test("eight large searches at once, and a stash with a stale index, are allowed"
   expect(await Promise.all(commands.map((each) => decisionOf(harness, each)))).toEqual(commands.map(() => "allow"));
 });
 
-test("an action is not charged for time in which it did not run", () => {
-  const clock = new Clock();
-  clock.time(() => Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 400));
-  expect(clock.now()).toBeLessThan(200);
+test("deleting what an install remakes takes few effects, and gets what it would with every file listed", async () => {
+  const files = { ...many("app/node_modules/a"), ...many("app/node_modules/m"), ...many("app/node_modules/z") };
+  const harness = await openHarness(files, denying("**/*.sql", 'action_types = ["fs.delete"]'));
+  const commands = ["rm -r app/node_modules", "rm -r app", "rm -r app/node_modules/*"];
+  for (const command of commands) {
+    const { decision, judged } = await harness.submit(running(command));
+    expect(decision.decision, command).toBe("allow");
+    expect(judged.action.effects.length, command).toBeLessThan(40);
+  }
+  for (const [name, expected] of [
+    [".env", "allow"],
+    [".git/HEAD", "pending"],
+    ["dump.sql", "deny"],
+    [".shiin/policy.toml", "deny"],
+  ]) {
+    harness.machine.write({ [`app/node_modules/m/k/${name}`]: "" });
+    for (const command of commands) expect(await decisionOf(harness, command), `${command}, ${name}`).toBe(expected);
+    rmSync(harness.machine.path("app/node_modules/m/k"), { recursive: true });
+  }
+  symlinkSync("f1.ts", harness.machine.path("app/node_modules/m/link.sql"));
+  expect(await decisionOf(harness, "rm -r app")).toBe("deny");
+});
+
+test("a key in a large build folder is not deleted with it", async () => {
+  const harness = await openHarness({ ...many(".next"), ...many(".next/k"), ".next/k/deploy": KEY }, standard());
+  expect(await decisionOf(harness, "rm -r .next")).toBe("deny");
 });
