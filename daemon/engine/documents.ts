@@ -21,6 +21,8 @@ export interface Documents {
   files: string[];
   /** Every path glob in them, enforced or not, in the policy's own syntax. */
   globs: Globs;
+  /** The tools that they block or hold, by name. */
+  tools: string[];
   /** One for each document. An action must keep within all of them. */
   limits: DocumentLimits[];
   /** Pure, like the engine that calls it. */

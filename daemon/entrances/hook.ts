@@ -209,6 +209,7 @@ function proposalOf(host: Host, call: ToolCall, hook: HookCall): Proposal {
     host: { name: host.name, tool: call.tool },
     actionType: call.actionType,
     operations: call.operations,
+    spelling: host.mcp.spelling,
     context: digestOf(call.input),
     input: call.input,
     start,

@@ -6,7 +6,7 @@ import { DEFAULT_MCP_AGENT } from "../../proto/mcp.ts";
 import type { GateAccess } from "../approvals/approvals.ts";
 import type { Action } from "../engine/action.ts";
 import type { Policy } from "../engine/policy.ts";
-import { hostsOfHook, plainToolName, starterOf } from "../extensions/mcp/proxies.ts";
+import { hostsOfHook, starterOf } from "../extensions/mcp/proxies.ts";
 import { classifyProposal } from "../gate/classify.ts";
 import type { Judged } from "../gate/decide.ts";
 import type { Gate } from "../gate/gate.ts";
@@ -118,9 +118,7 @@ function serverOf({ operations: [only, ...others] }: Proposal): string | undefin
 
 function callDigest({ operations }: Proposal, { effects }: Action): string {
   // A host may respell a tool's name. The effects have the server's own spelling.
-  const spelt = (each: Proposal["operations"][number]) =>
-    each.op === "mcp-call" ? plainToolName(each.tool) : undefined;
-  return digestOf([operations.map((each) => ({ ...each, scope: undefined, tool: spelt(each) })), effects]);
+  return digestOf([operations.map((each) => ({ ...each, scope: undefined, tool: undefined })), effects]);
 }
 
 function groundsDigest({ action_type, places, objections }: Action, policies: Policy[]): string {

@@ -140,6 +140,7 @@ async function resolveOperations(proposal: Proposal, { store, workspace, policie
       store,
       ...workspace,
       mappings,
+      policies: listOf(policies),
       proxied: proposal.proxied,
       caller: proposal,
     });

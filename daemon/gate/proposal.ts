@@ -5,6 +5,7 @@ import type { Digest } from "../../proto/canonical.ts";
 import type { Proxied } from "../../proto/mcp.ts";
 import type { McpOperation, Operation } from "../classify/operation.ts";
 import type { Launchable } from "../confine/terms.ts";
+import type { ToolSpelling } from "../extensions/mcp/spelling.ts";
 import type { CallTerms } from "../state/ledger.ts";
 import type { Classified } from "./classify.ts";
 import type { Context } from "./context.ts";
@@ -44,6 +45,8 @@ export interface Proposal extends CallTerms {
   door?(proposal: NumberedProposal, context: Context): Promise<Classified>;
   /** Has a host's search skip what these globs match, and gives what it then does. Undefined if the host cannot. */
   narrow?(globs: string[], harmlessHooks: readonly string[]): Proposal["operations"] | undefined;
+  /** How the host made `host.tool` of the names of an MCP server and its tool. */
+  spelling?: ToolSpelling;
   /** The MCP proxy is asking, with the tool's definition as the server last listed it. */
   proxied?: Proxied;
   /** What the operations stand for in the language of the policy's documents, where a caller sent that. */

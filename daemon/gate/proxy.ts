@@ -1,5 +1,6 @@
 // A call that a hook leaves to the MCP proxy. The proxy has no prompt, so the hook still has the host ask.
 import { digestOf } from "../../proto/canonical.ts";
+import { withoutHostDetail } from "../extensions/mcp/proxies.ts";
 import { callOf } from "../state/ledger.ts";
 import { findCall, forgetCall } from "../store/holds.ts";
 import type { Classified } from "./classify.ts";
@@ -9,7 +10,7 @@ import type { NumberedProposal, Proposal } from "./proposal.ts";
 
 /** Names a call by its content, which is all that the hook and the proxy both know of it. */
 export function proxiedCallId({ operations }: Proposal): string {
-  return digestOf(operations.map((operation) => ({ ...operation, scope: undefined })));
+  return digestOf(operations.map(withoutHostDetail));
 }
 
 /**

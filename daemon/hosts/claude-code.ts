@@ -1,8 +1,9 @@
 import { join } from "node:path";
-import { optionalText, phaseOf, recordAt, text, texts, without } from "./fields.ts";
-import type { Fields, Host, Protocol, ToolOperations, Wiring } from "./host.ts";
+import { readToolEvent } from "./claude-style.ts";
+import { optionalText, recordAt, text, texts } from "./fields.ts";
+import type { Fields, Host, HostMcp, Protocol, ToolOperations, Wiring } from "./host.ts";
 import { folderOf, prettyJson } from "./host-files.ts";
-import { gluedMcpCall } from "./mcp-names.ts";
+import { GLUED, gluedMcpCall } from "./mcp-names.ts";
 import * as op from "./operations.ts";
 import { claudeCodeShell, otherHookBefore } from "./shell/claude-code.ts";
 import { isTeammate } from "./teams.ts";
@@ -82,34 +83,36 @@ function newWorktree(input: Fields, start: string): ToolOperations {
   return { actionType: "fs.create", operations: [{ op: "mkdir", path }] };
 }
 
+const mcp: HostMcp = {
+  serverLists({ env, root }) {
+    const file = join(folderOf(env, env.CLAUDE_CONFIG_DIR, "."), ".claude.json");
+    return [
+      { file: join(root, ".mcp.json"), key: ["mcpServers"] },
+      { file, key: ["projects", root, "mcpServers"] },
+      { file, key: ["mcpServers"] },
+    ];
+  },
+  spelling: GLUED,
+};
+
 function mcpCall(tool: string, input: Fields, payload: Fields): ToolOperations | undefined {
-  if (!tool.startsWith("mcp__")) return undefined;
   const server = recordAt(payload, "mcp_server");
-  const name = optionalText(server, "name");
-  const servers = name ? [{ name, spelt: name.replace(/[^\w-]/g, "_"), scope: optionalText(server, "source") }] : [];
-  return gluedMcpCall(tool.slice("mcp__".length), "__", input, servers);
+  return gluedMcpCall(tool, GLUED, input, () => texts(server, "name"), optionalText(server, "source"));
 }
 
 const protocol: Protocol = {
   sent: (payload) => "prompt_id" in payload || "context_window" in payload,
 
   read(payload, { env, dir }) {
-    const phase = phaseOf(payload, ["PreToolUse"], ["PostToolUse", "PostToolUseFailure"]);
-    const tool = text(payload, "tool_name");
-    const input = recordAt(payload, "tool_input");
+    const { call, input } = readToolEvent(payload, INCIDENTAL);
+    const { tool, session } = call;
     const start = env.CLAUDE_PROJECT_DIR || dir;
-    const session = optionalText(payload, "session_id");
     const mode = optionalText(payload, "permission_mode") ?? "default";
     const canAsk = env.CLAUDE_CODE_SESSION_ATTENDED !== "0" && mode !== "dontAsk";
     return {
       ...(mcpCall(tool, input, payload) ?? op.describe(TOOLS, input, { host: "claude-code", tool, start, session })),
-      phase,
-      tool,
-      input: without(input, INCIDENTAL.get(tool)),
+      ...call,
       start,
-      cwd: optionalText(payload, "cwd"),
-      session,
-      callId: optionalText(payload, "tool_use_id"),
       background: input.run_in_background === true || tool === "Monitor",
       canAsk,
       mayWaivePrompt: canAsk && WAIVABLE_MODES.includes(mode),
@@ -230,6 +233,7 @@ export const claudeCode: Host = {
   },
   protocol,
   wiring,
+  mcp,
   shell: claudeCodeShell(wiring, managedPath(process.platform)),
   narrow(payload, globs, machine) {
     if (payload.tool_name !== "Grep" || otherHookBefore(["Grep"], wiring, managedPath(process.platform), machine))

@@ -2,9 +2,9 @@ import { join, resolve } from "node:path";
 import { shellQuote } from "../base/text.ts";
 import { claudeCode } from "./claude-code.ts";
 import { optionalText, phaseOf, recordAt, text, texts, without } from "./fields.ts";
-import type { Fields, Hardening, Host, Protocol, ToolOperations, Wiring } from "./host.ts";
-import { folderOf, namesIn, readSetting } from "./host-files.ts";
-import { gluedMcpCall } from "./mcp-names.ts";
+import type { Fields, Hardening, Host, HostMcp, Protocol, ToolOperations, Wiring } from "./host.ts";
+import { folderOf, readSetting } from "./host-files.ts";
+import { GLUED, gluedMcpCall, serversIn } from "./mcp-names.ts";
 import * as op from "./operations.ts";
 import { codexShell } from "./shell/codex.ts";
 
@@ -52,11 +52,22 @@ function patchInShell(command: unknown): { text: string; folder: string | undefi
   return whole && literal && !folder?.includes("..") ? { text, folder } : undefined;
 }
 
-function mcpCall(tool: string, input: Fields, start: string): ToolOperations | undefined {
-  if (!tool.startsWith("mcp__")) return undefined;
-  const names = namesIn(configFiles(process.env, start), "mcp_servers");
-  const servers = names.flatMap((name) => [name, name.replace(/\W/g, "_")].map((spelt) => ({ name, spelt })));
-  return gluedMcpCall(tool.slice("mcp__".length), "__", input, servers);
+const HASH = /(?:^|_)[\da-f]{12}$/;
+
+const mcp = {
+  serverLists: ({ env, root }) => configFiles(env, root).map((file) => ({ file, key: ["mcp_servers"] })),
+  spelling: {
+    ...GLUED,
+    // The underscores on either side of the separator are dropped.
+    plain: (name) => name.replace(/\W/gu, "_").replace(/^_+|_+$/g, ""),
+    longest: 64,
+    suffix: HASH,
+    serverSuffix: HASH,
+  },
+} satisfies HostMcp;
+
+function mcpCall(tool: string, input: Fields, root: string): ToolOperations | undefined {
+  return gluedMcpCall(tool, mcp.spelling, input, () => serversIn(mcp.serverLists({ env: process.env, root })));
 }
 
 /** A patch is trimmed, because the shell event and the `apply_patch` event of one call must agree. */
@@ -217,5 +228,6 @@ export const codex: Host = {
   },
   protocol,
   wiring,
+  mcp,
   shell: codexShell(wiring),
 };

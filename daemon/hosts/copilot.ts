@@ -1,10 +1,11 @@
 import { existsSync, readlinkSync } from "node:fs";
 import { join, resolve } from "node:path";
+import { domainToASCII } from "node:url";
 import { digestOf } from "../../proto/canonical.ts";
 import { optionalText, parseRecord, phaseOf, recordAt, text, texts, without } from "./fields.ts";
-import type { Fields, Host, Protocol, ToolOperations, Wiring } from "./host.ts";
+import type { Fields, Host, HostMcp, Protocol, ToolOperations, Wiring } from "./host.ts";
 import { folderOf, namesIn, prettyJson } from "./host-files.ts";
-import { gluedMcpCall } from "./mcp-names.ts";
+import { gluedMcpCall, serversIn } from "./mcp-names.ts";
 import { skipping } from "./one-glob.ts";
 import * as op from "./operations.ts";
 import { copilotShell } from "./shell/copilot.ts";
@@ -69,16 +70,23 @@ function toolAndInput(payload: Fields): [string, Fields] {
   return isPatch ? ["apply_patch", { input: given }] : [tool, parseRecord(given, `The payload's "${inputKey}"`)];
 }
 
-function mcpCall(tool: string, input: Fields, start: string): ToolOperations | undefined {
-  if (!tool.includes("-")) return undefined;
-  const files = [join(wiring.folder(process.env), "mcp-config.json"), join(start, ".mcp.json")];
-  const names = ["github-mcp-server", ...namesIn(files, "mcpServers")];
-  return gluedMcpCall(
-    tool,
-    "-",
-    input,
-    names.map((name) => ({ name, spelt: name })),
-  );
+const mcp = {
+  serverLists: ({ env, root }) =>
+    [join(wiring.folder(env), "mcp-config.json"), join(root, ".github/mcp.json"), join(root, ".mcp.json")].map(
+      (file) => ({ file, key: ["mcpServers"] }),
+    ),
+  spelling: {
+    prefix: "",
+    separator: "-",
+    plain: (name) => ((/[^ -~]/.test(name) && domainToASCII(name)) || name).replace(/[^\w-]/g, "-"),
+    longest: 64,
+    suffix: /\d{1,2}$/,
+  },
+} satisfies HostMcp;
+
+function mcpCall(tool: string, input: Fields, root: string): ToolOperations | undefined {
+  const servers = () => ["github-mcp-server", ...serversIn(mcp.serverLists({ env: process.env, root }))];
+  return gluedMcpCall(tool, mcp.spelling, input, servers);
 }
 
 /**
@@ -209,6 +217,7 @@ export const copilot: Host = {
   },
   protocol,
   wiring,
+  mcp,
   shell: copilotShell((command) => refusesUrls({ command })),
   narrow: (payload, globs) => ("toolName" in payload ? skipping(toolAndInput(payload)[1], "glob", globs) : undefined),
 };

@@ -164,4 +164,11 @@ export const cursor: Host = {
   },
   protocol,
   wiring,
+  mcp: {
+    serverLists: ({ env, root }) =>
+      [wiring.folder(env), join(root, ".cursor")].map((folder) => ({
+        file: join(folder, "mcp.json"),
+        key: ["mcpServers"],
+      })),
+  },
 };

@@ -207,6 +207,7 @@ export const gemini: Host = {
   },
   protocol,
   wiring,
+  mcp: { serverLists: (machine) => settingsFiles(machine).map((file) => ({ file, key: ["mcpServers"] })) },
   shell: geminiShell(wiring, settingsFiles),
   narrow(payload, globs, machine) {
     const tools = [text(payload, "tool_name")];

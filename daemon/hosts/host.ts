@@ -1,6 +1,7 @@
 // What Shiin must know about a coding agent. A host module is mostly data: the code that acts on it is shared.
 import type { HookSwitch, HostLaunch, HostPaths } from "../base/host-facts.ts";
 import type { McpOperation, Operation } from "../classify/operation.ts";
+import type { ToolSpelling } from "../extensions/mcp/spelling.ts";
 import type { ShellMachine, ShellTools } from "./shell/rewrite.ts";
 
 export interface Host {
@@ -16,6 +17,7 @@ export interface Host {
   launch: HostLaunch;
   protocol: Protocol;
   wiring: Wiring;
+  mcp: HostMcp;
   /** Absent when a hook cannot rewrite its shell lines, which are then never confined. */
   shell?: ShellTools;
   /**
@@ -26,6 +28,19 @@ export interface Host {
 }
 
 export type Fields = Record<string, unknown>;
+
+/** How a host is given MCP servers, and names their tools. */
+export interface HostMcp {
+  serverLists(machine: Machine): ServerList[];
+  /** Absent when its hook gets the server's own names. */
+  spelling?: ToolSpelling;
+}
+
+/** A table of servers by name, at `key` in a JSON or TOML file. */
+export interface ServerList {
+  file: string;
+  key: string[];
+}
 
 /** How a host describes a tool call, and how it wants to be answered. */
 export interface Protocol {

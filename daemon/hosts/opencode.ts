@@ -5,9 +5,9 @@ import { dirname, join, resolve } from "node:path";
 import { isRecord } from "../../proto/canonical.ts";
 import { attempt } from "../base/disk.ts";
 import { optionalText, recordAt, text, texts, valueAt, without } from "./fields.ts";
-import type { Fields, Host, Machine, Problem, Protocol, ToolOperations, Wiring } from "./host.ts";
+import type { Fields, Host, HostMcp, Machine, Problem, Protocol, ToolOperations, Wiring } from "./host.ts";
 import { folderOf } from "./host-files.ts";
-import { gluedMcpCall } from "./mcp-names.ts";
+import { GLUED, gluedMcpCall } from "./mcp-names.ts";
 import { skipping } from "./one-glob.ts";
 import * as op from "./operations.ts";
 import { PLUGIN_WIRING, pluginAnswer } from "./plugin.ts";
@@ -72,12 +72,20 @@ function delegates(input: Fields, worktree: string): ToolOperations {
   return first ? op.all(first, ...others, op.internal("task")) : op.internal("task");
 }
 
+const mcp = {
+  serverLists: ({ env, root }) =>
+    [wiring.folder(env), root, join(root, ".opencode")].flatMap((folder) =>
+      ["opencode.json", "opencode.jsonc"].map((name) => ({ file: join(folder, name), key: ["mcp"] })),
+    ),
+  spelling: { ...GLUED, prefix: "", separator: "_" },
+} satisfies HostMcp;
+
 /** With the list of servers, a name that starts with none of them is a custom tool's. */
 function mcpCall(tool: string, input: Fields, payload: Fields): ToolOperations | undefined {
   if (Object.hasOwn(TOOLS, tool)) return undefined;
-  const servers = texts(payload, "servers").map((name) => ({ name, spelt: name.replace(/[^\w-]/g, "_") }));
-  if (payload.servers && !servers.some(({ spelt }) => tool.startsWith(`${spelt}_`))) return undefined;
-  return gluedMcpCall(tool, "_", input, servers);
+  const servers = texts(payload, "servers");
+  if (payload.servers && !servers.some((name) => tool.startsWith(`${mcp.spelling.plain(name)}_`))) return undefined;
+  return gluedMcpCall(tool, mcp.spelling, input, () => servers);
 }
 
 /** Only the event after a tool has its arguments in `input`. */
@@ -169,6 +177,7 @@ export const opencode: Host = {
   },
   protocol,
   wiring,
+  mcp,
   // Each plugin gets the arguments as the one before left them, so none replaces Shiin's rewrite unseen.
   shell: {
     argumentsKey: (payload) => (valueAt(payload, "input.tool") === "bash" ? `${holderOf(payload)}.args` : undefined),

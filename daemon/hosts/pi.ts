@@ -1,4 +1,5 @@
 // The payload is the event that pi hands to shims/plugins/pi.ts, with what that knows of the session.
+import { createHash } from "node:crypto";
 import { existsSync, lstatSync } from "node:fs";
 import { homedir } from "node:os";
 import { basename, dirname, join, resolve } from "node:path";
@@ -7,9 +8,9 @@ import { minimatch } from "minimatch";
 import { attempt, realDisk } from "../base/disk.ts";
 import { printable, shellQuote } from "../base/text.ts";
 import { optionalText, phaseOf, recordAt, text, texts, valueAt, without } from "./fields.ts";
-import type { Fields, Host, Machine, Problem, Protocol, ToolOperations, Wiring } from "./host.ts";
-import { folderOf, namesIn, readSetting } from "./host-files.ts";
-import { gluedMcpCall } from "./mcp-names.ts";
+import type { Fields, Host, HostMcp, Machine, Problem, Protocol, ToolOperations, Wiring } from "./host.ts";
+import { folderOf, readSetting } from "./host-files.ts";
+import { GLUED, gluedMcpCall, serversIn } from "./mcp-names.ts";
 import { skipping } from "./one-glob.ts";
 import * as op from "./operations.ts";
 import { PLUGIN_WIRING, pluginAnswer } from "./plugin.ts";
@@ -50,11 +51,20 @@ function editTexts(input: Fields, key: string): string {
   return edits.map((edit) => optionalText(edit, key)).join("\n");
 }
 
-function mcpCall(tool: string, input: Fields, start: string): ToolOperations | undefined {
-  if (!tool.startsWith("mcp__")) return undefined;
-  const names = namesIn([join(wiring.folder(process.env), "mcp.json"), join(start, ".pi/mcp.json")], "mcpServers");
-  const servers = names.map((name) => ({ name, spelt: name.replace(/\W/g, "_") }));
-  return gluedMcpCall(tool.slice("mcp__".length), "__", input, servers);
+const mcp = {
+  serverLists: ({ env, root }) =>
+    [wiring.folder(env), join(root, ".pi")].map((folder) => ({ file: join(folder, "mcp.json"), key: ["mcpServers"] })),
+  spelling: {
+    ...GLUED,
+    plain: (name) => name.replace(/\W/g, "_"),
+    longest: 64,
+    suffix: /(?:^|_)[\da-f]{8}$/,
+    hash: (server, tool) => createHash("sha256").update(`${server}\0${tool}`).digest("hex").slice(0, 8),
+  },
+} satisfies HostMcp;
+
+function mcpCall(tool: string, input: Fields, root: string): ToolOperations | undefined {
+  return gluedMcpCall(tool, mcp.spelling, input, () => serversIn(mcp.serverLists({ env: process.env, root })));
 }
 
 const protocol: Protocol = {
@@ -164,7 +174,6 @@ export const pi: Host = {
     "--no-extensions and --agent-dir start a session without Shiin's extension, and a trusted project's settings can exclude it.",
     "Another extension can change a call after Shiin has seen it. The standard preset holds changes to extensions.",
     "Its shellCommandPrefix runs outside the sandbox, and again inside.",
-    "It spells an MCP tool's name with _ for every sign, so a rule for one tool must too, unless the server is wrapped.",
   ],
   paths: {
     settings: [
@@ -191,6 +200,7 @@ export const pi: Host = {
   },
   protocol,
   wiring,
+  mcp,
   // Each extension gets the arguments as the one before left them, so none replaces Shiin's rewrite unseen.
   shell: {
     argumentsKey: (payload) => (valueAt(payload, "event.toolName") === "bash" ? "event.input" : undefined),

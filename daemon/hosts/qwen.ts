@@ -7,10 +7,11 @@ import { parseEnv } from "node:util";
 import { attempt, realDisk } from "../base/disk.ts";
 import { ancestorsOf } from "../base/paths.ts";
 import { starterOf } from "../extensions/mcp/proxies.ts";
-import { optionalText, phaseOf, recordAt, text, texts, without } from "./fields.ts";
-import type { Fields, Host, Machine, Problem, Protocol, ToolOperations, Wiring } from "./host.ts";
-import { folderOf, namesIn, prettyJson, readSetting } from "./host-files.ts";
-import { gluedMcpCall } from "./mcp-names.ts";
+import { readToolEvent } from "./claude-style.ts";
+import { optionalText, text, texts } from "./fields.ts";
+import type { Fields, Host, HostMcp, Machine, Problem, Protocol, ToolOperations, Wiring } from "./host.ts";
+import { folderOf, prettyJson, readSetting } from "./host-files.ts";
+import { GLUED, gluedMcpCall, serversIn } from "./mcp-names.ts";
 import * as op from "./operations.ts";
 import { wordsOf } from "./shell/processes.ts";
 import { isTeammate } from "./teams.ts";
@@ -87,11 +88,25 @@ function schedules(input: Fields, { tool }: op.ToolContext): ToolOperations | un
   return /(?<!\S)@|^\s*\/(?!loop\b)/.test(optionalText(input, "prompt") ?? "") ? undefined : op.internal(tool);
 }
 
-function mcpCall(tool: string, input: Fields, start: string): ToolOperations | undefined {
-  if (!tool.startsWith("mcp__")) return undefined;
-  const names = namesIn([...settingsFiles({ env: process.env, root: start }), join(start, ".mcp.json")], "mcpServers");
-  const servers = names.map((name) => ({ name, spelt: name.replace(/[^\w-]/g, "_") }));
-  return gluedMcpCall(tool.slice("mcp__".length), "__", input, servers);
+/** 32-bit FNV-1a, in base 36. */
+function hashOf(name: string): string {
+  const hash = name.split("").reduce((sum, unit) => Math.imul(sum ^ unit.charCodeAt(0), 0x01000193), 0x811c9dc5);
+  return (hash >>> 0).toString(36).padStart(7, "0");
+}
+
+const mcp = {
+  serverLists: (machine) =>
+    [...settingsFiles(machine), join(machine.root, ".mcp.json")].map((file) => ({ file, key: ["mcpServers"] })),
+  spelling: {
+    ...GLUED,
+    longest: 63,
+    suffix: /(?:^|_)[01][\da-z]{6}$/,
+    hash: (server, tool) => hashOf(`mcp__${server}__${tool}`),
+  },
+} satisfies HostMcp;
+
+function mcpCall(tool: string, input: Fields, root: string): ToolOperations | undefined {
+  return gluedMcpCall(tool, mcp.spelling, input, () => serversIn(mcp.serverLists({ env: process.env, root })));
 }
 
 /** The options whose value is not a prompt, which would start a headless run. */
@@ -116,20 +131,13 @@ const protocol: Protocol = {
   sent: (payload) => "timestamp" in payload && "tool_use_id" in payload && "permission_mode" in payload,
 
   read(payload, { env, dir, pid }) {
-    const phase = phaseOf(payload, ["PreToolUse"], ["PostToolUse", "PostToolUseFailure"]);
-    const tool = text(payload, "tool_name");
-    const input = recordAt(payload, "tool_input");
+    const { call, input } = readToolEvent(payload, INCIDENTAL);
+    const { tool, session } = call;
     const start = env.QWEN_PROJECT_DIR || dir;
-    const session = optionalText(payload, "session_id");
     return {
       ...(mcpCall(tool, input, start) ?? op.describe(TOOLS, input, { host: "qwen", tool, start, session })),
-      phase,
-      tool,
-      input: without(input, INCIDENTAL.get(tool)),
+      ...call,
       start,
-      cwd: optionalText(payload, "cwd"),
-      session,
-      callId: optionalText(payload, "tool_use_id"),
       background: input.is_background === true || tool === "monitor",
       // Where it cannot ask, as in a subagent in the background, it gives the model the question.
       canAsk: !payload.agent_id && isAttended(pid),
@@ -277,4 +285,5 @@ export const qwen: Host = {
   },
   protocol,
   wiring,
+  mcp,
 };

@@ -100,11 +100,16 @@ async function judge(
 ) {
   const context = contexts.get(start) ?? { ...base, workspace: findWorkspace(base.store, start) };
   contexts.set(start, context);
-  const read = hostNamed(host).protocol.read(payload, { pid: process.pid, dir: start, env: {}, paired: false });
+  const { protocol, mcp } = hostNamed(host);
+  const read = protocol.read(payload, { pid: process.pid, dir: start, env: {}, paired: false });
   if (!read) return undefined;
   const { actionType, operations, cwd, tool, session = "unknown" } = read;
   const proposal = { agent: host, session, host: { name: host, tool }, actionType, operations, start, cwd };
-  const { situation, verdict } = await preview({ ...proposal, mode: "attended", hold: "none" }, context, { confines });
+  const { situation, verdict } = await preview(
+    { ...proposal, spelling: mcp.spelling, mode: "attended", hold: "none" },
+    context,
+    { confines },
+  );
   // One search can reach a hundred thousand files, and a week has many searches.
   const { action, findings, partial } = excerptOf(situation.action, verdict.findings);
   return { action, verdict: { ...verdict, findings }, partial };

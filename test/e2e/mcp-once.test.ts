@@ -9,11 +9,12 @@ import { DIALECTS, payloadOf } from "../support/hosts.ts";
 import { plainProxy, sharedMachine, textOf } from "../support/mcp/proxy.ts";
 import { connectTo } from "../support/requests.ts";
 
-const POLICY = policyText([{ effect: "allow", action_types: ["mcp.tool.plain.echo", "mcp.tool.plain.get-sum"] }], {
+const POLICY = policyText([{ effect: "allow", action_types: ["mcp.tool.plain.echo", "mcp.tool.plain.get-sum*"] }], {
   defaults: { decision: "pending" },
 });
 const { machine, operator } = sharedMachine(POLICY);
 
+const LONG = `get-sum${"m".repeat(60)}`;
 const decisions = () => machine.read(".shiin/audit.jsonl").split('"request.received"').length - 1;
 const hook = (host, tool, options) =>
   sendHook(machine, payloadOf(host, machine.project, DIALECTS[host].mcp("plain", tool)), { host, ...options });
@@ -49,20 +50,19 @@ test("on every host, one decision and one approval carry a call through the hook
   }
 });
 
-test("a tool whose name the host respells is decided once, under the name that its server listed", async () => {
-  const tools = [{ name: "get-sum" }];
-  await connectTo(machine).call("shiin.mcp.observe", {
-    server: "plain",
-    workspace: machine.project,
-    agent: "a",
-    tools,
-  });
-  const [call, before] = [callOn(plainProxy(machine)), decisions()];
-  expect([(await hook("codex", "get_sum")).decision, await call("get-sum"), decisions() - before]).toEqual([
-    "allow",
-    "ran",
-    1,
-  ]);
+test.each([
+  ["codex", "get_sum", "get-sum"],
+  ["copilot", "get-sum-v2", "get-sum.v2"],
+  ["qwen", "get-sum_v2_1wzv88t", "get-sum.v2"],
+  ["codex", `${LONG.replace("-", "_").slice(0, 39)}_0123456789ab`, LONG],
+])("%s's %s is decided once, under the name that its server listed", async (host, spelt, name) => {
+  machine.write({ ".mcp.json": '{"mcpServers": {"plain": {}}}' });
+  const observed = { server: "plain", workspace: machine.project, agent: "a", tools: [{ name }] };
+  await connectTo(machine).call("shiin.mcp.observe", observed);
+  const call = callOn(plainProxy(machine));
+  await call("echo");
+  const before = decisions();
+  expect([(await hook(host, spelt)).decision, await call(name), decisions() - before]).toEqual(["allow", "ran", 1]);
 });
 
 test("the hook's decision does not outlast a later refusal, a new policy or a panic, or pass to another agent", async () => {

@@ -17,6 +17,9 @@ export function compileDocuments(entries: PolicyDocument[]): Documents {
       restricting: globsOf(blocks.flatMap(({ forbidden_paths }) => forbidden_paths?.patterns ?? [])),
       allowing: globsOf(blocks.flatMap(allowingPatternsOf)),
     },
+    tools: judges
+      .flatMap(({ document }) => [document.rules, ...(document.extensions?.origins?.profiles ?? [])])
+      .flatMap((each) => [each?.tool_access?.block ?? [], each?.tool_access?.require_confirmation ?? []].flat()),
     limits: judges.map(limitsOf),
     *check(situation) {
       return keepSteps(entries, situation, yield* check(situation));

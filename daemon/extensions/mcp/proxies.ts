@@ -1,4 +1,5 @@
 // The proxies that have spoken to this daemon, and the host that started each.
+import type { McpOperation, Operation } from "../../classify/operation.ts";
 import { inspectProcess } from "../../identity/processes.ts";
 
 export interface RunningProxy {
@@ -19,11 +20,16 @@ export function seeProxy(proxy: RunningProxy): void {
   if (host !== undefined) proxies.set(proxy.pid, { ...proxy, host });
 }
 
-/** The folders of a server whose proxy was started by the host that ran this hook. */
-export function foldersBehind(hook: number | undefined, root: string, server: string): string[] | undefined {
+/** A server's proxies that were started by the host that ran this hook. */
+export function proxiesBehind(hook: number | undefined, root: string, server: string): RunningProxy[] {
   const named = [...proxies.values()].filter((proxy) => proxy.server === server && proxy.root === root);
   const hosts = hook === undefined || named.length === 0 ? [] : hostsOfHook(hook);
-  const own = named.filter(({ pid, host }) => hosts.includes(host) && starterOf(pid) === host);
+  return named.filter(({ pid, host }) => hosts.includes(host) && starterOf(pid) === host);
+}
+
+/** The folders that those were given, if they are all known. */
+export function foldersBehind(hook: number | undefined, root: string, server: string): string[] | undefined {
+  const own = proxiesBehind(hook, root, server);
   return own.every(({ folders }) => folders) ? [...new Set(own.flatMap(({ folders = [] }) => folders))] : undefined;
 }
 
@@ -39,7 +45,8 @@ export function starterOf(child: number): number | undefined {
   return between && /\/(ba|da|z)?sh$/.test(between.files[0] ?? "") ? between.parent : parent;
 }
 
-/** A tool's name as the strictest host spells it for its model, and so for its hook. */
-export function plainToolName(tool: string): string {
-  return tool.replace(/\W/g, "_");
+/** A call as both Claude Code's hook and the proxy know it: with no scope, and with the host's signs in the tool's name. */
+export function withoutHostDetail(operation: Operation | McpOperation): object {
+  const tool = operation.op === "mcp-call" ? operation.tool.replace(/[^\w-]/g, "_") : undefined;
+  return { ...operation, scope: undefined, tool };
 }

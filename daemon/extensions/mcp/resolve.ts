@@ -6,25 +6,29 @@ import type { McpMapping } from "../../../proto/policy.ts";
 import type { Project } from "../../base/home.ts";
 import type { McpOperation, Operation } from "../../classify/operation.ts";
 import type { Objection } from "../../engine/action.ts";
+import type { Policy } from "../../engine/policy.ts";
 import { findPin, type Pin, pinnedTools, seeTool } from "../../store/mcp-tools.ts";
 import type { Store } from "../../store/store.ts";
+import { findTask } from "../../store/tasks.ts";
 import { Arguments, mapArguments } from "./arguments.ts";
 import { mapFilesystemTool } from "./filesystem.ts";
 import { type HookCaller, leaveToProxy } from "./one-gate.ts";
-import { foldersBehind, plainToolName } from "./proxies.ts";
+import { foldersBehind, proxiesBehind } from "./proxies.ts";
+import { namesBehind, type ToolName, type ToolPattern, type ToolSpelling, toolPatternOf } from "./spelling.ts";
 
 export interface McpContext {
   store: Store;
   project: Project;
   root: string;
   mappings: Record<string, McpMapping>;
+  policies: Policy[];
   proxied?: Proxied | undefined;
   /** The proposal's own fields. Without them no call is left to the proxy. */
-  caller?: HookCaller | undefined;
+  caller?: (HookCaller & { host: { tool?: string }; spelling?: ToolSpelling }) | undefined;
 }
 
 export interface ResolvedMcp {
-  /** A tool's action type, where the hook had only the host's spelling of its name. */
+  /** A tool's action type, with the server's own spelling where that is known. */
   actionType?: string | undefined;
   operations: Operation[];
   objections: Objection[];
@@ -43,25 +47,50 @@ export function resolveMcp(operation: McpOperation, context: McpContext): Resolv
   const leftToProxy = !proxied && caller !== undefined && leaveToProxy(store, root, operation, caller);
   if (operation.op === "mcp-read") return { operations: resourceOperations(operation), objections: [], leftToProxy };
 
-  const { server } = operation;
-  const tool = proxied ? operation.tool : ownSpelling(operation, context);
-  const key = { project: context.project.root, server, tool };
-  const pin = proxied?.definition === undefined ? findPin(store, key) : seeTool(store, key, proxied.definition);
+  const readings = ownNames(operation, context).map((name) => {
+    const key = { project: context.project.root, ...name };
+    const pin = proxied?.definition === undefined ? findPin(store, key) : seeTool(store, key, proxied.definition);
+    return { ...name, pin };
+  });
+  const [likeliest = operation] = readings;
   return {
-    actionType: tool === operation.tool ? undefined : toolActionType(server, tool),
-    operations: toolOperations({ ...operation, tool }, pin, context),
-    objections: pin?.changed ? [CHANGED] : [],
+    actionType: toolActionType(likeliest.server, likeliest.tool),
+    operations: readings.flatMap(({ pin, ...name }) => toolOperations({ ...operation, ...name }, pin, context)),
+    objections: readings.some(({ pin }) => pin?.changed) ? [CHANGED] : [],
     leftToProxy,
   };
 }
 
-/** The name under which the server listed a tool, where a host has respelt it and only one fits. */
-function ownSpelling({ server, tool }: McpOperation & { op: "mcp-call" }, { store, project }: McpContext): string {
-  if (!tool.includes("_") || findPin(store, { project: project.root, server, tool })) return tool;
-  const fitting = pinnedTools(store, project.root, server).filter(
-    (each) => plainToolName(each) === plainToolName(tool),
-  );
-  return fitting.length === 1 ? (fitting[0] as string) : tool;
+/** The server's own names that a host's spelling can stand for. */
+function ownNames({ server, tool }: ToolName, context: McpContext): ToolName[] {
+  const { store, project, root, caller } = context;
+  if (!caller?.spelling) return [{ server, tool }];
+  return namesBehind({ server, tool }, caller.host.tool ?? "", caller.spelling, {
+    listed: pinnedTools(store, project.root, server),
+    isProxied: proxiesBehind(caller.pid, root, server).length > 0,
+    patterns: patternsIn(context),
+  });
+}
+
+/** Every tool that bears on a decision by its name. A mapping restricts, since it brings the rules on files to a tool. */
+function patternsIn({ store, root, policies, mappings }: McpContext): ToolPattern[] {
+  const ofRules = policies
+    .flatMap(({ rules }) => rules)
+    .flatMap(({ action_types = [], effect }) =>
+      action_types.flatMap((type) => toolPatternOf(type, effect !== "allow")),
+    );
+  const forbidden = findTask(store, root)?.task.forbid?.action_types ?? [];
+  const mapped = Object.entries(mappings).flatMap(([server, { tools = {} }]): ToolPattern[] => [
+    ...Object.keys(tools).map((tool) => ({ server, tool, restricts: true })),
+    { server, tool: "", open: "tool", restricts: true },
+  ]);
+  const ofDocuments = policies.flatMap(({ documents }) => documents?.tools ?? []);
+  return [
+    ...ofRules,
+    ...forbidden.flatMap((type) => toolPatternOf(type, true)),
+    ...mapped,
+    ...ofDocuments.map((tool) => ({ tool, restricts: true })),
+  ];
 }
 
 function toolOperations(

@@ -28,7 +28,8 @@ export function* toolAccess(base: Rules["tool_access"] | undefined, subject: Sub
   const layers = layersOf("tool_access", base, subject.profile);
   const lists = (names: string[] | undefined, tool: string | undefined) =>
     names?.some((name) => name.normalize("NFC") === tool?.normalize("NFC"));
-  const restricts = (names?: string[]) => lists(names, subject.target) || lists(names, subject.derived?.alias);
+  const restricts = (names?: string[]) =>
+    [subject.target, ...(subject.derived?.aliases ?? [])].some((tool) => lists(names, tool));
   for (const { at, max_args_size: limit = Number.POSITIVE_INFINITY } of layers) {
     if ((subject.args_size ?? 0) > limit)
       yield denyRuling(`${at}.max_args_size`, `arguments are larger than ${limit} bytes`);

@@ -31,8 +31,8 @@ export interface Derivation {
   /** The path may be a folder: one that is merely named, or one that is changed with all that is under it. */
   folder?: "named" | "whole";
   caseless?: boolean;
-  /** A second name for the tool, which only `block` and `require_confirmation` match. */
-  alias?: string;
+  /** Other names for the tool, which only `block` and `require_confirmation` match. */
+  aliases?: string[];
 }
 
 export interface Subject extends HushSpecAction {

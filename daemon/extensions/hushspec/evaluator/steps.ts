@@ -55,8 +55,9 @@ export function* stepsOf(action: Action, document: Document): Work<ActionStep[]>
 
 function toolSteps(action: Action): ActionStep[] {
   const { action_type: type, places, line = "", contents = [] } = action;
-  const alias = /^mcp\.tool\.[^.]+\.(.+)$/s.exec(type)?.[1];
-  const target = action.host.tool ?? alias;
+  const types = [type, ...action.effects.flatMap((effect) => (effect.kind === "tool" ? effect.action_type : []))];
+  const aliases = [...new Set(types)].flatMap((each) => /^mcp\.tool\.[^.]+\.(.+)$/s.exec(each)?.[1] ?? []);
+  const target = action.host.tool ?? aliases[0];
   if (target === undefined) return [];
   const given = action.call?.arguments;
   const incidental = SEEN_THROUGH.test(type);
@@ -68,7 +69,7 @@ function toolSteps(action: Action): ActionStep[] {
   return [
     {
       action: { type: "tool_call", target, args_size: Buffer.byteLength(carried), content },
-      derived: { places, incidental, alias },
+      derived: { places, incidental, aliases },
       spends: type !== "agent.internal",
     },
   ];
