@@ -1,6 +1,7 @@
-// Builds dist/. Our modules are bundled into chunks, because Node's start time grows with each file that it loads.
-import { chmodSync, cpSync, readFileSync, rmSync, writeFileSync } from "node:fs";
-import { build, type Plugin } from "esbuild";
+// Builds dist/. Node's start time grows with each file that it loads, so modules are bundled.
+import { chmodSync, cpSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { build } from "esbuild";
+import { BUNDLES_FOLDER, type BundleName, compileBundle } from "../daemon/base/bundles.ts";
 import { HOST_FACTS_FILE } from "../daemon/base/host-facts.ts";
 import { collectHostFacts } from "../daemon/hosts/facts.ts";
 import { HOSTS } from "../daemon/hosts/registry.ts";
@@ -8,21 +9,15 @@ import { emitClientTypes } from "./client-package.ts";
 
 const BINARIES = { shiin: "daemon/cli/main.ts", shiind: "daemon/main.ts", "shiin-mcp-proxy": "client/mcp/main.ts" };
 
-/** The daemonless hook cannot afford the commands' many chunks, or the ES module loader: it is one CommonJS file. */
-const hookApart: Plugin = {
-  name: "hook-apart",
-  setup({ onLoad }) {
-    onLoad({ filter: /\/entrances\/hook-command\.ts$/ }, () => ({
-      contents: `import { createRequire } from "node:module";
-        export const { runHook } = createRequire(import.meta.url)("../../hook.cjs");`,
-    }));
-  },
+/** What `shiin` and `shiind` load. The daemonless hook has its own, as it cannot afford the commands' size. */
+const BUNDLES: Record<BundleName, string> = {
+  cli: "daemon/cli/run.ts",
+  daemon: "daemon/rpc/run.ts",
+  hook: "daemon/entrances/hook-command.ts",
 };
 
-/** Libraries that are slow to load, so the hook carries them inside it. They are pinned: the daemon loads the same. */
-const INSIDE_HOOK = { "fastest-levenshtein": "LICENSE.md", "smol-toml": "LICENSE", unbash: "LICENSE" };
-const { dependencies } = JSON.parse(readFileSync("package.json", "utf8")) as { dependencies: Record<string, string> };
-const external = Object.keys(dependencies).filter((name) => !(name in INSIDE_HOOK));
+/** The libraries that bundles leave out, because they are native, or large and seldom used. */
+const UNBUNDLED = ["koffi", "@napi-rs/keyring", "@modelcontextprotocol/*", "@opentelemetry/*", "diff", "re2js", "yaml"];
 
 /** The approver's page. It is not minified, so that whoever publishes it can read what holds their key. */
 const PAGE = "client/approver/page";
@@ -31,30 +26,45 @@ const shared = { bundle: true, format: "esm", platform: "node", target: "node20"
 
 function buildInChunks(name: string, source: string) {
   const chunkNames = `chunks/${name}/[name]-[hash]`;
-  return build({
+  return build({ ...shared, entryPoints: { [name]: source }, outdir: "dist", splitting: true, chunkNames });
+}
+
+/** Writes the bundles, each with its bytecode, and the licences of the libraries in them. */
+async function buildBundles(): Promise<void> {
+  const { metafile } = await build({
     ...shared,
-    entryPoints: { [name]: source },
-    outdir: "dist",
-    splitting: true,
-    chunkNames,
-    plugins: [hookApart],
+    entryPoints: BUNDLES,
+    outdir: BUNDLES_FOLDER,
+    outExtension: { ".js": ".cjs" },
+    format: "cjs",
+    packages: "bundle",
+    external: UNBUNDLED,
+    mainFields: ["module", "main"],
+    supported: { "dynamic-import": false },
+    define: { "import.meta.url": "__filename" },
+    minifyWhitespace: true,
+    lineLimit: 160,
+    metafile: true,
   });
+  for (const name of Object.keys(BUNDLES)) compileBundle(name as BundleName);
+  const packages = Object.keys(metafile.inputs).flatMap(
+    (file) => /.*node_modules\/(?:@[^/]+\/)?[^/]+/.exec(file) ?? [],
+  );
+  writeFileSync(`${BUNDLES_FOLDER}/LICENSES.txt`, [...new Set(packages)].sort().map(licenceOf).join("\n"));
+}
+
+function licenceOf(folder: string): string {
+  const { name, version, license } = JSON.parse(readFileSync(`${folder}/package.json`, "utf8"));
+  const files = readdirSync(folder).filter((file) => /^licen[cs]e/i.test(file));
+  const texts = files.map((file) => readFileSync(`${folder}/${file}`, "utf8"));
+  return [`${name} ${version} (${license})\n`, ...texts].join("\n");
 }
 
 rmSync("dist", { recursive: true, force: true });
 await Promise.all([
+  buildBundles(),
   ...Object.entries(BINARIES).map(([name, source]) => buildInChunks(name, source)),
   buildInChunks("shiin-export", "daemon/export/background.ts"),
-  build({
-    ...shared,
-    entryPoints: ["daemon/entrances/hook-command.ts"],
-    outfile: "dist/hook.cjs",
-    format: "cjs",
-    packages: "bundle",
-    external,
-    minify: true,
-    define: { "import.meta.url": "__filename" },
-  }),
   build({ ...shared, entryPoints: ["client/index.ts"], outfile: "dist/client.js" }),
   build({ ...shared, entryPoints: ["daemon/extensions/hushspec/worker.ts"], outfile: "dist/hushspec-worker.js" }),
   build({ ...shared, entryPoints: ["daemon/confine/network/helper.ts"], outfile: "dist/network-helper.js" }),
@@ -82,8 +92,4 @@ await Promise.all([
 cpSync(PAGE, "dist/approver", { recursive: true, filter: (file) => !/(\.ts|tsconfig\.json)$/.test(file) });
 writeFileSync(HOST_FACTS_FILE, JSON.stringify(collectHostFacts(HOSTS)));
 for (const name of Object.keys(BINARIES)) chmodSync(`dist/${name}.js`, 0o755);
-const licences = Object.entries(INSIDE_HOOK).map(
-  ([name, licence]) => `${name}\n\n${readFileSync(`node_modules/${name}/${licence}`, "utf8")}`,
-);
-writeFileSync("dist/hook.LICENSES.txt", licences.join("\n"));
 emitClientTypes("dist/types");

@@ -1,15 +1,16 @@
 #!/usr/bin/env node
-// A hook call waits for all that is loaded, so this file imports nothing up front.
+import { loadBundle } from "../base/bundles.ts";
 
 // A reader that stops early, as `head` does, is no error.
 process.stdout.on("error", ({ code }: NodeJS.ErrnoException) => process.exit(code === "EPIPE" ? process.exitCode : 1));
 
+const [command, ...args] = process.argv.slice(2);
+const isHookCall = command === "hook" && !args.includes("--help") && !args.includes("-h");
 try {
-  const [command, ...args] = process.argv.slice(2);
-  const isHookCall = command === "hook" && !args.includes("--help") && !args.includes("-h");
-  if (isHookCall) await (await import("../entrances/hook-command.ts")).runHook(args);
-  else await (await import("./program.ts")).createProgram().parseAsync();
+  if (isHookCall) await loadBundle<typeof import("../entrances/hook-command.ts")>("hook").runHook(args);
+  else await loadBundle<typeof import("./run.ts")>("cli").runCli();
 } catch (thrown) {
-  process.exitCode = 1;
-  await (await import("./failure.ts")).reportFailure(thrown);
+  process.stderr.write(`shiin: its own files could not be loaded, so install it again. ${String(thrown)}\n`);
+  // Most hosts run the tool when a hook exits 1.
+  process.exitCode = isHookCall ? 2 : 1;
 }

@@ -7,9 +7,6 @@ import { Code, messageOf, ShiinError } from "../../proto/codes.ts";
 
 const MODULE = "@cedar-policy/cedar-wasm/nodejs";
 
-/** How much of a function V8 runs before it thinks of optimizing it. */
-const USUAL_BUDGET = 66 << 10;
-const START_MS = 8000;
 /** Cedar cannot free a parsed policy set, only replace it, so the ids are reused. */
 const MAX_PARSED_SETS = 256;
 
@@ -65,11 +62,6 @@ function load(): typeof Cedar {
   setFlagsFromString("--no-turbo-inline-js-wasm-calls");
   // Cedar's answers are remembered, so optimizing it would cost far more than it saves.
   setFlagsFromString("--liftoff-only --wasm-lazy-validation --no-wasm-dynamic-tiering");
-  // Node 20 would also spend half of its first seconds on optimizing code that runs only at the start.
-  if (process.versions.node.startsWith("20.")) {
-    setFlagsFromString(`--interrupt-budget=${10 * USUAL_BUDGET}`);
-    setTimeout(() => setFlagsFromString(`--interrupt-budget=${USUAL_BUDGET}`), START_MS).unref();
-  }
   const require = createRequire(import.meta.url);
   delete require.cache[require.resolve(MODULE)];
   return require(MODULE) as typeof Cedar;
