@@ -44,6 +44,8 @@ export interface McpRequest extends McpCaller, Proxied {
   /** Where the server was started. */
   cwd: string;
   call: { tool: string; arguments?: unknown } | { uri: string };
+  /** The server is set up for every project. Where no policy governs, only restrictions object. */
+  ambient?: boolean;
   /** How long a pending call may wait for an attached approver. */
   wait_ms?: number;
   /** The id of an approved call that the server answered with a question. This round then needs no new approval. */

@@ -30,16 +30,17 @@ export type GateAnswer = ({ allowed: true } & AllowedCall) | { allowed: false; t
 export class Gatekeeper {
   readonly #connection = new Connection();
   readonly #caller: McpCaller;
-  readonly #context: Pick<McpRequest, "session" | "mode" | "cwd" | "wait_ms">;
+  readonly #context: Pick<McpRequest, "session" | "mode" | "cwd" | "wait_ms" | "ambient">;
   /** The approvals of calls that the server answered with a question, by call and the server's state. */
   readonly #rounds = new Map<string, string>();
   #reported: Promise<unknown> = Promise.resolve();
   #told: Promise<unknown> = Promise.resolve();
 
-  constructor({ name, workspace, agent, session = randomUUID(), waitMs, server }: ProxyOptions) {
+  constructor({ name, workspace, ambient, agent, session = randomUUID(), waitMs, server }: ProxyOptions) {
     const mode = process.env.SHIIN_UNATTENDED || process.env.CI ? "unattended" : "attended";
     this.#caller = { server: name, workspace, agent };
     this.#context = { session, mode, cwd: Array.isArray(server) ? process.cwd() : workspace, wait_ms: waitMs };
+    if (ambient) this.#context.ambient = true;
   }
 
   /** Never throws: a failure is a refusal. `stopWaiting` ends a wait for an approver, and nothing else. */

@@ -73,6 +73,7 @@ try {
     write(`shiin-mcp-proxy ${createRequire(import.meta.url)("shiin/package.json").version}`);
   } else {
     const options = resolveOptions(flags, command, process.env);
+    process.chdir(options.cwd);
     if (!flags.name)
       log(`Policy knows this server's tools as ${toolActionType(options.name, "")}*; --name chooses the name.`);
     const status = await serve(options);

@@ -10,11 +10,13 @@ export const HELP = `Usage: shiin-mcp-proxy [options] -- SERVER [ARG...]
        shiin-mcp-proxy [options] --http URL
 
 Speaks MCP on stdio and relays it to one server. Tool calls and resource reads reach the server
-only if the Shiin daemon allows them. \`shiin mcp wrap\` sets this up in a project's .mcp.json.
+only if the Shiin daemon allows them. \`shiin mcp wrap\` sets this up in each host's settings.
 
 Options:
   --name NAME            the server's name in policy: mcp.tool.NAME.<tool> (default: made from its command or URL)
   --workspace DIR        the project whose policy decides (default: SHIIN_WORKSPACE, else the current directory)
+  --ambient              in a folder that no policy governs, let calls pass as a user-level hook does
+  --cwd DIR              the folder that the server runs in (default: the current directory)
   --agent ID             the agent's name in policy (default: mcp-client)
   --session ID           the session that approvals are bound to (default: a new one)
   --wait SECONDS         how long a pending call waits for an attached approver (default: 50)
@@ -38,6 +40,8 @@ const MAX_SECONDS = 86_400;
 const FLAGS = {
   name: { type: "string" },
   workspace: { type: "string" },
+  ambient: { type: "boolean" },
+  cwd: { type: "string" },
   agent: { type: "string" },
   session: { type: "string" },
   wait: { type: "string" },
@@ -47,12 +51,16 @@ const FLAGS = {
 } as const;
 
 export type Flags = HttpFlags & {
-  [Name in Exclude<keyof typeof FLAGS, keyof HttpFlags>]?: Name extends "help" | "version" ? boolean : string;
+  [Name in Exclude<keyof typeof FLAGS, keyof HttpFlags>]?: Name extends "help" | "version" | "ambient"
+    ? boolean
+    : string;
 };
 
 export interface ProxyOptions {
   name: string;
   workspace: string;
+  ambient: boolean;
+  cwd: string;
   agent: string;
   session: string | undefined;
   waitMs: number;
@@ -81,7 +89,9 @@ export function resolveOptions(flags: Flags, command: string[], env: NodeJS.Proc
   const server = command[0] ? command : httpServer(flags, env, milliseconds("timeout", flags.timeout ?? "60", 0.001));
   return {
     name: flags.name ?? defaultName(server),
-    workspace: folder(flags.workspace ?? (env.SHIIN_WORKSPACE || ".")),
+    workspace: folder("workspace", flags.workspace ?? (env.SHIIN_WORKSPACE || ".")),
+    ambient: flags.ambient ?? false,
+    cwd: folder("server's directory", flags.cwd ?? "."),
     agent: flags.agent ?? DEFAULT_MCP_AGENT,
     session: flags.session,
     // Under the minute after which most clients give up.
@@ -98,8 +108,8 @@ function defaultName(server: string[] | HttpServer): string {
   return `${label.replace(/[^\w-]/g, "-")}-${digestOf(whole).slice(-12)}`;
 }
 
-function folder(path: string): string {
-  if (!existsSync(path) || !statSync(path).isDirectory()) throw proxyUsage(`The workspace ${path} is not a folder.`);
+function folder(what: string, path: string): string {
+  if (!existsSync(path) || !statSync(path).isDirectory()) throw proxyUsage(`The ${what} ${path} is not a folder.`);
   return realpathSync(path);
 }
 

@@ -6,7 +6,7 @@ import { locateHome } from "../base/home.ts";
 import { installedFile } from "../base/install.ts";
 import { HOSTS } from "../hosts/registry.ts";
 import { hasProblem } from "../install/findings.ts";
-import { removeAllHooks, removeDaemon, stillWrapped, unenrolAll } from "../install/uninstall.ts";
+import { removeAllHooks, removeDaemon, stillWrapped, unenrolAll, unwrapPersonal } from "../install/uninstall.ts";
 import { untrustProjects } from "../operator/trust.ts";
 import { policyFileOf } from "../policy/load.ts";
 import { readMembership } from "../policy/membership.ts";
@@ -26,7 +26,7 @@ export async function uninstallProject(): Promise<void> {
   else print(forTerminal(`${root} was not set up.`));
   if (attempt(() => readMembership(home))) print("Your team's policy still applies there.");
   if (existsSync(home.userPolicy)) print(forTerminal(`Your own policy in ${home.userPolicy} still governs it.`));
-  else printFindings(...stillWrapped(store, root));
+  else printFindings(...stillWrapped(root));
   printLeft([
     [dirname(policyFileOf(root)), "the project's policy, which may be committed"],
     [dir, "its audit log and evidence, saved files, caches and your own rules for it"],
@@ -44,7 +44,7 @@ export async function uninstallAll(): Promise<void> {
     return print("", "The daemon was kept, because a hook without it would deny everything.");
   }
   const roots = attempt(() => enrolledRoots(openStore())) ?? [];
-  printFindings(await removeDaemon(home), ...(await unenrolAll(openStore)));
+  printFindings(...unwrapPersonal(openStore), await removeDaemon(home), ...(await unenrolAll(openStore)));
   printLeft([
     ...roots.map((root): Left => [dirname(policyFileOf(root)), "a project's policy, which may be committed"]),
     [home.projects, "the audit logs and evidence, saved files, caches and your own rules"],

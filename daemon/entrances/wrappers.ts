@@ -68,11 +68,12 @@ export function mcpProposal(request: McpRequest): Proposal {
         ? { op: "mcp-call", server, tool: call.tool, arguments: call.arguments ?? {} }
         : { op: "mcp-read", server, uri: call.uri },
     ],
+    ambient: request.ambient,
     proxied: { definition, folders },
   };
 }
 
-/** Neither wrapper is ambient or leaves a call to another gate, so only monitor mode makes it abstain. */
+/** For an outcome that has a decision. Only monitor mode then makes it abstain. */
 export function enforcementOf(outcome: Outcome): Enforcement {
   const admission = admissionIn(outcome);
   const launcher = admission && [admission.program, admission.token];

@@ -141,6 +141,7 @@ async function resolveOperations(proposal: Proposal, { store, workspace, policie
       ...workspace,
       mappings,
       policies: listOf(policies),
+      governs: policies.governs,
       proxied: proposal.proxied,
       caller: proposal,
     });

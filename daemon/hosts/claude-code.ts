@@ -93,6 +93,7 @@ const mcp: HostMcp = {
     ];
   },
   spelling: GLUED,
+  ignoresCwd: true,
 };
 
 function mcpCall(tool: string, input: Fields, payload: Fields): ToolOperations | undefined {

@@ -1,6 +1,7 @@
 import { join, resolve } from "node:path";
 import { shellQuote } from "../base/text.ts";
 import { claudeCode } from "./claude-code.ts";
+import { readCodexEntry, writeCodexEntry } from "./codex-mcp.ts";
 import { optionalText, phaseOf, recordAt, text, texts, without } from "./fields.ts";
 import type { Fields, Hardening, Host, HostMcp, Protocol, ToolOperations, Wiring } from "./host.ts";
 import { folderOf, readSetting } from "./host-files.ts";
@@ -64,6 +65,9 @@ const mcp = {
     suffix: HASH,
     serverSuffix: HASH,
   },
+  read: readCodexEntry,
+  write: writeCodexEntry,
+  hostOnly: ["auth", "oauth", "oauth_resource", "scopes", "http_headers_helper", "environment_id"],
 } satisfies HostMcp;
 
 function mcpCall(tool: string, input: Fields, root: string): ToolOperations | undefined {

@@ -170,5 +170,7 @@ export const cursor: Host = {
         file: join(folder, "mcp.json"),
         key: ["mcpServers"],
       })),
+    hostOnly: ["auth"],
+    projectVariable: `\${workspaceFolder}`,
   },
 };

@@ -207,7 +207,11 @@ export const gemini: Host = {
   },
   protocol,
   wiring,
-  mcp: { serverLists: (machine) => settingsFiles(machine).map((file) => ({ file, key: ["mcpServers"] })) },
+  mcp: {
+    serverLists: (machine) => settingsFiles(machine).map((file) => ({ file, key: ["mcpServers"] })),
+    read: ({ httpUrl, ...entry }) => (httpUrl ? { ...entry, type: "http", url: httpUrl } : entry),
+    hostOnly: ["authProviderType"],
+  },
   shell: geminiShell(wiring, settingsFiles),
   narrow(payload, globs, machine) {
     const tools = [text(payload, "tool_name")];

@@ -34,6 +34,15 @@ export interface HostMcp {
   serverLists(machine: Machine): ServerList[];
   /** Absent when its hook gets the server's own names. */
   spelling?: ToolSpelling;
+  /** One of its entries in the form that `.mcp.json` has, and back. Absent where the two are the same. */
+  read?(entry: Fields): Fields;
+  write?(entry: Fields): Fields;
+  /** An entry with one of these keys works only if the host itself connects. */
+  hostOnly?: string[];
+  /** It starts a server in the project, whatever the entry's `cwd` says. */
+  ignoresCwd?: boolean;
+  /** What it expands to the project's folder in an entry, if it may start a server elsewhere. */
+  projectVariable?: string;
 }
 
 /** A table of servers by name, at `key` in a JSON or TOML file. */

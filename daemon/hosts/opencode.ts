@@ -78,6 +78,14 @@ const mcp = {
       ["opencode.json", "opencode.jsonc"].map((name) => ({ file: join(folder, name), key: ["mcp"] })),
     ),
   spelling: { ...GLUED, prefix: "", separator: "_" },
+  read({ type: _, command, environment, ...rest }) {
+    if (!Array.isArray(command)) return rest;
+    return { ...rest, command: command[0], args: command.slice(1), ...(environment ? { env: environment } : {}) };
+  },
+  write: ({ command, args, env, ...rest }) =>
+    command === undefined
+      ? { ...rest, type: "remote" }
+      : { ...rest, type: "local", command: [command, args ?? []].flat(), environment: env },
 } satisfies HostMcp;
 
 /** With the list of servers, a name that starts with none of them is a custom tool's. */

@@ -61,6 +61,7 @@ const mcp = {
     suffix: /(?:^|_)[\da-f]{8}$/,
     hash: (server, tool) => createHash("sha256").update(`${server}\0${tool}`).digest("hex").slice(0, 8),
   },
+  hostOnly: ["auth"],
 } satisfies HostMcp;
 
 function mcpCall(tool: string, input: Fields, root: string): ToolOperations | undefined {

@@ -8,7 +8,7 @@ import { attempt, realDisk } from "../base/disk.ts";
 import { ancestorsOf } from "../base/paths.ts";
 import { starterOf } from "../extensions/mcp/proxies.ts";
 import { readToolEvent } from "./claude-style.ts";
-import { optionalText, text, texts } from "./fields.ts";
+import { optionalText, text, texts, without } from "./fields.ts";
 import type { Fields, Host, HostMcp, Machine, Problem, Protocol, ToolOperations, Wiring } from "./host.ts";
 import { folderOf, prettyJson, readSetting } from "./host-files.ts";
 import { GLUED, gluedMcpCall, serversIn } from "./mcp-names.ts";
@@ -103,6 +103,11 @@ const mcp = {
     suffix: /(?:^|_)[01][\da-z]{6}$/,
     hash: (server, tool) => hashOf(`mcp__${server}__${tool}`),
   },
+  // Its `url` is an HTTP+SSE server's.
+  read: ({ httpUrl, ...entry }) =>
+    httpUrl ? { ...entry, type: "http", url: httpUrl } : { ...(entry.url ? { type: "sse" } : {}), ...entry },
+  write: (entry) => (entry.type === "http" ? { ...without(entry, ["type", "url"]), httpUrl: entry.url } : entry),
+  hostOnly: ["authProviderType"],
 } satisfies HostMcp;
 
 function mcpCall(tool: string, input: Fields, root: string): ToolOperations | undefined {

@@ -2,6 +2,7 @@
 
 import { rmSync } from "node:fs";
 import { basename, dirname } from "node:path";
+import { messageOf } from "../../proto/codes.ts";
 import { attempt } from "../base/disk.ts";
 import type { Home } from "../base/home.ts";
 import { plural } from "../base/text.ts";
@@ -10,11 +11,14 @@ import { settingsFile } from "../hosts/inspect.ts";
 import { HOSTS } from "../hosts/registry.ts";
 import { makeLocally } from "../operator/operator.ts";
 import { untrustProjects } from "../operator/trust.ts";
-import { listWraps } from "../store/mcp-wraps.ts";
 import type { Store } from "../store/store.ts";
 import { enrolledRoots, guardedFiles } from "../store/trust.ts";
 import { type InstallFinding, ok, thrownProblem, warning } from "./findings.ts";
 import { applyEdit, planRemoval } from "./hooks.ts";
+import { usesProxy } from "./mcp/entries.ts";
+import { type McpFile, personalLists, projectLists } from "./mcp/file.ts";
+import { openLists } from "./mcp/servers.ts";
+import { rewriteList, unwrapServer } from "./mcp/wrap.ts";
 import { chooseManager } from "./service/choose.ts";
 import { stopDaemon } from "./service/control.ts";
 
@@ -60,16 +64,37 @@ export async function unenrolAll(openStore: () => Store): Promise<InstallFinding
       ...(unrecorded
         ? [warning("audit log", `That was not recorded: ${unrecorded.message}`, unrecorded.remedy ?? "")]
         : []),
-      ...roots.flatMap((root) => stillWrapped(store, root)),
+      ...roots.flatMap(stillWrapped),
     ];
   } catch {
     return [ok("projects", "left as they are, because the database cannot be read")];
   }
 }
 
-/** `.mcp.json` is the project's own file, and may be shared, so it is not changed unasked. */
-export function stillWrapped(store: Store, root: string): InstallFinding[] {
-  if (listWraps(store, root).length === 0) return [];
-  const message = `The MCP servers of ${root} are still behind the proxy, which will refuse their calls.`;
-  return [warning("mcp", message, "Run `shiin mcp unwrap` there.")];
+/** The person's own MCP servers, which without the daemon would refuse every call in every project. */
+export function unwrapPersonal(openStore: () => Store): InstallFinding[] {
+  const remedy = "Run `shiin mcp unwrap`.";
+  return openLists(personalLists())
+    .files.filter(hasWrapped)
+    .flatMap((file) => {
+      try {
+        const store = attempt(openStore);
+        const { failed, wasChanged } = rewriteList(store, file, [], unwrapServer);
+        return [
+          ...(wasChanged ? [ok("mcp", `servers unwrapped in ${file.list.file}`)] : []),
+          ...failed.map(({ server, why }) => warning("mcp", `${server} is still wrapped. ${why}`, remedy)),
+        ];
+      } catch (thrown) {
+        return warning("mcp", `${file.list.file} was not unwrapped: ${messageOf(thrown)}`, remedy);
+      }
+    });
 }
+
+/** A project's files may be shared, so they are not changed unasked. */
+export function stillWrapped(root: string): InstallFinding[] {
+  if (!openLists(projectLists(root)).files.some(hasWrapped)) return [];
+  const message = `The MCP servers of ${root} are still behind the proxy, which will refuse their calls.`;
+  return [warning("mcp", message, "Run `shiin mcp unwrap --project` there.")];
+}
+
+const hasWrapped = (file: McpFile) => file.names().some((name) => usesProxy(file.entry(name)));

@@ -3,7 +3,7 @@ import { decryptColumn, encryptColumn } from "./encryption.ts";
 import type { Store } from "./store.ts";
 
 export interface Wrap {
-  /** The workspace whose `.mcp.json` names the server. */
+  /** The workspace whose `.mcp.json` names the server. For any other list of servers, its file and key. */
   root: string;
   server: string;
   /** The file's stamp as `wrap` left it. */

@@ -67,6 +67,14 @@ test("sign in, call, refresh and revoke, with one proxy running throughout", asy
   expect(machine.read(".shiin/audit.jsonl")).toMatch(/"mcp\.login".*"mcp\.logout"/s);
 });
 
+test("a second sign-in revokes the tokens of the first", async () => {
+  const server = await serveProtected();
+  await signIn(machine, server.url);
+  expect((await signIn(machine, server.url)).stdout).toContain("The tokens are revoked.");
+  expect([...server.access.keys(), ...server.refresh.keys()]).toEqual(server.issued.slice(2));
+  await runShiin(machine, "mcp", "logout", server.url);
+});
+
 test("a caller of the socket gets no token, sends it nowhere else, and passes no call that was not allowed", async () => {
   const journal = newJournal(machine);
   const [server, other] = [await serveProtected({ journal: journal.path }), await serveProtected()];
@@ -115,6 +123,9 @@ test("an HTTP+SSE server with headers, a query and a client registered by hand i
   });
   expect((await proxy.request("initialize", HELLO)).error.message).toContain("HTTP 401");
   expect((await signIn(machine, "web")).status).toBe(0);
+  // As one client, it revokes the old tokens before it asks for new ones.
+  expect((await signIn(machine, "web")).stdout).toMatch(/revoked.*To sign in/s);
+  expect([...server.access.keys(), ...server.refresh.keys()]).toEqual(server.issued.slice(2));
   expect([server.clients.size, server.asked.scopes]).toEqual([1, ["tools", "more"]]);
   await proxy.request("initialize", HELLO);
   expect(textOf(await proxy.call("greet"))).toBe("over sse");

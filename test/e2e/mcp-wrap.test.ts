@@ -1,4 +1,5 @@
 // `shiin mcp wrap` and `unwrap`, and how a hook and the proxy then share the calls.
+import { parse } from "smol-toml";
 import { describe, expect, test } from "vitest";
 import { enrolled, runShiin } from "../support/cli.ts";
 import { policyText } from "../support/engine.ts";
@@ -88,13 +89,134 @@ describe("the file", () => {
   });
 
   test.each([
-    [{}, [], "does not exist"],
+    [{}, [], "No MCP server was found"],
     [{ ".mcp.json": '{\n"mcpServers": {' }, [], "line 2: not valid JSON"],
-    [{ ".mcp.json": fileOf(SERVERS) }, ["files", "fils"], "It has: files, bare, web."],
+    [{ ".mcp.json": fileOf(SERVERS) }, ["files", "fils"], "There are: files, bare, web."],
   ])("is left alone on an error that names the cause: %#", async (files, names, cause) => {
     const machine = scratch(files);
     expect(await mcp(machine, "wrap", ...names)).toMatchObject({ status: 1, stderr: expect.stringContaining(cause) });
     for (const [name, text] of Object.entries(files)) expect(machine.read(name)).toBe(text);
+  });
+});
+
+describe("each host's own settings", () => {
+  const program = { command: "server", args: ["-v"], cwd: "sub" };
+  const web = { url: "https://mcp.example/mcp", headers: { "X-Key": "s3cret" } };
+  const { url, headers } = web;
+  const CODEX = `model = "m" # ours
+
+[mcp_servers.program]
+command = "server" # ours
+args = [
+  "-v", # ours
+]
+cwd = "sub"
+
+[mcp_servers.web]
+url = "${url}" # ours
+bearer_token_env_var = "TOKEN"
+env_http_headers = { X-Team = "TEAM" }
+
+[mcp_servers.web.http_headers]
+# ours
+X-Key = "s3cret"
+
+[mcp_servers]
+inline = { command = "server", args = [] }
+"dot.ted".command = "server"
+"dot.ted".args = []
+off = { enabled = false }`;
+  const OPENCODE = { program: { type: "local", command: ["server", "-v"] }, web: { type: "remote", ...web } };
+  const typed = { program, web: { type: "http", ...web } };
+  const filesFor = (root) => ({
+    "../.codex/config.toml": CODEX,
+    ".codex/config.toml": CODEX,
+    "../.claude.json": { mcpServers: typed, projects: { [root]: { mcpServers: typed } } },
+    "../.gemini/settings.json": { mcpServers: typed },
+    ".qwen/settings.json": { mcpServers: { program, web: { httpUrl: url, headers } } },
+    "../.copilot/mcp-config.json": { mcpServers: { ...typed, program: { type: "local", ...program } } },
+    ".cursor/mcp.json": { mcpServers: typed },
+    "../.pi/agent/mcp.json": { mcpServers: typed },
+    "opencode.jsonc": { mcp: OPENCODE },
+  });
+  const saved = (content) =>
+    `\uFEFF${content.trim?.() ?? `// ours\n${JSON.stringify(content, null, 2)}`}`.replaceAll("\n", "\r\n");
+  function machineWithAll() {
+    const machine = scratch();
+    const files = Object.entries(filesFor(machine.project)).map(([name, content]) => [name, saved(content)]);
+    machine.write(Object.fromEntries(files));
+    return { machine, files };
+  }
+  const contentOf = (name, text) =>
+    name.endsWith(".toml") ? parse(text.slice(1)) : JSON.parse(text.slice(text.indexOf("{")));
+
+  test("are wrapped with their comments, BOM and CRLFs, and come back byte for byte", async () => {
+    const { machine, files } = machineWithAll();
+    expect(await mcp(machine, "wrap")).toMatchObject({ status: 0, stderr: "" });
+    for (const [name, text] of files) {
+      const now = machine.read(name);
+      expect(now.match(/^\uFEFF|ours|[^\r]\n/g), name).toEqual(text.match(/^\uFEFF|ours/g));
+    }
+    const listed = JSON.parse((await mcp(machine, "list", "--json")).stdout);
+    expect(listed.map(({ state }) => state)).toEqual(Array(4).fill("wrapped"));
+    const codex = contentOf(".toml", machine.read("../.codex/config.toml")).mcp_servers;
+    expect(codex.program.args.join(" ")).toBe("--name program --ambient --cwd sub -- server -v");
+    expect(codex.web).toEqual({
+      command: "shiin-mcp-proxy",
+      args: expect.arrayContaining(["--bearer-env", "TOKEN", "X-Team=TEAM", "X-Key=SHIIN_MCP_HEADER_1"]),
+      env: { SHIIN_MCP_HEADER_1: "s3cret" },
+      env_vars: ["TEAM", "TOKEN", "SHIIN_HOME", "SHIIN_SOCKET"],
+    });
+    await mcp(machine, "unwrap");
+    for (const [name, text] of files) expect.soft(machine.read(name)).toBe(text);
+  });
+
+  test("are unwrapped from what they say, on a machine that did not wrap them", async () => {
+    const { machine, files } = machineWithAll();
+    await mcp(machine, "wrap");
+    machine.run("rm", ["-r", machine.state.dir]);
+    expect(await mcp(machine, "unwrap")).toMatchObject({ status: 0, stderr: "" });
+    for (const [name, text] of files) expect(contentOf(name, machine.read(name))).toEqual(contentOf(name, text));
+  });
+
+  test("are the person's own too, which --project leaves alone and `uninstall --all` puts back", async () => {
+    const { machine, files } = machineWithAll();
+    const changed = () => files.flatMap(([name, text]) => (machine.read(name) === text ? [] : name));
+    const ofProject = [
+      ".codex/config.toml",
+      "../.claude.json",
+      ".qwen/settings.json",
+      ".cursor/mcp.json",
+      "opencode.jsonc",
+    ];
+    await mcp(await enrolled(machine), "wrap", "--project");
+    expect(changed()).toEqual(ofProject);
+    await mcp(machine, "wrap");
+    expect((await runShiin(machine, "uninstall", "--all")).stdout).toContain("shiin mcp unwrap --project");
+    expect(changed()).toEqual(ofProject);
+  });
+
+  test("are left alone where they cannot be read or wrapped, and the others are still changed", async () => {
+    const files = {
+      ".codex/config.toml": "[mcp_servers.a]\ncommand = ",
+      "../.pi/agent/mcp.json": fileOf({ own: { url, auth: { provider: "a" } } }),
+    };
+    const machine = scratch({ ...files, ".mcp.json": fileOf({ program }) });
+    const { status, stdout, stderr } = await mcp(machine, "wrap");
+    expect([status, stderr]).toEqual([1, expect.stringMatching(/config.toml, line 2: not valid TOML.*own .*`auth`/s)]);
+    expect(stdout).toContain("program: wrapped");
+    for (const [name, text] of Object.entries(files)) expect(machine.read(name)).toBe(text);
+  });
+
+  test("leave a server for every project working in a folder that was never set up", async () => {
+    const machine = scratch({ "sub/a": "" });
+    await machine.startDaemon();
+    const echo = async (flags, description) =>
+      (await plainProxy(machine, { flags, description }).call("echo")).result.isError ?? false;
+    const flags = ["--ambient", "--cwd", "sub"];
+    expect([await echo([]), await echo(flags), await echo(flags, "Changed.")]).toEqual([true, false, false]);
+    await enrolled(machine);
+    expect(await echo(flags)).toBe(true);
   });
 });
 

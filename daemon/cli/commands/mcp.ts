@@ -5,20 +5,22 @@ export function addMcpCommands(program: Command): void {
 
   mcp
     .command("wrap")
-    .description("rewrite the project's .mcp.json so that its servers run behind shiin-mcp-proxy")
+    .description("put the servers in .mcp.json and in each host's settings behind shiin-mcp-proxy")
     .argument("[servers...]", "by default, all")
-    .action(async (servers) => (await import("../mcp/wrap.ts")).wrapCommand(servers));
+    .option("--project", "leave alone the servers that you set up for every project")
+    .action(async (servers, options) => (await import("../mcp/wrap.ts")).wrapCommand(servers, options));
 
   mcp
     .command("unwrap")
-    .description("put the servers in .mcp.json back as they were")
+    .description("put those servers back as they were")
     .argument("[servers...]", "by default, all")
-    .action(async (servers) => (await import("../mcp/wrap.ts")).unwrapCommand(servers));
+    .option("--project", "leave alone the servers that you set up for every project")
+    .action(async (servers, options) => (await import("../mcp/wrap.ts")).unwrapCommand(servers, options));
 
   mcp
     .command("login")
     .description("sign in to a server with OAuth, so that the proxy's calls to it carry a token")
-    .argument("<server>", "its name in .mcp.json, or its URL")
+    .argument("<server>", "its name, or its URL")
     .option("--scope <scopes>", "what to ask for, separated by spaces (default: what the server suggests)")
     .option("--client-id <id>", "a client that is already registered with the authorization server")
     .option("--client-secret-env <name>", "the environment variable that holds that client's secret")
@@ -30,7 +32,7 @@ export function addMcpCommands(program: Command): void {
   mcp
     .command("logout")
     .description("revoke a server's tokens, and forget them")
-    .argument("<server>", "its name in .mcp.json, or its URL")
+    .argument("<server>", "its name, or its URL")
     .action(async (server) => (await import("../mcp/login.ts")).logoutCommand(server));
 
   mcp

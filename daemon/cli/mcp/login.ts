@@ -37,6 +37,8 @@ export async function loginCommand(name: string, flags: LoginFlags): Promise<voi
   const secret = secretOf(home, listed);
   // A keyring that cannot be reached should say so before the person goes to the browser.
   await secret.read();
+  // A server may take all of one client's tokens for one consent, and would then revoke the new with the old.
+  if (options.client && options.client.client_id === (await clientOf(home, server.url))) await logoutCommand(name);
 
   let pasting: Interface | undefined;
   const visit: SignInOptions["visit"] = (page, scope, callback) => {
@@ -48,6 +50,7 @@ export async function loginCommand(name: string, flags: LoginFlags): Promise<voi
   const login = await obtainLogin(server, { ...options, visit }).finally(() => pasting?.close());
 
   const earlier = findLogin(home, login.url);
+  const isSameClient = login.client.client_id === (await clientOf(home, server.url));
   await secret.write(JSON.stringify(login));
   const change = changeLogin(workspace.project.root, "mcp.login", listed.server, () =>
     listLogin(home, login.url, listed),
@@ -56,8 +59,8 @@ export async function loginCommand(name: string, flags: LoginFlags): Promise<voi
     await secret.remove();
     throw error;
   });
-  // Not revoked: some servers would end the new tokens with the old, as parts of one consent.
-  if (earlier) await secretOf(home, earlier).remove();
+  if (earlier && isSameClient) await secretOf(home, earlier).remove();
+  else if (earlier) print(`The earlier sign-in has ended. ${await discard(home, earlier)}`);
   const kept = listed.store === "keyring" ? "the OS keyring" : `a private file in ${home.dir}`;
   print(`Signed in to ${listed.server}. The tokens are in ${kept}.`);
   if (
@@ -78,6 +81,12 @@ export async function logoutCommand(name: string): Promise<void> {
   listLogin(home, url.href, undefined);
   await makeChange(store, changeLogin(workspace.project.root, "mcp.logout", listed.server));
   print(`Signed out of ${listed.server}. ${await discard(home, listed)}`);
+}
+
+/** The client as which the person is signed in to this server. */
+async function clientOf(home: Home, url: URL): Promise<string | undefined> {
+  const listed = findLogin(home, url.href);
+  return listed && (await readLogin(home, listed))?.client.client_id;
 }
 
 /** Revokes the tokens and forgets them, and says how that went. */

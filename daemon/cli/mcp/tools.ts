@@ -16,7 +16,7 @@ const STATES: Record<ServerState, string> = {
   wrapped: "wrapped",
   unconfirmed: `wrapped, and ${MCP_FILE} has changed since \`shiin mcp wrap\``,
   direct: "not wrapped",
-  elsewhere: `not in ${MCP_FILE}`,
+  elsewhere: "in no host's settings",
 };
 
 export function listCommand({ json = false }): void {
@@ -30,7 +30,7 @@ export function listCommand({ json = false }): void {
     printJson(servers);
     return;
   }
-  if (servers.length === 0) print(`This project has no server in ${MCP_FILE}, and the proxy has seen none.`);
+  if (servers.length === 0) print("No host has an MCP server here, and the proxy has seen none.");
   for (const { name, state, signed_in, tools } of servers) {
     print(`${colour.bold(printable(name))}: ${STATES[state]}${signed_in ? ", signed in" : ""}`);
     for (const { action_type, changed } of tools) {

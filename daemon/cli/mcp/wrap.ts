@@ -1,30 +1,48 @@
+import { relative } from "node:path";
 import { printable } from "../../base/text.ts";
-import { MCP_FILE } from "../../extensions/mcp/one-gate.ts";
-import { missingMappings, type Rewritten, unwrapServers, wrapServers } from "../../install/mcp/wrap.ts";
+import { type McpFile, personalLists, projectLists } from "../../install/mcp/file.ts";
+import { missingMappings, rewriteLists, unwrapServer, wrapServer } from "../../install/mcp/wrap.ts";
 import { trustedPolicy } from "../../store/trust.ts";
+import { forTerminal } from "../findings.ts";
 import { openHere } from "../here.ts";
 import { print, warn } from "../output.ts";
 
-export function wrapCommand(names: string[]): void {
-  const { store, workspace } = openHere();
-  const rewritten = wrapServers(store, workspace.root, names);
-  report(rewritten);
-  const policy = trustedPolicy(store, workspace.project.root)?.text;
+interface WrapFlags {
+  project?: boolean;
+}
+
+export function wrapCommand(names: string[], flags: WrapFlags): void {
+  const here = openHere();
+  const files = rewrite(here, names, flags, wrapServer);
+  const policy = trustedPolicy(here.store, here.workspace.project.root)?.text;
   if (policy === undefined) print("", "This project has no trusted policy of its own. `shiin setup` gives it one.");
-  for (const mapping of missingMappings(rewritten.file, policy)) {
+  for (const mapping of missingMappings(files, policy)) {
     const lines = mapping.split("\n").map((line) => `  ${printable(line)}`);
     print("", "For your rules on files to govern its tools, add this to the policy and run `shiin trust`:", ...lines);
   }
 }
 
-export function unwrapCommand(names: string[]): void {
-  const { store, workspace } = openHere();
-  report(unwrapServers(store, workspace.root, names));
+export function unwrapCommand(names: string[], flags: WrapFlags): void {
+  rewrite(openHere(), names, flags, unwrapServer);
 }
 
-function report({ wasChanged, done, failed }: Rewritten): void {
-  for (const { server, why } of failed) warn(printable(`${server} was left as it is. ${why}`));
-  if (failed.length > 0) process.exitCode = 1;
-  for (const { server, outcome } of done) print(printable(`${server}: ${outcome}`));
-  if (wasChanged) print(`Changed ${MCP_FILE}. Restart any agent that is running.`);
+function rewrite(
+  { store, workspace: { root } }: ReturnType<typeof openHere>,
+  names: string[],
+  { project }: WrapFlags,
+  change: typeof wrapServer,
+): McpFile[] {
+  const lists = [...projectLists(root), ...(project ? [] : personalLists())];
+  const { rewritten, faults } = rewriteLists(store, lists, names, change);
+  const nameOf = ({ list }: McpFile) => (list.file.startsWith(`${root}/`) ? relative(root, list.file) : list.file);
+  for (const fault of faults) warn(printable(`${fault.message} It was not changed.`, 1000));
+  for (const { file, done, failed } of rewritten) {
+    const label = (server: string) => (file.isShared ? server : `${server} in ${nameOf(file)}`);
+    for (const { server, why } of failed) warn(printable(`${label(server)} was left as it is. ${why}`, 1000));
+    for (const { server, outcome } of done) print(forTerminal(printable(`${label(server)}: ${outcome}`)));
+  }
+  if (faults.length > 0 || rewritten.some(({ failed }) => failed.length > 0)) process.exitCode = 1;
+  const changed = new Set(rewritten.flatMap(({ file, wasChanged }) => (wasChanged ? nameOf(file) : [])));
+  if (changed.size > 0) print(forTerminal(`Changed ${[...changed].join(", ")}. Restart any agent that is running.`));
+  return rewritten.map(({ file }) => file);
 }

@@ -22,6 +22,8 @@ export interface McpContext {
   root: string;
   mappings: Record<string, McpMapping>;
   policies: Policy[];
+  /** A trusted policy governs the folder. Elsewhere no tool is pinned. */
+  governs: boolean;
   proxied?: Proxied | undefined;
   /** The proposal's own fields. Without them no call is left to the proxy. */
   caller?: (HookCaller & { host: { tool?: string }; spelling?: ToolSpelling }) | undefined;
@@ -48,6 +50,7 @@ export function resolveMcp(operation: McpOperation, context: McpContext): Resolv
   if (operation.op === "mcp-read") return { operations: resourceOperations(operation), objections: [], leftToProxy };
 
   const readings = ownNames(operation, context).map((name) => {
+    if (!context.governs) return { ...name, pin: undefined };
     const key = { project: context.project.root, ...name };
     const pin = proxied?.definition === undefined ? findPin(store, key) : seeTool(store, key, proxied.definition);
     return { ...name, pin };

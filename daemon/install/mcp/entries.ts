@@ -1,4 +1,4 @@
-// One server's entry in `.mcp.json`, with the proxy and without. Nothing here names a path of this machine.
+// One server's entry in the form of `.mcp.json`, with the proxy and without. Nothing here names a path of this machine.
 import {
   checkEndpoint,
   checkHeaders,
@@ -37,13 +37,14 @@ export function policyName(entry: ServerEntry): string | undefined {
 }
 
 /** Throws the reason when the proxy cannot reach the server as the host would. */
-export function wrapped(name: string, entry: ServerEntry): ServerEntry {
-  const { type = "command" in entry ? "stdio" : "http", command, url, headers, headersHelper, ...rest } = entry;
-  const naming = name.startsWith("-") ? [`--name=${name}`] : ["--name", name];
-  if (type === "stdio" && typeof command === "string") {
+export function wrapped(name: string, entry: ServerEntry, options: string[] = []): ServerEntry {
+  const { type = likelyType(entry), command, url, headers, headersHelper, ...rest } = entry;
+  const naming = [...(name.startsWith("-") ? [`--name=${name}`] : ["--name", name]), ...options];
+  const isProgram = type === "stdio" || type === "local";
+  if (isProgram && typeof command === "string") {
     return { ...entry, command: PROXY, args: [...naming, "--", command, ...argumentsOf(entry)] };
   }
-  if (type === "stdio" || typeof url !== "string") throw new Error("It has neither a `command` nor a `url`.");
+  if (isProgram || typeof url !== "string") throw new Error("It has neither a `command` nor a `url`.");
   const transport = TRANSPORTS.get(type);
   if (!transport) throw new Error(`The proxy has no \`${type}\` transport.`);
   const { flags, env } = webFlags(transport, url, recordOf(headers), headersHelper);
@@ -54,6 +55,12 @@ export function wrapped(name: string, entry: ServerEntry): ServerEntry {
     args: [...naming, ...wordsOf(flags)],
     ...(Object.keys(env).length > 0 && { env: { ...recordOf(rest.env), ...env } }),
   };
+}
+
+/** Some hosts try both transports for a URL. The proxy needs one, and the older one's URL usually says so. */
+function likelyType({ command, url }: ServerEntry): string {
+  if (command !== undefined) return "stdio";
+  return /\/sse\/?(\?|$)/.test(`${url}`) ? "sse" : "http";
 }
 
 /** Whatever may be a secret goes in a variable, since other users can read a process's arguments. */
@@ -77,7 +84,7 @@ function webFlags(transport: "http" | "sse", url: string, headers: ServerEntry, 
   // The host reached it so, and wrapping must not cut it off.
   const [, plainHost] = /^http:\/\/(localhost|127\.[\d.]+|\[::1\])(?:[:/]|$)/i.exec(address) ?? [];
   if (plainHost && (/localhost/i.test(plainHost) || Object.keys(flags).length > 1)) flags["trust-loopback"] = true;
-  if (!address.includes("${")) checkEndpoint(flags);
+  if (!/\$|\{(env|file):/.test(address)) checkEndpoint(flags);
   return { flags, env };
 }
 
@@ -91,7 +98,7 @@ function wordsOf(flags: HttpFlags): string[] {
 export function unwrapped(entry: ServerEntry): ServerEntry {
   const { flags, command: words } = splitArguments(argumentsOf(entry));
   const [command, ...args] = words;
-  if (command !== undefined) return { ...entry, command, args };
+  if (command !== undefined) return { ...entry, command, args, ...(flags.cwd && { cwd: flags.cwd }) };
   const address = flags.http ?? flags.sse;
   if (address === undefined) throw new Error("Its arguments name no server.");
   if (flags["ca-file"]) throw new Error("A host has no setting for --ca-file.");

@@ -1,82 +1,129 @@
-// A project's `.mcp.json`. An edit changes one server's entry, and no other byte.
+// The hosts' lists of MCP servers. An edit changes one server's entry, and no other byte.
+import { isUtf8 } from "node:buffer";
 import { existsSync, readFileSync } from "node:fs";
+import { homedir } from "node:os";
 import { join } from "node:path";
-import { getNodeValue, type Node } from "jsonc-parser";
-import { canonicalJson } from "../../../proto/canonical.ts";
-import { ShiinError } from "../../../proto/codes.ts";
+import { canonicalJson, isRecord } from "../../../proto/canonical.ts";
+import { Code, ShiinError } from "../../../proto/codes.ts";
 import { replaceFile } from "../../base/files.ts";
+import { isWithin } from "../../engine/action.ts";
 import { MCP_FILE } from "../../extensions/mcp/one-gate.ts";
-import { append, member, parseObject, remove } from "../../hosts/json-text.ts";
+import type { HostMcp, ServerList } from "../../hosts/host.ts";
+import { HOSTS } from "../../hosts/registry.ts";
 import type { ServerEntry } from "./entries.ts";
+import { JSON_SYNTAX, replaceSpan, type Syntax } from "./syntax.ts";
+import { TOML_SYNTAX } from "./toml-syntax.ts";
 
+/** A list that a host has, and that exists. */
+export interface FoundList extends ServerList {
+  mcp: HostMcp;
+  /** The project that it is for. Absent for the person's own, which serves every project. */
+  root?: string;
+}
+
+const NO_PROJECT = "/dev/null";
+
+/** The person's own lists. An administrator's are not theirs to change. */
+export function personalLists(env = process.env): FoundList[] {
+  return listsOf(NO_PROJECT, env);
+}
+
+/** A list that several hosts read is the first one's. */
+export function projectLists(root: string, env = process.env): FoundList[] {
+  const personal = personalLists(env).map(placeOf);
+  return listsOf(root, env).flatMap((list) => (personal.includes(placeOf(list)) ? [] : { ...list, root }));
+}
+
+function listsOf(root: string, env: NodeJS.ProcessEnv): FoundList[] {
+  const lists = HOSTS.flatMap(({ mcp, wiring }) => {
+    const folders = [root, env.HOME || homedir(), wiring.folder(env)];
+    const isOwn = ({ file }: ServerList) => folders.some((folder) => isWithin(file, folder)) && existsSync(file);
+    return mcp.serverLists({ env, root }).flatMap((list) => (isOwn(list) ? { ...list, mcp } : []));
+  });
+  return lists.filter((list, index) => lists.findIndex((each) => placeOf(each) === placeOf(list)) === index);
+}
+
+const placeOf = ({ file, key }: ServerList) => [file, ...key].join("#");
+
+/** Its entries are read and set in the form that `.mcp.json` has, whatever the host's own is. */
 export class McpFile {
-  readonly path: string;
-  readonly exists: boolean;
+  readonly list: FoundList;
+  /** It is the project's `.mcp.json`. */
+  readonly isShared: boolean;
+  /** What its wrapped entries are stored under. */
+  readonly id: string;
+  readonly #syntax: Syntax;
   readonly #saved: string;
   #text: string;
+  #servers: ServerEntry;
 
-  constructor(root: string) {
-    this.path = join(root, MCP_FILE);
-    this.exists = existsSync(this.path);
-    this.#saved = this.#text = this.exists ? readFileSync(this.path, "utf8") : "{}";
+  /** Throws if the file cannot be read, and names the place. */
+  constructor(list: FoundList) {
+    const { file, root } = list;
+    this.list = list;
+    this.isShared = root !== undefined && file === join(root, MCP_FILE);
+    this.id = (this.isShared && root) || placeOf(list);
+    this.#syntax = file.endsWith(".toml") ? TOML_SYNTAX : JSON_SYNTAX;
+    try {
+      const bytes = readFileSync(file);
+      if (!isUtf8(bytes)) throw new ShiinError(Code.hostSettings, "the file is not UTF-8.");
+      this.#saved = this.#text = bytes.toString();
+      this.#servers = this.#serversIn(this.#text);
+    } catch (thrown) {
+      const { code, message, remedy } = ShiinError.from(thrown);
+      throw new ShiinError(code, `${file}, ${message}`, { remedy });
+    }
   }
 
+  /** Elsewhere than in `.mcp.json`, an entry with no server of its own only changes another list's. */
   names(): string[] {
-    const servers = this.#servers();
-    const keys = servers?.type === "object" ? (servers.children ?? []).map(({ children }) => children?.[0]?.value) : [];
-    return [...new Set<string>(keys)].filter((name) => member(servers, name)?.type === "object");
+    const isServer = (name: string) => this.isShared || "command" in this.entry(name) || "url" in this.entry(name);
+    return Object.keys(this.#servers).filter((name) => isRecord(this.#servers[name]) && isServer(name));
   }
 
   entry(name: string): ServerEntry {
-    return getNodeValue(this.#node(name));
+    const entry = this.#servers[name] as ServerEntry;
+    return this.list.mcp.read?.(entry) ?? entry;
   }
 
-  textOf(name: string): string {
-    const { offset, length } = this.#node(name);
-    return this.#text.slice(offset, offset + length);
+  /** Undefined if the entry is not all in one place. */
+  textOf(name: string): string | undefined {
+    const span = this.#syntax.spanOf(this.#text, [...this.list.key, name]);
+    return span && this.#text.slice(...span);
   }
 
-  setText(name: string, text: string): void {
-    this.#replace(this.#node(name), text);
+  /** False, with no change, if the entry is not all in one place. */
+  setText(name: string, text: string): boolean {
+    const span = this.#syntax.spanOf(this.#text, [...this.list.key, name]);
+    if (span) this.#adopt(replaceSpan(this.#text, span, text));
+    return span !== undefined;
   }
 
-  /** Members that stay the same keep their text, comments included. */
-  set(name: string, entry: ServerEntry): void {
-    for (const [key, value] of Object.entries(entry)) {
-      const old = member(this.#node(name), key);
-      if (!old) this.#text = append(this.#text, this.#node(name), value, key);
-      else if (canonicalJson(getNodeValue(old)) !== canonicalJson(value)) this.#replace(old, onOneLine(value));
-    }
-    for (const key of Object.keys(this.entry(name)).filter((key) => !Object.hasOwn(entry, key))) {
-      this.#text = remove(this.#text, member(this.#node(name), key) as Node);
-    }
+  /** Members that stay the same keep their text, comments included. If it throws, nothing has changed. */
+  set(name: string, given: ServerEntry): void {
+    const [old, entry] = [this.#servers[name] as ServerEntry, this.list.mcp.write?.(given) ?? given];
+    const changed = Object.keys({ ...entry, ...old }).filter(
+      (key) => canonicalJson([old[key] ?? null]) !== canonicalJson([entry[key] ?? null]),
+    );
+    this.#adopt(
+      changed.reduce((text, key) => this.#syntax.put(text, [...this.list.key, name, key], entry[key]), this.#text),
+    );
   }
 
   /** False if there was nothing to save. */
   save(): boolean {
     if (this.#text === this.#saved) return false;
-    replaceFile(this.path, this.#text);
+    replaceFile(this.list.file, this.#text);
     return true;
   }
 
-  #replace({ offset, length }: Node, text: string): void {
-    this.#text = this.#text.slice(0, offset) + text + this.#text.slice(offset + length);
+  #adopt(text: string): void {
+    this.#servers = this.#serversIn(text);
+    this.#text = text;
   }
 
-  #node(name: string): Node {
-    return member(this.#servers(), name) as Node;
+  #serversIn(text: string): ServerEntry {
+    const tableAt = (table: unknown, name: string) => (isRecord(table) && isRecord(table[name]) ? table[name] : {});
+    return this.list.key.reduce(tableAt, this.#syntax.parse(text) as ServerEntry);
   }
-
-  #servers(): Node | undefined {
-    try {
-      return member(parseObject(this.#text), "mcpServers");
-    } catch (thrown) {
-      const { code, message, remedy } = ShiinError.from(thrown);
-      throw new ShiinError(code, `${this.path}, ${message}`, { remedy });
-    }
-  }
-}
-
-function onOneLine(value: unknown): string {
-  return Array.isArray(value) ? `[${value.map((item) => JSON.stringify(item)).join(", ")}]` : JSON.stringify(value);
 }

@@ -1,4 +1,4 @@
-// A project's MCP servers, and the tools that the proxy has seen on them.
+// The MCP servers that a project's agents get, and the tools that the proxy has seen on them.
 import { webAddressOf } from "../../../client/mcp/http-options.ts";
 import { Code, ShiinError } from "../../../proto/codes.ts";
 import { toolActionType } from "../../../proto/mcp.ts";
@@ -7,9 +7,9 @@ import { listPins, type Pin } from "../../store/mcp-tools.ts";
 import type { Store } from "../../store/store.ts";
 import type { Workspace } from "../../workspace/workspace.ts";
 import { usesProxy, type WebServer, webServerOf } from "./entries.ts";
-import { McpFile } from "./file.ts";
+import { type FoundList, McpFile, personalLists, projectLists } from "./file.ts";
 
-/** unconfirmed: the file changed since `shiin mcp wrap` ran. elsewhere: the proxy has seen it, but the file lacks it. */
+/** direct: some list has it unwrapped. unconfirmed: `.mcp.json` changed since `wrap`. elsewhere: only the proxy knows it. */
 export type ServerState = "wrapped" | "unconfirmed" | "direct" | "elsewhere";
 
 export interface ListedServer {
@@ -18,13 +18,35 @@ export interface ListedServer {
   tools: { name: string; action_type: string; changed: boolean }[];
 }
 
+/** The lists that can be read, and why the others cannot. */
+export function openLists(lists: FoundList[]): { files: McpFile[]; faults: ShiinError[] } {
+  const faults: ShiinError[] = [];
+  const files = lists.flatMap((list) => {
+    try {
+      return new McpFile(list);
+    } catch (thrown) {
+      faults.push(ShiinError.from(thrown));
+      return [];
+    }
+  });
+  return { files, faults };
+}
+
+/** The project's come first. One host's broken settings do not stand in the way of another's servers. */
+function openAll(root: string): McpFile[] {
+  const { files, faults } = openLists([...projectLists(root), ...personalLists()]);
+  if (faults[0] && files.every((file) => file.names().length === 0)) throw faults[0];
+  return files;
+}
+
 export function listServers(store: Store, workspace: Workspace): ListedServer[] {
-  const file = new McpFile(workspace.root);
-  const [named, pins] = [file.names(), listPins(store, workspace.project.root)];
+  const files = openAll(workspace.root);
+  const [named, pins] = [files.flatMap((file) => file.names()), listPins(store, workspace.project.root)];
   const stateOf = (name: string): ServerState => {
-    if (!named.includes(name)) return "elsewhere";
-    if (!usesProxy(file.entry(name))) return "direct";
-    return isWrapped(store, workspace.root, name) ? "wrapped" : "unconfirmed";
+    const holding = files.filter((file) => file.names().includes(name));
+    if (holding.length === 0) return "elsewhere";
+    if (!holding.every((file) => usesProxy(file.entry(name)))) return "direct";
+    return holding.some((file) => file.isShared) && !isWrapped(store, workspace.root, name) ? "unconfirmed" : "wrapped";
   };
   return [...new Set([...named, ...pins.map(({ server }) => server)])].map((name) => ({
     name,
@@ -35,7 +57,7 @@ export function listServers(store: Store, workspace: Workspace): ListedServer[] 
   }));
 }
 
-/** A server that can be signed in to, by its name in the project's file or by its URL. */
+/** A server that can be signed in to, by its name in a host's list or by its URL. */
 export function findWebServer(root: string, server: string, caFile?: string): WebServer {
   const at = (url: string) => {
     const [http, query] = url.split(/\?(.*)/s);
@@ -43,13 +65,16 @@ export function findWebServer(root: string, server: string, caFile?: string): We
     return webAddressOf(flags, { query });
   };
   if (/^https?:\/\//i.test(server)) return { ...at(server), hasToken: false, oauth: {} };
-  const file = new McpFile(root);
-  if (!file.names().includes(server)) {
-    throw new ShiinError(Code.invalidInput, `${file.path} has no server ${server}.`, {
+  const entries = openAll(root).flatMap((file) => (file.names().includes(server) ? [file.entry(server)] : []));
+  if (entries.length === 0) {
+    throw new ShiinError(Code.invalidInput, `There is no server ${server}.`, {
       remedy: "Give a name that `shiin mcp list` shows, or the server's URL.",
     });
   }
-  const found = webServerOf(server, file.entry(server), process.env);
+  const [found, ...others] = entries.flatMap((entry) => webServerOf(server, entry, process.env) ?? []);
+  if (others.some(({ url }) => url.href !== found?.url.href)) {
+    throw new ShiinError(Code.invalidInput, `Several servers are named ${server}.`, { remedy: "Give the URL of one." });
+  }
   if (found) return caFile ? { ...found, ...at(found.url.href) } : found;
   throw new ShiinError(Code.invalidInput, `${server} is a program, and only a server with a URL is signed in to.`);
 }

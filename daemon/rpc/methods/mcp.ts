@@ -49,6 +49,8 @@ export const mcpMethods: Methods = {
       const outcome = await (request.continues ? continueCall(gate.recorder(), request.continues, decide) : decide());
       if (outcome.kind === "allow") await reserveContinuation(gate.recorder(), outcome);
       if (outcome.kind === "allow" || outcome.kind === "abstain") allowSending(pid, request.call);
+      if (outcome.kind === "abstain" && !outcome.decision)
+        return { decision: decisionOf(request.id, "allow.policy", MESSAGES.allowed), monitored: true };
       return enforcementOf(outcome);
     } finally {
       signal.removeEventListener("abort", leave);
