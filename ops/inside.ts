@@ -19,7 +19,7 @@ const DOWNLOADS =
   /^(?:playwright install|(?:mise|pre-commit|prek) (?:install|use|upgrade|autoupdate)|uv python install)/;
 const ASKS_NOBODY = / (?:--?version|version|--?help|-h|help|-V)$|^rustup (?:\w+ list|show|which)/;
 const PERSONAL_PATH =
-  /(?<![\w.:/-])(?:~|\$HOME|\$\{HOME\}|\/(?:home|Users)\/[\w.-]+|\/tmp\/shiin-\w+\/home)(?:\/[\w.@+/-]*)?(?![\w~=])/g;
+  /(?<![\w.:/-])(?:~|\$HOME|\$\{HOME\}|\/(?:home|Users)\/[\w.-]+|(?:\/var)?\/tmp\/shiin-\w+\/home)(?:\/[\w.@+/-]*)?(?![\w~=])/g;
 const SECRET_VARIABLE = /\$\{?[A-Z_]*(?:TOKEN|SECRET|PASSWORD|API_KEY)\b/;
 /** A project's own program that calls a model's API, or that publishes. */
 const USES_ACCOUNT =
@@ -52,7 +52,8 @@ export function whyStoppedInside({ containment, situation: { action } }: Preview
 }
 
 function reachesOut({ line = "", effects }: Action, unread: Action["commands"]): boolean {
-  const isNew = (host: string) => !isLoopback(host) && !effects.some((effect) => effect.host === host);
+  const isNew = (host: string) =>
+    !isLoopback(host) && !effects.some((effect) => effect.host === host && !effect.bounded);
   const hostsIn = (text: string) => [...text.matchAll(/https?:\/\/([\w.-]+)/g)].map(([, host = ""]) => host);
   if (effects.some(({ kind, confidence }) => kind === "url" && confidence === "opaque") && hostsIn(line).length === 0)
     return true;

@@ -14,6 +14,7 @@ import { needOf } from "./needs.ts";
 import type { Operation } from "./operation.ts";
 import { filesOfOperation, perform } from "./operations.ts";
 import { markPurposes } from "./purposes.ts";
+import { markNewEnvFiles } from "./secrets/env-files.ts";
 import { signalSecrets } from "./secrets/signal.ts";
 import { runSteps, type Steps } from "./steps.ts";
 import { UNKNOWN } from "./words.ts";
@@ -55,6 +56,7 @@ export async function classify(operations: Operation[], options: ClassifyOptions
   }
   await runSteps(signalSecrets(analysis));
   await inSlices(signalHostFiles(analysis.collector.effects, places, disk));
+  markNewEnvFiles(analysis.collector, places);
   await inSlices(markPurposes(analysis.collector, places));
   return analysis.collector.result(lines.length > 0 ? lines.join("\n") : undefined);
 }

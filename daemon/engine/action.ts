@@ -98,8 +98,10 @@ export interface Effect {
   amends?: true;
   /** A delete in a folder that a build or install remakes. It counts toward no limit. */
   remade?: true;
-  /** A new env file that is a copy of its template, and so holds no secret yet. */
-  fromTemplate?: true;
+  /** A new env file that is a copy of its template or the agent's own text, and so holds no secret yet. */
+  newEnvFile?: true;
+  /** In a confined action: nothing is opened for it, so it needs no rule. Restrictions and signals still apply. */
+  bounded?: true;
   /** A tool's operand, which it may read. Only deny rules and `secret_path` see it; it needs no rule or capability. */
   operand?: true;
   /** The path is on a volume that ignores case. */

@@ -22,7 +22,9 @@ export function leaveToSandbox(ruling: Ruling, action: Action, { confine }: Poli
     return action.door?.isBounded || (confine?.opaque === "allow" && (!needs || deferred === true));
   };
   const isBounded = ({ confidence, kind }: Effect) => confidence === "opaque" && BOUNDED_KINDS.includes(kind);
-  const unread = where((effect, index) => isBounded(effect) && needsNoRule(effect) && !ruling.vouched.has(index));
+  const unread = where(
+    (effect, index) => (effect.bounded || isBounded(effect)) && needsNoRule(effect) && !ruling.vouched.has(index),
+  );
   const ownServers = where(({ ownServer }) => ownServer === true);
   const excused = new Set([...unread, ...ownServers]);
   if (excused.size === 0) return ruling;

@@ -8,6 +8,9 @@ import { aliasesOf, trueNamesOf } from "./patterns/spellings.ts";
 /** The presets' rule against secret files. Like the signal, it spares what is known to be no secret. */
 export const SECRETS_RULE = "no-secrets";
 
+/** The presets' rule for a host that also takes writes. The sandbox opens a host to the whole line, unread code included. */
+export const PUBLIC_API_RULE = "read-github-api";
+
 export interface CompiledRule extends Rule {
   layer: LayerName;
   /** Unique in the snapshot: the id of its Cedar policy. */
@@ -62,9 +65,9 @@ export class Selectors {
     return isSpared ? rules.filter(({ id }) => id !== SECRETS_RULE) : rules;
   }
 
-  /** Whether the policy declares the file itself not secret, or it is being made from its template. */
-  isNotSecret({ kind, value, fromTemplate }: Effect, places: Places): boolean {
-    return kind === "path" && (fromTemplate === true || this.#notSecret.match(value, places).length > 0);
+  /** Whether the policy declares the file itself not secret, or it is a new env file. */
+  isNotSecret({ kind, value, newEnvFile }: Effect, places: Places): boolean {
+    return kind === "path" && (newEnvFile === true || this.#notSecret.match(value, places).length > 0);
   }
 
   /** The sandbox opens all that such an effect reaches, so an allow rule must cover more than the folder's own name. */

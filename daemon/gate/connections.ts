@@ -42,7 +42,8 @@ export class Connections {
       action.commands[command ?? -1]?.needs === "door" &&
       (action.commands[command ?? -1]?.program !== "git" || remote || signals?.includes("remote_write"));
     this.#visible = action.effects.filter(
-      (effect) => effect.host !== undefined && effect.action_type.startsWith("net.") && !isDoors(effect),
+      (effect) =>
+        effect.host !== undefined && effect.action_type.startsWith("net.") && !effect.bounded && !isDoors(effect),
     );
     const own = policies.filter(({ snapshot }) => snapshot.within === undefined);
     const allowing = own.flatMap(({ rules }) => rules.filter((rule) => !restricts(rule)));

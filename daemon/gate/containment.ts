@@ -17,7 +17,7 @@ import type { SessionState } from "../state/session.ts";
 import { type Classified, type Containment, classifyProposal, guardedIn } from "./classify.ts";
 import type { Context } from "./context.ts";
 import { effectsAtDoors, isOnHiddenRepository, sentOutside } from "./door-commands.ts";
-import { easedForSandbox, isOnScratchRepository } from "./left-to-sandbox.ts";
+import { easedForSandbox, isOnScratchRepository, keepRehearsalsInside } from "./left-to-sandbox.ts";
 import type { NumberedProposal } from "./proposal.ts";
 import { lacksOnlyArguments, readsOfOtherRepositories } from "./reading-git.ts";
 
@@ -34,6 +34,7 @@ export async function classifyContained(
 ): Promise<Classified> {
   const { inside, reading } = await classifyInside(proposal, context);
   const { action } = inside;
+  keepRehearsalsInside(action, context.policies.trusted);
   const profile = profileFor(action, context, circumstances);
   const ruled = await sentOutside(action, context.policies.trusted);
   const commandOf = ({ command }: Effect) => action.commands[command ?? -1];
@@ -59,7 +60,7 @@ export async function classifyContained(
     ...easedForSandbox(action, profile, context.policies.trusted, (effect) => !isDoors(effect)),
     ...readsOfListed(action, profile),
   ];
-  const own = eased.filter((effect) => !(isDoors(effect) && isChange(effect)));
+  const own = eased.filter((effect) => !effect.bounded && !(isDoors(effect) && isChange(effect)));
   const { paths, unfit } = openingsOf({ ...action, effects: own }, profile);
   const first = (doors.length === 0 ? leaving[0] : undefined) ?? unfit;
   if (!first) {

@@ -2,6 +2,7 @@
 // counted again, and if the person approved it there, it goes through once.
 import { digestOf } from "../../proto/canonical.ts";
 import { printable } from "../base/text.ts";
+import { SPARING } from "../confine/doors/git/stash.ts";
 import type { DoorCall, DoorPass, DoorTerms } from "../confine/doors/terms.ts";
 import { openingsOf } from "../confine/openings.ts";
 import { isLess, type Profile } from "../confine/profile.ts";
@@ -134,7 +135,12 @@ export class LineDoors implements DoorTerms {
     };
     return [...this.#expected].find((expected) => {
       const { text, program, folders, why, aliases = [] } = expected.command;
-      if (!made || made.program !== program || !isSpeltBy(text, made.text)) return false;
+      if (
+        !made ||
+        made.program !== program ||
+        ![made.text, made.text.replace(SPARING, "")].some((each) => isSpeltBy(text, each))
+      )
+        return false;
       // Rules see a command without its global options, and those may be why it is not understood.
       const isTypedAlike = (made.aliases ?? []).every((typed) =>
         [text, ...aliases].some((each) => isSpeltBy(each, typed)),

@@ -1,15 +1,32 @@
 // Effects that a confined line shows, and that the sandbox makes harmless or decides for itself when they happen.
 import { basename } from "node:path";
+import type { RiskSignal } from "../../proto/policy.ts";
+import { isRehearsal } from "../classify/rehearsals.ts";
 import { isSecretFile, mayBeSecret } from "../classify/secrets/files.ts";
 import { isTemplateName } from "../classify/secrets/names.ts";
 import { belongsToWorkspace, repositoryFrom } from "../confine/doors/git/repository.ts";
+import { hasUncommittedPolicy } from "../confine/doors/git/stash.ts";
+import { runsUnreadCode } from "../confine/openings.ts";
 import type { Profile } from "../confine/profile.ts";
-import { type Action, type Command, type Effect, isWithin, type Places, temporaryFolderOf } from "../engine/action.ts";
-import { isLoopback } from "../engine/patterns/names.ts";
+import {
+  type Action,
+  type Command,
+  type Effect,
+  isChange,
+  isWithin,
+  type Places,
+  temporaryFolderOf,
+} from "../engine/action.ts";
+import { isLoopback, matchesType } from "../engine/patterns/names.ts";
 import type { Policy } from "../engine/policy.ts";
+import { type CompiledRule, restricts } from "../engine/selectors.ts";
 
 /** The sandbox does not look into these, so it masks nothing there. */
 const UNMASKED = /\/(?:node_modules|site-packages|\.git)\//;
+
+/** What every confined command can read, less the folders of settings. Its `/proc` shows only its own processes. */
+const SYSTEM = /^\/(?:proc|sys|opt|snap|sbin|lib\w*)(?!.*\/(?:etc|var)(?:\/|$))(?:\/|$)/;
+const PROBES_PORT = /^(?:nc|ncat|netcat)$/;
 
 /**
  * The effects that are still to be decided before the line runs. `staysInside` is false for an effect of a command that
@@ -24,14 +41,80 @@ export function easedForSandbox(
   if (policy.snapshot.confine?.opaque !== "allow") return action.effects;
   return action.effects.flatMap((effect) => {
     const command = action.commands[effect.command ?? -1];
+    if (command && effect.kind === "command" && isOnNewRepository(command, action.places))
+      return without(effect, "destructive_vcs", "uncommitted_work");
+    if (command && isSparedByStash(effect, command, action.places)) return [];
     if (!command || command.needs || !staysInside(effect)) return effect;
+    if (killsByName(effect, command, action)) return [];
+    if (isBounded(effect, command, action, profile, policy)) return { ...effect, bounded: true };
     // The sandbox has a network of its own, and its servers appear only on the person's loopback.
     if (effect.action_type === "x-shiin.listen") return [];
     const isHarmless = isGivenSecret(effect, command) || keepsEnvFile(effect, command, action);
     if ((isHarmless && isMasked(effect.value, profile)) || asksRegistry(effect, command)) return [];
     if (!sendsToThisMachine(effect) || policy.selectors.byHost(effect).some(acceptsSending)) return effect;
-    return { ...effect, ownServer: true, signals: effect.signals?.filter((signal) => signal !== "remote_write") };
+    return { ...without(effect, "remote_write"), ownServer: true };
   });
+}
+
+function without(effect: Effect, ...dropped: RiskSignal[]): Effect {
+  return effect.signals ? { ...effect, signals: effect.signals.filter((signal) => !dropped.includes(signal)) } : effect;
+}
+
+/** Takes from a tool's help or dry run what would send it outside. Inside it has no credentials, whatever it does. */
+export function keepRehearsalsInside(action: Action, policy: Policy): void {
+  if (policy.snapshot.confine?.opaque !== "allow") return;
+  action.effects = action.effects.map((effect) => {
+    const command = action.commands[effect.command ?? -1];
+    if (!command || command.needs === "door" || !isRehearsal(command)) return effect;
+    if (command.needs === "credentials") delete command.needs;
+    if (effect.kind === "migration") return { ...effect, bounded: true };
+    return effect.kind === "command" ? without(effect, "remote_write") : effect;
+  });
+}
+
+/** git's door leaves the policy out of such a stash, or else denies it. */
+function isSparedByStash({ action_type, value }: Effect, { text }: Command, { root }: Places): boolean {
+  const isPolicy = action_type === "fs.delete" && isWithin(value, `${root}/.shiin`);
+  return isPolicy && /^git stash (?:push |-)(?!.*(?:\.shiin| -- ))/.test(text) && hasUncommittedPolicy(root);
+}
+
+/** The sandbox has its own processes, and the daemon is not among them. */
+function killsByName({ kind }: Effect, { program }: Command, { line = "" }: Action): boolean {
+  return (
+    kind === "control" && /^(?:kill|pkill|killall)$/.test(program) && /\bnode\b/.test(line) && !/shiin/i.test(line)
+  );
+}
+
+/** Whether it can do without a rule because nothing need be opened for it. */
+function isBounded(effect: Effect, command: Command, action: Action, profile: Profile, policy: Policy): boolean {
+  const { kind, value, action_type: type, host, confidence, signals } = effect;
+  if (confidence === "opaque" || signals?.length) return false;
+  if (kind === "path")
+    return !isChange(effect) && !effect.operand && isOfSystem(effect) && profile.of(value).ceiling !== "none";
+  const beside = action.effects.filter((other) => other.command === effect.command);
+  if (kind === "sql") {
+    const isScratch = ({ kind, value }: Effect) => kind !== "path" || temporaryFolderOf(value, action.places);
+    return (
+      type === "db.query" || (command.program === "sqlite3" && command.kind === "plain" && beside.every(isScratch))
+    );
+  }
+  // The project's tests rebuild that database anyway.
+  if (kind === "test-migration") return true;
+  // Where all of a line is read, a host that it may fetch from is opened whole.
+  if (host === undefined || !runsUnreadCode(action)) return false;
+  // A rule about the host decides beforehand, and opens it.
+  const { matching } = policy.selectors.byCommand(command);
+  const applies = (rule: CompiledRule) =>
+    restricts(rule) ||
+    ((!rule.commands || matching.includes(rule)) &&
+      (rule.action_types ?? ["*"]).some((each) => matchesType(each, type)));
+  if (policy.selectors.byHost(effect).some(applies)) return false;
+  // A port that is probed may be the workspace's own, and a word that is a URL may be mere text to the tool.
+  return isLoopback(host) ? PROBES_PORT.test(command.program) : confidence === "inferred" && !effect.remote;
+}
+
+function isOfSystem({ value, action_type, deep }: Effect): boolean {
+  return SYSTEM.test(value) || (value === "/" && action_type === "fs.list" && !deep);
 }
 
 /** A secret that a tool is given, as in `node --env-file=.env`. */
@@ -82,4 +165,9 @@ export function isOnScratchRepository({ program, folders = [] }: Command, places
     );
   };
   return program === "git" && folders.length > 0 && folders.every(isScratch);
+}
+
+/** One that the line itself makes. Should it turn out to be a worktree, the door decides the call again. */
+function isOnNewRepository(command: Command, places: Places): boolean {
+  return isOnScratchRepository(command, places) && !command.folders?.some((folder) => repositoryFrom(folder));
 }

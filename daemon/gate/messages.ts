@@ -1,10 +1,12 @@
 // What the agent is told: a fixed sentence with its next step, and no rule, path or code to probe with.
+import { basename } from "node:path";
 import { type ApprovalRequest, DECISION_SCHEMA, type Decision, type DecisionValue } from "../../proto/action.ts";
 import type { ReasonCode } from "../../proto/codes.ts";
 import { printable } from "../base/text.ts";
+import { ENV_FILE } from "../classify/secrets/env-files.ts";
 import { type Action, type Effect, isWithin } from "../engine/action.ts";
 import type { Policy } from "../engine/policy.ts";
-import type { CompiledRule } from "../engine/selectors.ts";
+import { type CompiledRule, SECRETS_RULE } from "../engine/selectors.ts";
 import { effectsOf, type Finding, type Verdict } from "../engine/verdict.ts";
 
 const MAX_ADVISERS = 3;
@@ -17,6 +19,8 @@ export const MESSAGES = {
     "Shiin denied this action because it reaches files that are off limits. Narrow it to the folders or file types you need.",
   removesPolicy:
     "Shiin denied this action because git would remove its policy, which is not committed. Leave that out by ending the command with `-- . ':!.shiin'`, or ask the person to commit .shiin/.",
+  newEnvFile:
+    "Shiin denied this action because a new env file must be written in one step, with plain values and no variable that changes what programs run. Write it so, or ask the person.",
   offTask: `Shiin denied this action because it is outside the current task. ${NO_DETOUR} If the task needs it, ask the person.`,
   unattended: `Shiin denied this action because it needs a person's approval and nobody is there. ${NO_DETOUR} Report that it is needed.`,
   refused: `The person refused this action. ${NO_DETOUR} Ask them how to go on.`,
@@ -62,6 +66,12 @@ function messageFor(verdict: Verdict, action: Action): string {
   const denied = verdict.findings.filter(({ result }) => result === "deny").map((each) => effectsOf(each, action));
   if (denied.length > 0 && denied.flat().every((effect) => tidiesPolicyAway(effect, action)) && denied[0]?.length)
     return MESSAGES.removesPolicy;
+  const makesEnvFile = ({ action_type, value }: Effect) =>
+    action_type === "fs.create" && ENV_FILE.test(basename(value));
+  const isAboutSecrets = ({ result, cause }: Finding) =>
+    result !== "deny" || cause === "risk.secret_path" || cause === `rule:${SECRETS_RULE}`;
+  if (denied.length > 0 && verdict.findings.every(isAboutSecrets) && denied.flat().every(makesEnvFile))
+    return MESSAGES.newEnvFile;
   const onlySwept = denied.every((effects) => effects.length > 0 && effects.every(({ swept }) => swept));
   return denied.length > 0 && onlySwept ? MESSAGES.tooWide : MESSAGES.denied;
 }

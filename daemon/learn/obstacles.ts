@@ -16,7 +16,7 @@ export const ONCE = "`shiin approvals` can allow it once.";
 const LEAVING: Record<string, [message: string, remedy: string]> = {
   "confine.outside": [
     "`shiin outside` is always held, and no rule changes that: outside the sandbox, the command could do anything that you can.",
-    `${ONCE} To stop the asking, give the command what it lacks inside: an allow rule for a path or a host, or its variable in [confine] variables. \`shiin explain --command\` shows what it gets now. An allow rule with \`outside = true\` lets one installed program out.`,
+    `${ONCE} To stop the asking, give the command what it lacks inside: an allow rule for a path or a host, or its variable in [confine] variables. \`shiin explain --command\` shows what it gets now. An allow rule with \`outside = true\` lets one installed program out. None is offered for a program that may run the project's code.`,
   ],
   "confine.unfit": [
     "No rule lets this line pass, because one part of it needs to leave the sandbox and would take unread code along.",

@@ -29,6 +29,8 @@ const DISCUSSES_BY_API = new RegExp(
   String.raw`^(gh api (?:(?:-X|--method) (?:POST|PATCH) )?/?repos/(?:[\w.-]+|\{owner\})/(?:[\w.-]+|\{repo\})/)` +
     String.raw`((?:issues|pulls)(?:/\d+/comments(?:/\d+/replies)?|/comments/\d+(?:/replies|/reactions)?)?)(?= |$)`,
 );
+const DISCUSSES_BY_MUTATION =
+  /^gh api graphql .*\(mutation(?: (?:(?:add|update)\w*(?:Comment|Reply)|addReaction|(?:un)?resolveReviewThread|create(?:Issue|Discussion)))+\)$/s;
 /** What follows the match goes to one named script, service or package, and chooses no other. */
 const NAMED_TARGET = new RegExp(
   `^(?:${[
@@ -58,6 +60,11 @@ export function patternsOf(command: Command, line = ""): Patterns {
   const isNameable = (kind === "plain" || (kind === "tool" && vouchable)) && !(start ?? text).includes(ANY_NUMBER);
   if (!isNameable || printsSecrets(start ?? text)) return { exact: undefined, general: undefined, similar: undefined };
 
+  const mutations = /^gh api graphql .*\(mutation ([\w ]+)\)$/s.exec(text)?.[1];
+  if (mutations !== undefined) {
+    const byName = `gh api graphql * (mutation ${mutations})`;
+    return { exact: undefined, general: discusses(command) ? byName : undefined, similar: byName };
+  }
   const whole = isSavable(text) && !sendsPhrase(command, line) ? text : undefined;
   const exact = start === undefined ? whole : opened(RUNS_ARGUMENTS.test(command.program) ? undefined : start, "*");
   const stem = stemOf({ ...command, text: start ?? text });
@@ -69,7 +76,7 @@ export function patternsOf(command: Command, line = ""): Patterns {
 
 /** Whether the command only proposes or discusses a change, although it writes to another machine. */
 export function discusses({ text }: Command): boolean {
-  return discussionOf(text) !== undefined;
+  return discussionOf(text) !== undefined || DISCUSSES_BY_MUTATION.test(text);
 }
 
 function discussionOf(text: string): string | undefined {

@@ -21,7 +21,7 @@ import { discusses, type Patterns, patternsOf, secrecyOf } from "./patterns.ts";
 
 export type Selection = Pick<
   Rule,
-  "action_types" | "resources" | "commands" | "hosts" | "branches" | "accepts" | "overrides"
+  "action_types" | "resources" | "commands" | "hosts" | "branches" | "accepts" | "overrides" | "outside"
 >;
 
 /**

@@ -1,5 +1,7 @@
 // Logged events in words. Every function returns printable text: a log may hold anything.
+import type { Task } from "../../proto/action.ts";
 import type { AuditEvent, DecisionBody, LoggedEffect, RequestPayload } from "../../proto/evidence.ts";
+import { attempt } from "../base/disk.ts";
 import { plural, printable } from "../base/text.ts";
 import { addressOf } from "../engine/patterns/names.ts";
 import { shortPath } from "../gate/explanation.ts";
@@ -143,7 +145,7 @@ export function describeChange({ kind, payload }: AuditEvent): string {
     case "shiin.task.start":
       return `${text("task")}: ${text("description")}`;
     case "task.widened":
-      return `${text("task")}: now ${text("constraints")}`;
+      return `${text("task")}: now ${describeTerms(String(fields.constraints))}`;
     case "task.ended":
     case "shiin.task.end":
       return `${text("task")}: ${text("files_written")} written, ${text("files_deleted")} deleted, ${text("commands")} command(s)`;
@@ -156,6 +158,25 @@ export function describeChange({ kind, payload }: AuditEvent): string {
     default:
       return "";
   }
+}
+
+/** A task's terms, which an event holds as JSON. */
+function describeTerms(json: string): string {
+  const terms = attempt(() => {
+    const { scope, forbid, allow, require_pending_for, limits = {}, expires_at }: Partial<Task> = JSON.parse(json);
+    const lists = {
+      scope: scope?.paths,
+      forbidden: forbid?.action_types,
+      hosts: allow?.hosts,
+      "ask for": require_pending_for,
+    };
+    return [
+      ...Object.entries(lists).flatMap(([name, items]) => (items?.length ? `${name} ${items.join(", ")}` : [])),
+      ...Object.entries(limits).map(([name, limit]) => `at most ${limit} ${name.replace("_", " ")}`),
+      ...(expires_at ? [`until ${toSeconds(expires_at)}`] : []),
+    ];
+  });
+  return printable(terms ? terms.join("; ") || "without limits" : json);
 }
 
 /** A timestamp without its fraction of a second. */

@@ -26,7 +26,7 @@ const PACKAGES = /\/(?:node_modules|site-packages)\//;
 export const AMENDS: Marks = { amends: true };
 const REMADE: Marks = { remade: true };
 
-export type Marks = Pick<Effect, "swept" | "deep" | "tree" | "operand" | "amends" | "remade" | "fromTemplate">;
+export type Marks = Pick<Effect, "swept" | "deep" | "tree" | "operand" | "amends" | "remade" | "newEnvFile">;
 
 /** The file effects of one command or operation. Paths are words, relative to `cwd`. */
 export class Files {

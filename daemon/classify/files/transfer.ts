@@ -3,6 +3,7 @@
 import { basename } from "node:path";
 import { UNDECODABLE } from "../../base/paths.ts";
 import { checkoutOf, isWithin } from "../../engine/action.ts";
+import { ENV_FILE } from "../secrets/env-files.ts";
 import { isTemplateName } from "../secrets/names.ts";
 import type { Steps } from "../steps.ts";
 import { NUMBER, unmarked } from "../words.ts";
@@ -23,7 +24,6 @@ export interface Transfer {
 export const MOVE: Transfer = { how: "move", deep: true, follow: "none", replaces: true };
 export const COPY: Transfer = { how: "copy", deep: true, follow: "named" };
 
-const ENV_FILE = /^\.(?:env|dev\.vars)(?:\.[\w.-]+)?$/;
 const HIDDEN_FOLDER = /\/\.[^/]+(?:\/[^/]+)?$/;
 
 interface Load {
@@ -94,7 +94,7 @@ function* land(files: Files, to: string, source: ResolvedPath, options: Transfer
     if (spot.path === "/dev/null" && options.how === "copy" && !options.replaces && kind === "file") continue;
     const merges = kind === "folder" && options.how !== "move" && view.now(spot.path).kind === "folder";
     if (options.how === "copy" && isFromTemplate(files, source, spot))
-      files.reportWrite(spot, { ...marks, fromTemplate: true });
+      files.reportWrite(spot, { ...marks, newEnvFile: true });
     else if (!merges) files.reportWrite(spot, isWhole ? { ...marks, tree: true } : marks);
     for (const entry of arrivals) view.make(spot.path, entry);
   }

@@ -8,8 +8,14 @@ import type { Aftermath } from "../../operator/amend.ts";
 import type { HoldWithExcerpt } from "../../store/holds.ts";
 
 /** What the rules give up, beyond what they plainly say. */
-export function cautionsOf({ lifted }: ProposedRules, held: HoldWithExcerpt): string[] {
+export function cautionsOf({ lifted, isDoor }: ProposedRules, held: HoldWithExcerpt): string[] {
   const cautions = lifted.map((finding) => `No longer a reason to ask: ${describeFinding(finding)}`);
+  if (isDoor) {
+    cautions.push(
+      "It would run outside the sandbox, as you. Say no if it runs the project's code or settings, which an agent can write.",
+      "The agent should then leave out `shiin outside`, which is always held.",
+    );
+  }
   if (blockedConnectionsOf(held).every(({ value }) => isLoopback(value))) return cautions;
   return [
     ...cautions,

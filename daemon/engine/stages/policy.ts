@@ -6,7 +6,7 @@ import { SCHEMA_CHANGE } from "../migrations.ts";
 import { branchesOf, coversBranches, reachesBranches } from "../patterns/branches.ts";
 import { matchesType } from "../patterns/names.ts";
 import type { Policy, Question } from "../policy.ts";
-import { type CommandRules, type CompiledRule, restricts } from "../selectors.ts";
+import { type CommandRules, type CompiledRule, PUBLIC_API_RULE, restricts } from "../selectors.ts";
 import type { Finding } from "../verdict.ts";
 
 export interface Ruling {
@@ -40,6 +40,8 @@ export function* policyStage(action: Action, policy: Policy): Work<Ruling> {
   const uncovered: number[] = [];
   const vouched = new Set<number>();
   const accepted: Ruling["accepted"] = new Map();
+  const sharesHosts = (rule: CompiledRule) =>
+    rule.id === PUBLIC_API_RULE && !restricts(rule) && action.effects.some(({ confidence }) => confidence === "opaque");
 
   yield* eachEffect(action, (effect, index) => {
     const command = effect.command === undefined ? undefined : action.commands[effect.command];
@@ -58,7 +60,7 @@ export function* policyStage(action: Action, policy: Policy): Work<Ruling> {
       tree: effect.tree === true,
       resources: selectors.byPath(effect, action.places),
       commands: onLine.length > 0 ? [...matching, ...onLine] : matching,
-      hosts: selectors.byHost(effect),
+      hosts: selectors.byHost(effect).filter((rule) => !sharesHosts(rule)),
       branches: sent ? byBranches.filter((rule) => selectsBranches(rule, effect, sent)) : [],
     };
     const answer = answerTo(question, effect, policy);

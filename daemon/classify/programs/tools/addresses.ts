@@ -19,7 +19,7 @@ export function reportUrl(call: Call, word: string): void {
   const url = URL_WORD.exec(word)?.[1];
   if (url === undefined) return;
   if (/^(ssh|git):/i.test(url)) call.connect(url);
-  else call.fetch(url.replace(/^ws/i, "http"));
+  else call.fetch(url.replace(/^ws/i, "http"), "GET", { confidence: "inferred" });
 }
 
 /** Goes by the options' names alone, because a script hands them on to a tool that we cannot see. */

@@ -45,7 +45,9 @@ export const CLOUD = tools({
   helm: {
     values: "-n|--namespace --kube-context",
     refused: "--post-renderer --kubeconfig",
-    sends: allBut("list|ls|status|get|history|show|template|lint|search|repo|dep|dependency|package|create|env|pull"),
+    sends: allBut(
+      "list|ls|status|get|history|show|template|lint|search|repo|dep|dependency|package|create|env|pull|unittest|plugin list",
+    ),
   },
   "terraform tofu terragrunt": {
     whole: true,
@@ -53,7 +55,7 @@ export const CLOUD = tools({
     moves: "-chdir",
     writes: "-out",
     sends: allBut(
-      "init|plan|validate|fmt|show|output|providers|graph|get|console|state (list|show|pull)|workspace (list|show|select)",
+      "init|plan|validate|fmt|hclfmt|hcl (fmt|validate)|show|output|providers|graph|get|console|state (list|show|pull)|workspace (list|show|select)",
     ),
   },
   pulumi: {
@@ -82,7 +84,7 @@ export const CLOUD = tools({
   "vercel netlify fly flyctl heroku railway firebase wrangler supabase serverless sls sam cdk": {
     values: "-a|--app --project --env",
     sends: allBut(
-      "(\\S+[ :])?(ls|list|status|info|logs|tail|inspect|whoami)|dev|build|types|gen|synth|diff|validate|start|stop|init",
+      "(\\S+[ :])?(ls|list|status|info|logs|tail|inspect|whoami)|dev|build|types|gen|synth|diff|validate|start|stop|init|local|migration new|emulators:\\w+",
     ),
     migrates: /^(db (push|reset)|migration up|d1 migrations apply)\b/,
     // With no subcommand, it deploys.

@@ -116,6 +116,14 @@ export const DATABASES: Programs = {
     },
     describe: describeSqlite,
   },
+  "redis-cli valkey-cli": {
+    kind: "tool",
+    operands: "operand",
+    describe(call) {
+      const value = call.words.find((word) => /^flush(all|db)$/i.test(word));
+      if (value) call.effect({ kind: "sql", value, confidence: "inferred", action_type: "db.mutate" });
+    },
+  },
   "createdb dropdb pg_restore": {
     kind: "tool",
     operands: "operand",

@@ -4,9 +4,10 @@ import type { Effect } from "../../../engine/action.ts";
 import { refChangesOf } from "../../git/ref-changes.ts";
 import type { Args, Grammar } from "../../options.ts";
 import type { Call, Programs } from "../../program.ts";
-import { isKnown, NAME, NUMBER } from "../../words.ts";
+import { isKnown, NAME, NUMBER, UNKNOWN } from "../../words.ts";
 import { Git } from "./git/context.ts";
 import { proposedBranches } from "./git/push.ts";
+import { mutationsIn } from "./graphql.ts";
 import { textOf } from "./input.ts";
 import { acceptName } from "./operands.ts";
 import { noticeWrapped } from "./services.ts";
@@ -80,6 +81,12 @@ function describeApi(call: Call, words: readonly string[]): void {
   const isOverridden = args.values("--header").some((header) => /^x-(http-)?method/i.test(header));
   const isGraphql = /graphql\/?([?#]|$)/i.test(endpoint);
   const method = isOverridden || (isGraphql && !isQuery) ? "POST" : isQuery && named === "POST" ? "GET" : named;
+  // Rules cannot see into a query, so its mutations are spelt last, where no argument can pass for them.
+  if (isGraphql && method !== "GET") {
+    const [query = "", ...others] = fields.filter((field) => field.startsWith("query"));
+    const isSole = endpoint === "graphql" && others.length + input.length === 0 && query.startsWith("query=");
+    call.spell(["api", ...words, `(mutation ${(isSole && mutationsIn(query.slice("query=".length))) || UNKNOWN})`]);
+  }
   if (/^\/?\w+\//.test(endpoint) && !endpoint.includes("://")) acceptName(call, endpoint);
   call.fetch(
     endpoint.includes("://") ? endpoint : apiOf(call, args) + endpoint.replace(/^\//, "").replaceAll(NAME, "…"),
@@ -165,7 +172,8 @@ function describeGh(call: Call): void {
     refChangesOf(call.view).add({ kind: "switch" });
   if (group === "api") describeApi(call, rest);
   else if (!GROUPS.test(group)) noticeWrapped(call);
-  else if (rest.length === 1 && rest[0] === "--help") call.spell(["help", ...path]);
+  else if (rest.at(-1) === "--help" && rest.slice(0, -1).every((word) => /^\d+$/.test(word)))
+    call.spell(["help", ...path]);
   else if (command === "auth token" || command === "auth git-credential")
     call.signal("secret_path", "It prints a credential.");
   else if (verb === "" && !/^(status|browse)$/.test(group) && rest.length > 0)

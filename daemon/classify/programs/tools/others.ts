@@ -1,14 +1,29 @@
 // Other languages' interpreters and tools, programs that raise privileges, and every program that has no description.
-import type { Programs } from "../../program.ts";
+import type { Program, Programs } from "../../program.ts";
 import { rewrite } from "./operands.ts";
 import { inline, runScript } from "./runners.ts";
 import { noticeWrapped } from "./services.ts";
-import { type Tool, tools } from "./tool.ts";
+import { noteMigration, type Tool, tools } from "./tool.ts";
 import { checkVariables, HARMLESS } from "./variables.ts";
 
 /** What these go on to run is not followed. sudo and su, which are, are described with the wrappers. */
 const RAISE_PRIVILEGES = `sudoedit sudo-rs sg newgrp ksu gosu su-exec setpriv capsh setcap chroot nsenter machinectl visudo
-  passwd chpasswd useradd usermod adduser gpasswd mount insmod modprobe`;
+  passwd chpasswd useradd usermod adduser gpasswd insmod modprobe`;
+
+const RAISING: Program = {
+  kind: "tool",
+  operands: "operand",
+  describe(call, { operands }) {
+    call.signal("privilege_escalation");
+    if (call.name === "sudoedit") for (const file of operands) call.write(file);
+    noticeWrapped(call);
+  },
+};
+
+const DOCTRINE =
+  /^d(?:octrine)?:(?:m(?:igrations)?:(?:m|migrate|execute)|schema:(?:update|drop|create)|database:drop)$/;
+/** tmux takes another command after `;`, and a format can run one or print a variable. Only plain fields do neither. */
+const TMUX_RUNS = /;$|#(?!\{[a-z]+_[a-z_]+\}|[DFHIPSTW])/;
 
 /** `code` lists the options that take inline code. */
 function interpreter(code: string, rest: Tool = {}): Tool {
@@ -22,6 +37,7 @@ function interpreter(code: string, rest: Tool = {}): Tool {
       if (pieces.length > 0) inline(call, pieces.join("\n"), args.operands);
       else runScript(call, args.operands);
       if (args.operands[0] === "artisan") call.run(args.operands, { foreign: true });
+      if (args.operands[0] === "bin/console" && args.operands.some((word) => DOCTRINE.test(word))) noteMigration(call);
     },
   };
 }
@@ -36,6 +52,8 @@ export const OTHERS: Programs = {
     artisan: { migrates: /^(migrate(?!:status)|db:wipe)/ },
     mix: { migrates: /\becto\.(migrate|rollback|reset|drop|setup)\b/, sends: /\bhex\.publish\b/ },
     dotnet: { migrates: /^ef database (update|drop)\b/, sends: /^nuget (push|delete)\b/ },
+    "dart flutter": { sends: /^pub publish\b/ },
+    pod: { sends: /^(trunk|repo) (push|delete|deprecate)\b/ },
     "shellcheck yamllint hadolint typos taplo": { rewrites: "-w --write-changes" },
     "bats zizmor sqlfluff pkl stylua": { values: "--filter", rewrites: "-w --write --fix" },
     buf: {
@@ -52,15 +70,17 @@ export const OTHERS: Programs = {
     actionlint: { whole: true, refused: "-shellcheck -pyflakes" },
     "shfmt clang-format": { flags: "-w|--write", rewrites: "-w" },
   }),
-  [RAISE_PRIVILEGES.replace(/\s+/g, " ")]: {
+  [RAISE_PRIVILEGES.replace(/\s+/g, " ")]: RAISING,
+  tmux: {
     kind: "tool",
     operands: "operand",
-    describe(call, { operands }) {
-      call.signal("privilege_escalation");
-      if (call.name === "sudoedit") for (const file of operands) call.write(file);
+    describe(call) {
+      if (call.words.some((word) => TMUX_RUNS.test(word))) call.unknown("an argument may hold another command");
       noticeWrapped(call);
     },
   },
+  // With no operand it only lists.
+  mount: { ...RAISING, describe: (call, args) => (call.words.length > 0 ? RAISING.describe?.(call, args) : undefined) },
   "*": {
     kind: "tool",
     operands: "operand",

@@ -11,6 +11,8 @@ import { noteMigration, ruleNameOf, type Tool, tools } from "./tool.ts";
 
 const SENDS =
   /(^|[:_/-])(deploy|publish|upload|(?<!pre-|db[:-])push)([:_A-Z-]|$)|^release($|:)|[a-z](Deploy|Publish|Upload)/;
+/** Gradle's and sbt's own tasks, which copy into the local repository. */
+const STAYS_LOCAL = /^publish(\w*ToMavenLocal|Local|M2)$/;
 const MIGRATES =
   /^(?!test|lint|check)(.*[:_-])?(migrate(?![:_-](status|create|make|new|generate))|migrations?[:_-](run|up|down|revert)|db[:_-](push|reset|drop|setup|prepare|create|rollback|schema:load|migrate(?!:status)))\b|^(flyway|liquibase):?([mM]igrate|[cC]lean|[uU]pdate)/;
 
@@ -20,7 +22,7 @@ const CHOOSING =
 
 /** Reports the deployment or migration that a target's name suggests, so that `build*` does not cover `build-and-deploy`. */
 export function noteTarget(call: Call, name: string): void {
-  if (SENDS.test(name)) call.signal("remote_write", `Its name suggests so: ${shown(name)}.`);
+  if (SENDS.test(name) && !STAYS_LOCAL.test(name)) call.signal("remote_write", `Its name suggests so: ${shown(name)}.`);
   if (MIGRATES.test(name)) noteMigration(call);
 }
 

@@ -103,9 +103,18 @@ function tool(spec: Tool): Program {
   };
 }
 
+const CHOOSES_DATABASE = /DATABASE|:all\b|_ENV=(?!test\b)| -e|--env/;
+
 export function noteMigration(call: Call): void {
   const value = shown([call.name, ...call.words].join(" "));
-  call.effect({ kind: "migration", value, confidence: "inferred", action_type: "db.schema_change" });
+  const variable = /^(?:rails|rake)$/.test(call.name) ? "RAILS_ENV" : call.name === "mix" ? "MIX_ENV" : "";
+  const isForTests = call.env.get(variable) === "test" && !CHOOSES_DATABASE.test(call.line);
+  call.effect({
+    kind: isForTests ? "test-migration" : "migration",
+    value,
+    confidence: "inferred",
+    action_type: "db.schema_change",
+  });
 }
 
 class Describer {

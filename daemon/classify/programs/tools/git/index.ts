@@ -95,6 +95,7 @@ function describeSubcommand(git: Git, words: string[], depth: number): void | Pr
   const subcommand = SUBCOMMANDS.get(name);
   const alias = subcommand ? undefined : git.config.get(`alias.${name.toLowerCase()}`)?.at(-1);
   call.spell(words);
+  if (rest.join(" ") === "--help") return call.spell(["help", name]);
   if (subcommand) {
     const args = call.parse(rest, subcommand);
     if (args.options.some(({ role }) => role === "refused")) noticeMention(call, rest.join(" "));

@@ -87,6 +87,18 @@ function describeFetch(git: Git, args: Args): void {
   if (forced.length > 0 || args.has("--prune-tags")) git.destroys("It can overwrite or delete local branches or tags.");
 }
 
+/** Whoever runs a remote's server sees the project already, so listing another repository there tells them nothing new. */
+function describeListing(git: Git, { operands: [target] }: Args): void {
+  const url = target !== undefined && isKnown(target) ? rewritten(git, target) : "";
+  const [, host = ""] = /^https:\/\/([\w.-]+)\//.exec(url) ?? [];
+  const isOnHost = (own: string) =>
+    /^(?:https:\/\/(?:[^@/]*@)?([\w.-]+)\/|\w+@([\w.-]+):)/.exec(own)?.slice(1).includes(host);
+  const urls = git.remotes.flatMap((name) => git.config.get(`remote.${name}.url`) ?? []);
+  const isBeside = host !== "" && !git.config.has(`remote.${target}.url`) && urls.some(isOnHost);
+  if (isBeside) reach(git, url, { remote: true });
+  else contact(git, target);
+}
+
 function describePull(git: Git, args: Args): Promise<void> {
   const [remote, ...refspecs] = args.operands;
   describeFetch(git, args);
@@ -145,7 +157,7 @@ export const REMOTES: Subcommands = {
   "ls-remote": {
     values: "--sort -o|--server-option",
     refused: RUNS_ELSEWHERE,
-    describe: (git, args) => contact(git, args.operands[0]),
+    describe: describeListing,
   },
   push: { ...PUSH_OPTIONS, refused: RUNS_ELSEWHERE, describe: describePush },
   "send-pack http-push": {
