@@ -14,6 +14,14 @@ export interface Ran {
   stderr: string;
 }
 
+/**
+ * Not under /tmp, which sandboxes share, so that one machine's files are no part of another's sandbox. Nor under the
+ * system's choice of folder: on macOS that makes socket paths too long.
+ */
+export function scratchFolder(): string {
+  return realpathSync(mkdtempSync("/var/tmp/shiin-"));
+}
+
 export class Scratch {
   readonly home: string;
   readonly project: string;
@@ -24,8 +32,7 @@ export class Scratch {
   constructor(
     files: Record<string, string> = {},
     projectName = "project",
-    // Not the system's choice of folder: on macOS that makes socket paths too long.
-    readonly dir = realpathSync(mkdtempSync("/tmp/shiin-")),
+    readonly dir = scratchFolder(),
   ) {
     this.home = join(dir, "home");
     this.project = join(this.home, projectName);

@@ -1,10 +1,11 @@
 // Everything that Shiin asks about the files that an action may touch. Tests hand it a table instead.
 import {
   accessSync,
+  closeSync,
   constants,
   type Dirent,
   lstatSync,
-  opendirSync,
+  openSync,
   readdirSync,
   readlinkSync,
   type Stats,
@@ -71,7 +72,7 @@ function ignoresCase(path: string): boolean {
 
 function isWithheld(folder: string): boolean {
   try {
-    opendirSync(folder).closeSync();
+    closeSync(openSync(folder, constants.O_RDONLY | constants.O_DIRECTORY));
     return false;
   } catch (error) {
     if (errnoOf(error) !== "EACCES") return errnoOf(error) === "EPERM";

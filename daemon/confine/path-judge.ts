@@ -104,7 +104,7 @@ export class PathJudge implements Judge<WalkState> {
     const name = basename(path);
     if (name === ".shiin") this.#noteNeighbour(dirname(path));
     if (name === ".git" && isWithin(path, root)) return this.#judgeGit(path, kind, state);
-    if (state.usual && !this.#isTelling(path, name, kind)) {
+    if (state.usual && !state.isSecret && !this.#isTelling(path, name, kind)) {
       const access = kind === "folder" && state.depth === 0 && state.beyond ? "none" : state.usual;
       return kind === "folder" && this.#enters(path, access, state)
         ? { access, inside: { ...state, depth: state.depth - 1 } }
@@ -125,8 +125,9 @@ export class PathJudge implements Judge<WalkState> {
   }
 
   #isTelling(path: string, name: string, kind: EntryKind): boolean {
-    if (kind === "folder" ? this.profile.isScoped && mayBeRemade(name) : this.#mayHoldSecret(path, name)) return true;
-    return this.profile.isTelling(name) || this.#neighbourProfiles.some((neighbour) => neighbour.isTelling(name));
+    if (this.profile.isTelling(name) || this.#neighbourProfiles.some((each) => each.isTelling(name))) return true;
+    if (kind === "folder") return this.profile.isScoped && mayBeRemade(name);
+    return this.#mayHoldSecret(path, name) && this.#isSecret(path);
   }
 
   /** Caches fill the temporary folder with files that have no extension, and each would have to be read. */
@@ -135,14 +136,18 @@ export class PathJudge implements Judge<WalkState> {
     return name.includes(".") || NAMES_KEY.test(name) || temporaryFolderOf(path, this.profile.places) === undefined;
   }
 
+  #isSecret(path: string): boolean {
+    const { places } = this.profile;
+    return mayBeSecret(path, places) && (isListedSecret(path, places) || this.#secrets.isSecret(path));
+  }
+
   #enters(folder: string, access: Access, { depth }: WalkState): boolean {
     return depth > 0 && (access !== "none" || isWithin(folder, this.profile.places.root)) && !this.#isUnwalked(folder);
   }
 
   #judgeFile(path: string, kind: EntryKind, state: WalkState): Access {
     const { places } = this.profile;
-    const isSecret =
-      state.isSecret || (mayBeSecret(path, places) && (isListedSecret(path, places) || this.#secrets.isSecret(path)));
+    const isSecret = state.isSecret || this.#isSecret(path);
     const permission = this.#of(path, { isSecret, isRemade: state.isRemade });
     if (permission.ceiling === "none" && kind === "file" && isCopyOfMask(path) && isInRemadeFolder(path, places.root)) {
       return accessOf(this.#below(dirname(path), state), state);

@@ -1,6 +1,6 @@
 // Effects have canonical paths, but a pattern may reach its files through a symlink. The engine cannot look at the
 // disk, so the links are found here, for each action, and go to it as data.
-import { accessSync, constants, statSync } from "node:fs";
+import { accessSync, constants, realpathSync, statSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { braceExpand, Minimatch } from "minimatch";
 import type { Task } from "../../proto/action.ts";
@@ -116,13 +116,14 @@ export function withLinks(
   const effects = action.effects.filter(({ kind }) => kind === "path");
   if (effects.length === 0) return action;
   const links = new Map<string, Link>();
+  const paths = effects.length > MAX_LOOKUPS ? undefined : effects.map(({ value }) => fold(value));
   const anchored = withDistinctGlobs(policies).map((policy) => ({
     trees: policyTrees(policy),
     root: policy.snapshot.within,
   }));
   anchored.push({ trees: scopeTrees(task?.scope?.paths ?? []), root: undefined });
   for (const { trees, root = action.places.root } of anchored) {
-    for (const { branch, path, target, followed } of symlinksOf(trees, { ...action.places, root })) {
+    for (const { branch, path, target, followed } of symlinksOf(trees, { ...action.places, root }, paths)) {
       let isSystem: boolean | undefined;
       for (const { value } of effects) {
         if (!isWithin(value, target)) continue;
@@ -206,8 +207,8 @@ function treesOf({ restricting, allowing }: Globs): Trees {
   return trees;
 }
 
-/** Every symlink on the globs' ways. */
-function symlinksOf(trees: Trees, { root, home, temp }: Places): Stop[] {
+/** Every symlink on the globs' ways. Given folded `paths`, it may leave out those that lead to none of them. */
+function symlinksOf(trees: Trees, { root, home, temp }: Places, paths?: string[]): Stop[] {
   const anchors: Record<string, string[]> = { "./": [root], "~/": [home], "$TMPDIR/": temp, "/": ["/"] };
   const stops = [...trees].flatMap(([start, branch]) =>
     (anchors[start] ?? []).map((path): Stop => ({ branch, path, target: path, followed: [] })),
@@ -217,14 +218,28 @@ function symlinksOf(trees: Trees, { root, home, temp }: Places): Stop[] {
   for (const { branch, path, target, followed } of stops) {
     if (branch.isLeaf) continue;
     for (const { name, kind } of branch.entriesIn(target)) {
+      const children = branch.childrenFor(name);
+      if (
+        kind === "link" &&
+        paths &&
+        children.every(({ isLeaf }) => isLeaf) &&
+        leadsElsewhere(join(target, name), paths)
+      )
+        continue;
       const next = kind === "link" ? follow(join(target, name), followed) : { target: join(target, name), followed };
       if (!next) continue;
-      const reached = branch.childrenFor(name).map((child) => ({ branch: child, path: join(path, name), ...next }));
+      const reached = children.map((child) => ({ branch: child, path: join(path, name), ...next }));
       stops.push(...reached);
       if (kind === "link") symlinks.push(...reached);
     }
   }
   return symlinks;
+}
+
+/** One call to the system, which is far quicker than `follow`. */
+function leadsElsewhere(link: string, paths: string[]): boolean {
+  const target = attempt(() => fold(realpathSync.native(link)));
+  return target !== undefined && !paths.some((path) => isWithin(path, target));
 }
 
 /** Undefined for a link that leads to no file that an effect could name, such as a loop. */

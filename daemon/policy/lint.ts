@@ -191,7 +191,7 @@ export function checkRule(rule: Rule): [key: string, problem: PolicyProblem][] {
     const message = "Only an allow rule can accept a signal.";
     problems.push(["accepts", { code: Code.policyValue, message, fix: "Remove `accepts`." }]);
   }
-  const spelt = (rule.commands ?? []).flatMap((pattern) => expandBraces(pattern) ?? []);
+  const spelt = ((rule.outside && rule.commands) || []).flatMap((pattern) => expandBraces(pattern) ?? []);
   if (
     rule.outside &&
     (rule.effect !== "allow" || spelt.length === 0 || !spelt.every((each) => PROGRAM_NAME.test(each)))

@@ -104,9 +104,12 @@ export class Reader {
     return value;
   }
 
-  /** A list of globs or command patterns. Braces could make a small file fill the memory, so they share a limit. */
+  /**
+   * A list of globs or command patterns. Braces could make a small file fill the memory, so they share a limit. Past it
+   * the policy is not valid, and each list is cut to its first item, so that no later check spells out the rest.
+   */
   patterns(value: unknown, path: KeyPath, check: (item: string, alternatives?: string[]) => PolicyProblem | undefined) {
-    return this.list(value, path, (item) => {
+    const items = this.list(value, path, (item) => {
       if (this.#speltOut > MAX_SPELT_OUT) return undefined;
       const alternatives = expandBraces(item);
       this.#speltOut += item.length * (alternatives?.length ?? MAX_ALTERNATIVES);
@@ -115,6 +118,7 @@ export class Reader {
       const message = `With their braces spelt out, the patterns pass the limit of ${MAX_SPELT_OUT / 2 ** 20} MiB.`;
       return { code: Code.tooLarge, message, fix: "Use `*` in place of some braces." };
     });
+    return this.#speltOut > MAX_SPELT_OUT ? items?.slice(0, 1) : items;
   }
 }
 

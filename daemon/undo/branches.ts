@@ -19,6 +19,7 @@ const COMMIT = /^[\da-f]{40,64}$/;
 const MAX_PACKED_BYTES = 64 << 20;
 
 const packedTips = new Recent<{ stamp: string | undefined; tips: Tips }>(16);
+const looseTips = new Recent<{ stamp: string | undefined; commit: string | undefined }>(2048);
 
 export function tipsOf(root: string): Tips {
   const git = gitFoldersOf(root);
@@ -29,13 +30,20 @@ export function tipsOf(root: string): Tips {
     const heads = join(git.commonDir, "refs/heads", folder);
     for (const { name, kind } of realDisk.list(heads)) {
       if (kind === "folder") folders.push(`${folder}${name}/`);
-      const commit = kind === "file" && !name.endsWith(".lock") ? realDisk.text(join(heads, name))?.trim() : undefined;
+      const commit = kind === "file" && !name.endsWith(".lock") ? looseIn(join(heads, name)) : undefined;
       if (commit && COMMIT.test(commit)) tips[folder + name] = commit;
     }
   }
   const head = realDisk.text(join(git.gitDir, "HEAD"), 1024)?.trim() ?? "";
   if (COMMIT.test(head) || head.startsWith("ref: refs/heads/")) tips.HEAD = head.replace("ref: refs/heads/", "");
   return tips;
+}
+
+function looseIn(file: string): string | undefined {
+  const stamp = stampOf(file);
+  const known = looseTips.get(file);
+  if (known && known.stamp === stamp) return known.commit;
+  return looseTips.set(file, { stamp, commit: realDisk.text(file)?.trim() }).commit;
 }
 
 function packedIn(file: string): Tips {

@@ -4,7 +4,6 @@
 import { spawn, spawnSync } from "node:child_process";
 import { randomUUID } from "node:crypto";
 import { once } from "node:events";
-import { mkdtempSync } from "node:fs";
 import { createInterface } from "node:readline";
 import { parseArgs } from "node:util";
 import { readText } from "../../daemon/base/files.ts";
@@ -24,8 +23,7 @@ const FILES_PER_FOLDER = 20;
 
 function projectOf(files: number): Scratch {
   const secrets = { ".env": "API_KEY=not-real\n", ".gitignore": ".env\n", "../.ssh/id_ed25519": "not a key" };
-  // In /tmp, which the sandbox shares, each project would also be part of the other's sandbox.
-  const machine = new Scratch(secrets, "project", mkdtempSync("/var/tmp/shiin-"));
+  const machine = new Scratch(secrets);
   for (let file = 0; file < files; file++) {
     const folder = Math.floor(file / FILES_PER_FOLDER);
     machine.write({ [`src/${folder % 50}/${folder}/${file}.ts`]: "export {};\n" });

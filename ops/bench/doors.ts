@@ -2,7 +2,7 @@
 // Usage: npx tsx ops/bench/doors.ts [--rounds 100] [--calls 1000]
 import { spawn, spawnSync } from "node:child_process";
 import { once } from "node:events";
-import { mkdtempSync, readdirSync, realpathSync } from "node:fs";
+import { readdirSync } from "node:fs";
 import { createInterface } from "node:readline";
 import { parseArgs } from "node:util";
 import { attempt } from "../../daemon/base/disk.ts";
@@ -49,16 +49,12 @@ function carriersMegabytes(daemon: number): number {
 }
 
 // Not in /tmp, which the sandbox shares, and where a project needs further mounts.
-const machine = new Scratch(
-  {
-    ".env": "API_KEY=not-real\n",
-    ".gitignore": ".env\n",
-    "a.txt": "a\n",
-    "shell.sh": 'while read -r code; do eval "$code" >/dev/null </dev/null; echo $?; done\n',
-  },
-  "project",
-  realpathSync(mkdtempSync("/var/tmp/shiin-")),
-).enrol();
+const machine = new Scratch({
+  ".env": "API_KEY=not-real\n",
+  ".gitignore": ".env\n",
+  "a.txt": "a\n",
+  "shell.sh": 'while read -r code; do eval "$code" >/dev/null </dev/null; echo $?; done\n',
+}).enrol();
 try {
   machine.git("add", "-A");
   machine.git("commit", "-qm", "first");

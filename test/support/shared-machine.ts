@@ -1,11 +1,12 @@
 // A machine with several real accounts, in a mount namespace of its own, so that the real /etc is never written.
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { chmodSync, mkdtempSync, readFileSync, rmSync } from "node:fs";
+import { chmodSync, readFileSync, rmSync } from "node:fs";
 import { text } from "node:stream/consumers";
 import { onTestFinished } from "vitest";
 import { attempt } from "../../daemon/base/disk.ts";
 import { installedFile } from "../../daemon/base/install.ts";
+import { scratchFolder } from "../../ops/scratch.ts";
 
 const FIRST_UID = 61_001;
 
@@ -26,7 +27,7 @@ const PREPARE = `set -e
 
 /** Gives `root` and an account for each name. Each has `sh(line, {input, env})`, which runs in its folder `~/app`. */
 export async function sharedMachine(names) {
-  const dir = mkdtempSync("/tmp/shiin-");
+  const dir = scratchFolder();
   chmodSync(dir, 0o755);
   const words = [dir, installedFile("."), process.execPath, names.join(" ")];
   const holder = spawn("unshare", ["--mount", "--propagation", "private", "sh", "-c", PREPARE, "sh", ...words]);

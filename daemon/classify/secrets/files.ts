@@ -81,15 +81,14 @@ export class SecretFinder {
     if (this.isSecretByItself(path)) return true;
     const text = this.#disk.text(path, MAX_KEY_BYTES) ?? "";
     if (hasPrivateKey(text)) return !this.#isTestData(path);
-    return mayBeLinked(text) && this.#isLinked(path);
+    return (this.#readsFirst() || this.#isLinked(path)) && mayBeLinked(text) && this.#isLinked(path);
   }
 
   /** For a file met in a walk, where only a telling name or a link makes it a secret. */
   isSweptSecret(path: string): boolean {
     if (isSourceName(path)) return false;
     if (hasTellingName(path) && this.isSecretByItself(path)) return true;
-    const readsFirst = !this.#linked && this.#readsLeft-- > 0;
-    return (!readsFirst || mayBeLinked(this.#disk.text(path, MAX_KEY_BYTES) ?? "")) && this.#isLinked(path);
+    return (!this.#readsFirst() || mayBeLinked(this.#disk.text(path, MAX_KEY_BYTES) ?? "")) && this.#isLinked(path);
   }
 
   isSecretByItself(path: string): boolean {
@@ -105,6 +104,11 @@ export class SecretFinder {
     if (hasPrivateKey(text)) return true;
     if (kind === "variables") return hasSecretVariable(text) || (assignsVariables(text) && this.#isIgnored(path));
     return kind === "settings" ? hasSecretSetting(text) || isBareToken(text) : kind === "token" && isBareToken(text);
+  }
+
+  /** Whether to rule a file out by its text before seeking links. */
+  #readsFirst(): boolean {
+    return !this.#linked && this.#readsLeft-- > 0;
   }
 
   #isLinked(path: string): boolean {

@@ -2,6 +2,7 @@
 import { expect, test } from "vitest";
 import { cardOf } from "../../../daemon/cli/approvals/card.ts";
 import { policyText } from "../../support/engine.ts";
+import { enrolInProcess } from "../../support/enrol.ts";
 import { hookPath, patchOf, payloadOf } from "../../support/hosts.ts";
 import { scratch } from "../../support/scratch.ts";
 
@@ -12,7 +13,10 @@ const open = (name) => `function ${name}() {\n}`;
 /** Holds one call of a tool, and returns what its approver sees. */
 async function held(host, tool, input) {
   const files = { "a.js": `${guarded("list")}\n${guarded("erase")}\n` };
-  const machine = scratch(files).enrol(policyText([{ effect: "pending", action_types: ["fs.*", "shell.exec"] }]));
+  const machine = enrolInProcess(
+    scratch(files),
+    policyText([{ effect: "pending", action_types: ["fs.*", "shell.exec"] }]),
+  );
   const { send, operator } = hookPath(machine);
   // Copilot CLI would ask by itself, except through Claude Code's hook.
   const via = host === "copilot" ? "claude-code" : host;

@@ -5,6 +5,7 @@ import { readText } from "../../../daemon/base/files.ts";
 import { hostFacts } from "../../../daemon/base/host-facts.ts";
 import { collectHostFacts } from "../../../daemon/hosts/facts.ts";
 import { HOSTS, hostNamed } from "../../../daemon/hosts/registry.ts";
+import { enrolInProcess } from "../../support/enrol.ts";
 import { DIALECTS, hookPath, payloadOf } from "../../support/hosts.ts";
 import { scratch } from "../../support/scratch.ts";
 
@@ -14,7 +15,7 @@ const OLDER = STANDARD.replace(/^host_commands.*\n/m, "");
 
 /** Resolves each of Claude Code's calls, given as [verb, word], to Shiin's decision. */
 function deciderUnder(policy, files = {}) {
-  const machine = scratch(files).enrol(policy);
+  const machine = enrolInProcess(scratch(files), policy);
   const { send } = hookPath(machine);
   const decide = async (verb, word) =>
     (await send("claude-code", payloadOf("claude-code", machine.project, DIALECTS["claude-code"][verb](word))))

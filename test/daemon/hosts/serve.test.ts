@@ -2,8 +2,10 @@
 import { describe, expect, test } from "vitest";
 import { readEvents } from "../../../daemon/audit/read.ts";
 import { HOSTS } from "../../../daemon/hosts/registry.ts";
+import { projectOf } from "../../../daemon/workspace/workspace.ts";
 import { LIMITS } from "../../../proto/limits.ts";
 import { policyText } from "../../support/engine.ts";
+import { enrolInProcess } from "../../support/enrol.ts";
 import { DIALECTS, hookPath, patchOf, payloadOf } from "../../support/hosts.ts";
 import { scratch } from "../../support/scratch.ts";
 
@@ -16,7 +18,7 @@ const POLICY = policyText([
 ]);
 
 function governed() {
-  const machine = scratch({ ".env": "KEY=1" }).enrol(POLICY);
+  const machine = enrolInProcess(scratch({ ".env": "KEY=1" }), POLICY);
   const { send, operator } = hookPath(machine);
   const payload = (host, verb, word, more) => ({
     ...payloadOf(host, machine.project, DIALECTS[host][verb](word)),
@@ -174,7 +176,7 @@ describe("a pending action", () => {
     ["copilot", {}, { toolResult: {} }],
   ])("that %s asked about is recorded as approved once the tool has run", async (host, id, after) => {
     const { machine, send, payload } = governed();
-    const kinds = () => [...readEvents(machine.path(".shiin/audit.jsonl"))].map(({ kind }) => kind);
+    const kinds = () => [...readEvents(projectOf(machine.state, machine.project).log)].map(({ kind }) => kind);
     await send(host, payload(host, "write", "held", id));
     expect(kinds()).not.toContain("approval.resolved");
     expect(await send(host, payload(host, "write", "held", { ...id, ...after }))).toMatchObject({
