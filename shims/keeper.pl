@@ -5,14 +5,13 @@
 # A door program is traced. Each program that it starts is stopped before its first instruction, and the daemon says
 # whether that may stay. If not, it runs elsewhere on the same streams, and the stopped process ends as that did.
 
-my ($POKE, $CONTINUE, $GET_REGISTERS, $SEIZE) = (4, 7, 0x4204, 0x4206);
-my $FOLLOW_ALL_AND_KILL_AT_EXIT = 2 | 4 | 8 | 0x10 | 0x100000;
-my ($EVENT_EXEC, $ANY_CHILD, $EINTR, $NO_LINKS) = (4, 0x40000000, 4, 0x200000);
+my ($POKE, $CONTINUE, $SET_OPTIONS, $GET_REGISTERS, $SEIZE) = (4, 7, 0x4200, 0x4204, 0x4206);
+my ($FOLLOW_ALL_AND_KILL_AT_EXIT, $STOP_AT_EXIT) = (2 | 4 | 8 | 0x10 | 0x100000, 0x40);
+my ($EVENT_EXEC, $EVENT_EXIT, $ANY_CHILD, $EINTR, $NO_LINKS) = (4, 6, 0x40000000, 4, 0x200000);
 my $MAX_CALL_BYTES = 1 << 20;
 
 sub lists { my ($words, $count) = @_; map { my $size = shift @$words; [splice @$words, 0, $size] } 1 .. $count }
 sub variables { map { split /=/, $_, 2 } @{ $_[0] } }
-sub status_of { $_[0] & 127 ? 128 + ($_[0] & 127) : $_[0] >> 8 & 255 }
 sub trace { sys($PROCESSOR{ptrace}, map { /\A\d+\z/ ? 0 + $_ : $_ } @_) }
 
 sub take_streams {
@@ -39,6 +38,8 @@ sub receive {
 # By process: what this call started outside, with the stopped process that it stands for; and the door's own, of
 # which the first has 0 until it has loaded the door program.
 my (%started, %traced);
+# Those of the door's own whose work the daemon checks before their parent learns that they have ended.
+my %watched;
 
 sub start {
   my ($cwd, @plan) = @_;
@@ -50,20 +51,11 @@ sub start {
   exec { $program } @argv or die "$program: $!\n";
 }
 
-sub add_devices {
-  my $folder = attach(new_filesystem('tmpfs'), reach($root, './dev'), '/dev');
-  for my $path (map { "/dev/$_" } qw(null zero random urandom)) {
-    put(must(sys(428, $AT_FDCWD, $path, 1 | $CLOEXEC), $path), $path, \&make_file);
-  }
-  set_flags($folder, $READ_ONLY, 0);
-}
-
 # A door has no /proc, so no link leads to its variables or its open files.
 sub build_door {
   umask 022;
   assemble(@_);
-  $root = must(reach($AT_FDCWD, "$WORK/root"), "the root");
-  add_devices();
+  must(set_flags(add_devices(), $READ_ONLY, 0), 'restricting /dev');
 }
 
 sub open_door {
@@ -156,9 +148,11 @@ sub end_with {
     or kill 'KILL', $pid;
 }
 
+sub complain { syswrite STDERR, 'shiin: ' . ($_[0] // 'The daemon did not answer.') . "\n" }
+
 sub refuse {
   my ($pid, $why) = @_;
-  syswrite STDERR, 'shiin: ' . ($why // 'The daemon did not answer.') . "\n";
+  complain($why);
   end_with($pid, 126);
 }
 
@@ -168,11 +162,23 @@ sub on_return {
   $verdict eq 'stay' ? end_with($pid, $status) : refuse($pid, $why);
 }
 
+# A process that is exiting can no longer be made to fail, so a refusal ends the whole door.
+sub on_exit {
+  my ($pid) = @_;
+  my ($verdict, $why) = delete $watched{$pid} ? call('shiin.door.return', pid => words($pid)) : 'stay';
+  if ($verdict ne 'stay') { complain($why); signal_all('TERM') }
+  trace($CONTINUE, $pid, 0, 0);
+}
+
 sub on_exec {
   my ($pid) = @_;
   my $is_door_program = defined $traced{$pid} && !$traced{$pid};
   my ($verdict, @plan) = $is_door_program ? 'stay' : call('shiin.door.exec', pid => words($pid));
-  if ($verdict eq 'stay') { $traced{$pid} = 1; return trace($CONTINUE, $pid, 0, 0) }
+  if ($verdict eq 'watch') {
+    must(trace($SET_OPTIONS, $pid, 0, $FOLLOW_ALL_AND_KILL_AT_EXIT | $STOP_AT_EXIT), 'tracing the door');
+    $watched{$pid} = 1;
+  }
+  if ($verdict eq 'stay' || $verdict eq 'watch') { $traced{$pid} = 1; return trace($CONTINUE, $pid, 0, 0) }
   $verdict eq 'run' or return refuse($pid, $plan[0]);
   my $process = must(sys(434, 0 + $pid, 0), 'opening a process');    # pidfd_open
   my @streams = map { must(sys(438, $process, $_, 0), 'borrowing a stream') } 0 .. 2;    # pidfd_getfd
@@ -190,10 +196,14 @@ sub supervise {
     my $how = unpack 'i', $status;
     my $event = $how >> 16;
     if (($how & 255) == 127) {
-      $event == $EVENT_EXEC ? on_exec($pid) : trace($CONTINUE, $pid, 0, $event ? 0 : $how >> 8);
+      if ($event == $EVENT_EXEC) { on_exec($pid) }
+      elsif ($event == $EVENT_EXIT) { on_exit($pid) }
+      else { trace($CONTINUE, $pid, 0, $event ? 0 : $how >> 8) }
       next;
     }
     delete $traced{$pid};
+    # It was killed before it could be stopped, so its work is unchecked.
+    signal_all('KILL') if delete $watched{$pid};
     my $stopped = delete $started{$pid};
     return status_of($how) if $pid == $main;
     on_return($stopped, status_of($how)) if $stopped;

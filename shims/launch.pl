@@ -6,9 +6,8 @@
 # mounts or joins kept ones, and stays as the command's parent inside the space. The third gives up every privilege
 # and becomes the command.
 
-sub add_devices {
-  my $folder = put(new_filesystem('tmpfs'), '/dev');
-  put(must(sys(428, $AT_FDCWD, $_, 1 | $CLOEXEC), $_), $_, \&make_file) for map { "/dev/$_" } qw(null zero full random urandom tty);
+sub fill_dev {
+  my $folder = add_devices(qw(full tty));
   make_folder("$WORK/root/dev/$_") for qw(shm pts);
   put(new_filesystem('tmpfs'), '/dev/shm');
   put(new_filesystem('devpts', ptmxmode => '0666', mode => '620'), '/dev/pts');
@@ -28,8 +27,7 @@ sub add_processes {
 
 sub make_mounts {
   assemble(@_);
-  $root = must(reach($AT_FDCWD, "$WORK/root"), 'the root');
-  add_devices();
+  fill_dev();
   add_processes();
   chdir "$WORK/root" or die "the root: $!\n";
   must(sys($SYSCALL{pivot_root}, '.', '.'), 'changing the root');
@@ -53,7 +51,7 @@ sub lock_mounts {
   sysread $copied, my $byte, 1 or die "its mounts could not be locked\n";
   enter($copier, 'mnt');
   kill 'KILL', $copier;
-  status_of($copier);
+  wait_for($copier);
 }
 
 # Joins the mounts that an earlier command has left, unless the disk has changed under one of them since.
@@ -96,7 +94,7 @@ sub execute {
 }
 
 sub start { my $child = fork // die "fork: $!\n"; $child or $_[0]->(); $child }
-sub status_of { 1 until waitpid($_[0], 0) == $_[0]; $? & 127 ? 128 + ($? & 127) : $? >> 8 }
+sub wait_for { 1 until waitpid($_[0], 0) == $_[0]; status_of($?) }
 sub quit { syscall $SYSCALL{exit_group}, 0 + $_[0] }
 
 my ($verdict, @plan) = answer();
@@ -152,7 +150,7 @@ sub go_inside {
     execute(\@variables, @$command);
   });
   close DAEMON;
-  quit(status_of($last));
+  quit(wait_for($last));
 }
 
 # Ctrl-Z. The kernel ignores that signal in a session with no terminal, so the command gets the one that always stops.
@@ -160,12 +158,12 @@ $SIG{TSTP} = sub { $forward->('STOP'); kill 'STOP', $$; $forward->('CONT') };
 pipe STALE, TELL_STALE or die "pipe: $!\n";
 $child = start(\&go_inside);
 close TELL_STALE;
-my $status = status_of($child);
+my $status = wait_for($child);
 # From kept mounts that prove stale there is no way back to those of the outside, so another process makes new ones.
 if (sysread STALE, my $byte, 1) {
   exit 126 if grep { $_ ne 'WINCH' } keys %received;
   undef $kept;
-  $status = status_of($child = start(\&go_inside));
+  $status = wait_for($child = start(\&go_inside));
 }
 my ($answered, $notice) = call('shiin.launch.end', status => words($status));
 $notice = 'The daemon stopped, and its sandbox with it. Ask the person to run `shiin daemon start`.' unless $answered;

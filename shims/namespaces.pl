@@ -1,7 +1,7 @@
 # What the daemon needs done in a space's namespaces, which Node cannot join. It is installed as runtime/namespaces.
 #
 #   namespaces join INIT KINDS PROGRAM [ARG...]  runs a program in those namespaces of the space, such as `user,net`
-#   namespaces cover PID INIT FROM PATH          mounts FROM over PATH, read-only, in the sandbox of process PID
+#   namespaces cover INIT STEP...                adds mounts to the sandbox whose namespace is open as descriptor 3
 #   namespaces overlay INIT REAL OWN             mounts an overlay of REAL at OWN/merged, for the space's launches
 
 if ($ARGV[0] eq 'join') {
@@ -10,12 +10,11 @@ if ($ARGV[0] eq 'join') {
   exec { $command[0] } @command or die "$command[0]: $!\n";
 }
 if ($ARGV[0] eq 'cover') {
-  my (undef, $pid, $init, $source, $path) = untainted(@ARGV);
-  open my $mounts, '<', "/proc/$pid/ns/mnt" or exit;
+  my (undef, $init, @steps) = untainted(@ARGV);
   enter($init, 'user');
-  must(sys($SYSCALL{setns}, fileno $mounts, 0), 'joining the sandbox');
+  must(sys($SYSCALL{setns}, 3, $NEW_MOUNTS), 'joining the sandbox');
   $root = reach($AT_FDCWD, '/');
-  $STEPS{bind}->($path, $source, "");
+  take_steps(@steps);
   exit;
 }
 if ($ARGV[0] eq 'overlay') {

@@ -11,6 +11,7 @@ my $WORK = '/dev/pts';
 # Perl passes a string to the kernel only from a variable, so the arguments are copied.
 sub sys { my ($number, @args) = @_; syscall $number, @args }
 sub must { $_[0] >= 0 or die "$_[1]: $!\n"; $_[0] }
+sub status_of { $_[0] & 127 ? 128 + ($_[0] & 127) : $_[0] >> 8 & 255 }
 sub shut { syscall $SYSCALL{close}, $_ for @_ }
 
 sub enter {
@@ -148,15 +149,29 @@ my %STEPS = (
   },
 );
 
+sub take_steps {
+  while (my ($step, @args) = splice @_, 0, 4) { $STEPS{$step}->(@args) }
+  # A mount whose folder has been removed meanwhile is gone, and the kernel then calls it invalid.
+  set_flags($_, $READ_ONLY, 0) >= 0 || $! == $EINVAL or die "restricting a mount: $!\n" for @empty;
+  shut(splice @empty);
+}
+
+# Leaves the new root open as $root.
 sub assemble {
   must(sys($SYSCALL{unshare}, $NEW_MOUNTS), 'making a mount namespace');
   shut(attach(new_filesystem('proc'), reach($AT_FDCWD, '/proc'), '/proc'));
   shut(attach(new_filesystem('tmpfs'), reach($AT_FDCWD, $WORK), $WORK));
   make_folder("$WORK/root");
   $root = attach(new_filesystem('tmpfs'), reach($AT_FDCWD, "$WORK/root"), 'the root');
-  while (my ($step, @args) = splice @_, 0, 4) { $STEPS{$step}->(@args) }
+  take_steps(@_);
   must(set_flags($root, $READ_ONLY, 0), 'restricting the root');
-  # A mount whose folder has been removed meanwhile is gone, and the kernel then calls it invalid.
-  set_flags($_, $READ_ONLY, 0) >= 0 || $! == $EINVAL or die "restricting a mount: $!\n" for @empty;
-  shut($root, splice @empty);
+  shut($root);
+  $root = must(reach($AT_FDCWD, "$WORK/root"), 'the root');
+}
+
+# Gives the mount of /dev, which is still writable.
+sub add_devices {
+  my $folder = put(new_filesystem('tmpfs'), '/dev');
+  put(must(sys(428, $AT_FDCWD, $_, 1 | $CLOEXEC), $_), $_, \&make_file) for map { "/dev/$_" } qw(null zero random urandom), @_;
+  $folder;
 }

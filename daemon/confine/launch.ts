@@ -21,7 +21,7 @@ export class Launch implements NetworkGatekeeper {
   tag: string | undefined;
   /** Its own user namespace. A door's program has none. */
   users: number | undefined;
-  /** Its mount namespace, if a later command may have that. */
+  /** Its mount namespace, once it has a tag. A door's program has none. */
   mounts: KeptMounts | undefined;
   isForeground = true;
   /** Why Shiin ended it, for the agent. */

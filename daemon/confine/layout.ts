@@ -119,8 +119,11 @@ async function open(regions: Regions, opening: Opening, { view, runsUnreadCode }
   await view.loadNeighbours(scan, judge);
   const found = [...scan.entries].filter(([each]) => isWithin(each, path));
   const before = found.map(([each]) => regions.accessTo(each));
-  found.forEach(([each, entry], at) => {
-    regions.set(each, { kind: entry.kind, access: greater(entry.access, before[at] ?? "none") });
+  found.forEach(([each, { kind, access, inode }], at) => {
+    const granted = greater(access, before[at] ?? "none");
+    // The patrol knows the view's own entries by their objects.
+    if (regions.get(each)?.access === granted && regions.get(each) === view.scan.entries.get(each)) return;
+    regions.set(each, { kind, access: granted, ...(granted === "none" && kind !== "socket" && { standsOn: inode }) });
   });
   regions.set(path, { kind, access });
   // Leave to see a folder's names is no leave to read what it holds.

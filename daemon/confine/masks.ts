@@ -5,12 +5,14 @@ import { parseEnv } from "node:util";
 import { realDisk } from "../base/disk.ts";
 import { withPlainLineEnds } from "../base/text.ts";
 import { hasSecretVariable } from "../classify/secrets/content.ts";
+import { readPlainFile } from "./plain-file.ts";
 import { withoutTokens } from "./tools/tokens.ts";
 
 const ENV_FILE = /(?:^|\.)(?:env(?:rc)?|flaskenv|dev\.vars)(?:$|[-_.~])/i;
 const SETTINGS_FILE =
   /^\.?(?:npmrc|yarnrc(?:\.yml)?|pip\.conf|(?:conda|mamba)rc|settings\.xml|bunfig\.toml|gradle\.properties)$/;
 const TEMPLATE_ENDINGS = ["example", "sample", "template", "dist", "defaults"];
+const MAX_BYTES = 1 << 20;
 const NOTE = "# Shiin hides this file's secret values from confined commands.";
 
 const SWITCH = /^(?:true|false|yes|no|on|off)$/i;
@@ -31,8 +33,9 @@ export function isPlainlyHarmless(name: string, value: string): boolean {
 /** `git` is a program that no confined command can have written. */
 export function maskOf(path: string, git: string | undefined): string {
   const name = basename(path);
-  if (SETTINGS_FILE.test(name)) return withoutTokens(realDisk.text(path) ?? "", path);
-  return ENV_FILE.test(name) ? maskedVariables(realDisk.text(path) ?? "", committedTemplateOf(path, git)) : "";
+  const text = () => new TextDecoder().decode(readPlainFile(path, MAX_BYTES));
+  if (SETTINGS_FILE.test(name)) return withoutTokens(text(), path);
+  return ENV_FILE.test(name) ? maskedVariables(text(), committedTemplateOf(path, git)) : "";
 }
 
 /** Whether the file is a copy of a mask, as a build that gathers env files makes inside. */

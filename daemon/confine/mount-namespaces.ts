@@ -9,6 +9,7 @@ import type { Mount } from "./mounts.ts";
 import { childrenOf, linkOf } from "./processes.ts";
 
 const MAX_SPARE = 4;
+const MAX_COVERED = 512;
 
 /** The daemon keeps the namespace alive by an open file. */
 export interface KeptMounts {
@@ -17,11 +18,24 @@ export interface KeptMounts {
   descriptor: number;
   /** Its /proc/PID/mountinfo. */
   table: string;
+  /** No mount is missing because its file had gone. */
+  isWhole: boolean;
+  /** Mounts were added after the launch. */
+  hasCovers?: boolean;
 }
 
 export class MountNamespaces {
   readonly #spare: KeptMounts[] = [];
   readonly #taken = new Set<KeptMounts>();
+  /**
+   * A cover cannot be locked, so it comes off when its namespace ends. Another command may have been handed a folder of
+   * that namespace, which therefore lasts until nothing runs.
+   */
+  readonly #covered: KeptMounts[] = [];
+
+  get hasTooManyCovered(): boolean {
+    return this.#covered.length > MAX_COVERED;
+  }
 
   take(key: string): KeptMounts | undefined {
     const at = this.#spare.findLastIndex((kept) => kept.key === key);
@@ -30,26 +44,33 @@ export class MountNamespaces {
     return kept;
   }
 
-  /** Keeps the mounts that a launcher has just made, unless one is missing because its file had gone. */
+  /** Keeps the mounts that a launcher has just made. Undefined if it has gone. */
   keep(key: string, mounts: Mount[], launcher: number, tag: string): KeptMounts | undefined {
     const inside = childrenOf(launcher)?.find((pid) => linkOf(pid, "ns/uts") === tag);
     const table = attempt(() => readFileSync(`/proc/${inside}/mountinfo`));
-    if (!table || !hasAll(table.toString("latin1"), mounts)) return undefined;
+    if (!table) return undefined;
     const descriptor = attempt(() => openSync(`/proc/${inside}/ns/mnt`, "r"));
     if (descriptor === undefined) return undefined;
-    const kept = { key, descriptor, table: nameOf(table) };
+    const kept = { key, descriptor, table: nameOf(table), isWhole: hasAll(table.toString("latin1"), mounts) };
     this.#taken.add(kept);
     return kept;
   }
 
   release(kept: KeptMounts, { isEmpty }: { isEmpty: boolean }): void {
     if (!this.#taken.delete(kept)) return;
-    if (isEmpty) this.#spare.push(kept);
-    discard(isEmpty ? this.#spare.splice(0, this.#spare.length - MAX_SPARE) : [kept]);
+    if (kept.hasCovers) this.#covered.push(kept);
+    else if (isEmpty && kept.isWhole) this.#spare.push(kept);
+    else discard([kept]);
+    discard(this.#spare.splice(0, this.#spare.length - MAX_SPARE));
+  }
+
+  /** Only while nothing runs inside. */
+  dropCovered(): void {
+    discard(this.#covered.splice(0));
   }
 
   close(): void {
-    discard([...this.#spare.splice(0), ...this.#taken]);
+    discard([...this.#spare.splice(0), ...this.#covered.splice(0), ...this.#taken]);
     this.#taken.clear();
   }
 }

@@ -24,11 +24,13 @@ export interface Region {
   source?: string;
   /** Where an overlay of the path is mounted, which takes writes while the real folder is only read. */
   overlay?: string;
+  /** For a mask in a folder that was opened for one line, and that no scan follows: the inode that it stands on. */
+  standsOn?: string;
 }
 
 /** Holds what exists only inside. */
 export const INSIDE = "/run/shiin";
-const PINS = `${INSIDE}/pins`;
+export const PINS = `${INSIDE}/pins`;
 /** Each mount costs a launch some microseconds, and the kernel has a limit. */
 const MAX_MOUNTS = 4000;
 
@@ -69,6 +71,12 @@ export function outermostFirst(mounts: Mount[]): Mount[] {
   // A path is longer than every folder above it.
   const rankOf = ({ kind, path }: Mount) => (kind === "pin" ? 0 : path.length);
   return mounts.sort((one, other) => rankOf(one) - rankOf(other));
+}
+
+/** What a running command's sandbox needs for `source` to stand in for the path. Without one, it is an empty folder. */
+export function coverOf(regions: Regions, path: string, source: string | undefined): Mount[] {
+  const cover: Mount = source === undefined ? { kind: "empty", path } : { kind: "bind", path, value: source };
+  return [cover, ...pinsFor([cover], regions)];
 }
 
 /** A mount moves with the folders above it, and the next command would then find the file where no rule names it. */

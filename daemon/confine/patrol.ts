@@ -11,7 +11,7 @@ import type { Launch } from "./launch.ts";
 import { committedText } from "./masks.ts";
 import { OwnRepositories, plantedInRepository, setAside } from "./planted.ts";
 import { socketPathsOf } from "./processes.ts";
-import { type Entry, kindAt } from "./scan.ts";
+import { type Entry, inodeOf, kindAt, statsAt } from "./scan.ts";
 import type { SetAside } from "./terms.ts";
 import type { SandboxView } from "./view.ts";
 
@@ -19,8 +19,8 @@ export interface PatrolHost {
   /** The first process of the space. */
   init: number;
   stop(launch: Launch, why: string): void;
-  /** Mounts `source` over the path, read-only, in a command's sandbox. */
-  cover(launch: Launch, path: string, source: string): void;
+  /** Mounts `source` over the path, read-only, in a command's sandbox. Without one, it is an empty folder. */
+  cover(launch: Launch, path: string, source: string | undefined): void;
   report(files: SetAside[]): void;
 }
 
@@ -151,11 +151,16 @@ export class Patrol {
   #cover(launch: Launch, path: string, entry: Entry): void {
     const mask = entry.access === "none" ? this.checkout?.maskFor(launch, path, entry) : undefined;
     launch.regions.set(path, entry);
-    this.host.cover(launch, path, entry.access === "none" ? (mask ?? UNREADABLE) : path);
+    const blank = entry.kind === "folder" ? undefined : UNREADABLE;
+    this.host.cover(launch, path, entry.access === "none" ? (mask ?? blank) : path);
   }
 
   #stopIfUnmasked(launch: Launch): void {
     const { entries, version } = launch.view.scan;
+    for (const [path, { standsOn }] of launch.regions) {
+      const stats = standsOn === undefined || isScratch(path, launch) ? undefined : statsAt(path);
+      if (stats && inodeOf(stats) !== standsOn) this.host.stop(launch, REPLACED);
+    }
     if (this.#versions.get(launch) === version) return;
     for (const [path, region] of launch.regions) {
       const now = isScratch(path, launch) ? undefined : entries.get(path);
@@ -185,7 +190,7 @@ export class Patrol {
         this.repositories.add(path);
         view.scan.entries.delete(path);
       }
-    } else if (view.scan.entries.get(path)?.access === "none") {
+    } else if (isOnlySecret(path, view)) {
       // People make secret files by hand while a server runs. Theirs is masked, and stays where it is.
       if (!makers.some(({ isForeground, startedAt }) => isForeground && performance.now() - startedAt < YOUNG_MS))
         return;
@@ -208,7 +213,8 @@ export class Patrol {
         const above = launch.regions.accessTo(dirname(path));
         const isLooser =
           entry.access === "none"
-            ? above !== "none" && entry.kind === "file"
+            ? above !== "none" &&
+              (entry.kind === "file" || (entry.kind === "folder" && isOnlySecret(path, launch.view)))
             : entry.access === "read" && above === "write";
         const wasOpened = mounted !== undefined && !("inode" in mounted);
         // A new folder may be the command's own work. What is guarded in it is set aside instead.
@@ -216,7 +222,7 @@ export class Patrol {
           !isLooser ||
           wasOpened ||
           (isScratch(path, launch) && !mounted) ||
-          (entry.kind === "folder" && !mounted && !this.#isExpected(path))
+          (entry.kind === "folder" && entry.access === "read" && !mounted && !this.#isExpected(path))
         )
           continue;
       }
@@ -230,7 +236,8 @@ export class Patrol {
   }
 
   #isUrgent(path: string): boolean {
-    const isSecret = this.#suspects.get(path)?.scan.entries.get(path)?.access === "none";
+    const view = this.#suspects.get(path);
+    const isSecret = view && isOnlySecret(path, view);
     const steps = relative(this.root, path).split("/");
     return (
       !isSecret &&
@@ -259,6 +266,13 @@ export class Patrol {
     for (const { path, movedTo } of moved) if (movedTo !== undefined) this.#forgetMoved(path, launches);
     this.host.report(moved);
   }
+}
+
+/** A command can get a guarded file hidden too, by putting a key in it or by closing its folder. That does not count. */
+function isOnlySecret(path: string, { scan, profile }: SandboxView): boolean {
+  const entry = scan.entries.get(path);
+  if (entry?.access !== "none") return false;
+  return entry.kind === "folder" ? profile.below(path).ceiling === "none" : profile.of(path).ceiling !== "read";
 }
 
 /** Other programs use the temporary folder too, so what they replace there is masked again and ends no command. */

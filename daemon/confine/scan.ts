@@ -66,7 +66,7 @@ export class Scan<State> {
     this.#watcher = isWatched ? new FolderWatcher() : undefined;
   }
 
-  /** Takes in every change that was made before the call. Without `isThorough`, only those that inotify reported. */
+  /** Takes in every change that was made before the call. Without `isThorough`, only those in the folders that are walked. */
   *catchUp(isThorough = true): Work<void> {
     const { events = [], overflowed = false } = this.#watcher?.take() ?? {};
     const changed = new Map<string, { folder: Folder<State>; isReplaced: boolean }>();
@@ -99,7 +99,8 @@ export class Scan<State> {
       else if (!this.#starts.has(path)) yield* this.#visit(path, kind, folder.state, folder);
     }
     if (overflowed) this.#seenStarts.clear();
-    if (isThorough || overflowed) yield* this.#lookAround(overflowed);
+    if (isThorough || overflowed) yield* this.#lookAround();
+    yield* this.#lookAtUnwatched(overflowed);
     this.#forgotten.clear();
   }
 
@@ -112,7 +113,7 @@ export class Scan<State> {
     this.#watcher?.close();
   }
 
-  *#lookAround(hasLostEvents: boolean): Work<void> {
+  *#lookAround(): Work<void> {
     const previous = this.#starts;
     this.#starts = this.#judge.starts();
     for (const path of previous.keys())
@@ -125,6 +126,9 @@ export class Scan<State> {
       this.#seenStarts.set(path, identity);
       yield* this.#visit(path, stats && kindOf(stats), state, undefined);
     }
+  }
+
+  *#lookAtUnwatched(hasLostEvents: boolean): Work<void> {
     for (const folder of [...this.#unwatched.values()]) {
       if (statsAt(folder.path)?.ctimeMs !== folder.stamp) yield* this.#list(folder, true);
     }
@@ -218,7 +222,7 @@ export function isAnotherUsers(folder: string): boolean {
   return !(stats.mode & 0o010 && [process.getgid?.(), ...(process.getgroups?.() ?? [])].includes(stats.gid));
 }
 
-function inodeOf({ ino, birthtimeMs }: Stats): string {
+export function inodeOf({ ino, birthtimeMs }: Stats): string {
   return `${ino}:${birthtimeMs}`;
 }
 

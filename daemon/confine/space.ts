@@ -1,7 +1,7 @@
 // A workspace's space: the network and the processes that its confined commands share, so that a server started by
 // one command serves the next. It ends when it has been idle, and with the daemon.
 
-import { spawn } from "node:child_process";
+import { type StdioOptions, spawn } from "node:child_process";
 import { type FSWatcher, rmdirSync, rmSync, watch } from "node:fs";
 import { dirname, join } from "node:path";
 import { attempt } from "../base/disk.ts";
@@ -10,16 +10,16 @@ import { makeBuildFolders } from "./build-output.ts";
 import { Doors, type DoorsOptions } from "./doors/doors.ts";
 import { variablesFor } from "./environment.ts";
 import { Launch } from "./launch.ts";
-import { type Lent, namespacesPath, type Plan } from "./launcher.ts";
+import { type Lent, namespacesPath, type Plan, stepOf } from "./launcher.ts";
 import { layOut } from "./layout.ts";
 import { MountNamespaces } from "./mount-namespaces.ts";
-import { INSIDE, type Mount } from "./mounts.ts";
+import { coverOf, type Mount, PINS } from "./mounts.ts";
 import { Namespaces } from "./namespaces.ts";
 import { InnerNetwork } from "./network/inner.ts";
 import { Network } from "./network/network.ts";
 import { OWN_REFUSAL } from "./notices.ts";
 import { Patrol } from "./patrol.ts";
-import { holdsSocket, killProcesses, linkOf, processesIn, socketPathsOf, tagsOfJobs } from "./processes.ts";
+import { holdsSocket, killProcesses, processesIn, socketPathsOf, tagsOfJobs } from "./processes.ts";
 import { statsAt } from "./scan.ts";
 import type { LaunchTerms, SetAside } from "./terms.ts";
 import { type Environment, toolchainsOf } from "./toolchains.ts";
@@ -50,6 +50,8 @@ export interface LaunchRequest {
 /** While anything runs inside: how soon a new server is published, and a change deep in the tree is seen. */
 const ROUND_MS = 200;
 const IDLE_VIEWS = 2;
+const UNMASKED = "A guarded file appeared that could not be masked, so Shiin ended this command. Run it again.";
+const CROWDED = "Too many guarded files have changed while this command ran, so Shiin ended it. Run it again.";
 
 export class Space {
   readonly patrol: Patrol;
@@ -136,7 +138,7 @@ export class Space {
           isInner: (path) => this.patrol.isInnerSocket(view, path),
         },
         shape: (regions) => this.doors.shape(regions, terms, view, env),
-        extras: [{ kind: "folder", path: INSIDE }, ...why],
+        extras: [{ kind: "folder", path: PINS }, ...why],
       });
       for (const path of created) this.#created.add(path);
       const launch = new Launch(terms, view, regions, env, pid);
@@ -177,6 +179,7 @@ export class Space {
       launch.mounts = this.#isClosed ? undefined : this.#mounts.keep(made.key, made.mounts, launch.pid, tag);
     }
     await this.#inspect();
+    await Promise.all(this.#covering);
   }
 
   /** The command's own process has ended. */
@@ -193,6 +196,7 @@ export class Space {
     await this.#inspect();
     const launches = [...this.#launches];
     this.patrol.settle(launches, launches[0]?.view.git, { hasEnded: false });
+    await Promise.all(this.#covering);
   }
 
   /** No process of the launch is left, as when a door's program has ended. */
@@ -281,7 +285,7 @@ export class Space {
 
   async #round(): Promise<void> {
     try {
-      const why = this.#options.halted();
+      const why = this.#options.halted() ?? (this.#mounts.hasTooManyCovered ? CROWDED : undefined);
       if (why !== undefined) await this.stopAll(why);
       // Those that have ended are found first, so that the inspection sees all that they did.
       const ended = this.#ended();
@@ -326,27 +330,17 @@ export class Space {
     return launches.findLast(holds);
   }
 
-  #cover(launch: Launch, path: string, source: string): void {
-    const { processes, init } = this.#namespaces;
-    // The launcher's first process shares the tag, but not the sandbox's mounts.
-    const isInside = (pid: number) => statsAt(`/proc/${pid}/root${INSIDE}`) !== undefined;
-    const tagged = processesIn(processes).get(launch.tag ?? "") ?? [];
-    const pid = tagged.find(isInside);
-    const failed = () =>
-      this.stop(launch, "A guarded file appeared that could not be masked, so Shiin ended this command. Run it again.");
-    if (pid === undefined) {
-      if (tagged.length > 0)
-        setTimeout(() => this.#launches.has(launch) && this.#cover(launch, path, source), 2).unref();
-      return;
-    }
-    const args = ["cover", String(pid), String(init), source, path];
-    const covering = spawn(namespacesPath(this.#options.home), args, { cwd: "/", env: {}, stdio: "ignore" });
+  #cover(launch: Launch, path: string, source: string | undefined): void {
+    const failed = () => this.#launches.has(launch) && this.stop(launch, UNMASKED);
+    if (!launch.mounts || launch.tag === undefined) return void failed();
+    launch.mounts.hasCovers = true;
+    const args = ["cover", String(this.#namespaces.init), ...coverOf(launch.regions, path, source).flatMap(stepOf)];
+    const stdio: StdioOptions = ["ignore", "ignore", "ignore", launch.mounts.descriptor];
+    const covering = spawn(namespacesPath(this.#options.home), args, { cwd: "/", env: {}, stdio });
     const covered = new Promise<void>((resolve) => covering.on("close", () => resolve()));
     this.#covering.add(covered);
     covered.then(() => this.#covering.delete(covered));
-    covering
-      .on("error", failed)
-      .on("exit", (status) => status !== 0 && statsAt(path) && linkOf(pid, "ns/uts") === launch.tag && failed());
+    covering.on("error", failed).on("exit", (status) => status !== 0 && statsAt(path) && failed());
   }
 
   #hangBells({ regions, view }: Launch): void {
@@ -375,6 +369,7 @@ export class Space {
 
   /** Nothing is left of what was made only for mounts to stand on. */
   #tidy(): void {
+    this.#mounts.dropCovered();
     for (const bell of this.#bells.values()) bell.close();
     this.#bells.clear();
     for (const path of this.#created) {

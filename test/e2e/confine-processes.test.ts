@@ -130,13 +130,15 @@ client = socket.socket(socket.AF_UNIX); client.connect("\\0handed"); socket.send
     });
     await runScript(machine, "python3 take.py >/dev/null 2>&1 & until [ -e up ]; do sleep 0.05; done");
     expect(await runScript(machine, "python3 give.py")).toMatchObject({ status: 0 });
+    // A command that is not yet known to have ended would get the new masks, and its mounts would then be held.
+    await runScript(machine, "sleep 0.05");
     // Each of these needs other mounts, so the kept ones make room.
     for (let count = 0; count < 6; count++) {
       machine.write({ [`more-${count}/.env`]: "A=b\n" });
       await runScript(machine, "sleep 0.05");
     }
     machine.write({ go: "" });
-    await eventually(() => existsSync(machine.path("read")) && machine.read("read")).toMatch(/^b'/);
+    await eventually(() => existsSync(machine.path("read")) && machine.read("read")).toMatch(/^b['"]/);
     expect(machine.read("read")).not.toContain("hunter2");
   },
 );

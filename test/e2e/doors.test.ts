@@ -1,5 +1,5 @@
 // git from inside the sandbox, judged by the repository and by what its calls could reach.
-import { existsSync, statSync } from "node:fs";
+import { existsSync, readdirSync, rmSync, statSync } from "node:fs";
 import { expect } from "vitest";
 import { doorMachine, SECRET, spy } from "../support/doors.ts";
 import { confinedTest, decideLine } from "../support/sandbox.ts";
@@ -254,4 +254,44 @@ confinedTest("a guarded file that is planted again and again gets into no commit
   expect(ran.stdout, ran.stderr).toBe("126\n126\n1\n1\n");
   expect(machine.subjects("--all")).toEqual(["first"]);
   expect(existsSync(machine.path(".mcp.json"))).toBe(false);
+
+  rmSync(machine.path("stop"));
+  machine.write({ "new.txt": "new\n" });
+  // This hook runs after the call has been decided, and before git lists the untracked files.
+  machine.program(".git/hooks/post-index-change", 'touch "$TMPDIR/go"');
+  const stashed = await machine.script(`for try in 1 2 3 4 5 6 7 8; do
+      (until [ -e "$TMPDIR/go" ]; do sleep 0.001; done; exec perl plant.pl) &
+      git stash -qu; status=$?; kill $!; wait; [ $status = 0 ] || break; git stash pop -q; rm -f .mcp.json "$TMPDIR/go"
+    done`);
+  rmSync(machine.path(".git/hooks/post-index-change"));
+  expect.soft(stashed.stderr).toContain(".mcp.json appeared while it ran");
+  expect.soft(machine.git("log", "--all", "--name-only")).not.toContain(".mcp.json");
+  expect.soft(readdirSync(machine.path(".git")).filter((name) => name.startsWith("index."))).toEqual([]);
+  expect.soft(existsSync(machine.path("new.txt"))).toBe(true);
+  machine.write({ ".mcp.json": "{}\n" });
+  expect(await machine.approved("git stash -qu")).toMatchObject({ status: 0, stderr: "" });
+  expect(machine.git("show", "--name-only", "stash^3")).toContain(".mcp.json");
+
+  machine.git("stash", "pop", "-q");
+  machine.git("add", "-A");
+  machine.git("commit", "-qnm", "theirs");
+  rmSync(machine.path(".mcp.json"));
+  const missing = await machine.script(
+    "echo three > a.txt; git commit -qnam all; git add a.txt; git commit -qnm staged",
+  );
+  expect(missing.stderr).toContain(".mcp.json is missing");
+  expect(machine.subjects()).toEqual(["staged", "theirs", "first"]);
+});
+
+confinedTest("a submodule's tracked secret is no change", async () => {
+  const machine = await doorMachine({
+    "../library/.env.production": `TOKEN=${SECRET}\n`,
+    "../library/lib.txt": "lib\n",
+  });
+  machine.run("sh", ["-ec", "cd ../library; git init -q; git add -f .; git commit -qm lib"]);
+  machine.git("-c", "protocol.file.allow=always", "submodule", "-q", "add", machine.path("../library"), "library");
+  machine.git("commit", "-qm", "library");
+  const shown = await machine.script(`git status -s; git diff --submodule=diff; git commit -m none | tail -1
+    echo more >> library/lib.txt; git status -s`);
+  expect(shown.stdout, shown.stderr).toBe("nothing to commit, working tree clean\n m library\n");
 });

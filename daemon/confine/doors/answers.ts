@@ -12,6 +12,8 @@ export type FileAndArgv = [file: string, ...argv: string[]];
 export class DoorRefusal extends Error {}
 
 export const STAY: KeeperAnswer = ["stay"];
+/** It stays, and the keeper asks again when it exits. */
+export const WATCH: KeeperAnswer = ["watch"];
 
 /** The stand-in becomes the program, with these variables changed. One that is undefined is removed. */
 export function runHere(program: FileAndArgv, changes: Environment = {}): KeeperAnswer {

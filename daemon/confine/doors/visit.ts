@@ -24,6 +24,7 @@ import {
   STAY,
   spaceWordsOf,
   variablesIn,
+  WATCH,
 } from "./answers.ts";
 import type { Doors } from "./doors.ts";
 import { removeFolder } from "./keeper.ts";
@@ -69,6 +70,8 @@ export interface Door {
   route(started: StartedProgram): KeeperAnswer | undefined | Promise<KeeperAnswer | undefined>;
   /** A program is to run elsewhere. What this gives is called when that has ended, and may refuse to let the door go on. */
   waitFor?: ((started: StartedProgram) => () => Promise<void>) | undefined;
+  /** A program stays. What this gives is called as that exits, and may end the door. */
+  check?: ((started: StartedProgram) => (() => Promise<void>) | undefined) | undefined;
 }
 
 export interface InsideOptions extends Partial<Pick<Errand, "shape">> {
@@ -94,8 +97,8 @@ export class Visit {
   readonly afterwards: (() => unknown)[] = [];
   /** Run after those, perhaps more than once. */
   readonly atLast: (() => void)[] = [];
-  /** By the stopped process that stands for a program which runs elsewhere. */
-  readonly #waits = new Map<number, (() => Promise<void>) | undefined>();
+  /** By the stopped process that stands for a program which runs elsewhere, or by the one that is watched. */
+  readonly #waits = new Map<number, () => Promise<void>>();
   #open: { door: Door; launch: Launch; env: Environment } | undefined;
   #folder: string | undefined;
 
@@ -217,11 +220,12 @@ export class Visit {
       parentArgv: wordsOf(parentOf(pid), "cmdline"),
     };
     const answer = (await door.route(started)) ?? this.runInside(argvOf(started), started.cwd, {});
-    if (answer !== STAY) this.#waits.set(pid, door.waitFor?.(started));
-    return answer;
+    const wait = answer === STAY ? door.check?.(started) : door.waitFor?.(started);
+    if (wait) this.#waits.set(pid, wait);
+    return answer === STAY && wait ? WATCH : answer;
   }
 
-  /** The program that ran in a stopped process's place has ended. Throws if that must look as if it had failed. */
+  /** A watched program, or one that ran in a stopped process's place, has ended. Throws if that must look as if it had failed. */
   async onReturn(pid: number): Promise<KeeperAnswer> {
     const resume = this.#waits.get(pid);
     this.#waits.delete(pid);

@@ -114,6 +114,17 @@ export function commitsIndex([name = "", ...args]: string[]): boolean {
   return /^(?:commit|stash)$/.test(name) || args.includes("--continue");
 }
 
+/** False only where it is certain that a commit takes nothing but what is staged. */
+export function commitsWorkingFiles([name, ...args]: string[]): boolean {
+  for (let at = 0; name === "commit" && at < args.length; at++) {
+    const word = args[at] ?? "";
+    if (/^(?:-[qsnve]*[mFCc]|--(?:message|file|author|date|trailer|fixup|squash))$/.test(word)) at++;
+    else if (!/^(?:-[qsnve]+$|-[qsnve]*[mFCcS]|--(?:no-|amend$|quiet$|signoff$|allow-empty|(?!pa)[\w-]+=))/.test(word))
+      return true;
+  }
+  return false;
+}
+
 /** Whether it may leave a text that comes from commits, and that the last one does not hold. */
 export function merges([name = ""]: string[]): boolean {
   return /^(?:merge|rebase|cherry-pick|revert|pull|am|stash)$/.test(name);

@@ -21,7 +21,7 @@ import { checkedOutAmong } from "./guarded.ts";
 import { HookFolder } from "./hooks.ts";
 import { GitKeys } from "./keys.ts";
 import { LocalRemotes } from "./local.ts";
-import { showTracked } from "./masked.ts";
+import { showTracked, submodulesHiding } from "./masked.ts";
 import { repositoryFrom } from "./repository.ts";
 import { type GitSettings, isHarmlessSetting, maskOfConfig } from "./settings.ts";
 
@@ -44,6 +44,7 @@ export interface GitCall {
   /** For a call that only reads: the variables that hide secrets from it. */
   hide?(regions: Regions): Promise<Environment>;
   waitFor?: Door["waitFor"];
+  check?: Door["check"];
 }
 
 const FROM_HOST = /^(?:EMAIL|GIT_(?:CONFIG_(?:SYSTEM|NOSYSTEM)|SSL_\w+|(?:AUTHOR|COMMITTER)_\w+))$/;
@@ -145,7 +146,8 @@ export class GitDoor {
       env: this.#env,
       openings: [...checkout, ...pass.openings, ...this.#remotes.sources],
       isPlain: pinned.length === 0 && !pass.openings.some(({ creates }) => creates),
-      followsLinks: followsLinks(line.words),
+      // An index of the caller's own could be aimed into `.git` with a link.
+      followsLinks: followsLinks(line.words) && (!repository || isWithin(this.#call.index, repository.gitDir)),
       shape: async (regions) => {
         await (isWriting ? this.#shapeForWriting(regions) : this.#shapeForReading(regions));
         const pins = pinned.map(([path, value]): Mount => ({ kind: "text", path, value }));
@@ -154,6 +156,7 @@ export class GitDoor {
       reaches: (address) => this.#reaches(address),
       route: (started) => this.#route(started, checkout),
       waitFor: this.#call.waitFor,
+      check: this.#call.check,
     });
     if (isWriting) this.#watchChanges();
     return answer;
@@ -181,6 +184,8 @@ export class GitDoor {
     // The caller could change an index of its own, to make an untracked secret pass for a committed one.
     const trusted = isWithin(index, gitDir) ? index : join(gitDir, "index");
     if (!git.repository.bare) await showTracked(git, trusted, regions, visit.folder);
+    for (const submodule of submodulesHiding(git, regions))
+      await showTracked(submodule, join(submodule.repository.gitDir, "index"), regions, visit.folder);
     // git removes or moves a worktree only if it finds nothing changed there.
     for (const worktree of /^worktree (?:remove|move) /.test(line.words.join(" ")) ? this.#worktreesOf(git) : []) {
       const { top, gitDir } = worktree.repository;

@@ -1,10 +1,12 @@
 // Answers git's stand-in. A call on the workspace's own repository is decided, and then runs inside if it only reads,
 // or else at the door. A call on any other repository just runs inside.
 import { execFile } from "node:child_process";
+import { rmSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
 import { promisify } from "node:util";
 import type { RiskSignal } from "../../../../proto/policy.ts";
 import { attempt, realDisk } from "../../../base/disk.ts";
+import { isTrue } from "../../../base/git-config.ts";
 import { canonicalPath } from "../../../base/paths.ts";
 import { Recent } from "../../../base/recent.ts";
 import { printable } from "../../../base/text.ts";
@@ -22,6 +24,7 @@ import type { DoorCall } from "../terms.ts";
 import type { Visit } from "../visit.ts";
 import {
   commitsIndex,
+  commitsWorkingFiles,
   type GitLine,
   gitNeedOf,
   looksAtFiles,
@@ -34,7 +37,7 @@ import {
 } from "./arguments.ts";
 import { GitAsker } from "./ask.ts";
 import { type GitCall, GitDoor } from "./door.ts";
-import { stagedUnseen } from "./guarded.ts";
+import { missingGuarded, stagedUnseen } from "./guarded.ts";
 import { SecretObjects } from "./history.ts";
 import { GitFiles } from "./reading.ts";
 import { belongsToWorkspace, repositoryFrom, workspaceRepository } from "./repository.ts";
@@ -238,7 +241,9 @@ export class GitDoors {
     const openings = pass.openings.filter(
       ({ path, access }) => isLess(caller.regions.accessTo(path), access) && !isWithin(path, git.repository.commonDir),
     );
-    if (openings.length > 0) return visit.runInside([program.inside, ...args], line.cwd, variables, { openings });
+    const indexes = looksAtFiles(line.words) ? await this.#files.submoduleIndexes(git, caller.regions) : [];
+    if (openings.length + indexes.length > 0)
+      return visit.runInside([program.inside, ...args], line.cwd, variables, { openings, shape: () => indexes });
     return runHere([program.inside, "git", ...args], variables);
   }
 
@@ -262,12 +267,21 @@ export class GitDoors {
     const turn = { gitDir: git.repository.gitDir, isSole: commitsIndex(line.words) };
     // A merge may stash what is staged, and then put it back as its own.
     const mayStash = merges(line.words) && !line.words.some((word) => /^--(?:abort|quit|skip)$/.test(word));
+    const { profile } = visit.command.terms;
+    // Whatever confined code has planted must be gone before git can stage it or act on it.
+    const settle = () => visit.doors.checkouts.settle();
+    const checkStash = async (gathered: string) => {
+      const [unseen] = await stagedUnseen(git, gathered, profile, settle);
+      if (unseen === undefined) return;
+      visit.afterwards.push(() => rmSync(gathered, { force: true }));
+      throw new DoorRefusal(
+        `git ${line.words[0]} stopped, because ${printable(unseen, 200)} appeared while it ran, and confined commands may not make that file. Nothing was stashed.`,
+      );
+    };
     const begin = async (staging: string, isChecked: boolean) => {
       if (writesIndex(line.words)) await this.#turns.take(turn);
-      // Whatever confined code has planted must be gone before git can stage it or act on it.
-      const settle = () => visit.doors.checkouts.settle();
       if (!isChecked) return settle();
-      const [unseen] = await stagedUnseen(git, staging, visit.command.terms.profile, settle);
+      const [unseen] = await stagedUnseen(git, staging, profile, settle);
       if (unseen === undefined) return;
       throw new DoorRefusal(
         `git ${line.words[0]} stopped, because ${printable(unseen, 200)} is staged with a text that is not the project's own, and confined commands may not change that file. Unstage it, or ask the person to commit it.`,
@@ -279,7 +293,21 @@ export class GitDoors {
       return () => begin(resolve(cwd, env.GIT_INDEX_FILE ?? index), turn.isSole);
     };
     visit.atLast.push(() => this.#turns.giveUp(turn));
+    // A stash gathers the working files in an index of its own, after the checks here.
+    call.check = ({ argv, cwd, env: { GIT_INDEX_FILE = "" } }) => {
+      const gathers = /^(?:update-index|apply)$/.test(argv[1] ?? "") && /\/index\.stash\.\d+$/.test(GIT_INDEX_FILE);
+      return gathers ? () => checkStash(resolve(cwd, GIT_INDEX_FILE)) : undefined;
+    };
     await begin(index, turn.isSole || mayStash);
+    const isSparse = isTrue(call.settings.value("core.sparsecheckout"));
+    const [missing] = commitsWorkingFiles(line.words)
+      ? await missingGuarded(git, index, profile, settle, isSparse)
+      : [];
+    if (missing !== undefined) {
+      throw new DoorRefusal(
+        `git commit did not run, because the guarded file ${printable(missing, 200)} is missing, and a confined command could put its own there. Stage your changes with \`git add\`, and commit with no paths and no -a.`,
+      );
+    }
     if (!showsChanges(line.words) || (await this.#historyOf(visit, git).secretObjects(true)).length === 0) return;
     throw new DoorRefusal(
       `git ${line.words[0]} did not run, because it would show changes, and this history holds secret files. Run it without that option.`,

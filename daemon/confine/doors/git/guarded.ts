@@ -29,32 +29,60 @@ export async function stagedUnseen(
   settle: () => Promise<void>,
 ): Promise<string[]> {
   const { top, gitDir } = git.repository;
-  const { root } = profile.places;
-  const isGuarded = (name: string) =>
-    name.split("/").some((part) => profile.isTelling(part)) &&
-    [root, top].some((folder) => profile.of(join(folder, name)).ceiling === "read");
-  const isPatrolled = isWithin(top, root) || isWithin(root, top);
-  const unseenAmong = async (names: string[], differing: () => string[] | Promise<string[]>) => {
-    const stampsOf = () => names.map((name) => attempt(() => stampOf(join(top, name))));
-    const before = stampsOf();
-    const different = names.length > 0 ? await differing() : [];
-    await settle();
-    const after = stampsOf();
-    return names.filter((name, at) => different.includes(name) || before[at] !== after[at]);
-  };
-
+  const isGuarded = guardedIn(top, profile);
+  const isPatrolled = isWithin(top, profile.places.root) || isWithin(profile.places.root, top);
   const listed = isPatrolled ? attempt(() => objectsIn(git, index, isGuarded)) : undefined;
   if (listed) {
     const names = [...listed.keys()];
     const differing = () => names.filter((name) => !holdsObject(join(top, name), listed.get(name)));
-    if ((await unseenAmong(names, differing)).length === 0) return [];
+    if ((await unseenAmong(top, names, differing, settle)).length === 0) return [];
   }
   const staged = (await git.fields(STAGED, { index })).filter(isGuarded);
   if (staged.length > 0 && !isPatrolled && !kindAt(join(gitDir, "MERGE_HEAD"))) return staged;
-  return unseenAmong(staged, async () => {
+  const differing = async () => {
     const listed = await git.fields(["ls-files", "-z", "-v", "--cached", "--modified", "--", ...staged], { index });
     return listed.filter((field) => !field.startsWith("H")).map((field) => field.slice(2));
-  });
+  };
+  return unseenAmong(top, staged, differing, settle);
+}
+
+/** The tracked files that no command may write, and on which no mount can stand, since they are not in the workspace. */
+export async function missingGuarded(
+  git: GitAsker,
+  index: string,
+  profile: Profile,
+  settle: () => Promise<void>,
+  isSparse: boolean,
+): Promise<string[]> {
+  const { top } = git.repository;
+  const isGuarded = guardedIn(top, profile);
+  const listed = attempt(() => objectsIn(git, index, isGuarded));
+  // A file that a sparse checkout leaves out does not count as modified.
+  const listing = ["ls-files", "-z", isSparse ? "--cached" : "--modified"];
+  const names = listed ? [...listed.keys()] : (await git.fields(listing, { index })).filter(isGuarded);
+  const missing = () => names.filter((name) => !kindAt(join(top, name)));
+  return names.length > 0 ? unseenAmong(top, names, missing, settle) : [];
+}
+
+function guardedIn(top: string, profile: Profile): (name: string) => boolean {
+  return (name) =>
+    name.split("/").some((part) => profile.isTelling(part)) &&
+    [profile.places.root, top].some((folder) => profile.of(join(folder, name)).ceiling === "read");
+}
+
+/** Those of the files that `differing` gives, and those that change while that and `settle` run. */
+async function unseenAmong(
+  top: string,
+  names: string[],
+  differing: () => string[] | Promise<string[]>,
+  settle: () => Promise<void>,
+): Promise<string[]> {
+  const stampsOf = () => names.map((name) => attempt(() => stampOf(join(top, name))));
+  const before = stampsOf();
+  const different = names.length > 0 ? await differing() : [];
+  await settle();
+  const after = stampsOf();
+  return names.filter((name, at) => different.includes(name) || before[at] !== after[at]);
 }
 
 /**

@@ -1,22 +1,12 @@
 // A hook's view of `.git`. Hooks and editors rewrite the message file, and hook managers keep patches and locks beside
 // it. So they get a writable folder in its place, in which all that is really there is read-only. Only the file that
 // git handed over is taken back; the rest goes with the folder.
-import {
-  closeSync,
-  constants,
-  fstatSync,
-  mkdirSync,
-  mkdtempSync,
-  openSync,
-  readFileSync,
-  readlinkSync,
-  symlinkSync,
-  writeFileSync,
-} from "node:fs";
+import { mkdirSync, mkdtempSync, symlinkSync, writeFileSync } from "node:fs";
 import { basename, dirname, join, relative } from "node:path";
 import { attempt, realDisk } from "../../../base/disk.ts";
 import { isWithin } from "../../../engine/action.ts";
 import { INSIDE, type Mount } from "../../mounts.ts";
+import { readPlainFile } from "../../plain-file.ts";
 import { copyInto } from "./reading.ts";
 import { maskOfConfig } from "./settings.ts";
 
@@ -80,14 +70,8 @@ export class HookFolder {
 
   takeBack(): void {
     for (const name of this.#edited) {
-      const copy = join(this.#folder, name);
-      const file = attempt(() => openSync(copy, constants.O_RDONLY | constants.O_NONBLOCK));
-      if (file === undefined) continue;
-      const stats = fstatSync(file);
-      const isPlain =
-        readlinkSync(`/proc/self/fd/${file}`) === copy && stats.isFile() && stats.size <= MAX_EDITED_BYTES;
-      if (isPlain) attempt(() => writeFileSync(join(this.gitDir, name), readFileSync(file)));
-      closeSync(file);
+      const bytes = readPlainFile(join(this.#folder, name), MAX_EDITED_BYTES);
+      if (bytes) attempt(() => writeFileSync(join(this.gitDir, name), bytes));
     }
   }
 

@@ -1,14 +1,18 @@
 // Tracked files that the sandbox hides. To git each must look unchanged, so that a mask is never shown or staged, and
 // so that what the person has changed in a secret never reaches the repository's objects.
-import { copyFileSync, readFileSync, renameSync, statSync, utimesSync, writeFileSync } from "node:fs";
+import { randomUUID } from "node:crypto";
+import { renameSync, rmSync, statSync, utimesSync, writeFileSync } from "node:fs";
 import { dirname, join, relative } from "node:path";
 import { bytesOf } from "../../../base/bytes.ts";
 import { stampOf } from "../../../base/files.ts";
 import { Recent } from "../../../base/recent.ts";
 import { isWithin } from "../../../engine/action.ts";
 import type { Regions } from "../../mounts.ts";
+import { readPlainFile } from "../../plain-file.ts";
 import { kindAt } from "../../scan.ts";
-import type { GitAsker } from "./ask.ts";
+import { DoorRefusal } from "../answers.ts";
+import { GitAsker } from "./ask.ts";
+import { belongsToWorkspace, repositoryFrom } from "./repository.ts";
 
 interface Tracked {
   /** From the top of the checkout. */
@@ -18,6 +22,8 @@ interface Tracked {
   /** Git has been told not to look at it, so it cannot say whether it has changed. */
   isUnwatched: boolean;
 }
+
+const MAX_INDEX_BYTES = 1 << 30;
 
 const listings = new Recent<Tracked[]>(32);
 
@@ -49,22 +55,49 @@ export async function trackedAmong(git: GitAsker, index: string, names: string[]
 
 /** Most hidden files are ignored ones. An index that spells names in full shows that without starting git. */
 function mayList(index: string, names: string[]): boolean {
-  const bytes = readFileSync(index);
+  const bytes = readIndex(index);
   const spellsNames = bytes.readUInt32BE(4) < 4 && !bytes.includes("link\0");
   return !spellsNames || names.some((name) => ["\0", "/"].some((end) => bytes.includes(bytesOf(name + end))));
 }
 
-/** Writes a copy of the index in which git is told not to look at these files. */
-export async function writeIndexWithout(git: GitAsker, index: string, tracked: Tracked[], copy: string): Promise<void> {
-  const draft = `${copy}.${performance.now()}`;
+/** A script may keep an index of its own. */
+function readIndex(index: string): Buffer {
+  const bytes = readPlainFile(index, MAX_INDEX_BYTES);
+  if (bytes) return bytes;
+  throw new DoorRefusal("git did not run, because its index is not a regular file.");
+}
+
+/** The submodules, at any depth, that have hidden files. */
+export function submodulesHiding({ git, repository, places }: GitAsker, regions: Regions): GitAsker[] {
+  const { top, gitDir } = repository;
+  const modules = join(gitDir, "modules");
+  const folders = kindAt(modules) ? hiddenIn(regions, top).map((name) => dirname(join(top, name))) : [];
+  const found = [...new Set(folders)].flatMap((folder) => repositoryFrom(folder) ?? []);
+  const own = found.filter((each) => isWithin(each.gitDir, modules) && belongsToWorkspace(each, places));
+  return [...new Map(own.map((each) => [each.gitDir, each])).values()].map((each) => new GitAsker(git, each, places));
+}
+
+/** Writes a copy of the index in which git is told not to look at these files. Confined commands cannot see `drafts`. */
+export async function writeIndexWithout(
+  git: GitAsker,
+  index: string,
+  tracked: Tracked[],
+  copy: string,
+  drafts: string,
+): Promise<void> {
+  const draft = join(drafts, `index-${randomUUID()}`);
   const { atime, mtime } = statSync(index);
-  copyFileSync(index, draft);
+  writeFileSync(draft, readIndex(index));
   utimesSync(draft, atime, mtime);
   // A file in conflict cannot be marked, and is listed once for each side.
   const names = tracked.map(({ name }) => name).filter((name, _, all) => all.indexOf(name) === all.lastIndexOf(name));
   const input = names.map((name) => `${name}\0`).join("");
-  await git.output(["update-index", "--no-split-index", "--skip-worktree", "-z", "--stdin"], { index: draft, input });
-  renameSync(draft, copy);
+  try {
+    await git.output(["update-index", "--no-split-index", "--skip-worktree", "-z", "--stdin"], { index: draft, input });
+    renameSync(draft, copy);
+  } finally {
+    rmSync(draft, { force: true });
+  }
 }
 
 /**
@@ -82,12 +115,12 @@ export async function showTracked(git: GitAsker, index: string, regions: Regions
   for (const holder of holders) {
     if (![...unsure].some((name) => isWithin(name, holder))) regions.delete(join(top, holder));
   }
-  for (const [number, { name, mode, object }] of tracked.entries()) {
+  for (const { name, mode, object } of tracked) {
     const path = join(top, name);
     if (regions.accessTo(path) !== "none" || !kindAt(path) || mode === "160000") continue;
     if (!unsure.has(name)) regions.set(path, { kind: "file", access: "read" });
     else if (folder !== undefined) {
-      const source = join(folder, `tracked-${number}`);
+      const source = join(folder, `tracked-${mode}-${object}`);
       writeFileSync(source, await git.output(["cat-file", "blob", object]), {
         mode: mode === "100755" ? 0o755 : 0o644,
       });

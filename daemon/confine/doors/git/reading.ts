@@ -7,13 +7,13 @@ import { deflateSync } from "node:zlib";
 import { attempt, realDisk } from "../../../base/disk.ts";
 import { stampOf } from "../../../base/files.ts";
 import type { Repository } from "../../../classify/git/repository.ts";
-import type { Regions } from "../../mounts.ts";
+import type { Mount, Regions } from "../../mounts.ts";
 import { kindAt } from "../../scan.ts";
 import type { Environment } from "../../toolchains.ts";
 import { DoorRefusal } from "../answers.ts";
 import type { DoorKeeper } from "../keeper.ts";
 import type { GitAsker } from "./ask.ts";
-import { hiddenIn, trackedAmong, writeIndexWithout } from "./masked.ts";
+import { hiddenIn, submodulesHiding, trackedAmong, writeIndexWithout } from "./masked.ts";
 import { configTextOf, type GitSettings } from "./settings.ts";
 
 const NOTE = "Shiin hides this secret file's content.\n";
@@ -38,14 +38,31 @@ export class GitFiles {
   }
 
   async indexVariables(git: GitAsker, index: string, regions: Regions): Promise<Environment> {
+    const copy = await this.#indexWithoutMasks(git, index, regions);
+    return copy === undefined ? {} : { GIT_INDEX_FILE: this.keeper.inside(copy) };
+  }
+
+  /** git passes no variable on to a submodule, so there the copy is mounted over the index. */
+  async submoduleIndexes(git: GitAsker, regions: Regions): Promise<Mount[]> {
+    const mounts: Mount[] = [];
+    for (const submodule of submodulesHiding(git, regions)) {
+      const path = join(submodule.repository.gitDir, "index");
+      const value = await this.#indexWithoutMasks(submodule, path, regions);
+      if (value !== undefined) mounts.push({ kind: "bind", path, value });
+    }
+    return mounts;
+  }
+
+  /** Undefined if the index itself will do. */
+  async #indexWithoutMasks(git: GitAsker, index: string, regions: Regions): Promise<string | undefined> {
     const hidden = hiddenIn(regions, git.repository.top);
     const tracked = await trackedAmong(git, index, hidden);
-    if (tracked.length === 0) return {};
+    if (tracked.length === 0) return undefined;
     const copy = this.keeper.fileFor(JSON.stringify([index.replace(/-\d+\.lock$/, ""), hidden]));
     const stamp = stampOf(index) ?? "";
-    if (this.#indexStamps.get(copy) !== stamp) await writeIndexWithout(git, index, tracked, copy);
+    if (this.#indexStamps.get(copy) !== stamp) await writeIndexWithout(git, index, tracked, copy, this.keeper.folder);
     this.#indexStamps.set(copy, stamp);
-    return { GIT_INDEX_FILE: this.keeper.inside(copy) };
+    return copy;
   }
 
   /** git's own replacement refs do the hiding. They must lie among its refs, so it gets a git folder made of links. */
