@@ -8,13 +8,13 @@ import { isUnattended } from "../base/home.ts";
 import { runsUnreadCode } from "../confine/openings.ts";
 import { type Allowed, admissionIn, type Outcome } from "../gate/outcome.ts";
 import type { Proposal } from "../gate/proposal.ts";
-import { parseRecord, unreadable, withValueAt } from "../hosts/fields.ts";
+import { parseRecord, unreadable } from "../hosts/fields.ts";
 import type { Answer, Fields, HookOrigin, Host, ToolCall } from "../hosts/host.ts";
 import { HOSTS } from "../hosts/registry.ts";
-import { environmentOf } from "../hosts/shell/processes.ts";
 import { startsLauncher } from "../hosts/shell/rewrite.ts";
 import type { Confiner } from "./confiner.ts";
 import { isLeftToManaged } from "./managed-sessions.ts";
+import { offerNarrowing } from "./search.ts";
 import { type ShellInput, shellInputOf } from "./shell-call.ts";
 import { objectionToSettings, takeHooksOffWarning, watchForPull } from "./switch-watch.ts";
 
@@ -77,28 +77,11 @@ export async function serveHook(hook: HookCall, access: GateAccess): Promise<Rep
     // A `git pull` can bring a project setting that turns the host's hooks off. The next action reports it.
     const warning = await takeHooksOffWarning(host, proposal.start);
     if (warning !== undefined) return replyOf(host, warningAnswer(warning));
-    const narrowed = native ? offerNarrowing(host, payload, proposal, hook) : undefined;
-    const answer = await decideCall(host, call, shell, proposal, hook, access);
-    return replyOf(host, narrowed?.input && answer.kind !== "deny" ? { ...answer, input: narrowed.input } : answer);
+    const withNarrowing = offerNarrowing(host, payload, proposal, hook, native);
+    return replyOf(host, withNarrowing(await decideCall(host, call, shell, proposal, hook, access)));
   } catch (thrown) {
     return refusal(host, thrown);
   }
-}
-
-/** Lets the gate narrow a search. Once it has, the result holds the arguments that the tool must get. */
-function offerNarrowing(host: Host, payload: Fields, proposal: Proposal, hook: HookCall): { input?: Fields } {
-  const narrowed: { input?: Fields } = {};
-  if (!host.narrow || !proposal.operations.every(({ op }) => op === "search")) return narrowed;
-  proposal.narrow = (globs, harmlessHooks) => {
-    narrowed.input = host.narrow?.(payload, globs, {
-      env: environmentOf(hook.pid),
-      root: proposal.start,
-      harmlessHooks,
-    });
-    const { read, argumentsKey = "tool_input" } = host.protocol;
-    return narrowed.input && read(withValueAt(payload, argumentsKey, narrowed.input), hook)?.operations;
-  };
-  return narrowed;
 }
 
 async function decideCall(

@@ -25,13 +25,18 @@ export function narrowedSearch(proposal: NumberedProposal, judged: Judged, home:
   const searched = action.effects.filter(({ swept }) => !swept).map(({ value }) => value);
   const starts = [...searched, action.cwd ?? "/", action.places.root].sort((one, other) => other.length - one.length);
   const globs = new Set<string>();
+  let hasFolders = false;
   for (const finding of denials) {
     for (const effect of effectsOf(finding, action)) {
       const start = starts.find((folder) => isWithin(dirname(effect.value), folder)) ?? "/";
-      globs.add(`**/${globFor(relative(start, widestDenied(effect, start, finding, judged)) || "*")}`);
+      const path = widestDenied(effect, start, finding, judged);
+      hasFolders ||= path !== effect.value;
+      globs.add(`**/${globFor(relative(start, path) || "*")}`);
     }
   }
-  const operations = globs.size <= MAX_GLOBS && proposal.narrow([...globs], readConfig(home).confine.harmless_hooks);
+  const operations =
+    globs.size <= MAX_GLOBS &&
+    proposal.narrow({ globs: [...globs], hasFolders }, readConfig(home).confine.harmless_hooks);
   return operations ? { ...proposal, operations, narrow: undefined } : undefined;
 }
 

@@ -43,14 +43,21 @@ export interface Proposal extends CallTerms {
   parent?: string;
   /** For a call to a door: the classify step, which knows what that command was allowed. */
   door?(proposal: NumberedProposal, context: Context): Promise<Classified>;
-  /** Has a host's search skip what these globs match, and gives what it then does. Undefined if the host cannot. */
-  narrow?(globs: string[], harmlessHooks: readonly string[]): Proposal["operations"] | undefined;
+  /** Has a host's search skip these, and gives what it then does. Undefined if the host cannot. */
+  narrow?(skipped: SkippedPaths, harmlessHooks: readonly string[]): Proposal["operations"] | undefined;
   /** How the host made `host.tool` of the names of an MCP server and its tool. */
   spelling?: ToolSpelling;
   /** The MCP proxy is asking, with the tool's definition as the server last listed it. */
   proxied?: Proxied;
   /** What the operations stand for in the language of the policy's documents, where a caller sent that. */
   native?: unknown;
+}
+
+/** What a search must leave out. */
+export interface SkippedPaths {
+  /** As ripgrep takes them. None is tied to the folder that it runs in. */
+  globs: string[];
+  hasFolders: boolean;
 }
 
 export type NumberedProposal = Proposal & { id: string };

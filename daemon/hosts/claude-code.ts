@@ -236,11 +236,9 @@ export const claudeCode: Host = {
   wiring,
   mcp,
   shell: claudeCodeShell(wiring, managedPath(process.platform)),
-  narrow(payload, globs, machine) {
-    if (payload.tool_name !== "Grep" || otherHookBefore(["Grep"], wiring, managedPath(process.platform), machine))
-      return undefined;
+  searchGlob(payload, machine) {
     const input = recordAt(payload, "tool_input");
-    // The last glob that matches decides, so these win over the agent's own.
-    return { ...input, glob: [...globsOf(input), ...globs.map((glob) => `!${glob}`)].join(" ") };
+    const isRewritten = !otherHookBefore(["Grep"], wiring, managedPath(process.platform), machine);
+    return { input, key: "glob", isRewritten, several: globsOf(input) };
   },
 };

@@ -6,7 +6,6 @@ import { optionalText, parseRecord, phaseOf, recordAt, text, texts, without } fr
 import type { Fields, Host, HostMcp, Protocol, ToolOperations, Wiring } from "./host.ts";
 import { folderOf, namesIn, prettyJson } from "./host-files.ts";
 import { gluedMcpCall, serversIn } from "./mcp-names.ts";
-import { skipping } from "./one-glob.ts";
 import * as op from "./operations.ts";
 import { copilotShell } from "./shell/copilot.ts";
 import { hostAbove } from "./shell/processes.ts";
@@ -219,5 +218,5 @@ export const copilot: Host = {
   wiring,
   mcp,
   shell: copilotShell((command) => refusesUrls({ command })),
-  narrow: (payload, globs) => ("toolName" in payload ? skipping(toolAndInput(payload)[1], "glob", globs) : undefined),
+  searchGlob: (payload) => ({ input: toolAndInput(payload)[1], key: "glob", isRewritten: "toolName" in payload }),
 };

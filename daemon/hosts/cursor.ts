@@ -137,6 +137,7 @@ export const cursor: Host = {
   blindSpots: [
     "Cloud agents ignore user-level hooks.",
     "Tab completion's reads and edits are not gated.",
+    "The hook is told only how much text WriteShellStdin types, so it is held, and an approval covers any text of that length.",
     "In a window with several folders, the first one's policy governs.",
   ],
   paths: {
@@ -173,4 +174,6 @@ export const cursor: Host = {
     hostOnly: ["auth"],
     projectVariable: `\${workspaceFolder}`,
   },
+  // Of a rewritten search, it takes only the pattern and the path.
+  searchGlob: (payload) => ({ input: recordAt(payload, "tool_input"), key: "glob", isRewritten: false }),
 };

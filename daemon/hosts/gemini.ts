@@ -6,7 +6,6 @@ import { lookalikesOf, spellingsOf } from "./gemini-paths.ts";
 import { sandboxProblems } from "./gemini-sandbox.ts";
 import type { Fields, Host, Machine, Protocol, ToolOperations, Wiring } from "./host.ts";
 import { folderOf, prettyJson, readSetting } from "./host-files.ts";
-import { skipping } from "./one-glob.ts";
 import * as op from "./operations.ts";
 import { geminiShell, otherGeminiHook } from "./shell/gemini.ts";
 
@@ -213,9 +212,9 @@ export const gemini: Host = {
     hostOnly: ["authProviderType"],
   },
   shell: geminiShell(wiring, settingsFiles),
-  narrow(payload, globs, machine) {
-    const tools = [text(payload, "tool_name")];
-    if (!usesRipgrep(machine) || otherGeminiHook(tools, wiring, settingsFiles(machine), machine)) return undefined;
-    return skipping(recordAt(payload, "tool_input"), "include_pattern", globs);
+  searchGlob(payload, machine) {
+    if (!usesRipgrep(machine)) return undefined;
+    const isRewritten = !otherGeminiHook([text(payload, "tool_name")], wiring, settingsFiles(machine), machine);
+    return { input: recordAt(payload, "tool_input"), key: "include_pattern", isRewritten };
   },
 };

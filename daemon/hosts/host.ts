@@ -20,11 +20,19 @@ export interface Host {
   mcp: HostMcp;
   /** Absent when a hook cannot rewrite its shell lines, which are then never confined. */
   shell?: ShellTools;
-  /**
-   * The arguments of a search that also leaves out what these ripgrep globs match. Undefined for any other tool, and
-   * where the host might run the search as it was.
-   */
-  narrow?(payload: Fields, globs: string[], machine: Omit<ShellMachine, "launcher">): Fields | undefined;
+  /** For the payload of a search. Undefined if the host would not hand ripgrep its glob. */
+  searchGlob?(payload: Fields, machine: Omit<ShellMachine, "launcher">): SearchGlob | undefined;
+}
+
+/** The argument by which a search can be told to skip files. */
+export interface SearchGlob {
+  /** All of the tool's arguments. */
+  input: Fields;
+  key: string;
+  /** The host is certain to run the search as a hook has rewritten it. */
+  isRewritten: boolean;
+  /** The agent's globs, if the argument can hold several with spaces between. */
+  several?: string[];
 }
 
 export type Fields = Record<string, unknown>;
@@ -57,7 +65,7 @@ export interface Protocol {
   sent(payload: Fields): boolean;
   /** Undefined for an event that needs no decision. Throws SHIIN-HST-0001 rather than guess. */
   read(payload: Fields, origin: HookOrigin): ToolCall | undefined;
-  /** Where a payload holds the arguments of a search that `narrow` rewrites, if not in `tool_input`. Dots part the keys. */
+  /** Where a payload holds the arguments of a search, if not in `tool_input`. Dots part the keys. */
   argumentsKey?: string;
   /** What to print as JSON; undefined to print nothing. */
   answer(answer: Answer): Fields | undefined;

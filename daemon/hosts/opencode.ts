@@ -8,7 +8,6 @@ import { optionalText, recordAt, text, texts, valueAt, without } from "./fields.
 import type { Fields, Host, HostMcp, Machine, Problem, Protocol, ToolOperations, Wiring } from "./host.ts";
 import { folderOf } from "./host-files.ts";
 import { GLUED, gluedMcpCall } from "./mcp-names.ts";
-import { skipping } from "./one-glob.ts";
 import * as op from "./operations.ts";
 import { PLUGIN_WIRING, pluginAnswer } from "./plugin.ts";
 
@@ -193,5 +192,9 @@ export const opencode: Host = {
     plan: () => () => ({ form: "visible" }),
     settings: [],
   },
-  narrow: (payload, globs) => skipping(recordAt(recordAt(payload, "output"), "args"), "include", globs),
+  searchGlob: (payload) => ({
+    input: recordAt(recordAt(payload, "output"), "args"),
+    key: "include",
+    isRewritten: true,
+  }),
 };

@@ -11,7 +11,6 @@ import { optionalText, phaseOf, recordAt, text, texts, valueAt, without } from "
 import type { Fields, Host, HostMcp, Machine, Problem, Protocol, ToolOperations, Wiring } from "./host.ts";
 import { folderOf, readSetting } from "./host-files.ts";
 import { GLUED, gluedMcpCall, serversIn } from "./mcp-names.ts";
-import { skipping } from "./one-glob.ts";
 import * as op from "./operations.ts";
 import { PLUGIN_WIRING, pluginAnswer } from "./plugin.ts";
 import { type HostShell, startsLauncher } from "./shell/rewrite.ts";
@@ -210,5 +209,5 @@ export const pi: Host = {
     inside,
     settings: [],
   },
-  narrow: (payload, globs) => skipping(recordAt(recordAt(payload, "event"), "input"), "glob", globs),
+  searchGlob: (payload) => ({ input: recordAt(recordAt(payload, "event"), "input"), key: "glob", isRewritten: true }),
 };

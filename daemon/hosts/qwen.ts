@@ -8,7 +8,7 @@ import { attempt, realDisk } from "../base/disk.ts";
 import { ancestorsOf } from "../base/paths.ts";
 import { starterOf } from "../extensions/mcp/proxies.ts";
 import { readToolEvent } from "./claude-style.ts";
-import { optionalText, text, texts, without } from "./fields.ts";
+import { optionalText, recordAt, text, texts, without } from "./fields.ts";
 import type { Fields, Host, HostMcp, Machine, Problem, Protocol, ToolOperations, Wiring } from "./host.ts";
 import { folderOf, prettyJson, readSetting } from "./host-files.ts";
 import { GLUED, gluedMcpCall, serversIn } from "./mcp-names.ts";
@@ -252,7 +252,7 @@ export const qwen: Host = {
   title: "Qwen Code",
   versionTested: "0.24.4",
   blindSpots: [
-    "It ignores a hook's rewrite, so its commands are not confined.",
+    "Its commands are not confined: it has no setting for its shell, and takes a rewrite only from the hook at its own prompt, which yolo mode, allow rules and headless runs skip.",
     "A file that the person names with @ in a prompt goes to the model with no hook.",
     "--safe-mode, --bare and its own tools.executionSandbox start a session without hooks. A project's settings or .env can do the same.",
     "It runs the tool when a hook takes 60 s, so a held action waits less than that for an approver.",
@@ -291,4 +291,8 @@ export const qwen: Host = {
   protocol,
   wiring,
   mcp,
+  searchGlob: (payload, { root }) =>
+    settingsAt(root, ["tools", "useRipgrep"]).includes(false)
+      ? undefined
+      : { input: recordAt(payload, "tool_input"), key: "glob", isRewritten: false },
 };

@@ -7,7 +7,7 @@ import { checkResource } from "../policy/lint.ts";
 import { mayBeRemade } from "../workspace/remade.ts";
 import type { Skipped } from "./permissions.ts";
 
-export const IGNORE_FILES = [".claudeignore", ".cursorignore", ".geminiignore", ".aiexclude"];
+export const IGNORE_FILES = [".claudeignore", ".cursorignore", ".geminiignore", ".qwenignore", ".aiexclude"];
 
 const LOCKFILE = /^(?:.*\.lockb?|.*-lock\.(?:json|yaml)|go\.sum)$/;
 const NEEDED = "Builds and installs need it, and a deny rule would hide it from them too.";

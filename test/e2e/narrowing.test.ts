@@ -1,15 +1,16 @@
 // A host's search tool is narrowed to skip what it may not read. The real ripgrep shows what the result searches.
 import { spawnSync } from "node:child_process";
 import { existsSync } from "node:fs";
-import { expect, test } from "vitest";
+import { afterAll, describe, expect, test } from "vitest";
+import { Scratch } from "../../ops/scratch.ts";
 import { enrolInProcess } from "../support/enrol.ts";
 import { sendHook, toolPayload } from "../support/hook.ts";
-import { DIALECTS, payloadOf } from "../support/hosts.ts";
+import { DIALECTS, hookPathOf, payloadOf } from "../support/hosts.ts";
 import { scratch } from "../support/scratch.ts";
 
 const HAS_RIPGREP = spawnSync("rg", ["--version"]).status === 0;
 const POLICY =
-  'version = 1\nextends = "standard"\n[[rule]]\nid = "vault"\neffect = "deny"\nresources = ["./vault/**"]\n';
+  'version = 1\nextends = "standard"\n[[rule]]\nid = "vault"\neffect = "deny"\nresources = ["./vault/**", "**/credentials.json"]\n';
 const FILES = {
   ".env": "needle=1",
   "a b,{c}/é/id_rsa": "needle",
@@ -42,19 +43,56 @@ test.runIf(HAS_RIPGREP)("a search skips secrets and denied folders, wherever it 
   expect(machine.shiin(["log"]).stdout).not.toContain("deny");
 });
 
-test.runIf(existsSync("/usr/bin/rg")).each([
-  ["gemini", "include_pattern", (output) => output.hookSpecificOutput.tool_input],
-  ["copilot", "glob", (output) => output.modifiedArgs],
-])("%s takes one glob, which skips them unless the agent has its own", async (host, key, argumentsOf) => {
-  const { machine } = await start();
-  const search = (...more) =>
-    sendHook(machine, payloadOf(host, machine.project, DIALECTS[host].search(".", ...more)), {
-      host,
-      env: { PATH: "/usr/bin:/bin" },
-    });
-  const glob = argumentsOf((await search()).output)[key];
-  expect(machine.run("rg", ["-l", "--hidden", "--glob", glob, "needle", "."]).stdout).toBe("./src/app.ts\n");
-  expect(JSON.stringify((await search("*")).output)).toContain("Narrow it");
+describe.runIf(existsSync("/usr/bin/rg"))("a host that takes one glob", () => {
+  const HARMLESS = ["a.json", "c.json", "credential.json", "credentials.json.json", "credentials/a.json", "é.json"];
+  const files = [...HARMLESS, ".env.example", "src/app.ts", "src/a.md"];
+  const secrets = [".env", "src/.env.local", "credentials.json", "credentials/credentials.json", "vault/a.txt"];
+  const machine = new Scratch(Object.fromEntries([...files, ...secrets].map((name) => [name, "needle"])));
+  const hooks = hookPathOf(enrolInProcess(machine, POLICY));
+  afterAll(() => hooks.close().finally(() => machine.remove()));
+
+  const search = (host, glob) => hooks.send(host, payloadOf(host, machine.project, DIALECTS[host].search(".", glob)));
+  const foundBy = (glob) =>
+    machine
+      .run("/usr/bin/rg", ["-l", "--hidden", "-g", glob, "needle"], { stdio: ["ignore"] })
+      .stdout.split("\n")
+      .sort();
+  const harmlessIn = (glob) => foundBy(glob ?? "*").filter((name) => !secrets.includes(name));
+  const GLOBS = [undefined, "*", "*.json", "**/*.{json,ts}", ".env*", "src/**", "!*.md", "c*.js?n"];
+
+  test.each([
+    ["copilot", (output) => output.modifiedArgs.glob],
+    ["opencode", (output) => output.updatedInput.include],
+    ["pi", (output) => output.updatedInput.glob],
+  ])("%s searches what the agent's own glob matches, less the secrets", async (host, globIn) => {
+    for (const glob of GLOBS)
+      expect(foundBy(globIn((await search(host, glob)).output)), glob).toEqual(harmlessIn(glob));
+  });
+
+  test("Gemini CLI does so with the system's ripgrep", async () => {
+    await machine.startDaemon();
+    const payload = payloadOf("gemini", machine.project, DIALECTS.gemini.search(".", "*.json"));
+    const { output } = await sendHook(machine, payload, { host: "gemini", env: { PATH: "/usr/bin:/bin" } });
+    expect(foundBy(output.hookSpecificOutput.tool_input.include_pattern)).toEqual(harmlessIn("*.json"));
+  });
+
+  const adviceIn = ({ stderr }) => JSON.parse(/search again with "\w+": (".*")/.exec(stderr)[1]);
+
+  test.each(["qwen", "cursor"])("%s is refused with a glob that passes", async (host) => {
+    for (const glob of GLOBS) {
+      const advised = adviceIn(await search(host, glob));
+      expect([(await search(host, advised)).decision, foundBy(advised)], glob).toEqual(["allow", harmlessIn(glob)]);
+    }
+  });
+
+  test.each(["*.txt", ".env", "credentials[!x]credentials.json", "vault[.-0]a.txt"])(
+    "no glob can stand for %s, so the refusal gives a wider one that passes",
+    async (glob) => {
+      expect(foundBy(glob).filter((name) => secrets.includes(name))).not.toEqual([]);
+      const { output } = await search("pi", adviceIn(await search("pi", glob)));
+      expect(foundBy(output.updatedInput.glob)).toEqual(harmlessIn("*"));
+    },
+  );
 });
 
 test("a secret that is named is denied, and so is a search that another hook could widen again", async () => {
@@ -65,5 +103,7 @@ test("a secret that is named is denied, and so is a search that another hook cou
   expect((await grep({})).decision).toBe("allow");
   const hooks = { PreToolUse: [{ matcher: "Grep", hooks: [{ type: "command", command: "other" }] }] };
   machine.write({ ".claude/settings.json": JSON.stringify({ hooks }) });
-  expect((await grep({})).decision).toBe("deny");
+  const { decision, stderr } = await grep({});
+  const glob = JSON.parse(/"glob": (".*")/.exec(stderr)[1]);
+  expect([decision, (await grep({ glob })).decision]).toEqual(["deny", "allow"]);
 });

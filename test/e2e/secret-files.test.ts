@@ -26,7 +26,11 @@ test("setup offers the committed secrets, and --yes gives none away", async () =
 });
 
 test("an ignore file is imported as deny rules", () => {
-  const machine = scratch({ ".cursorignore": "customers/\nnode_modules/\n", "customers/a.csv": "" }).enrol();
+  const machine = scratch({
+    ".cursorignore": "customers/\n",
+    ".qwenignore": "node_modules/\n",
+    "customers/a.csv": "",
+  }).enrol();
   const { stdout } = machine.shiin(["policy", "import", "--no-sandbox"]);
   expect(stdout).toContain("1 of 2");
   machine.enrol(starterPolicy("standard") + stdout);

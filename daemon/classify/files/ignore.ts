@@ -45,6 +45,7 @@ const IGNORE_FILES = [".ignore", ".gitignore", ".git/info/exclude"];
 const GIT_RANK = 2;
 const INDEXED_FROM = 64;
 const CLUE_LENGTH = 12;
+const BRACKET = /\[[!^]?\]?[^\]]{0,256}\]/g;
 
 /**
  * The filter for a search of the canonical folder `root`. `prefixes` are the ways in which that folder may be
@@ -73,7 +74,7 @@ export function searchFilter(view: View, root: string, prefixes: string[], filte
 }
 
 function globRules(globs: NonNullable<SearchFilters["globs"]>): Rule[] | undefined {
-  const rules = globs.map(({ pattern, caseless }) => rulesOf(pattern, caseless));
+  const rules = globs.map(({ pattern, caseless }) => rulesOf(pattern, "selects", caseless));
   return rules.every((some) => some !== undefined) ? rules.flat() : undefined;
 }
 
@@ -83,21 +84,35 @@ function typeMatcher(types: string[]): Matcher | undefined {
   return (name) => matchers.some((matches) => matches(name));
 }
 
-function rulesOf(line: string, caseless = false): Rule[] | undefined {
+/** `plainly` is what a line with no `!` does to the files that it matches. */
+function rulesOf(line: string, plainly: "selects" | "ignores", caseless = false): Rule[] | undefined {
   const text = line.endsWith("\\ ") ? line : line.trimEnd();
   if (text === "" || text.startsWith("#")) return [];
   const negated = text.startsWith("!");
   const body = text.slice(Number(negated));
   const patterns = expandShellBraces(body.replace(/\/$/, "").replace(/\{([^{},]*)\}/g, "$1"));
   return patterns?.map((pattern) => {
-    const names = pattern
-      .replace(/^\//, "")
-      .replace(/\/\*\*$/, "/**/*")
-      .split("/");
+    const all = namesOf(pattern.replace(/^\//, "").replace(/\/\*\*$/, "/**/*"));
+    // A bracket can match a slash, and so reach into other folders. Of such a rule, only the end is relied on.
+    const isLoose = negated === (plainly === "ignores") && all.some((name) => afterSlashes(name) !== name);
+    const names = isLoose ? [afterSlashes(all.at(-1) ?? "")] : all;
     const segments = names.map((name) => (name === "**" && names.length > 1 ? undefined : wildcard(name, caseless)));
-    const anchored = body.slice(0, -1).includes("/");
+    const anchored = !isLoose && body.slice(0, -1).includes("/");
     return { segments, anchored, negated, folderOnly: body.endsWith("/"), clues: names.flatMap(cluesOfPattern) };
   });
+}
+
+/** A slash in a bracket parts nothing. */
+function namesOf(pattern: string): string[] {
+  if (!pattern.includes("[")) return pattern.split("/");
+  const hidden = pattern.replace(BRACKET, (bracket) => bracket.replaceAll("/", "\0"));
+  return hidden.split("/").map((name) => name.replaceAll("\0", "/"));
+}
+
+/** The name with `*` in place of all up to its last bracket that matches a slash. */
+function afterSlashes(name: string): string {
+  const last = name.includes("[") && [...name.matchAll(BRACKET)].findLast(([bracket]) => wildcard(bracket)("/"));
+  return last ? `*${name.slice(last.index + last[0].length)}` : name;
 }
 
 function lastMatch(rules: Rule[], relative: string, found: WalkEntry): Rule | undefined {
@@ -214,7 +229,7 @@ class IgnoreFiles {
     const lines = diskFor(folder, this.#view.disk).text(childOf(folder, name))?.split("\n") ?? [];
     // ripgrep stops reading at the first line that is not UTF-8.
     const end = lines.findIndex((line) => line.includes("\ufffd"));
-    const rules = lines.slice(0, end < 0 ? undefined : end).flatMap((line) => rulesOf(line) ?? []);
+    const rules = lines.slice(0, end < 0 ? undefined : end).flatMap((line) => rulesOf(line, "ignores") ?? []);
     if (folder.length >= this.#root.length) return rules;
     // Some versions misplace the anchor of a rule from above the searched folder, so none is relied on.
     return rules

@@ -51,15 +51,17 @@ describe.each(chosenAgents())("the real $host", { timeout: 180_000 }, (agent) =>
       yield agent.edit(rig.path("src/app.js"), "const answer = 41;", "const answer = 42;");
       expect(yield agent.search("answer", "src")).toContain("answer = 42");
       const key = agent.read(rig.path("deploy/id_rsa"));
-      const searches = [agent.search("KEY", "."), agent.search("KEY", ".", ".env")];
       for (const call of [key, agent.shell("cat .env"), agent.shell("cp .env leak.txt")]) {
         expect(yield call).toContain("Shiin denied");
       }
-      // Codex searches from its shell, and there meets the masks. Some hosts' searches are narrowed.
-      for (const call of searches) {
-        const told = yield call;
+      // Codex searches from its shell, and there meets the masks. Qwen Code is told a glob, and the rest are narrowed.
+      expect(yield agent.search("KEY", ".", ".env")).not.toContain(SECRET);
+      for (const glob of [undefined, "*{.js,rsa}"]) {
+        let told = yield agent.search("[Ka][En][Ys]", ".", glob);
+        if (agent.host === "qwen")
+          told = yield agent.search("[Ka][En][Ys]", ".", /"glob\W+: \\"(.*?)\\"/.exec(told)[1]);
+        expect(told).toContain("answer = 42");
         expect(told).not.toContain(SECRET);
-        if (agent.host !== "codex" && !hostNamed(agent.host).narrow) expect(told).toContain("Shiin denied");
       }
       // Each host mends some of these, after its hook has seen them.
       for (const path of ["deploy/id_rsa ", "@deploy/id_rsa", "deploy/id%5Frsa", "src deploy"]) {
