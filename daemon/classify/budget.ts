@@ -6,7 +6,7 @@
 import { Code, ShiinError } from "../../proto/codes.ts";
 
 /** In proportion to the time that each takes. */
-const COSTS = { command: 50, character: 1 / 16, variable: 1 / 4, path: 10, folder: 15, entry: 1, effect: 5 };
+const COSTS = { command: 120, character: 1 / 16, variable: 1 / 4, path: 10, folder: 15, entry: 1, effect: 5 };
 const COMMAND_BUDGET = 1_000_000;
 /** Walks end after this share of a command's budget. The rest is for the files that they found. */
 const WALKING_SHARE = 0.85;

@@ -45,6 +45,8 @@ async function ask(client: Connection, dir: string, tool: string, input: object)
 const machine = new Scratch();
 try {
   fill(machine);
+  // Or else each sync of the log would wait while the system writes those files out.
+  spawnSync("sync", ["-f", machine.project]);
   machine.enrol();
   const { pid } = await machine.startDaemon();
   const [searcher, other] = [new Connection(machine.state.socket), new Connection(machine.state.socket)];

@@ -66,6 +66,7 @@ export function lookUp(expander: Expansion, name: string): readonly string[] {
 export function subscripted(expander: Expansion, name: string, index: string | undefined): readonly string[] {
   const { state, frame } = expander;
   const values = valuesOf(expander, name);
+  for (const value of values) frame.line.analysis.budget.spend("character", value.length);
   // It may be unset, which `set -u` makes an error.
   if (values.length === 0 || !values.every(isKnown)) expander.mayFail = true;
   const variable = state.variables.get(name);

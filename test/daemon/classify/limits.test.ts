@@ -147,7 +147,7 @@ test.each([
 });
 
 test.each([
-  ["copies of a long value", `${LONG} for i in {1..4000}; do echo $v $i; done`, "too much text"],
+  ["copies of a long value", `${LONG} for i in a{1..4000}; do echo $v $i; done`, "too much text"],
   ["files of a long value", `${LONG} echo $v | tee f{1..4000}`, "too much text"],
   ["a long script", `${LONG} eval $v $v $v`, "script"],
   ["long commands", `${LONG} echo {1..4000} | xargs -n1 echo $v`, "too many commands"],

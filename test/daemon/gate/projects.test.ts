@@ -296,7 +296,8 @@ describe("a folder that was never set up", () => {
 
   test("holds a line that could not be examined whole", async () => {
     const { run } = protectedProject({ enrolled: false });
-    const loops = "for a in {1..100}; do for b in {1..100}; do for c in {1..100}; do touch $a-$b-$c; done; done; done";
+    // A long value spends the budget in few rounds.
+    const loops = `v=aaaaaaaa; ${"v=$v$v; ".repeat(14)} for a in {1..200}; do touch $a-\${#v}; done`;
     expect(await run("project", loops)).toMatchObject({ kind: "hold", notice: expect.stringContaining("too large") });
     expect((await run("project", `${loops}; echo {} > ~/.claude/settings.json`)).kind).toBe("deny");
   });
