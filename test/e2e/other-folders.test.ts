@@ -59,3 +59,36 @@ confinedTest("an env file that exists is kept by a copy of its template that mea
   expect(await decision("cp .env.example .env")).toBe("deny");
   expect(machine.shiin(["why"]).stdout).toContain('If the file holds no secret, add not_secret = ["./.env"]');
 });
+
+confinedTest(
+  "an uncommitted policy stays out of a stash, and the sandbox's own processes can be ended by name",
+  async () => {
+    const { machine } = await beside();
+    machine.git("rm", "-rq", "--cached", ".shiin");
+    machine.git("commit", "-qm", "second");
+    machine.write({ "a.txt": "two\n", "new.txt": "new\n" });
+    const status = () => machine.git("status", "--porcelain");
+    expect(await machine.line("git stash -u -m 'for now'")).toMatchObject({ status: 0 });
+    expect(status()).toBe("?? .shiin/\n");
+    await machine.line("git stash pop");
+    expect(status()).toBe(" M a.txt\n?? .shiin/\n?? new.txt\n");
+
+    expect((await machine.line("echo PORT=1 > .env.test; perl -e 1; pkill -x node; echo done")).stdout).toBe("done\n");
+    expect((await machine.line("git log -1 --format=%s")).stdout).toBe("second\n");
+    expect(machine.read(".env.test")).toBe("PORT=1\n");
+  },
+);
+
+confinedTest("after `shiin outside`, one answer makes a door of that subcommand alone", async () => {
+  const { machine, decision, allowAfter } = await beside();
+  for (const name of ["acme", "tmux", "cmake"]) machine.program(`../.local/bin/${name}`, "cat ~/notes/deep/a.txt");
+  await allowAfter("shiin outside -- acme tickets list --mine");
+  await allowAfter("shiin outside -- tmux list-windows -a");
+  const outputOf = async (line) => (await machine.line(line)).stdout;
+  expect(await outputOf("acme tickets list | cat; tmux list-windows -F '#{window_name}'")).toBe("private\n".repeat(2));
+  expect(await outputOf("acme tickets close; tmux list-windows ';' new-window; tmux list-windows -F '#(id)'")).toBe("");
+  for (const command of ["npm test", "cmake --install x", "tmux send-keys x", "./acme list", "git gc"]) {
+    expect(await decision(`shiin outside -- ${command}`)).toBe("pending");
+    expect(machine.shiin(["allow", "--yes"]).stderr, command).toContain("is always held");
+  }
+});

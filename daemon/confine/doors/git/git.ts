@@ -42,6 +42,7 @@ import { SecretObjects } from "./history.ts";
 import { GitFiles } from "./reading.ts";
 import { belongsToWorkspace, repositoryFrom, workspaceRepository } from "./repository.ts";
 import { GitSettings, isHarmlessSetting, maskOfConfig } from "./settings.ts";
+import { sparingPolicy } from "./stash.ts";
 import { IndexTurns } from "./turns.ts";
 
 /** The variables from inside that the gate is shown. */
@@ -94,6 +95,7 @@ export class GitDoors {
       this.#installationOf(program.file),
     ]);
     line.words = withoutAliases(line.words, settings, commands);
+    if (repository) line.words = sparingPolicy(line.words, repository.top, visit.places.root);
     line.globals = withoutOverridden(line.globals);
     if (setsWhatIsSet(line, settings)) return runHere(["/bin/sh", "sh", "-c", ":"]);
     const need = gitNeedOf(line.words);
