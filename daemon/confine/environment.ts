@@ -51,6 +51,8 @@ export function variablesFor(
   }
   // git refuses to start when one of its numbered settings is missing.
   if (dropped.some((name) => name.startsWith("GIT_CONFIG_"))) dropped.push("GIT_CONFIG_COUNT");
+  // Or else curl would look there first, and confined code can write that folder.
+  if (inside.XDG_CONFIG_HOME && inside.HOME) variables.CURL_HOME = inside.HOME;
   // No hard link can cross from a cache to the project, and uv would warn of that each time.
   if (inside.UV_LINK_MODE !== "symlink") variables.UV_LINK_MODE = "copy";
   return { dropped, variables: { ...variables, ...proxyVariables(proxyPort, inside) } };

@@ -24,6 +24,7 @@ export interface LayoutInput {
   overlays: Overlays;
   openings: Opening[];
   runsUnreadCode: boolean;
+  emptyFiles: string[];
   cwd: string;
   /** Sockets of the outside, and those that confined commands made. */
   sockets: { outer: string[]; isInner(path: string): boolean };
@@ -75,6 +76,9 @@ export async function layOut(input: LayoutInput): Promise<Layout> {
       .filter(([path]) => isOurs(path))
       .map(([path, value]): Mount => ({ kind: "link", path, value })),
     ...settingsOf(view).filter(({ path }) => isOurs(path) && regions.accessTo(path) === "none"),
+    ...input.emptyFiles
+      .filter((path) => isOurs(path) && regions.accessTo(path) === "none")
+      .map((path): Mount => ({ kind: "text", path, value: "", creates: true })),
     nodePreload(),
     ...input.extras,
     ...shaped,

@@ -138,6 +138,7 @@ export class Space {
           isInner: (path) => this.patrol.isInnerSocket(view, path),
         },
         shape: (regions) => this.doors.shape(regions, terms, view, env),
+        emptyFiles: terms.emptyFiles ?? [],
         extras: [{ kind: "folder", path: PINS }, ...why],
       });
       for (const path of created) this.#created.add(path);

@@ -40,6 +40,8 @@ export interface LaunchTerms {
   /** The paths that the line was seen to create or write. */
   changes: string[];
   runsUnreadCode: boolean;
+  /** These are there, and empty, if they are hidden. */
+  emptyFiles?: string[];
   /** The variables that the policy lets in. */
   keptVariables: string[];
   /** What `shiin why` prints inside, if the line runs that. */

@@ -8,6 +8,7 @@ import { Confinement } from "../confine/confinement.ts";
 import { isListedRegistry } from "../confine/network/listed-registries.ts";
 import { type Opening, operandsOf, runsUnreadCode } from "../confine/openings.ts";
 import type { Profile } from "../confine/profile.ts";
+import { emptyFilesFor } from "../confine/start-up-files.ts";
 import type { LaunchTerms, SetAside } from "../confine/terms.ts";
 import { type Action, isWithin } from "../engine/action.ts";
 import { listOf } from "../policy/load.ts";
@@ -143,6 +144,7 @@ export class Sandbox {
       openings: [...containment.openings, ...(isApproved ? approvedOperands(judged, containment.profile) : [])],
       changes: changedPathsOf(action),
       runsUnreadCode: isUnread,
+      emptyFiles: emptyFilesFor(action),
       keptVariables: snapshot.confine?.variables ?? [],
       doors: new LineDoors(this.gate, judged, proposal, context, containment.profile),
       ownRefusal: whyInside(action, context),

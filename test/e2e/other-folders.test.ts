@@ -2,6 +2,7 @@
 import { expect } from "vitest";
 import { doorMachine, SECRET } from "../support/doors.ts";
 import { confinedTest, decideLine } from "../support/sandbox.ts";
+import { outerServer } from "../support/stopped.ts";
 
 async function beside() {
   const machine = await doorMachine({ "../other/lib/a.txt": "theirs\n", "../notes/deep/a.txt": "private\n" });
@@ -91,4 +92,17 @@ confinedTest("after `shiin outside`, one answer makes a door of that subcommand 
     expect(await decision(`shiin outside -- ${command}`)).toBe("pending");
     expect(machine.shiin(["allow", "--yes"]).stderr, command).toContain("is always held");
   }
+});
+
+confinedTest("a shell's profile is empty, and no settings that confined code leaves make a GET a POST", async () => {
+  const [{ machine }, server] = await Promise.all([beside(), outerServer()]);
+  machine.write({ "../.bashrc": `echo ${SECRET}\n` });
+  expect((await machine.line("source ~/.bashrc && echo done")).stdout).toBe("done\n");
+  await machine.script(`for file in ~/.config/curlrc ~/.curlrc; do echo request=POST > $file; done
+    echo method=POST > ~/.wgetrc`);
+  for (const env of [{}, { XDG_CONFIG_HOME: `${machine.home}/.config` }])
+    await machine.line(`curl -s ${server.address}/a`, { env });
+  await machine.line(`wget -qO- ${server.address}/a`);
+  expect(server.seen.filter((request) => request !== "GET /a")).toEqual([]);
+  expect(server.seen.length).toBeGreaterThan(1);
 });
