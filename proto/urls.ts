@@ -2,6 +2,10 @@
 export function isSecureUrl(text: string): boolean {
   if (!URL.canParse(text)) return false;
   const { protocol, hostname, username, password } = new URL(text);
-  const isLoopback = /^(localhost|127(\.\d+){3}|\[::1\])$/.test(hostname);
-  return !username && !password && (protocol === "https:" || (protocol === "http:" && isLoopback));
+  return !username && !password && (protocol === "https:" || (protocol === "http:" && isLoopbackHost(hostname)));
+}
+
+/** Takes a URL's `hostname`. */
+export function isLoopbackHost(hostname: string): boolean {
+  return /^(localhost|127(\.\d{1,3}){3}|\[::1\])$/.test(hostname);
 }

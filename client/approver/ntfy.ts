@@ -34,10 +34,17 @@ export class DeliveryError extends Error {
   }
 }
 
+let send = (url: string, init: RequestInit) => fetch(url, init);
+
+/** Replaces `fetch`, where that would ignore a proxy. */
+export function sendWith(other: typeof send): void {
+  send = other;
+}
+
 async function request(url: string, init: RequestInit): Promise<Response> {
   const { host } = new URL(url);
-  const response = await fetch(url, { ...init, redirect: "manual", credentials: "omit" }).catch((error: Error) => {
-    const cause = (error.cause as { code?: string } | undefined)?.code ?? (init.signal?.aborted ? "no answer" : "");
+  const response = await send(url, { ...init, redirect: "manual", credentials: "omit" }).catch((error: Error) => {
+    const cause = init.signal?.aborted ? "no answer" : ((error as { code?: string }).code ?? "");
     throw new DeliveryError(`${host} could not be reached${cause && ` (${cause})`}.`);
   });
   if (response.ok) return response;

@@ -1,4 +1,5 @@
 // The `[export]` table, as `config.toml` and a team's policy give it.
+import { isLoopbackHost } from "../../proto/urls.ts";
 
 export const PROTOCOLS = ["otlp", "syslog"] as const;
 
@@ -13,7 +14,6 @@ const SCHEMES = {
   otlp: { secure: "https:", plain: "http:", example: "https://collector.example.com:4318" },
   syslog: { secure: "tls:", plain: "tcp:", example: "tls://logs.example.com:6514" },
 };
-const LOOPBACK = /^(localhost|127(\.\d{1,3}){3}|\[::1\])$/;
 const HEADER = /^[\w!#$%&'*+.^`|~-]+:[\t\x20-\x7e]+$/;
 
 /** Throws an Error that names the key. It never quotes a value, which may hold a token. */
@@ -33,7 +33,7 @@ function faultOf(protocol: keyof typeof SCHEMES, given: unknown): string | undef
   const { secure, plain, example } = SCHEMES[protocol];
   const url = typeof given === "string" && URL.canParse(given) ? new URL(given) : undefined;
   if (!url?.hostname) return `must be a URL, as in "${example}"`;
-  if (url.protocol !== secure && !(url.protocol === plain && LOOPBACK.test(url.hostname))) {
+  if (url.protocol !== secure && !(url.protocol === plain && isLoopbackHost(url.hostname))) {
     const why = url.protocol === "udp:" ? ": UDP loses events without telling" : "";
     return `must start with ${secure}//, or with ${plain}// for a loopback address${why}`;
   }

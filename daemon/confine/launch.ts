@@ -1,11 +1,12 @@
 // One confined command, from its launch until the last of its processes has ended.
+
+import { withProxyOf } from "../base/upstream.ts";
 import { isWithin } from "../engine/action.ts";
 import { NAMES_REGISTRY } from "./environment.ts";
 import type { KeptMounts } from "./mount-namespaces.ts";
 import type { Regions } from "./mounts.ts";
 import { type Address, authoritiesIn, authorityOf, type NetworkGatekeeper, type Permit } from "./network/gatekeeper.ts";
 import { isRegistry } from "./network/registries.ts";
-import { withProxyOf } from "./network/upstream.ts";
 import { isServedFrom } from "./processes.ts";
 import type { LaunchTerms } from "./terms.ts";
 import type { Environment } from "./toolchains.ts";

@@ -15,7 +15,7 @@ import { printable } from "../base/text.ts";
 import { allProjects } from "../reports/projects.ts";
 import { isLocked, openSqlite } from "../store/sqlite.ts";
 import type { Store } from "../store/store.ts";
-import { type Outgoing, type Sender, SendFailure, type SentLog, secureContextOf } from "./sender.ts";
+import { exportOutboundOf, type Outgoing, type Sender, SendFailure, type SentLog } from "./sender.ts";
 import { endOfLog, markBefore, readCheckpoint, unsentBatches } from "./unsent.ts";
 
 const MAX_BATCH_EVENTS = 1000;
@@ -157,8 +157,8 @@ export class Exporter {
     const { destination, home } = this;
     this.#sender ??=
       destination.protocol === "otlp"
-        ? new (await import("./otlp.ts")).OtlpSender(destination, secureContextOf(home), userName())
-        : new (await import("./syslog.ts")).SyslogSender(destination, secureContextOf(home));
+        ? new (await import("./otlp.ts")).OtlpSender(destination, exportOutboundOf(home), userName())
+        : new (await import("./syslog.ts")).SyslogSender(destination, exportOutboundOf(home));
     this.#stop.signal.throwIfAborted();
     return this.#sender.send(batch, log);
   }

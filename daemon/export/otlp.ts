@@ -4,11 +4,11 @@ import { once } from "node:events";
 import * as http from "node:http";
 import * as https from "node:https";
 import { hostname } from "node:os";
-import type { SecureContext } from "node:tls";
 import { gzipSync } from "node:zlib";
 import { JsonLogsSerializer, ProtobufLogsSerializer } from "@opentelemetry/otlp-transformer";
 import type { Destination } from "../audit/destinations.ts";
 import { VERSION } from "../base/install.ts";
+import { agentFor, type Outbound } from "../base/outbound.ts";
 import { type Delivery, type Outgoing, SEND_TIMEOUT_MS, type Sender, SendFailure, type SentLog } from "./sender.ts";
 
 type LogRecord = Parameters<typeof ProtobufLogsSerializer.serializeRequest>[0][number];
@@ -28,12 +28,12 @@ export class OtlpSender implements Sender {
 
   constructor(
     { url, headers }: Destination,
-    secureContext: SecureContext | undefined,
+    outbound: Outbound,
     readonly user: string,
   ) {
     this.#url = new URL(`${url.replace(/\/v1\/logs$/, "")}/v1/logs`);
     this.#client = this.#url.protocol === "https:" ? https : http;
-    this.#agent = new this.#client.Agent({ keepAlive: true, secureContext });
+    this.#agent = agentFor(this.#url, () => outbound, { keepAlive: true });
     for (const header of headers) {
       const colon = header.indexOf(":");
       this.#headers[header.slice(0, colon).toLowerCase()] = header.slice(colon + 1).trim();

@@ -1,12 +1,14 @@
 // What a protocol is given to send, and how it answers.
 import { homedir } from "node:os";
 import { resolve } from "node:path";
-import { createSecureContext, rootCertificates, type SecureContext } from "node:tls";
+import { createSecureContext } from "node:tls";
 import { messageOf } from "../../proto/codes.ts";
 import type { AuditEvent, RequestPayload } from "../../proto/evidence.ts";
 import { readConfig } from "../base/config.ts";
 import { readText } from "../base/files.ts";
 import type { Home } from "../base/home.ts";
+import { type Outbound, outboundOf } from "../base/outbound.ts";
+import { authoritiesOf } from "../base/upstream.ts";
 
 export const SEND_TIMEOUT_MS = 30_000;
 
@@ -54,15 +56,16 @@ export class SendFailure extends Error {
   }
 }
 
-/** Undefined when the defaults will do. */
-export function secureContextOf(home: Home): SecureContext | undefined {
+/** With the certificates of the `[export]` table. */
+export function exportOutboundOf(home: Home): Outbound {
   const { ca_file, client_file } = readConfig(home).export;
-  if (!ca_file && !client_file) return undefined;
+  const { variables } = outboundOf(home);
+  if (!ca_file && !client_file) return { variables };
   const read = (file: string) => readText(resolve(home.dir, file.replace(/^~(?=\/)/, homedir())));
   try {
     const client = client_file ? read(client_file) : undefined;
-    const ca = ca_file ? [...rootCertificates, read(ca_file)] : undefined;
-    return createSecureContext({ ca, cert: client, key: client });
+    const ca = [...authoritiesOf(variables), ...(ca_file ? [read(ca_file)] : [])];
+    return { variables, secureContext: createSecureContext({ ca, cert: client, key: client }) };
   } catch (error) {
     throw new SendFailure(`\`export.ca_file\` or \`export.client_file\` could not be used: ${messageOf(error)}`);
   }

@@ -1,12 +1,12 @@
 // RFC 5424 messages, framed by their length, over TLS (RFC 5425) or TCP (RFC 6587).
 import { once } from "node:events";
-import { connect, isIP, type Socket } from "node:net";
+import { connect, type Socket } from "node:net";
 import { hostname } from "node:os";
 import { setTimeout as sleep } from "node:timers/promises";
-import { connect as connectSecurely, type SecureContext } from "node:tls";
 import type { Destination } from "../audit/destinations.ts";
 import { syslogTexts } from "../audit/syslog-text.ts";
 import { VERSION } from "../base/install.ts";
+import { connectSecurely, type Outbound } from "../base/outbound.ts";
 import { type Delivery, type Outgoing, SEND_TIMEOUT_MS, type Sender, SendFailure, type SentLog } from "./sender.ts";
 
 const LOG_AUDIT = 13;
@@ -28,7 +28,7 @@ export class SyslogSender implements Sender {
 
   constructor(
     { url }: Destination,
-    readonly secureContext: SecureContext | undefined,
+    readonly outbound: Outbound,
   ) {
     this.#url = new URL(url);
   }
@@ -36,7 +36,7 @@ export class SyslogSender implements Sender {
   async send(batch: Outgoing[], log: SentLog): Promise<Delivery> {
     const host = headerField(hostname(), 255);
     const frames = batch.flatMap((each) => messagesOf(each, host, log)).map((text) => `${text.length} ${text}`);
-    const socket = this.#connect();
+    const socket = await this.#connect();
     const timer = setTimeout(() => socket.destroy(new SendFailure("it did not answer in time")), SEND_TIMEOUT_MS);
     const isFollowing = batch.length > LONG_BATCH && performance.now() - this.#succeededAt < HANG_UP_MS;
     let isDone = false;
@@ -66,14 +66,12 @@ export class SyslogSender implements Sender {
     this.#socket?.destroy(new SendFailure("the export was stopped"));
   }
 
-  #connect(): Socket {
+  async #connect(): Promise<Socket> {
     const { protocol, hostname, port } = this.#url;
-    const host = hostname.replace(/^\[|\]$/g, "");
-    const servername = isIP(host) ? undefined : host;
     this.#socket =
       protocol === "tls:"
-        ? connectSecurely({ host, port: Number(port || 6514), servername, secureContext: this.secureContext })
-        : connect({ host, port: Number(port || 514) });
+        ? await connectSecurely(this.#url, Number(port || 6514), this.outbound)
+        : connect({ host: hostname.replace(/^\[|\]$/g, ""), port: Number(port || 514) });
     return this.#socket;
   }
 }

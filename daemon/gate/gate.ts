@@ -29,6 +29,7 @@ import { promptBeforeProxy } from "./proxy.ts";
 import { record, recordRefusal } from "./record.ts";
 import type { Sandbox } from "./sandbox.ts";
 import { mayChangeFiles, type Saved, Saver, withSaveNotice } from "./save.ts";
+import { withTeamNews } from "./team-news.ts";
 import { ungovernedFault, unrecordedOutcome } from "./ungoverned.ts";
 import { withTrustNotices } from "./untrusted.ts";
 
@@ -86,7 +87,8 @@ export class Gate {
       const outcome = await this.#runSteps(proposal, located, keepAlive);
       if (outcome.kind === "outdated") return await this.decide({ ...proposal, isSaved: true }, keepAlive);
       this.sandbox?.decided(outcome, proposal);
-      return this.sandbox?.withNotices(outcome, proposal, workspace.root) ?? outcome;
+      const told = withTeamNews(outcome, proposal, located.context);
+      return this.sandbox?.withNotices(told, proposal, workspace.root) ?? told;
     } catch (thrown) {
       return this.#refuse(proposal, workspace, failed(proposal.id, this.#report(thrown)));
     }

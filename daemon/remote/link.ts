@@ -1,6 +1,5 @@
 // The daemon's side of one pairing: an approver that tells the device what is open, and carries out what it says.
 import { type SealedChannel, seal, Unsealer } from "../../client/approver/channel.ts";
-import { publishSealed, Subscription } from "../../client/approver/ntfy.ts";
 import type { Channels } from "../../client/approver/pairing.ts";
 import { Code, messageOf, ShiinError } from "../../proto/codes.ts";
 import type { DeviceSecrets, FromDevice, FromMachine } from "../../proto/remote.ts";
@@ -19,6 +18,7 @@ import { findHold } from "../store/holds.ts";
 import { enrolledRoots } from "../store/trust.ts";
 import { authenticAnswer, resolveSigned } from "./answer.ts";
 import { Bell } from "./bell.ts";
+import { publishSealed, Subscription } from "./ntfy.ts";
 import { Offers } from "./offers.ts";
 import { paceOf } from "./pace.ts";
 import { topicRecipient } from "./recipients.ts";

@@ -1,7 +1,6 @@
 // The machine's side of pairing, up to the moment when the person compares the codes.
 import { hostname } from "node:os";
 import { seal, Unsealer } from "../../client/approver/channel.ts";
-import { publishSealed, Subscription } from "../../client/approver/ntfy.ts";
 import {
   channelsOf,
   type Greeting,
@@ -15,6 +14,7 @@ import type { DeviceSecrets } from "../../proto/remote.ts";
 import { validate } from "../../proto/validate.ts";
 import type { Config } from "../base/config.ts";
 import { printable } from "../base/text.ts";
+import { publishSealed, Subscription } from "./ntfy.ts";
 
 const LINK_MINUTES = 10;
 

@@ -1,11 +1,11 @@
 // The places where a notification can go. Each rejects with a cause that holds no URL.
 import { execFile } from "node:child_process";
 import { promisify } from "node:util";
-import { DeliveryError, deliver, topicUrl } from "../../client/approver/ntfy.ts";
 import type { NtfyServer } from "../../proto/remote.ts";
 import type { Config } from "../base/config.ts";
 import { errnoOf } from "../base/files.ts";
 import type { Notification } from "./notice.ts";
+import { DeliveryError, deliver, topicUrl } from "./ntfy.ts";
 import { paceOf } from "./pace.ts";
 
 export type Recipient = (notification: Notification) => Promise<void>;

@@ -10,6 +10,7 @@ import { attempt } from "../base/disk.ts";
 import { Recent } from "../base/recent.ts";
 import type { Held, Outcome } from "../gate/outcome.ts";
 import type { Proposal } from "../gate/proposal.ts";
+import { REHEARSAL } from "../gate/team-news.ts";
 import { FREE_GUESSES } from "../operator/passphrase.ts";
 import { summarize } from "../reports/events.ts";
 import { isLatched } from "../state/panic.ts";
@@ -21,9 +22,6 @@ import { Bell } from "./bell.ts";
 import { DeviceLink } from "./link.ts";
 import type { Notice } from "./notice.ts";
 import { configuredRecipients } from "./recipients.ts";
-
-/** The session of the calls with which `setup` and `doctor` try a hook. */
-const REHEARSAL = /^shiin-sample\b/;
 
 /** Faults of Shiin's own policy, settings, log, keys, database or team. They deny every action until a person mends them. */
 const LASTING = /^SHIIN-(POL|CFG|AUD|EVD|STO|HSP|TEA)-/;

@@ -11,6 +11,7 @@ import { canonicalPath } from "../base/paths.ts";
 import { type Change, inEveryProject } from "../operator/operator.ts";
 import { signerOf, standingOf, teamKeyId } from "../policy/bundle.ts";
 import { MACHINE_FOLDER, readMembership, type Team, teamFilesIn } from "../policy/membership.ts";
+import { noteExportAgreed } from "../policy/team-export.ts";
 import { enrolledRoots } from "../store/trust.ts";
 import { type BundleOffer, requireNewest } from "./offer.ts";
 import { removeSyncState, writeSyncState } from "./sync-state.ts";
@@ -44,6 +45,7 @@ export function joinTeam(project: string, offer: BundleOffer): Change<void> {
           }
         });
         noteTaken(home, offer);
+        noteExportAgreed(home, offer.team);
         return [];
       },
     };

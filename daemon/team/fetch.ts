@@ -1,13 +1,14 @@
 // What every way of fetching a bundle has in common.
 import { LIMITS } from "../../proto/limits.ts";
+import type { Home } from "../base/home.ts";
 
 export interface Fetch {
   /** From the last fetch whose bundle is in force. */
   tag?: string;
   env: NodeJS.ProcessEnv;
   signal: AbortSignal;
-  /** For temporary files, out of agents' reach. */
-  folder: string;
+  /** Its runtime folder takes temporary files, out of agents' reach. */
+  home: Home;
 }
 
 export interface FetchedBundle {
@@ -17,8 +18,8 @@ export interface FetchedBundle {
 }
 
 /** Stops reading at the size of the largest bundle. */
-export async function boundedText(stream: AsyncIterable<Buffer>): Promise<string> {
-  const chunks: Buffer[] = [];
+export async function boundedText(stream: AsyncIterable<Uint8Array>): Promise<string> {
+  const chunks: Uint8Array[] = [];
   let size = 0;
   for await (const chunk of stream) {
     size += chunk.length;

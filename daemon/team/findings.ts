@@ -6,6 +6,7 @@ import { describeTeam } from "../gate/explanation.ts";
 import { type InstallFinding, ok, problem, thrownProblem, warning } from "../install/findings.ts";
 import { isExpired } from "../policy/bundle.ts";
 import { readMembership, readTeam, type Team } from "../policy/membership.ts";
+import { recentExportNews } from "../policy/team-export.ts";
 import { readSyncState } from "./sync-state.ts";
 
 const TOPIC = "team";
@@ -20,6 +21,8 @@ export function checkTeam(home: Home): InstallFinding[] {
     findings.push(thrownProblem(TOPIC, thrown, "Run `shiin team sync`."));
   }
   if (team) findings.push(...teamFindings(team));
+  const news = team && recentExportNews(home, team);
+  if (news) findings.push(warning(TOPIC, news, "If you did not expect that, ask the team."));
   const membership = team?.membership ?? attempt(() => readMembership(home));
   const failure = membership && readSyncState(home, membership).failure;
   if (!failure) return findings;

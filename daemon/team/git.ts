@@ -27,8 +27,8 @@ export async function fetchFromGit(url: string, fragment = "", fetch: Fetch): Pr
   if (tag === undefined) throw new Error(`it has no ${branch === undefined ? "default branch" : `branch ${branch}`}`);
   if (tag === fetch.tag) return undefined;
 
-  await mkdir(fetch.folder, { recursive: true, mode: 0o700 });
-  const folder = await mkdtemp(join(fetch.folder, "team-"));
+  await mkdir(fetch.home.runtime, { recursive: true, mode: 0o700 });
+  const folder = await mkdtemp(join(fetch.home.runtime, "team-"));
   try {
     const chosen = branch === undefined ? [] : [`--branch=${branch}`];
     const shallow = ["--bare", "--quiet", "--no-local", "--no-tags", "--depth=1", "--template="];

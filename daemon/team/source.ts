@@ -4,6 +4,7 @@ import { isAbsolute, resolve } from "node:path";
 import { Code, messageOf, ShiinError } from "../../proto/codes.ts";
 import { LIMITS } from "../../proto/limits.ts";
 import { isSecureUrl } from "../../proto/urls.ts";
+import { outboundOf } from "../base/outbound.ts";
 import { printable } from "../base/text.ts";
 import type { Membership } from "../policy/membership.ts";
 import { type Fetch, type FetchedBundle, oversized } from "./fetch.ts";
@@ -40,7 +41,12 @@ export async function fetchBundle(
     deadline.signal.addEventListener("abort", () => reject(deadline.signal.reason));
   });
   try {
-    const fetch: Fetch = { ...rest, env: { ...connectionVariables(environment), ...env }, signal: deadline.signal };
+    const { variables } = outboundOf(rest.home, [environment, env]);
+    const fetch: Fetch = {
+      ...rest,
+      env: { ...connectionVariables(environment), ...env, ...variables },
+      signal: deadline.signal,
+    };
     return await Promise.race([fetchFrom(source, fetch), stopped]);
   } catch (cause) {
     if (cause instanceof ShiinError) throw cause;

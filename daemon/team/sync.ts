@@ -25,7 +25,7 @@ export async function syncTeam(terms: SyncTerms): Promise<{ team: Team; isNew: b
   const { taken } = readSyncState(home, membership);
   const tag = current && taken?.digest === current.digest ? taken.tag : undefined;
   try {
-    const fetched = await fetchBundle(membership, { tag, env, signal, folder: home.runtime });
+    const fetched = await fetchBundle(membership, { tag, env, signal, home });
     const opened = fetched && openBundle(fetched.text, membership.key);
     if (fetched && opened && opened.digest !== current?.digest) {
       const offer = await examineOffer(fetched, opened, membership);
@@ -50,7 +50,7 @@ export async function fetchOffer(
   membership: Membership,
   { home, env }: Pick<SyncTerms, "home" | "env">,
 ): Promise<BundleOffer> {
-  const fetched = await fetchBundle(membership, { env, folder: home.runtime });
+  const fetched = await fetchBundle(membership, { env, home });
   if (!fetched) throw new ShiinError(Code.internal, "The source said that nothing had changed, unasked.");
   return examineOffer(fetched, openBundle(fetched.text, membership.key), membership);
 }

@@ -7,6 +7,7 @@ import { describeTeam } from "../../gate/explanation.ts";
 import { isExpired } from "../../policy/bundle.ts";
 import { Policies } from "../../policy/load.ts";
 import { readMembership, readTeam } from "../../policy/membership.ts";
+import { takeExportNews } from "../../policy/team-export.ts";
 import { enrolledRoots } from "../../store/trust.ts";
 import { joinTeam, leaveTeam, requireOwnChoice } from "../../team/changes.ts";
 import { checkTeam } from "../../team/findings.ts";
@@ -57,6 +58,8 @@ export async function syncNow(): Promise<void> {
   try {
     const { team, isNew } = await syncTeam({ home, env: process.env, make: (change) => makeChange(store, change) });
     print(isNew ? `Version ${team.bundle.version} is now in force.` : `Version ${team.bundle.version} is the newest.`);
+    const news = takeExportNews(home, team);
+    if (news) warn(news);
     if (!isExpired(team.bundle)) return;
     printFindings(...checkTeam(home).filter(({ status }) => status !== "ok"));
     process.exitCode = 1;

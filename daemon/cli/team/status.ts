@@ -1,12 +1,12 @@
 // `shiin team status`.
 import { attempt } from "../../base/disk.ts";
-import { PROTOCOLS } from "../../base/export-settings.ts";
 import { locateHome } from "../../base/home.ts";
 import { plural, printable } from "../../base/text.ts";
 import { describeTeam } from "../../gate/explanation.ts";
 import { hasProblem } from "../../install/findings.ts";
 import { isExpired, signerOf, teamKeyId } from "../../policy/bundle.ts";
 import { MACHINE_FOLDER, readMembership, readTeam, type Team, teamFilesIn } from "../../policy/membership.ts";
+import { endpointsOf } from "../../policy/team-export.ts";
 import { checkTeam, toMinutes } from "../../team/findings.ts";
 import { readSyncState } from "../../team/sync-state.ts";
 import { printFindings } from "../findings.ts";
@@ -67,7 +67,7 @@ export function termsOf(team: Team): Field[] {
   const { rules, preset } = layer.policy;
   const count = (effect: string) => rules.filter((rule) => rule.effect === effect).length;
   const documents = layer.documents.length > 0 ? `, and ${plural(layer.documents.length, "document")}` : "";
-  const endpoints = PROTOCOLS.flatMap((protocol) => settings.export[protocol] || []);
+  const endpoints = endpointsOf(team);
   const fields: [string, string | false | undefined][] = [
     ["team", describeTeam(settings)],
     ["key", teamKeyId(signerOf(team))],

@@ -3,9 +3,9 @@ import { lookup } from "node:dns/promises";
 import { createServer, request as httpRequest, type IncomingMessage, type ServerResponse } from "node:http";
 import { BlockList, isIP, type Socket } from "node:net";
 import { pipeline } from "node:stream";
+import { requestThrough, tunnelThrough, type UpstreamProxy, upstreamFor } from "../../base/upstream.ts";
 import { type Address, authorityOf, type NetworkGatekeeper } from "./gatekeeper.ts";
 import { connectTo, relay } from "./relay.ts";
-import { requestThrough, tunnelThrough, type UpstreamProxy, upstreamFor } from "./upstream.ts";
 
 const READING_METHODS = ["GET", "HEAD", "OPTIONS"];
 const BLOCKED = "Blocked by Shiin";

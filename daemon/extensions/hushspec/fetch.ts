@@ -4,6 +4,7 @@ import type { Digest } from "../../../proto/canonical.ts";
 import { messageOf, ShiinError } from "../../../proto/codes.ts";
 import { replaceFile } from "../../base/files.ts";
 import type { Home } from "../../base/home.ts";
+import { webFetch } from "../../base/outbound.ts";
 import { shellQuote } from "../../base/text.ts";
 import { checkPin, MAX_HOPS, type Parsed, parseDocument, Resolver } from "./resolve.ts";
 import {
@@ -101,7 +102,7 @@ async function signatureAt({ origin, pathname, search }: URL): Promise<string | 
 /** Undefined when there is nothing there. */
 async function textAt(url: string): Promise<string | undefined> {
   try {
-    const response = await fetch(url, { redirect: "manual", signal: AbortSignal.timeout(TIMEOUT_MS) });
+    const response = await webFetch(url, { signal: AbortSignal.timeout(TIMEOUT_MS) });
     if (response.status !== 200) {
       await response.body?.cancel();
       if (response.status === 404) return undefined;

@@ -48,6 +48,7 @@ export function whyOutdated(status: DaemonStatus): string | undefined {
 
 /** Starts the daemon under the manager, unless it runs already. A hung, outdated or unmanaged one is replaced. */
 export async function startDaemon(home: Home, manager: Manager): Promise<Started> {
+  (await import("../../base/outbound.ts")).saveOutbound(home, process.env);
   // Read once, so that a daemon which another session starts meanwhile is not taken for a hung one.
   const pid = daemonPid(home);
   const running = await waitForStatus(home, PATIENCE_MS, () => pid === undefined);

@@ -123,6 +123,27 @@ test("the daemon refreshes when it is due, with the certificates of the join, an
   expect(failures).toEqual([]);
 });
 
+test("the person is told once when a later bundle adds an export endpoint, and `team status` warns for a week", async () => {
+  const clock = stopClocks();
+  const exporting = (settings) => teamPolicy([], { team: { export: settings } });
+  const h = await openHarness();
+  const lead = await joined(h.machine, exporting({ otlp: "https://agreed.test" }));
+  const notice = async () => (await h.submit(writing("a"))).notice ?? "";
+  expect((await notice()) + (await succeeds(h.machine, "team", "status"))).not.toContain("now sends");
+
+  await lead.sign(exporting({ otlp: "https://agreed.test", syslog: "tls://added.test" }));
+  await new TeamRefresher(h.gate, () => {}).refreshIfDue();
+  const news = "now sends the audit logs of all your projects, past and future, to tls://added.test.";
+  expect([await notice(), await notice()]).toEqual([expect.stringContaining(news), ""]);
+  expect(await succeeds(h.machine, "team", "status")).toContain(news);
+  clock.pass(8 * 86_400);
+  expect(await succeeds(h.machine, "team", "status")).not.toContain(news);
+
+  await lead.sign(exporting({ otlp: "https://moved.test" }));
+  expect((await runShiin(h.machine, "team", "sync")).stderr).toContain("to https://moved.test.");
+  expect(await notice()).toBe("");
+});
+
 test("a git source can name a branch and a file", async () => {
   const [h, lead] = [await openHarness(), await newLead()];
   lead.commit(await lead.sign(LAX));

@@ -4,15 +4,22 @@ import { request as httpRequest, type IncomingMessage, type RequestOptions } fro
 import { request as httpsRequest } from "node:https";
 import { BlockList, isIP, type Socket } from "node:net";
 import { rootCertificates } from "node:tls";
-import { realDisk } from "../../base/disk.ts";
-import type { Address } from "./gatekeeper.ts";
+import { realDisk } from "./disk.ts";
 
 type Environment = Record<string, string | undefined>;
+
+/** Where administrators install a company's own authority. Node does not look there. */
+const SYSTEM_CERTIFICATES = ["/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt"];
 
 export interface UpstreamProxy {
   url: URL;
   /** The certificates to trust for a proxy that speaks TLS itself. */
   ca?: string[];
+}
+
+/** Its message holds no password, so it also serves where only an error's code is shown. */
+class ProxyFault extends Error {
+  readonly code = this.message;
 }
 
 /** `env` with the proxy that the tools' settings name, unless it names one itself. */
@@ -29,18 +36,29 @@ function variableOf(env: Environment, name: string): string | undefined {
 }
 
 export function upstreamFor(
-  { host, port }: Address,
+  { host, port }: { host: string; port: number },
   scheme: "http" | "https",
   env: Environment,
 ): UpstreamProxy | undefined {
   const named = variableOf(env, `${scheme}_proxy`) ?? variableOf(env, "all_proxy");
   const exempt = (variableOf(env, "no_proxy") ?? "").split(/[\s,]+/);
   if (!named || exempt.some((entry) => exempts(entry, host, port))) return undefined;
-  const url = new URL(named.includes("://") ? named : `http://${named}`);
-  if (url.protocol === "http:") return { url };
-  if (url.protocol !== "https:") throw new Error("Only an HTTP or HTTPS proxy can be used from the sandbox.");
-  const files = [env.NODE_EXTRA_CA_CERTS, env.SSL_CERT_FILE, env.CURL_CA_BUNDLE, env.REQUESTS_CA_BUNDLE];
-  return { url, ca: [...rootCertificates, ...files.flatMap((file) => (file && realDisk.text(file)) || [])] };
+  const url = URL.parse(named.includes("://") ? named : `http://${named}`);
+  if (url?.protocol === "http:") return { url };
+  if (url?.protocol !== "https:") throw new ProxyFault("only an HTTP or HTTPS proxy can be used");
+  return { url, ca: authoritiesOf(env) };
+}
+
+/** The certificates to trust: Node's, the system's, and those that the usual variables name. */
+export function authoritiesOf(env: Environment): string[] {
+  const files = [
+    env.NODE_EXTRA_CA_CERTS,
+    env.SSL_CERT_FILE,
+    env.CURL_CA_BUNDLE,
+    env.REQUESTS_CA_BUNDLE,
+    ...SYSTEM_CERTIFICATES,
+  ];
+  return [...rootCertificates, ...files.flatMap((file) => (file && realDisk.text(file)) || [])];
 }
 
 /** An entry of NO_PROXY: everything, a range of addresses, or a name with its subdomains, at any port or one. */
@@ -68,13 +86,17 @@ export function requestThrough({ url: proxy, ca }: UpstreamProxy, { headers, ...
   return request(proxy.origin, { ...options, ca, servername, agent: false, headers: { ...headers, ...authorization } });
 }
 
-export async function tunnelThrough(proxy: UpstreamProxy, authority: string): Promise<Socket> {
-  const request = requestThrough(proxy, { method: "CONNECT", path: authority, headers: { host: authority } }).end();
-  const [response, socket, early] = (await once(request, "connect")) as [IncomingMessage, Socket, Buffer];
+export async function tunnelThrough(proxy: UpstreamProxy, authority: string, timeout?: number): Promise<Socket> {
+  const request = requestThrough(proxy, { method: "CONNECT", path: authority, headers: { host: authority }, timeout });
+  request.on("timeout", () => request.destroy(new Error("no answer"))).end();
+  const fault = (what: string) => new ProxyFault(`the proxy ${proxy.url.host} ${what}`);
+  const [response, socket, early] = (await once(request, "connect").catch((error) => {
+    throw fault(`failed: ${error.code ?? error.message}`);
+  })) as [IncomingMessage, Socket, Buffer];
   if (response.statusCode !== 200) {
     socket.destroy();
-    throw new Error(`The upstream proxy answered ${response.statusCode}.`);
+    throw fault(`answered ${response.statusCode}`);
   }
-  socket.unshift(early);
+  socket.setTimeout(0).unshift(early);
   return socket;
 }
