@@ -120,7 +120,7 @@ export interface Effect {
   branches?: GitBranch[];
   /**
    * migration: the change is also a `db.schema_change`, to whatever restricts those.
-   * scratch: the file is temporary, or a host's own note, so a task's scope leaves it alone.
+   * scratch: the file is temporary, a host's own note, or a confined line's build output, so a task's scope leaves it alone.
    */
   purpose?: "migration" | "scratch";
   /** Signals that take a program's knowledge to see. The engine finds those that follow from paths and counts. */

@@ -284,20 +284,31 @@ confinedTest("a rule on a path holds when the folders above it are moved, and in
 });
 
 confinedTest("a task's scope narrows what code may write, build output aside, and leaves nothing behind", async () => {
-  const machine = await confining({ ".gitignore": "dist/\ncoverage/\n", "src/auth/a": "a", "src/other/b": "b" });
+  const machine = await confining({
+    ".gitignore": "dist/\ncoverage/\n",
+    "src/auth/a": "a",
+    "src/other/b": "b",
+    "package.json": "{}",
+    "src/other/package.json": "{}",
+  });
   expect(machine.shiin(["task", "start", "Login", "--scope", "./src/auth/**"]).status).toBe(0);
   await runScript(
     machine,
-    'for f in src/auth/a src/auth/new src/other/b top dist/out "$TMPDIR/t"; do echo x > "$f"; done',
+    'for f in src/auth/a src/auth/new src/other/b top dist/out src/other/node_modules/m "$TMPDIR/t"; do echo x > "$f"; done',
   );
   expect(
     ["src/auth/a", "src/auth/new", "src/other/b", "dist/out", "../../tmp/t"].map((name) => machine.read(name)),
   ).toEqual(["x\n", "x\n", "b", "x\n", "x\n"]);
+  expect(machine.read("src/other/node_modules/m")).toBe("x\n");
+  expect(await runLine(machine, "rm -rf dist && mkdir -p dist && echo y > dist/new")).toMatchObject({ status: 0 });
+  expect(readdirSync(machine.path("dist"))).toEqual(["new"]);
+  expect((await decideLine(machine, "mv src/other/b dist/")).decision.reason).toBe("deny.intent");
   await eventually(() => readdirSync(machine.project).sort()).toEqual([
     ".git",
     ".gitignore",
     ".shiin",
     "dist",
+    "package.json",
     "scripts",
     "src",
   ]);
