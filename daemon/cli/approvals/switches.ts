@@ -30,7 +30,9 @@ export async function resume(): Promise<void> {
 
 export async function panic(): Promise<void> {
   setLatch(locateHome());
-  print("Every action is now denied, until you run `shiin panic --lift`. Programs already running are not stopped.");
+  print(
+    "Every action is now denied, until you run `shiin panic --lift`. What runs in the sandbox ends; other programs go on.",
+  );
   try {
     const revoked = await flip((switches, project) => switches.startPanic(project));
     if (revoked > 0) print(`Revoked every grant and open request (${revoked}).`);

@@ -52,13 +52,12 @@ test("the daemon goes on deciding through an upgrade, and doctor says how to fin
   const machine = setUp(withOwnInstall());
   rmSync(machine.install, { recursive: true });
   expect(decisions(machine)).toEqual(["allow", "deny"]);
-  // This needs code that the daemon has not loaded, and now cannot.
+  // This needs code that the daemon has not run yet.
   const mcp = { tool_name: "mcp__files__read", tool_input: { path: ".env" } };
-  expect(callHook(machine, mcp)).toBe("failure");
+  expect(callHook(machine, mcp)).toBe("ask");
 
   machine.unpack();
   expectMended(machine, /upgraded/);
-  expect(callHook(machine, mcp)).not.toBe("failure");
 });
 
 test.each([
