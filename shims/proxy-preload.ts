@@ -27,6 +27,18 @@ net.Socket.prototype.connect = function (this: net.Socket, ...args: unknown[]) {
   return this;
 } as typeof net.Socket.prototype.connect;
 
+// pnpm keeps its connections open, except through a proxy: there each request would cost a new tunnel and handshake.
+// Other programs are spared the loading of `http`.
+if (/(?:^|\/)(?:pnp[mx]|corepack)(?:\.[cm]?js)?$/.test(process.argv[1] ?? "")) {
+  type Agent = { keepAlive: boolean; proxy?: URL; addRequest(this: Agent, ...args: unknown[]): void };
+  const agents = (require("node:http") as typeof import("node:http")).Agent.prototype as unknown as Agent;
+  const { addRequest } = agents;
+  agents.addRequest = function (...args) {
+    if (this.proxy?.host === `${LOOPBACK}:${proxyPort}`) this.keepAlive = true;
+    addRequest.apply(this, args);
+  };
+}
+
 /** A TLS socket cannot take over a connection that has begun, so it gets a port that leads into the tunnel. */
 function tunnel(authority: string, client: net.Socket, done: (relayPort?: number) => void): void {
   const far = net.connect({ host: LOOPBACK, port: proxyPort, allowHalfOpen: true });

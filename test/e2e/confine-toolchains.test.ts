@@ -37,6 +37,19 @@ confinedTest(
     expect(registry.requests).toHaveLength(1);
     expect(existsSync(machine.path("../.npm/_cacache"))).toBe(false);
     expect((await runLine(machine, "npm ci --offline")).status).toBe(0);
+
+    // pnpm 10 asks as this does: with an agent for the proxy that keeps no connection open.
+    machine.write({
+      "pnpm.mjs": `import http from "node:http"; import { once } from "node:events";
+      const proxy = new URL(process.env.http_proxy), agent = Object.assign(new http.Agent({ maxSockets: 50 }), { proxy });
+      for (let count = 0; count < 5; count++) {
+        const [answer] = await once(http.get(proxy, { agent, path: "${registry.url}/greeting" }), "response");
+        await once(answer.resume(), "close");
+      }`,
+    });
+    registry.connections = 0;
+    expect(await runLine(machine, "node pnpm.mjs")).toMatchObject({ status: 0, stderr: "" });
+    expect([registry.requests.length, registry.connections]).toEqual([6, 1]);
   },
 );
 

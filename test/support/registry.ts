@@ -21,13 +21,14 @@ async function listening(server, address) {
 
 /** Serves `files` by path, and 404 for the rest. With `login`, it answers 401 to any other Authorization header. */
 export async function startRegistry({ address = FAR_ADDRESS, login = undefined, identity = undefined } = {}) {
-  const registry = { files: {}, requests: [], port: 0, url: "" };
+  const registry = { files: {}, requests: [], connections: 0, port: 0, url: "" };
   const server = (identity ? createTlsServer(identity) : createServer()).on("request", ({ url, headers }, response) => {
     registry.requests.push({ url, login: headers.authorization });
     const file = registry.files[url];
     const type = url.endsWith("/") ? { "content-type": "text/html" } : {};
     response.writeHead(login && headers.authorization !== login ? 401 : file === undefined ? 404 : 200, type).end(file);
   });
+  server.on("connection", () => registry.connections++);
   registry.port = await listening(server, address);
   registry.url = `http${identity ? "s" : ""}://${address}:${registry.port}`;
   return registry;

@@ -1,11 +1,11 @@
 // The HTTP proxy through which confined commands reach other machines. It sees hosts and ports, never inside TLS.
 import { lookup } from "node:dns/promises";
-import { createServer, request as httpRequest, type IncomingMessage, type ServerResponse } from "node:http";
+import { Agent, createServer, request as httpRequest, type IncomingMessage, type ServerResponse } from "node:http";
 import { BlockList, isIP, type Socket } from "node:net";
 import { pipeline } from "node:stream";
 import { requestThrough, tunnelThrough, type UpstreamProxy, upstreamFor } from "../../base/upstream.ts";
 import { type Address, authorityOf, type NetworkGatekeeper } from "./gatekeeper.ts";
-import { connectTo, relay } from "./relay.ts";
+import { connectTo, relay, resolvedAs } from "./relay.ts";
 
 const READING_METHODS = ["GET", "HEAD", "OPTIONS"];
 const BLOCKED = "Blocked by Shiin";
@@ -31,7 +31,7 @@ interface Client {
 type Route = UpstreamProxy | string[];
 
 export class HttpProxy {
-  readonly #clients = new WeakMap<Socket, Client>();
+  readonly #clients = new WeakMap<Socket, Client & { agent: Agent }>();
   readonly #server = createServer({ requestTimeout: 0, keepAliveTimeout: 0 });
 
   constructor() {
@@ -47,7 +47,10 @@ export class HttpProxy {
   }
 
   serve(socket: Socket, client: Client): void {
-    this.#clients.set(socket, client);
+    // The connections that serve a client's plain requests last as long as its own.
+    const agent = new Agent({ keepAlive: true });
+    this.#clients.set(socket.setNoDelay(), { ...client, agent });
+    socket.on("close", () => agent.destroy());
     this.#server.emit("connection", socket);
   }
 
@@ -65,7 +68,7 @@ export class HttpProxy {
   }
 
   async #forward(request: IncomingMessage, response: ServerResponse): Promise<void> {
-    const { gatekeeper, only } = this.#clients.get(request.socket) as Client;
+    const { gatekeeper, only, agent } = this.#clients.get(request.socket) as Client & { agent: Agent };
     const { method = "", url = "" } = request;
     if (only && !READING_METHODS.includes(method)) {
       gatekeeper.block(only);
@@ -78,13 +81,14 @@ export class HttpProxy {
     const kept = Object.entries(request.headers).filter(([name]) => !FOR_ONE_HOP.includes(name));
     // The name that was allowed is the one that the server is asked for.
     const headers = { ...Object.fromEntries(kept), ...(target && { host: target.host }) };
-    const far = Array.isArray(route) ? await connectTo(route, address.port) : undefined;
     const path = target ? target.pathname + target.search : url;
-    const onward = far
-      ? httpRequest({ method, path, headers, createConnection: () => far })
-      : requestThrough(route as UpstreamProxy, { method, path: target?.href, headers });
-    onward.on("error", () => response.destroy());
-    response.on("close", () => onward.destroy());
+    const onward = Array.isArray(route)
+      ? httpRequest({ method, path, headers, agent, setHost: false, ...resolvedAs(route, address.port) })
+      : requestThrough(route, { method, path: target?.href, headers });
+    onward.on("error", (error) =>
+      response.headersSent ? response.destroy() : response.writeHead(...statusOf(error)).end(),
+    );
+    response.on("close", () => response.writableFinished || onward.destroy());
     onward.on("response", (answer) => {
       for (const name of FOR_ONE_HOP) delete answer.headers[name];
       pipeline(answer, response.writeHead(answer.statusCode ?? 502, answer.headers), () => {});
