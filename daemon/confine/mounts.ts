@@ -1,7 +1,7 @@
 // From the access that each path is to have to the mounts that give it.
 import { dirname } from "node:path";
 import { ancestorsOf } from "../base/paths.ts";
-import { type Access, isLess, lesser } from "./profile.ts";
+import { type Access, isLess, lesser } from "./access.ts";
 import type { EntryKind } from "./scan.ts";
 
 /** One step of the launcher's. */

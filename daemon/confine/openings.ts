@@ -2,7 +2,8 @@
 import { dirname } from "node:path";
 import { ancestorsOf } from "../base/paths.ts";
 import { type Action, type Effect, isChange, isWithin } from "../engine/action.ts";
-import { type Access, isLess, meet, type Profile } from "./profile.ts";
+import { type Access, isLess, meet } from "./access.ts";
+import type { Profile } from "./profile.ts";
 import { kindAt } from "./scan.ts";
 
 export interface Opening {

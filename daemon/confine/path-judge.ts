@@ -8,8 +8,9 @@ import { secretKindOf } from "../classify/secrets/names.ts";
 import { isWithin, type Places, temporaryFolderOf } from "../engine/action.ts";
 import { isListedSecret } from "../engine/secrets.ts";
 import { isRemade, mayBeRemade } from "../workspace/remade.ts";
+import { type Access, CLOSED, greater, lesser, meet, type PathAccess } from "./access.ts";
 import { isCopyOfMask } from "./masks.ts";
-import { type Access, CLOSED, type Facts, greater, lesser, meet, type PathAccess, type Profile } from "./profile.ts";
+import type { Facts, Profile } from "./profile.ts";
 import { type EntryKind, type Judge, type Judgement, kindAt } from "./scan.ts";
 import type { Toolchains } from "./toolchains.ts";
 

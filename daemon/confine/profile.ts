@@ -1,38 +1,20 @@
-// The profile: what code that Shiin cannot read may do with each path. It is a pure function of the policies, the
-// task and the grants, and it names no back end. The engine itself gives each answer, so the two cannot disagree.
-
-import { braceExpand } from "minimatch";
-import type { AgentIdentity, Grant, Task } from "../../proto/action.ts";
-import { digestOf } from "../../proto/canonical.ts";
+import type { Grant } from "../../proto/action.ts";
 import type { RiskSignal } from "../../proto/policy.ts";
 import { Recent } from "../base/recent.ts";
 import { type Action, type Effect, isChange, isWithin, type Places, temporaryFolderOf } from "../engine/action.ts";
 import { decide } from "../engine/decide.ts";
 import type { DocumentLimits } from "../engine/documents.ts";
-import { isMigration, MIGRATION_NAMES } from "../engine/migrations.ts";
+import { isMigration } from "../engine/migrations.ts";
 import { matchesType } from "../engine/patterns/names.ts";
-import { anyPath, GLOB_MAGIC, splitGlob, WORKTREES } from "../engine/patterns/paths.ts";
+import { anyPath } from "../engine/patterns/paths.ts";
 import { aliasesOf } from "../engine/patterns/spellings.ts";
 import type { Policy } from "../engine/policy.ts";
-import { isListedSecret, SECRET_GLOBS } from "../engine/secrets.ts";
+import { isListedSecret } from "../engine/secrets.ts";
 import { type CompiledRule, restricts } from "../engine/selectors.ts";
 import { NO_USAGE } from "../engine/usage.ts";
-
-/** Weakest first. To write is to make any change: a mount cannot allow one kind of change and refuse another. */
-export const ACCESS_LEVELS = ["none", "read", "write"] as const;
-export type Access = (typeof ACCESS_LEVELS)[number];
-
-export interface ProfileInput {
-  policies: readonly Policy[];
-  places: Places;
-  agent: AgentIdentity;
-  session: string;
-  /** The active task. */
-  task: Task | null;
-  grants: Grant[];
-  /** Globs: the files from which a host runs commands, and those that hold its credentials. */
-  hostFiles: { commands: string[]; credentials: string[] };
-}
+import { ACCESS_TYPES, type Access, CLOSED, meet, type PathAccess } from "./access.ts";
+import { type ProfileInput, pathGrantsOf, profileKeyOf } from "./profile-input.ts";
+import { allowingStartsOf, guardedFoldersOf, hides, hidingStartsOf, spelledNamesOf } from "./profile-patterns.ts";
 
 /** What only the disk can say about a path. */
 export interface Facts {
@@ -43,40 +25,10 @@ export interface Facts {
   isFolder?: boolean;
 }
 
-export interface PathAccess {
-  /** What the engine would allow. */
-  allowed: Access;
-  /** The most that nothing restricts: more than `allowed` where a rule is merely missing. */
-  ceiling: Access;
-  /** The most that a person could approve: nothing denies it. */
-  approvable: Access;
-  /** The engine would allow creating it. */
-  isCreatable: boolean;
-}
-
 type Level = "allowed" | "ceiling" | "approvable";
-
-export const CLOSED: PathAccess = { allowed: "none", ceiling: "none", approvable: "none", isCreatable: false };
-
-const TYPES: Record<Exclude<Access, "none">, string[]> = {
-  read: ["fs.read", "fs.list"],
-  write: ["fs.write", "fs.create", "fs.delete", "fs.move", "fs.chmod"],
-};
 
 /** Stands for a name that nobody has chosen yet. Only a pattern that takes every name matches it. */
 const ANY_NAME = "\ue000".repeat(40);
-
-export function lesser(one: Access, other: Access): Access {
-  return isLess(one, other) ? one : other;
-}
-
-export function greater(one: Access, other: Access): Access {
-  return isLess(one, other) ? other : one;
-}
-
-export function isLess(one: Access, other: Access): boolean {
-  return ACCESS_LEVELS.indexOf(one) < ACCESS_LEVELS.indexOf(other);
-}
 
 export class Profile {
   /** Equal for profiles that give equal answers. */
@@ -100,14 +52,8 @@ export class Profile {
     this.key = profileKeyOf(input);
     this.places = places;
     this.#input = input;
-    const restricted = policies.flatMap(({ rules }) =>
-      rules.filter(restricts).flatMap(({ resources = [] }) => resources),
-    );
-    const ways = [...restricted, ...input.hostFiles.commands]
-      .flatMap((glob) => braceExpand(glob))
-      .flatMap((glob) => splitGlob(glob).segments.slice(0, -1));
-    this.#guardedFolders = new Set(ways.filter((name) => name.startsWith(".")));
-    this.#telling = anyPath(tellingNamesOf(input).map((name) => `/${name}`));
+    this.#guardedFolders = new Set(guardedFoldersOf(input));
+    this.#telling = anyPath(spelledNamesOf(input).map((name) => `/${name}`));
     this.#hostFiles = {
       commands: anyPath(input.hostFiles.commands),
       credentials: anyPath(input.hostFiles.credentials),
@@ -163,25 +109,12 @@ export class Profile {
 
   /** Where the patterns that allow any command begin: no other folder can be open. */
   get starts(): string[] {
-    const isGeneral = (rule: CompiledRule) => !restricts(rule) && !rule.commands && !rule.hosts;
-    const globs = [
-      ...this.#policies.flatMap(({ rules }) => rules.filter(isGeneral).flatMap(pathGlobsOf)),
-      ...this.#grants.map(({ scope }) => (scope.resource === "*" ? "/**" : scope.resource)),
-    ];
-    return this.#stemsOf(["./", ...globs, ...(this.#input.task?.scope?.paths ?? [])]);
+    return allowingStartsOf(this.#input);
   }
 
   /** Where the patterns that restrict reading begin. */
   get hiddenStarts(): string[] {
-    const limits = this.#input.policies.flatMap(({ documents }) => documents?.limits ?? []);
-    const globs = [
-      ...this.#policies.flatMap(({ rules }) => rules.filter(hides).flatMap(({ resources = [] }) => resources)),
-      ...limits.flatMap(({ forbidden }) => forbidden?.paths ?? []),
-      ...SECRET_GLOBS,
-      ...this.#input.hostFiles.credentials,
-    ];
-    const linked = (this.places.links ?? []).filter(({ system }) => !system).map(({ target }) => target);
-    return [...new Set([...this.#stemsOf(globs), ...linked])];
+    return hidingStartsOf(this.#input);
   }
 
   /** Whether a restriction of the user's spells this folder name, so that it means what lies in such folders. */
@@ -189,28 +122,6 @@ export class Profile {
     const spells = (rule: CompiledRule) =>
       (access === "read" ? hides : restricts)(rule) && rule.resources?.some((glob) => glob.includes(name));
     return this.#policies.some(({ rules }) => rules.some((rule) => rule.layer !== "built-in" && spells(rule)));
-  }
-
-  #stemsOf(globs: string[]): string[] {
-    const { root, home, temp, state, install, worktrees = [] } = this.places;
-    const anchors: Record<string, string[]> = {
-      "./": [root],
-      "~/": [home],
-      [WORKTREES]: worktrees,
-      "$TMPDIR/": temp,
-      "$SHIIN_HOME/": [state],
-      "$SHIIN_INSTALL/": [install],
-      "/": [""],
-    };
-    const stems = globs
-      .flatMap((glob) => braceExpand(glob))
-      .flatMap((glob) => {
-        const { start, segments } = splitGlob(glob);
-        const magic = segments.findIndex((segment) => GLOB_MAGIC.test(segment));
-        const literal = magic < 0 ? segments : segments.slice(0, magic);
-        return (anchors[start] ?? []).map((anchor) => [anchor, ...literal].join("/") || "/");
-      });
-    return [...new Set(stems)];
   }
 
   #ruled(path: string, facts: Facts): PathAccess {
@@ -294,13 +205,13 @@ export class Profile {
       const ceiling = approvable && (alone.grant !== undefined || !results.includes("pending"));
       return { allowed: ceiling && alone.decision === "allow", ceiling, approvable };
     };
-    const reads = (isFolder ? ["fs.list"] : TYPES.read).map(permits);
+    const reads = (isFolder ? ["fs.list"] : ACCESS_TYPES.read).map(permits);
     const creating = permits("fs.create");
     // Each question costs a call to Cedar, and a denial settles the rest.
     const isSettled = [...reads, creating].some(({ approvable }) => !approvable);
     const writes = isSettled
       ? [creating]
-      : TYPES.write.map((type) => (type === "fs.create" ? creating : permits(type)));
+      : ACCESS_TYPES.write.map((type) => (type === "fs.create" ? creating : permits(type)));
     const level = (key: Level): Access => {
       if (!reads.every((each) => each[key])) return "none";
       return writes.every((each) => each[key]) ? "write" : "read";
@@ -320,92 +231,12 @@ export class Profile {
   }
 }
 
-export function profileKeyOf(input: ProfileInput): string {
-  const { policies, places, agent, session, task } = input;
-  const isNamed = policies.some(({ rules }) => rules.some(({ sessions }) => sessions?.includes(session)));
-  return digestOf([
-    policies.map(({ digest }) => digest),
-    places,
-    input.hostFiles.commands,
-    agent,
-    isNamed ? session : null,
-    task,
-    pathGrantsOf(input).map(({ id }) => id),
-  ]);
-}
-
-/** The last name that each pattern spells, and the names of the places that patterns are anchored to. */
-function tellingNamesOf(input: ProfileInput): string[] {
-  const { policies, places, task, hostFiles } = input;
-  const limits = policies.flatMap(({ documents }) => documents?.limits ?? []);
-  const globs = [
-    ...policies.flatMap(({ rules }) => rules.flatMap(({ resources = [], except = [] }) => [...resources, ...except])),
-    ...limits
-      .flatMap(({ forbidden, allowed }) => [forbidden?.paths, forbidden?.except, allowed?.read, allowed?.write])
-      .flat(),
-    ...pathGrantsOf(input).map(({ scope }) => scope.resource),
-    ...(task?.scope?.paths ?? []),
-    ...hostFiles.commands,
-    ...hostFiles.credentials,
-    ...SECRET_GLOBS,
-  ].filter((glob) => glob !== undefined);
-  const last = globs
-    .flatMap((glob) => braceExpand(glob))
-    .flatMap((glob) => splitGlob(glob).segments.findLast((each) => each !== "**") ?? []);
-  const { root, home, temp, state, install, guarded = [], links = [], worktrees = [] } = places;
-  const paths = [root, home, ...temp, state, install, ...worktrees, ...guarded, ...links.map(({ target }) => target)];
-  return [
-    ...new Set([
-      ...last,
-      ...paths
-        .flatMap((path) => path.split("/"))
-        .filter(Boolean)
-        .map(escapeName),
-      "node_modules",
-      ...MIGRATION_NAMES,
-    ]),
-  ];
-}
-
-/** A pattern for a name, in which each character that a glob would act on stands for any. */
-export function escapeName(name: string): string {
-  return name.replace(/[*?[\]\\{}]/g, "?");
-}
-
-/** The standing grants that let any command at some paths. */
-function pathGrantsOf({ grants }: ProfileInput): (Grant & { kind: "scoped" })[] {
-  const scoped = grants.filter((grant) => grant.kind === "scoped");
-  return scoped.filter(({ scope }) => !scope.commands && scope.action_types.some((type) => type.startsWith("fs.")));
-}
-
-/** A rule about files that names none is about all of them. */
-function pathGlobsOf({ resources, action_types: types = ["*"] }: CompiledRule): string[] {
-  return resources ?? (types.some((type) => /^(fs\.|\*)/.test(type)) ? ["/**"] : []);
-}
-
-function hides(rule: CompiledRule): boolean {
-  const { action_types: patterns = ["*"] } = rule;
-  return (
-    restricts(rule) && [...TYPES.read, "shell.exec"].some((type) => patterns.some((each) => matchesType(each, type)))
-  );
-}
-
 function restrictsShell(rule: CompiledRule): boolean {
   return restricts(rule) && (rule.action_types ?? []).some((pattern) => matchesType(pattern, "shell.exec"));
 }
 
 function leadsToProtected(folder: string, { root, home, state, install, guarded = [] }: Places): boolean {
   return [root, home, state, install, ...guarded].some((path) => isWithin(path, folder));
-}
-
-export function meet(one: PathAccess, other: PathAccess): PathAccess {
-  const isCreatable = one.isCreatable && other.isCreatable;
-  return {
-    allowed: lesser(one.allowed, other.allowed),
-    ceiling: lesser(one.ceiling, other.ceiling),
-    approvable: lesser(one.approvable, other.approvable),
-    isCreatable,
-  };
 }
 
 /** A document's list of allowed paths leaves the read-only system alone, as a missing rule does. */

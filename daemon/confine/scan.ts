@@ -8,7 +8,7 @@ import { errnoOf } from "../base/files.ts";
 import type { Work } from "../base/slices.ts";
 import { FolderWatcher } from "../base/watch.ts";
 import { isWithin } from "../engine/action.ts";
-import type { Access } from "./profile.ts";
+import type { Access } from "./access.ts";
 
 export type EntryKind = "folder" | "file" | "link" | "socket";
 

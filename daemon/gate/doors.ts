@@ -2,10 +2,11 @@
 // counted again, and if the person approved it there, it goes through once.
 import { digestOf } from "../../proto/canonical.ts";
 import { printable } from "../base/text.ts";
+import { isLess } from "../confine/access.ts";
 import { SPARING } from "../confine/doors/git/stash.ts";
 import type { DoorCall, DoorPass, DoorTerms } from "../confine/doors/terms.ts";
 import { openingsOf } from "../confine/openings.ts";
-import { isLess, type Profile } from "../confine/profile.ts";
+import type { Profile } from "../confine/profile.ts";
 import { type Action, type Command, type Effect, isChange, isWithin } from "../engine/action.ts";
 import { effectsOf } from "../engine/verdict.ts";
 import { listOf } from "../policy/load.ts";

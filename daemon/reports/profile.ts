@@ -1,8 +1,8 @@
 // What a line would find inside the sandbox, for `shiin explain`. It walks the disk as a launch does, and changes nothing.
 import { dirname } from "node:path";
+import type { Access } from "../confine/access.ts";
 import { variablesFor } from "../confine/environment.ts";
 import { Regions } from "../confine/mounts.ts";
-import type { Access } from "../confine/profile.ts";
 import { kindAt } from "../confine/scan.ts";
 import type { Environment } from "../confine/toolchains.ts";
 import { SYSTEM_FOLDERS } from "../confine/tools/locations.ts";
