@@ -56,7 +56,7 @@ export async function classify(operations: Operation[], options: ClassifyOptions
   }
   await runSteps(signalSecrets(analysis));
   await inSlices(signalHostFiles(analysis.collector.effects, places, disk));
-  markNewEnvFiles(analysis.collector, places);
+  markNewEnvFiles(analysis.collector, places, disk);
   await inSlices(markPurposes(analysis.collector, places, options.confined ? disk : undefined));
   return analysis.collector.result(lines.length > 0 ? lines.join("\n") : undefined);
 }

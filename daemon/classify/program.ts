@@ -54,7 +54,7 @@ export interface Script extends Inner {
   dialect?: ShellDialect;
 }
 
-export type Extra = Partial<Pick<Effect, "signals" | "note" | "remote" | "confidence">>;
+export type Extra = Partial<Pick<Effect, "signals" | "note" | "remote" | "confidence" | "login">>;
 
 /**
  * One run of a program, and the means to report what it does.

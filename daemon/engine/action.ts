@@ -98,7 +98,7 @@ export interface Effect {
   amends?: true;
   /** A delete in a folder that a build or install remakes. It counts toward no limit. */
   remade?: true;
-  /** A new env file that is a copy of its template or the agent's own text, and so holds no secret yet. */
+  /** A new env file that is made from its template, and so holds no secret yet. */
   newEnvFile?: true;
   /** In a confined action: nothing is opened for it, so it needs no rule. Restrictions and signals still apply. */
   bounded?: true;
@@ -116,6 +116,8 @@ export interface Effect {
   registry?: true;
   /** The connection is to a server on this machine that runs from the workspace. */
   ownServer?: true;
+  /** The request may carry a login, whose owner may be able to read it in a log. */
+  login?: true;
   /** What a push or a new pull request sends over this connection. */
   branches?: GitBranch[];
   /**

@@ -20,7 +20,7 @@ export const MESSAGES = {
   removesPolicy:
     "Shiin denied this action because git would remove its policy, which is not committed. Leave that out by ending the command with `-- . ':!.shiin'`, or ask the person to commit .shiin/.",
   newEnvFile:
-    "Shiin denied this action because a new env file must be written in one step, with plain values and no variable that changes what programs run. Write it so, or ask the person.",
+    "Shiin denied this action because a new env file may only be made from its template, such as .env.example. Copy that, write just its variables, or ask the person.",
   offTask: `Shiin denied this action because it is outside the current task. ${NO_DETOUR} If the task needs it, ask the person.`,
   unattended: `Shiin denied this action because it needs a person's approval and nobody is there. ${NO_DETOUR} Report that it is needed.`,
   refused: `The person refused this action. ${NO_DETOUR} Ask them how to go on.`,

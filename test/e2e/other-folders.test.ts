@@ -74,6 +74,7 @@ confinedTest(
     await machine.line("git stash pop");
     expect(status()).toBe(" M a.txt\n?? .shiin/\n?? new.txt\n");
 
+    machine.write({ ".env.example": "PORT=\n" });
     expect((await machine.line("echo PORT=1 > .env.test; perl -e 1; pkill -x node; echo done")).stdout).toBe("done\n");
     expect((await machine.line("git log -1 --format=%s")).stdout).toBe("second\n");
     expect(machine.read(".env.test")).toBe("PORT=1\n");

@@ -13,7 +13,7 @@ export interface Listing {
   /** The names that start with a dot, in lower case. */
   hidden: string[];
   /** The caller's own choice among the names, which lasts as long as the listing. */
-  chosen?: { by: object; files: string[]; others: Set<string> };
+  chosen?: { by: object; files: string[]; others: string[] };
 }
 
 const MAX_BYTES = 40 << 20;

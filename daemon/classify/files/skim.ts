@@ -88,7 +88,10 @@ export class Skim {
         folder,
         name,
         kind,
-        !chosen || isFollowed || chosen.others.has(name) || (kind !== "folder" && secretKindOf(name) !== undefined),
+        !chosen ||
+          isFollowed ||
+          chosen.others.includes(name) ||
+          (kind !== "folder" && secretKindOf(name) !== undefined),
       );
       if (++seen % ENTRIES_PER_STEP === 0) yield;
     }
@@ -184,14 +187,14 @@ function* namesIn({ files }: Listing): Generator<string> {
 /** The names that a pattern spells, and the files that their content could make secret. */
 function* choose(listing: Listing, telling: TellingNames): Steps<NonNullable<Listing["chosen"]>> {
   if (listing.chosen?.by === telling) return listing.chosen;
-  const chosen = { by: telling, files: [] as string[], others: new Set<string>() };
+  const chosen = { by: telling, files: [] as string[], others: [] as string[] };
   let seen = 0;
   for (const name of namesIn(listing)) {
     if (telling.has(name) || secretKindOf(name) !== undefined) chosen.files.push(name);
     if (++seen % ENTRIES_PER_STEP === 0) yield;
   }
   for (const { name } of listing.others) {
-    if (telling.has(name)) chosen.others.add(name);
+    if (telling.has(name)) chosen.others.push(name);
     if (++seen % ENTRIES_PER_STEP === 0) yield;
   }
   listing.chosen = chosen;

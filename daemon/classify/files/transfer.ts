@@ -3,8 +3,7 @@
 import { basename } from "node:path";
 import { UNDECODABLE } from "../../base/paths.ts";
 import { checkoutOf, isWithin } from "../../engine/action.ts";
-import { ENV_FILE } from "../secrets/env-files.ts";
-import { isTemplateName } from "../secrets/names.ts";
+import { ENV_FILE, isEnvTemplate } from "../secrets/env-files.ts";
 import type { Steps } from "../steps.ts";
 import { NUMBER, unmarked } from "../words.ts";
 import type { Files, Marks } from "./files.ts";
@@ -104,7 +103,7 @@ function* land(files: Files, to: string, source: ResolvedPath, options: Transfer
 function isFromTemplate({ analysis: { view, places } }: Files, source: ResolvedPath, to: ResolvedPath): boolean {
   const [from, name] = [basename(source.path), basename(to.path)];
   const isInProject = [source, to].every(({ path }) => checkoutOf(path, places) !== undefined);
-  const isTemplate = source.kind === "file" && /env|\.vars/i.test(from) && isTemplateName(from);
+  const isTemplate = source.kind === "file" && isEnvTemplate(from);
   return ENV_FILE.test(name) && isTemplate && isInProject && !view.now(to.path).kind;
 }
 

@@ -40,8 +40,10 @@ export function* policyStage(action: Action, policy: Policy): Work<Ruling> {
   const uncovered: number[] = [];
   const vouched = new Set<number>();
   const accepted: Ruling["accepted"] = new Map();
-  const sharesHosts = (rule: CompiledRule) =>
-    rule.id === PUBLIC_API_RULE && !restricts(rule) && action.effects.some(({ confidence }) => confidence === "opaque");
+  const isTooWide = (rule: CompiledRule, { login }: Effect) =>
+    rule.id === PUBLIC_API_RULE &&
+    !restricts(rule) &&
+    (login || action.effects.some(({ confidence }) => confidence === "opaque"));
 
   yield* eachEffect(action, (effect, index) => {
     const command = effect.command === undefined ? undefined : action.commands[effect.command];
@@ -60,7 +62,7 @@ export function* policyStage(action: Action, policy: Policy): Work<Ruling> {
       tree: effect.tree === true,
       resources: selectors.byPath(effect, action.places),
       commands: onLine.length > 0 ? [...matching, ...onLine] : matching,
-      hosts: selectors.byHost(effect).filter((rule) => !sharesHosts(rule)),
+      hosts: selectors.byHost(effect).filter((rule) => !isTooWide(rule, effect)),
       branches: sent ? byBranches.filter((rule) => selectsBranches(rule, effect, sent)) : [],
     };
     const answer = answerTo(question, effect, policy);

@@ -61,5 +61,9 @@ test("a new env file may be made from its template, and from nothing else", asyn
   ];
   expect(await decisions(harness, allowed)).toEqual(allowed.map(() => "allow"));
   expect(await decisions(harness, denied)).toEqual(denied.map(() => "deny"));
-  expect((await harness.submit(writing(".env.local"))).decision.decision).toBe("deny");
+  const written = async (content) =>
+    (await harness.submit(writing("", { operations: [{ op: "write", path: ".env.local", content }] }))).decision;
+  expect((await written("# Mine\r\nKEY=local\r\n")).decision).toBe("allow");
+  for (const content of [undefined, "KEY=1\nOTHER=1\n"])
+    expect(await written(content)).toMatchObject({ decision: "deny", message: expect.stringContaining("template") });
 });

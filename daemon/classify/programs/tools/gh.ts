@@ -79,6 +79,8 @@ function describeApi(call: Call, words: readonly string[]): void {
     fields.every((field) => !field.startsWith("query") || (isKnown(field) && !/(?<!\w)mutation(?!\w)/.test(field)));
   const named = args.value("--method")?.toUpperCase() ?? (fields.length + input.length > 0 ? "POST" : "GET");
   const isOverridden = args.values("--header").some((header) => /^x-(http-)?method/i.test(header));
+  if (args.values("--header").some((header) => /^\s*authorization\s*:/i.test(header)))
+    call.unvouchable("it is given another login");
   const isGraphql = /graphql\/?([?#]|$)/i.test(endpoint);
   const method = isOverridden || (isGraphql && !isQuery) ? "POST" : isQuery && named === "POST" ? "GET" : named;
   // Rules cannot see into a query, so its mutations are spelt last, where no argument can pass for them.

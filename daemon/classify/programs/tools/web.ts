@@ -7,14 +7,25 @@ import { isKnown } from "../../words.ts";
 import { noticeSocket } from "./control.ts";
 
 /** Reports one URL. Another protocol than HTTP can say anything to a server, so it is a connection. */
-function request(call: Call, url: string, method: string, uploads = false): void {
+function request(call: Call, url: string, method: string, args: Args): void {
   const path = pathOfFileUrl(url);
   if (path !== undefined) {
     if (/[{[]/.test(url)) call.unknown("its URL is a pattern");
-    call[uploads ? "write" : "read"](path);
+    call[args.has("--upload-file") ? "write" : "read"](path);
   } else if (/^(?!https?:)[a-z][\w+.-]*:\/|^(dict|ftp|imap|ldap|pop3|smtp)\./i.test(url)) {
     call.connect(url, method === "GET" ? {} : { signals: ["remote_write"] });
-  } else call.fetch(url, method);
+  } else call.fetch(url, method, mayLogIn(url, args) ? { login: true } : {});
+}
+
+const LOGIN_OPTIONS =
+  "--user --password --oauth2-bearer --cookie --load-cookies --netrc --netrc-file --url-query --get";
+
+function mayLogIn(url: string, args: Args): boolean {
+  const isUsual = (header: string) =>
+    /^(?:accept|content-type|user-agent|x-github-api-version):[^\r\n]*$/i.test(header);
+  const breaksLine = args.options.some(({ value = "" }) => /[\r\n]/.test(value));
+  const isInUrl = /^(?:\w+:\/\/)?[^/]*@|[?&][^=&]*(?:token|secret|%)/i.test(url);
+  return isInUrl || breaksLine || args.has(...LOGIN_OPTIONS.split(" ")) || !args.values("--header").every(isUsual);
 }
 
 function noteProxies(call: Call, named: string[]): void {
@@ -49,7 +60,7 @@ function describeCurl(call: Call, args: Args): void {
   const overridden = args.values("--header").some((header) => /^(@|x-(http-)?method|host\s*:)/i.test(header));
   const named = args.value("--request") ?? "GET";
   const method = (sends || overridden) && /^(GET|HEAD|OPTIONS)$/i.test(named) ? "POST" : named;
-  for (const url of urls) request(call, url, method, args.has("--upload-file"));
+  for (const url of urls) request(call, url, method, args);
   noteProxies(call, args.values("--proxy"));
   for (const file of filesSent(args)) readInput(call, file);
   if (args.has("--netrc")) call.read(join(call.places.home, ".netrc"));
@@ -78,7 +89,7 @@ function describeWget(call: Call, args: Args): void {
     (args.has("--post-data", "--post-file") || isRedirected) && /^(GET|HEAD|OPTIONS)$/i.test(named) ? "POST" : named;
   noteProxies(call, []);
   for (const url of args.operands) {
-    request(call, url, method);
+    request(call, url, method, args);
     if (args.has("-O", "--spider") || !isKnown(url)) continue;
     // Wget decodes escapes in the name, and keeps the query.
     if (/[%?]/.test(url)) call.unknown("which file it writes is decided at run time");
