@@ -46,7 +46,14 @@ test.runIf(HAS_RIPGREP)("a search skips secrets and denied folders, wherever it 
 describe.runIf(existsSync("/usr/bin/rg"))("a host that takes one glob", () => {
   const HARMLESS = ["a.json", "c.json", "credential.json", "credentials.json.json", "credentials/a.json", "é.json"];
   const files = [...HARMLESS, ".env.example", "src/app.ts", "src/a.md"];
-  const secrets = [".env", "src/.env.local", "credentials.json", "credentials/credentials.json", "vault/a.txt"];
+  const secrets = [
+    ".env",
+    "src/.env.local",
+    "credentials.json",
+    "credentials/credentials.json",
+    "vault/a.txt",
+    "vault/é.csv",
+  ];
   const machine = new Scratch(Object.fromEntries([...files, ...secrets].map((name) => [name, "needle"])));
   const hooks = hookPathOf(enrolInProcess(machine, POLICY));
   afterAll(() => hooks.close().finally(() => machine.remove()));
@@ -85,7 +92,7 @@ describe.runIf(existsSync("/usr/bin/rg"))("a host that takes one glob", () => {
     }
   });
 
-  test.each(["*.txt", ".env", "credentials[!x]credentials.json", "vault[.-0]a.txt"])(
+  test.each(["*.txt", ".env", "credentials[!x]credentials.json", "vault[.-0]a.txt", "??.csv"])(
     "no glob can stand for %s, so the refusal gives a wider one that passes",
     async (glob) => {
       expect(foundBy(glob).filter((name) => secrets.includes(name))).not.toEqual([]);

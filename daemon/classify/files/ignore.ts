@@ -89,17 +89,32 @@ function rulesOf(line: string, plainly: "selects" | "ignores", caseless = false)
   const text = line.endsWith("\\ ") ? line : line.trimEnd();
   if (text === "" || text.startsWith("#")) return [];
   const negated = text.startsWith("!");
+  const selects = negated === (plainly === "ignores");
   const body = text.slice(Number(negated));
   const patterns = expandShellBraces(body.replace(/\/$/, "").replace(/\{([^{},]*)\}/g, "$1"));
   return patterns?.map((pattern) => {
     const all = namesOf(pattern.replace(/^\//, "").replace(/\/\*\*$/, "/**/*"));
     // A bracket can match a slash, and so reach into other folders. Of such a rule, only the end is relied on.
-    const isLoose = negated === (plainly === "ignores") && all.some((name) => afterSlashes(name) !== name);
+    const isLoose = selects && all.some((name) => afterSlashes(name) !== name);
     const names = isLoose ? [afterSlashes(all.at(-1) ?? "")] : all;
-    const segments = names.map((name) => (name === "**" && names.length > 1 ? undefined : wildcard(name, caseless)));
+    const segments = names.map((name) =>
+      name === "**" && names.length > 1 ? undefined : nameMatcher(name, selects, caseless),
+    );
     const anchored = !isLoose && body.slice(0, -1).includes("/");
     return { segments, anchored, negated, folderOnly: body.endsWith("/"), clues: names.flatMap(cluesOfPattern) };
   });
+}
+
+/** To ripgrep, `?` and a bracket match a byte, not a character. Either reading selects a file; only both leave it out. */
+function nameMatcher(pattern: string, selects: boolean, caseless: boolean): Matcher {
+  const byCharacter = wildcard(pattern, caseless);
+  if (!/[?[]/.test(pattern)) return byCharacter;
+  const asBytes = (text: string) => Buffer.from(text).toString("latin1");
+  const byByte = wildcard(asBytes(pattern), caseless);
+  return (name) => {
+    if (!/[^ -~]/.test(name)) return byCharacter(name);
+    return selects ? byCharacter(name) || byByte(asBytes(name)) : byCharacter(name) && byByte(asBytes(name));
+  };
 }
 
 /** A slash in a bracket parts nothing. */
