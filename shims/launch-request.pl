@@ -6,6 +6,7 @@ BEGIN {
     fail("Shiin's sandbox cannot start inside your own, so nothing ran. Ask to run the command outside your own sandbox, "
       . 'or ask the person to run `shiin setup` and restart you.');
   }
+  delete $ENV{PERL_SKIP_LOCALE_INIT};
   my $variables = words(map { "$_=$ENV{$_}" } keys %ENV);
   request('shiin.launch', args => words(@ARGV), cwd => words(readlink '/proc/self/cwd'), env => $variables);
 }

@@ -130,7 +130,7 @@ sub go_inside {
   $SIG{$_} = 'DEFAULT' for @SIGNALS;
   setpgrp;
   my %variables = %ENV;
-  delete @variables{ '', 'PERL_BADLANG', @$dropped };
+  delete @variables{ '', @$dropped };
   %variables = (%variables, @$added, PWD => $cwd);
   $0 = 'shiin';
   my $mask = umask 022;

@@ -5,7 +5,7 @@
 
 sub fail { syswrite STDERR, "shiin: $_[0]\n"; exit 126 }
 
-delete $ENV{PERL_BADLANG};
+delete $ENV{PERL_SKIP_LOCALE_INIT};
 socket(DOOR, 1, 1, 0) && connect(DOOR, pack('SZ108', 1, '/run/shiin/doors/socket'))
   or fail("The door for $ARGV[0] is closed, so it did not run. Ask the person to run `shiin doctor`.");
 my $call = pack '(Z*)*', umask, scalar @ARGV, @ARGV, map { "$_=$ENV{$_}" } keys %ENV;

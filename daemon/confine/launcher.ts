@@ -33,6 +33,9 @@ export interface Lent {
   key: string;
 }
 
+/** Loading a locale slows Perl's start, and it warns of one that is not installed. The command still gets the locale. */
+export const NO_LOCALE = "PERL_SKIP_LOCALE_INIT=1";
+
 /** `confine TOKEN [WORD...]` runs the command that the token stands for. */
 export function launcherPath({ runtime }: Home): string {
   return join(runtime, "confine");
@@ -53,9 +56,8 @@ export function perlProgram(files: string[], home: Home, { launcher }: Architect
 }
 
 export function installLauncher(home: Home, { perl, architecture }: Backend): void {
-  // Perl warns of a locale that is not installed. The command must still get the locale, so only the warning goes.
   const install = (path: string, ...files: string[]) =>
-    replaceFile(path, `#!/usr/bin/env -S PERL_BADLANG=0 ${perl} -T\n${perlProgram(files, home, architecture)}`, 0o700);
+    replaceFile(path, `#!/usr/bin/env -S ${NO_LOCALE} ${perl} -T\n${perlProgram(files, home, architecture)}`, 0o700);
   install(namespacesPath(home), "sandbox.pl", "namespaces.pl");
   install(launcherPath(home), "launch-request.pl", "sandbox.pl", "launch.pl");
 }

@@ -5,6 +5,7 @@ import { join } from "node:path";
 import { attempt } from "../../base/disk.ts";
 import { shellQuote } from "../../base/text.ts";
 import type { Places } from "../../engine/action.ts";
+import { NO_LOCALE } from "../launcher.ts";
 import { INSIDE, type Mount } from "../mounts.ts";
 import { kindAt } from "../scan.ts";
 import { type Environment, findProgram, searchPathOf } from "../toolchains.ts";
@@ -59,7 +60,7 @@ export function standInMounts({ name, file, inside, entries }: DoorProgram, perl
   const script = [
     "#!/bin/sh\n",
     name === "git" ? OWN_REPOSITORY.replace("REAL", () => shellQuote(inside)) : "",
-    `PERL_BADLANG=0 exec ${shellQuote(perl)} ${SHARED}/stand-in.pl ${shellQuote(name)} "$@"\n`,
+    `${NO_LOCALE} exec ${shellQuote(perl)} ${SHARED}/stand-in.pl ${shellQuote(name)} "$@"\n`,
   ].join("");
   const real: Mount[] = inside === file ? [] : [{ kind: "bind", path: inside, value: file, creates: true }];
   return [...real, ...entries.map((path): Mount => ({ kind: "text", path, value: script, isProgram: true }))];
