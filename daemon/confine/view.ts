@@ -56,7 +56,7 @@ export class SandboxView {
         loaded.add(root);
         const found = await this.loadNeighbour(root).catch(() => undefined);
         const known = judge.neighbours.get(root);
-        if (known && found && known.policyKey === found.policies.map(({ digest }) => digest).join()) continue;
+        if (known?.policyKey === found?.policies.map(({ digest }) => digest).join()) continue;
         judge.neighbours.set(root, found && this.profile.forNeighbour(found.policies, found.places));
         scan.invalidate(root);
       }

@@ -30,9 +30,11 @@ async function confining(files = {}, policy = undefined) {
 
 confinedTest("mounts serve the next command, but never once the disk has changed under one", async () => {
   const machine = await confining({ ".env": `KEY=${SECRET}\n`, "deploy/.env": `KEY=${SECRET}\n` });
+  // Another project whose policy cannot be read is hidden, and is no change each time.
+  machine.write({ "../../tmp/other/.shiin/policy.toml": "broken", "../../tmp/other/notes": SECRET });
   machine.git("remote", "add", "origin", `https://me:${SECRET}@example.test/a.git`);
   // What a command leaves in /dev/shm lasts as long as its mounts.
-  machine.write({ "peek.sh": "cat .env */.env .git/config; ls /dev/shm; touch /dev/shm/kept" });
+  machine.write({ "peek.sh": "cat .env */.env .git/config $TMPDIR/other/notes; ls /dev/shm; touch /dev/shm/kept" });
   const isKept = async () => {
     const { stdout } = await runLine(machine, "sh peek.sh");
     expect(stdout).toMatch(/KEY=.*example\.test/s);
