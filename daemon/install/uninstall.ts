@@ -73,7 +73,7 @@ export async function unenrolAll(openStore: () => Store): Promise<InstallFinding
 
 /** The person's own MCP servers, which without the daemon would refuse every call in every project. */
 export function unwrapPersonal(openStore: () => Store): InstallFinding[] {
-  const remedy = "Run `shiin mcp unwrap`.";
+  const remedy = "Run `shiin mcp unwrap --user`.";
   return openLists(personalLists())
     .files.filter(hasWrapped)
     .flatMap((file) => {
@@ -94,7 +94,7 @@ export function unwrapPersonal(openStore: () => Store): InstallFinding[] {
 export function stillWrapped(root: string): InstallFinding[] {
   if (!openLists(projectLists(root)).files.some(hasWrapped)) return [];
   const message = `The MCP servers of ${root} are still behind the proxy, which will refuse their calls.`;
-  return [warning("mcp", message, "Run `shiin mcp unwrap --project` there.")];
+  return [warning("mcp", message, "Run `shiin mcp unwrap` there.")];
 }
 
 const hasWrapped = (file: McpFile) => file.names().some((name) => usesProxy(file.entry(name)));

@@ -152,7 +152,7 @@ off = { enabled = false }`;
 
   test("are wrapped with their comments, BOM and CRLFs, and come back byte for byte", async () => {
     const { machine, files } = machineWithAll();
-    expect(await mcp(machine, "wrap")).toMatchObject({ status: 0, stderr: "" });
+    expect(await mcp(machine, "wrap", "--user")).toMatchObject({ status: 0, stderr: "" });
     for (const [name, text] of files) {
       const now = machine.read(name);
       expect(now.match(/^\uFEFF|ours|[^\r]\n/g), name).toEqual(text.match(/^\uFEFF|ours/g));
@@ -167,19 +167,19 @@ off = { enabled = false }`;
       env: { SHIIN_MCP_HEADER_1: "s3cret" },
       env_vars: ["TEAM", "TOKEN", "SHIIN_HOME", "SHIIN_SOCKET"],
     });
-    await mcp(machine, "unwrap");
+    await mcp(machine, "unwrap", "--user");
     for (const [name, text] of files) expect.soft(machine.read(name)).toBe(text);
   });
 
   test("are unwrapped from what they say, on a machine that did not wrap them", async () => {
     const { machine, files } = machineWithAll();
-    await mcp(machine, "wrap");
+    await mcp(machine, "wrap", "--user");
     machine.run("rm", ["-r", machine.state.dir]);
-    expect(await mcp(machine, "unwrap")).toMatchObject({ status: 0, stderr: "" });
+    expect(await mcp(machine, "unwrap", "--user")).toMatchObject({ status: 0, stderr: "" });
     for (const [name, text] of files) expect(contentOf(name, machine.read(name))).toEqual(contentOf(name, text));
   });
 
-  test("are the person's own too, which --project leaves alone and `uninstall --all` puts back", async () => {
+  test("are the person's own too, which only --user changes and `uninstall --all` puts back", async () => {
     const { machine, files } = machineWithAll();
     const changed = () => files.flatMap(([name, text]) => (machine.read(name) === text ? [] : name));
     const ofProject = [
@@ -189,10 +189,10 @@ off = { enabled = false }`;
       ".cursor/mcp.json",
       "opencode.jsonc",
     ];
-    await mcp(await enrolled(machine), "wrap", "--project");
+    expect((await mcp(await enrolled(machine), "wrap")).stdout).toMatch(/Add --user .*program/);
     expect(changed()).toEqual(ofProject);
-    await mcp(machine, "wrap");
-    expect((await runShiin(machine, "uninstall", "--all")).stdout).toContain("shiin mcp unwrap --project");
+    await mcp(machine, "wrap", "--user");
+    expect((await runShiin(machine, "uninstall", "--all")).stdout).toContain("`shiin mcp unwrap` there");
     expect(changed()).toEqual(ofProject);
   });
 
@@ -202,7 +202,7 @@ off = { enabled = false }`;
       "../.pi/agent/mcp.json": fileOf({ own: { url, auth: { provider: "a" } } }),
     };
     const machine = scratch({ ...files, ".mcp.json": fileOf({ program }) });
-    const { status, stdout, stderr } = await mcp(machine, "wrap");
+    const { status, stdout, stderr } = await mcp(machine, "wrap", "--user");
     expect([status, stderr]).toEqual([1, expect.stringMatching(/config.toml, line 2: not valid TOML.*own .*`auth`/s)]);
     expect(stdout).toContain("program: wrapped");
     for (const [name, text] of Object.entries(files)) expect(machine.read(name)).toBe(text);

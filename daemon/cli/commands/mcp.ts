@@ -5,16 +5,16 @@ export function addMcpCommands(program: Command): void {
 
   mcp
     .command("wrap")
-    .description("put the servers in .mcp.json and in each host's settings behind shiin-mcp-proxy")
+    .description("put this project's servers, in .mcp.json and each host's settings, behind shiin-mcp-proxy")
     .argument("[servers...]", "by default, all")
-    .option("--project", "leave alone the servers that you set up for every project")
+    .option("--user", "also the servers that you set up for every project")
     .action(async (servers, options) => (await import("../mcp/wrap.ts")).wrapCommand(servers, options));
 
   mcp
     .command("unwrap")
     .description("put those servers back as they were")
     .argument("[servers...]", "by default, all")
-    .option("--project", "leave alone the servers that you set up for every project")
+    .option("--user", "also the servers that you set up for every project")
     .action(async (servers, options) => (await import("../mcp/wrap.ts")).unwrapCommand(servers, options));
 
   mcp

@@ -1,6 +1,8 @@
 import { relative } from "node:path";
 import { printable } from "../../base/text.ts";
+import { usesProxy } from "../../install/mcp/entries.ts";
 import { type McpFile, personalLists, projectLists } from "../../install/mcp/file.ts";
+import { openLists } from "../../install/mcp/servers.ts";
 import { missingMappings, rewriteLists, unwrapServer, wrapServer } from "../../install/mcp/wrap.ts";
 import { trustedPolicy } from "../../store/trust.ts";
 import { forTerminal } from "../findings.ts";
@@ -8,11 +10,14 @@ import { openHere } from "../here.ts";
 import { print, warn } from "../output.ts";
 
 interface WrapFlags {
-  project?: boolean;
+  user?: boolean;
 }
 
 export function wrapCommand(names: string[], flags: WrapFlags): void {
   const here = openHere();
+  const own = flags.user ? [] : openLists(personalLists()).files.flatMap(unwrappedIn);
+  if (own.length > 0)
+    print(printable(`Add --user to wrap the servers that you set up for every project too: ${own.join(", ")}.`, 1000));
   const files = rewrite(here, names, flags, wrapServer);
   const policy = trustedPolicy(here.store, here.workspace.project.root)?.text;
   if (policy === undefined) print("", "This project has no trusted policy of its own. `shiin setup` gives it one.");
@@ -26,13 +31,17 @@ export function unwrapCommand(names: string[], flags: WrapFlags): void {
   rewrite(openHere(), names, flags, unwrapServer);
 }
 
+function unwrappedIn(file: McpFile): string[] {
+  return file.names().filter((name) => !usesProxy(file.entry(name)));
+}
+
 function rewrite(
   { store, workspace: { root } }: ReturnType<typeof openHere>,
   names: string[],
-  { project }: WrapFlags,
+  { user }: WrapFlags,
   change: typeof wrapServer,
 ): McpFile[] {
-  const lists = [...projectLists(root), ...(project ? [] : personalLists())];
+  const lists = [...projectLists(root), ...(user ? personalLists() : [])];
   const { rewritten, faults } = rewriteLists(store, lists, names, change);
   const nameOf = ({ list }: McpFile) => (list.file.startsWith(`${root}/`) ? relative(root, list.file) : list.file);
   for (const fault of faults) warn(printable(`${fault.message} It was not changed.`, 1000));

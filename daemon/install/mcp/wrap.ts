@@ -122,9 +122,13 @@ function isKnownAs(file: McpFile, name: string): boolean {
 
 function checkNames(names: string[], all: string[]): void {
   if (all.length === 0) {
-    throw new ShiinError(Code.invalidInput, "No MCP server was found in `.mcp.json` or in any host's settings.", {
-      remedy: "For a server that is set up elsewhere, see `shiin-mcp-proxy --help`.",
-    });
+    throw new ShiinError(
+      Code.invalidInput,
+      "No MCP server was found in `.mcp.json` or in a host's settings for this project.",
+      {
+        remedy: "For a server that is set up elsewhere, see `shiin-mcp-proxy --help`.",
+      },
+    );
   }
   const missing = names.find((name) => !all.includes(name));
   if (missing === undefined) return;

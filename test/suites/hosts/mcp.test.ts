@@ -121,7 +121,7 @@ test.for(chosenAgents())(
     add(rig, { files, web, direct: web });
     shiin(rig, "setup", "--host", agent.host, "--yes");
     rig.enrol(rig.read(".shiin/policy.toml") + RULES);
-    expect(shiin(rig, "mcp", "wrap", "files", "web").match(/: wrapped/g)).toHaveLength(2);
+    expect(shiin(rig, "mcp", "wrap", "--user", "files", "web").match(/: wrapped/g)).toHaveLength(2);
 
     function* script() {
       const wrote = yield { ...tool("files", "write_file"), input: { path: "made.txt", content: "made" } };

@@ -178,7 +178,7 @@ describe("uninstall", () => {
     const machine = setUp(scratch({ ...FILES, ".mcp.json": servers, "../other/.env": "KEY=1\n" }));
     machine.shiin(["mcp", "wrap"]);
     machine.shiin(["init"], { cwd: machine.path("../other") });
-    expect(machine.shiin(["uninstall"]).stdout).toMatch(/no longer protected.*`shiin mcp unwrap --project`/s);
+    expect(machine.shiin(["uninstall"]).stdout).toMatch(/no longer protected.*`shiin mcp unwrap`/s);
     machine.shiin(["mcp", "unwrap"]);
     expect(machine.read(".mcp.json")).toBe(servers);
     expect(callHook(machine, "cat .env")).toBe("silence");
