@@ -22,6 +22,17 @@ export function scratchFolder(): string {
   return realpathSync(mkdtempSync("/var/tmp/shiin-"));
 }
 
+/** A process that is ending may still write there, as a shell does its history. `rmSync` would not list it again. */
+export function removeScratchFolder(dir: string, triesLeft = 40): void {
+  try {
+    rmSync(dir, { recursive: true, force: true });
+  } catch (error) {
+    if (triesLeft === 0) throw error;
+    Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 50);
+    removeScratchFolder(dir, triesLeft - 1);
+  }
+}
+
 export class Scratch {
   readonly home: string;
   readonly project: string;
@@ -121,7 +132,7 @@ export class Scratch {
     } catch {
       // None was left running.
     }
-    rmSync(this.dir, { recursive: true, force: true, maxRetries: 5 });
+    removeScratchFolder(this.dir);
   }
 }
 

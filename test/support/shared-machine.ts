@@ -1,12 +1,12 @@
 // A machine with several real accounts, in a mount namespace of its own, so that the real /etc is never written.
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { chmodSync, readFileSync, rmSync } from "node:fs";
+import { chmodSync, readFileSync } from "node:fs";
 import { text } from "node:stream/consumers";
 import { onTestFinished } from "vitest";
 import { attempt } from "../../daemon/base/disk.ts";
 import { installedFile } from "../../daemon/base/install.ts";
-import { scratchFolder } from "../../ops/scratch.ts";
+import { removeScratchFolder, scratchFolder } from "../../ops/scratch.ts";
 
 const FIRST_UID = 61_001;
 
@@ -38,7 +38,7 @@ export async function sharedMachine(names) {
     }
     holder.stdin.end();
     await failure;
-    rmSync(dir, { recursive: true, force: true, maxRetries: 5 });
+    removeScratchFolder(dir);
   });
   const started = await Promise.race([once(holder.stdout, "data"), failure]);
   if (started instanceof Error) throw started;
