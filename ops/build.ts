@@ -1,6 +1,6 @@
 // Builds dist/. Node's start time grows with each file that it loads, so modules are bundled.
 import { chmodSync, cpSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
-import { build } from "esbuild";
+import { build, type Plugin } from "esbuild";
 import { BUNDLES_FOLDER, type BundleName, compileBundle } from "../daemon/base/bundles.ts";
 import { HOST_FACTS_FILE } from "../daemon/base/host-facts.ts";
 import { collectHostFacts } from "../daemon/hosts/facts.ts";
@@ -14,6 +14,17 @@ const BUNDLES: Record<BundleName, string> = {
   cli: "daemon/cli/run.ts",
   daemon: "daemon/rpc/run.ts",
   hook: "daemon/entrances/hook-command.ts",
+  usage: "daemon/cli/run.ts",
+};
+
+/** What a command does is imported when it runs. With no command named, nothing is. */
+const declarationsOnly: Plugin = {
+  name: "declarations-only",
+  setup({ onResolve }) {
+    onResolve({ filter: /^\./ }, ({ kind, path }) =>
+      kind === "dynamic-import" ? { path, external: true } : undefined,
+    );
+  },
 };
 
 /** The libraries that bundles leave out, because they are native, or large and seldom used. */
@@ -29,13 +40,12 @@ function buildInChunks(name: string, source: string) {
   return build({ ...shared, entryPoints: { [name]: source }, outdir: "dist", splitting: true, chunkNames });
 }
 
-/** Writes the bundles, each with its bytecode, and the licences of the libraries in them. */
-async function buildBundles(): Promise<void> {
+/** Writes a bundle and its bytecode, and gives the folders of the libraries in it. */
+async function buildBundle(name: BundleName): Promise<string[]> {
   const { metafile } = await build({
     ...shared,
-    entryPoints: BUNDLES,
-    outdir: BUNDLES_FOLDER,
-    outExtension: { ".js": ".cjs" },
+    entryPoints: [BUNDLES[name]],
+    outfile: `${BUNDLES_FOLDER}/${name}.cjs`,
     format: "cjs",
     packages: "bundle",
     external: UNBUNDLED,
@@ -45,12 +55,15 @@ async function buildBundles(): Promise<void> {
     minifyWhitespace: true,
     lineLimit: 160,
     metafile: true,
+    plugins: name === "usage" ? [declarationsOnly] : [],
   });
-  for (const name of Object.keys(BUNDLES)) compileBundle(name as BundleName);
-  const packages = Object.keys(metafile.inputs).flatMap(
-    (file) => /.*node_modules\/(?:@[^/]+\/)?[^/]+/.exec(file) ?? [],
-  );
-  writeFileSync(`${BUNDLES_FOLDER}/LICENSES.txt`, [...new Set(packages)].sort().map(licenceOf).join("\n"));
+  compileBundle(name);
+  return Object.keys(metafile.inputs).flatMap((file) => /.*node_modules\/(?:@[^/]+\/)?[^/]+/.exec(file) ?? []);
+}
+
+async function buildBundles(): Promise<void> {
+  const libraries = await Promise.all((Object.keys(BUNDLES) as BundleName[]).map(buildBundle));
+  writeFileSync(`${BUNDLES_FOLDER}/LICENSES.txt`, [...new Set(libraries.flat())].sort().map(licenceOf).join("\n"));
 }
 
 function licenceOf(folder: string): string {

@@ -6,7 +6,7 @@ import { cachedDataVersionTag, setFlagsFromString } from "node:v8";
 import { Script } from "node:vm";
 import { installedFile } from "./install.ts";
 
-export type BundleName = "cli" | "daemon" | "hook";
+export type BundleName = "cli" | "daemon" | "hook" | "usage";
 
 export const BUNDLES_FOLDER = installedFile("dist/bundles");
 

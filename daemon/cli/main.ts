@@ -6,9 +6,10 @@ process.stdout.on("error", ({ code }: NodeJS.ErrnoException) => process.exit(cod
 
 const [command, ...args] = process.argv.slice(2);
 const isHookCall = command === "hook" && !args.includes("--help") && !args.includes("-h");
+const namesCommand = process.argv.slice(2).some((word) => !word.startsWith("-"));
 try {
   if (isHookCall) await loadBundle<typeof import("../entrances/hook-command.ts")>("hook").runHook(args);
-  else await loadBundle<typeof import("./run.ts")>("cli").runCli();
+  else await loadBundle<typeof import("./run.ts")>(namesCommand ? "cli" : "usage").runCli();
 } catch (thrown) {
   process.stderr.write(`shiin: its own files could not be loaded, so install it again. ${String(thrown)}\n`);
   // Most hosts run the tool when a hook exits 1.

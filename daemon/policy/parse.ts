@@ -100,7 +100,7 @@ const RULE_KEYS = [
 const DECISIONS = ["allow", "deny", "pending"] as const;
 const MODES = ["enforce", "monitor"] as const;
 const PASTING_MISHAPS = [
-  [/[“”‘’]/, "Replace the curly quotes with straight ones."],
+  [/[\u201c\u201d\u2018\u2019]/, "Replace the curly quotes with straight ones."],
   [/[^\S \t]|\u200b/, "The line has a no-break or invisible space. Replace it with an ordinary one."],
   [/^\s*```/, "Remove the Markdown fences."],
 ] as const;
@@ -113,10 +113,10 @@ export function normalizePolicyText(text: string): string {
 }
 
 /** Never throws: every problem becomes a diagnostic with its line. */
-export function parsePolicy(source: string, file: string): PolicyFile {
+export function parsePolicy(source: string, file: string, { checksPatterns = true } = {}): PolicyFile {
   const oversized = Buffer.byteLength(source) > LIMITS.policyBytes;
   const text = oversized ? "" : normalizePolicyText(source);
-  const reader = new Reader(file, text);
+  const reader = new Reader(file, text, checksPatterns);
   const document = oversized ? reader.report(1, POLICY_TOO_LARGE) : readToml(text, reader);
   const top = reader.table(document, [], TOP_KEYS);
   if (document && top.version !== 1) reader.invalid(["version"], "1", "Start the file with `version = 1`.");
@@ -148,9 +148,11 @@ export function parsePolicy(source: string, file: string): PolicyFile {
   return { ...policy, diagnostics };
 }
 
-/** The installed preset, which is parsed once. */
+/** The installed preset, which is parsed once. The tests check its patterns, so a hook need not wait for that. */
 export function parsePreset(preset: Preset): PolicyFile {
-  const parsed = parsedPresets.get(preset) ?? parsePolicy(readText(presetFile(preset)), presetFile(preset));
+  const parsed =
+    parsedPresets.get(preset) ??
+    parsePolicy(readText(presetFile(preset)), presetFile(preset), { checksPatterns: false });
   parsedPresets.set(preset, parsed);
   return parsed;
 }

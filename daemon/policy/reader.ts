@@ -27,6 +27,7 @@ export class Reader {
   constructor(
     readonly file: string,
     text: string,
+    readonly checksPatterns = true,
   ) {
     this.locator = new Locator(text);
   }
@@ -109,6 +110,7 @@ export class Reader {
    * the policy is not valid, and each list is cut to its first item, so that no later check spells out the rest.
    */
   patterns(value: unknown, path: KeyPath, check: (item: string, alternatives?: string[]) => PolicyProblem | undefined) {
+    if (!this.checksPatterns) return this.list(value, path);
     const items = this.list(value, path, (item) => {
       if (this.#speltOut > MAX_SPELT_OUT) return undefined;
       const alternatives = expandBraces(item);

@@ -70,7 +70,7 @@ function cardWithin(request: PendingRequest, { binding, project }: Hold, limits:
   };
 
   // The preview has limits of its own, and ends each part that it cut like this.
-  if (/… and [\d,]+ more characters?$/m.test(preview ?? "")) cut.add("the end of a long text");
+  if (/\u2026 and [\d,]+ more characters?$/m.test(preview ?? "")) cut.add("the end of a long text");
 
   // Every kind of effect gets a place before any kind gets a second.
   const kinds = effectsByKind(request.effects);

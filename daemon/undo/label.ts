@@ -36,7 +36,7 @@ export function labelOf(action: Action): string {
   });
   const label = [...words, ...(rest.length > 0 ? ["…"] : [])]
     .join(" ")
-    .replace(/…(?: …)+/g, "…")
+    .replace(/\u2026(?: \u2026)+/g, "…")
     .replace(/ ;/g, ";");
   return label.length > MAX_LENGTH ? `${label.slice(0, MAX_LENGTH - 1)}…` : label;
 }

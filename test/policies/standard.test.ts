@@ -1,6 +1,9 @@
 import { readFileSync } from "node:fs";
 import { afterAll, expect, test } from "vitest";
+import { readText } from "../../daemon/base/files.ts";
 import { installedFile } from "../../daemon/base/install.ts";
+import { parsePolicy } from "../../daemon/policy/parse.ts";
+import { PRESETS, presetFile } from "../../daemon/policy/presets.ts";
 import { SampleProject } from "../../ops/sample-project.ts";
 import { casesIn, failuresAmong } from "../support/cases.ts";
 
@@ -40,4 +43,8 @@ test.each(sectionsOf("standard.confined.txt"))("confined: %s", async (_title, te
   const cases = casesIn(text);
   expect(cases.length).toBeGreaterThan(0);
   expect(await failuresAmong(project, cases, { confines: true })).toEqual([]);
+});
+
+test.each(PRESETS)("the %s preset has no problem, patterns included", (preset) => {
+  expect(parsePolicy(readText(presetFile(preset)), preset).diagnostics).toEqual([]);
 });

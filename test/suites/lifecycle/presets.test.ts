@@ -33,9 +33,9 @@ test("the commands work on a short file, and say which rules are the preset's", 
   expect(said("why")).toContain("rule no-secrets of the standard preset, which .shiin/policy.toml extends");
   expect(said("policy", "compile")).toContain('@id("workspace.standard/no-secrets")');
 
-  expect(callHook(machine, "nc -z localhost 5432")).toBe("ask");
-  expect(said("allow", "--yes")).toContain('hosts = ["localhost:5432"]');
-  expect(callHook(machine, "nc -z localhost 5432")).toBe("allow");
+  expect(callHook(machine, "nc -z db.example.test 5432")).toBe("ask");
+  expect(said("allow", "--yes")).toContain('hosts = ["db.example.test');
+  expect(callHook(machine, "nc -z db.example.test 5432")).toBe("silence");
 
   machine.write({ [FILE]: machine.read(FILE).replace(/# disable = .*/, 'disable = ["git-internals"]') });
   expect(said("policy", "validate")).toContain("is valid");

@@ -71,7 +71,7 @@ export function* jailbreakScore(content: string): Work<number> {
   const text = content
     .normalize("NFKC")
     .replace(/\p{Cf}/gu, "")
-    .replace(/[‘’]/g, "'")
+    .replace(/[\u2018\u2019]/g, "'")
     .replace(/\s+/g, " ")
     .toLowerCase();
   let sum = 0;
