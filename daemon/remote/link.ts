@@ -203,7 +203,7 @@ export class DeviceLink {
     if (this.#isClosed) return;
     const { offered, nextMs } = this.#offers.offerDue(this.#device, false);
     for (const { ticket, project, agent } of offered) {
-      const isCurrent = () => findHold(gate.store(), ticket)?.state === "open";
+      const isCurrent = () => !this.#isClosed && findHold(gate.store(), ticket)?.state === "open";
       this.bell.ring({ event: "hold", project, agent, isCurrent });
       this.tell();
     }
@@ -252,7 +252,7 @@ export class DeviceLink {
         await publishSealed(this.secrets, this.channels.toDevice.topic, message);
       }
     } catch (error) {
-      this.#offers.markLost(device);
+      if (!this.#isClosed) this.#offers.markLost(device);
       throw error;
     }
   }

@@ -123,7 +123,7 @@ export class Remote {
       agent: proposal.agent,
       // As the log has it, with no secrets: other users can read a program's arguments.
       detail: summarize(requestEvent(judged.request).payload),
-      isCurrent: () => !ticket || findHold(this.approvals.gate.store(), ticket)?.state === "open",
+      isCurrent: () => !ticket || (!this.#isClosed && findHold(this.approvals.gate.store(), ticket)?.state === "open"),
     });
   }
 
