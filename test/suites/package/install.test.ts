@@ -16,7 +16,8 @@ const SLOW = { timeout: 600_000 };
 const NEEDED = [
   /^(package\.json|README\.md|LICENSE)$/,
   /^dist\/.*\.([cm]?js|d\.ts)$/,
-  /^dist\/(hook\.LICENSES\.txt|host-facts\.json|approver\/[\w.]+)$/,
+  /^dist\/bundles\/(LICENSES\.txt|\w+\.\d+\.bytecode)$/,
+  /^dist\/(host-facts\.json|approver\/[\w.]+)$/,
   /^node_modules\/picocolors\//,
   /^docs\/[\w-]+\.md$/,
   /^shims\/[\w-]+\.pl$/,
