@@ -22,6 +22,8 @@ const ADDS_PACKAGE = new RegExp(
 /** These download a package and run it. One that the project has installed is known by its own name instead. */
 const RUNS_PACKAGE =
   /^(?:npx|bunx|pnpx|uvx|(?:npm (?:exec|x|init|create)|(?:pnpm|yarn) (?:dlx|create)|bun (?:x|create)|pipx run|uv tool run)(?= ))(?: -\S+)* [^-\s]|^uv run .*--with[ =]|^go run(?: -\S+)* [^-\s]\S*@/;
+/** What can stand between a subcommand of those two and the package. */
+const BEFORE_PACKAGE = ["", "add ", "install ", "require ", "activate ", "add-dependency "];
 const TAKES_VALUE =
   /^(?:-[rcefijwFCt]|--(?:requirement|constraint|editable|file|filter|workspace|prefix|path|root|target|omit|include|features|loglevel|registry|index-url|python|group|extra|name|cache|cache-dir|before|mode|reporter|[a-z-]*timeout|retries|jobs|version|tag|cwd|dir|profile|bin))$|^-[np]$/;
 /** A path, a built archive, or a package of the same workspace. */
@@ -44,6 +46,12 @@ export function needOf({ text, program }: Command): Command["needs"] {
   const words = text.split(" ", 4);
   const beginnings = [program, ...words.map((_, count) => words.slice(0, count + 1).join(" "))];
   return beginnings.some((each) => USES_ACCOUNT.test(each)) && !ASKS_NOBODY.test(text) ? "credentials" : undefined;
+}
+
+/** Whether further arguments could make a program and its subcommand add or run a package by name. */
+export function mayLeadToPackage(start: string): boolean {
+  const commands = BEFORE_PACKAGE.map((words) => `${start} ${words}name@1`);
+  return commands.some((text) => ADDS_PACKAGE.test(text) || RUNS_PACKAGE.test(text));
 }
 
 function namesPackage(adding: string, words: string[]): boolean {

@@ -1,4 +1,5 @@
 // The command patterns that a learned rule may hold, from the narrowest to the widest.
+import { mayLeadToPackage } from "../classify/needs.ts";
 import type { Command } from "../engine/action.ts";
 import { ANY_NUMBER } from "../engine/patterns/commands.ts";
 import { mayHoldCredential } from "../policy/credentials.ts";
@@ -125,5 +126,5 @@ function stemOf({ text, program, kind }: Command): string | undefined {
   const end = words.findIndex((word) => !SUBCOMMAND.test(word));
   const stem = [program, ...(end < 0 ? words : words.slice(0, end))];
   const isOpen = stem.length === 1 || OPEN_ENDED.test(stem.at(-1) ?? "") || stem.some((word) => TAKES_CODE.test(word));
-  return isOpen ? undefined : stem.join(" ");
+  return isOpen || mayLeadToPackage(stem.join(" ")) ? undefined : stem.join(" ");
 }
