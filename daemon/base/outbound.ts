@@ -1,6 +1,6 @@
 // Shiin's own connections to other machines: through the person's proxy, and trusting their certificates.
 import { once } from "node:events";
-import { mkdirSync, rmSync } from "node:fs";
+import { existsSync, mkdirSync } from "node:fs";
 import * as http from "node:http";
 import * as https from "node:https";
 import { isIP } from "node:net";
@@ -37,10 +37,12 @@ let trusted: { text: string; context: SecureContext } | undefined;
 
 /** The daemon does not inherit the shell's variables, and a service's file is no place for a proxy's password. */
 export function saveOutbound(home: Home, env: NodeJS.ProcessEnv): void {
-  const variables = outboundVariablesIn(env);
   mkdirSync(home.dir, { recursive: true, mode: 0o700 });
-  if (Object.keys(variables).length === 0) rmSync(fileOf(home), { force: true });
-  else replaceFile(fileOf(home), `${JSON.stringify(variables, null, 2)}\n`, 0o600);
+  replaceFile(fileOf(home), `${JSON.stringify(outboundVariablesIn(env), null, 2)}\n`, 0o600);
+}
+
+export function hasSavedOutbound(home: Home): boolean {
+  return existsSync(fileOf(home));
 }
 
 /** The saved variables, and over them those of each environment in turn. */

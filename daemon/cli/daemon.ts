@@ -12,11 +12,17 @@ import {
 } from "../install/service/control.ts";
 import { colour, print, printFields, printJson } from "./output.ts";
 
-export async function start({ quiet, managed }: { quiet?: boolean; managed?: boolean }): Promise<void> {
+interface StartFlags {
+  quiet?: boolean;
+  hook?: boolean;
+  managed?: boolean;
+}
+
+export async function start({ quiet, hook, managed }: StartFlags): Promise<void> {
   if (managed) process.env.HOME = accountHome();
   const home = locateHome();
   const manager = chooseManager(home);
-  const started = await startDaemon(home, manager);
+  const started = await startDaemon(home, manager, { isHook: hook || managed });
   if (!quiet) print(`shiind ${describeStart(started, manager)}`);
 }
 

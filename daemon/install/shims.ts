@@ -79,5 +79,5 @@ export function outOfOthersReach(): string[] {
 export function startCommand(home: Home): string[] {
   const socket = home.socket === locateHome({ SHIIN_HOME: home.dir }).socket ? "" : home.socket;
   const pinned = ["NODE_OPTIONS=", "SHIIN_SERVICE=none", `SHIIN_HOME=${home.dir}`, `SHIIN_SOCKET=${socket}`];
-  return ["/usr/bin/env", ...pinned, ...SHIIN, "daemon", "start"];
+  return ["/usr/bin/env", ...pinned, ...SHIIN, "daemon", "start", "--hook"];
 }

@@ -17,7 +17,8 @@ and otherwise as a detached process. SHIIN_SERVICE=systemd|launchd|none chooses.
     .command("start")
     .description("start the daemon, or replace one that is hung or out of date")
     .option("--quiet", "print nothing unless it fails")
-    .option("--managed", "for an administrator's hook: use the account's home folder, whatever HOME says")
+    .option("--hook", "for a session's hook: keep the saved proxy and certificate variables")
+    .option("--managed", "for an administrator's hook: also use the account's home folder, whatever HOME says")
     .action(async (options) => (await work()).start(options));
 
   daemon

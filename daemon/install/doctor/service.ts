@@ -37,6 +37,6 @@ export function checkReboot(home: Home, hooked: HookedHost[]): InstallFinding[] 
   });
   if (stranded.length === 0) return [ok("reboot", "protection survives it: each new agent session starts the daemon")];
   const titles = stranded.map(({ host }) => host.title).join(", ");
-  const message = `Nothing would start this installation's daemon for ${titles}, whose actions would all be denied.`;
+  const message = `The hook that starts the daemon is missing or out of date for ${titles}, whose actions may all be denied after a reboot.`;
   return [warning("reboot", message, SETUP)];
 }

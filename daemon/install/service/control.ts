@@ -46,9 +46,13 @@ export function whyOutdated(status: DaemonStatus): string | undefined {
   return undefined;
 }
 
-/** Starts the daemon under the manager, unless it runs already. A hung, outdated or unmanaged one is replaced. */
-export async function startDaemon(home: Home, manager: Manager): Promise<Started> {
-  (await import("../../base/outbound.ts")).saveOutbound(home, process.env);
+/**
+ * Starts the daemon under the manager, unless it runs already. A hung, outdated or unmanaged one is replaced.
+ * A hook's variables come from a launcher or a project, so they do not replace the person's proxy and certificates.
+ */
+export async function startDaemon(home: Home, manager: Manager, { isHook = false } = {}): Promise<Started> {
+  const { hasSavedOutbound, saveOutbound } = await import("../../base/outbound.ts");
+  if (!isHook || !hasSavedOutbound(home)) saveOutbound(home, process.env);
   // Read once, so that a daemon which another session starts meanwhile is not taken for a hung one.
   const pid = daemonPid(home);
   const running = await waitForStatus(home, PATIENCE_MS, () => pid === undefined);

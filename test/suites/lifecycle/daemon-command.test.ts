@@ -5,8 +5,9 @@ import { join } from "node:path";
 import { promisify } from "node:util";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { installedFile } from "../../../daemon/base/install.ts";
+import { outboundOf } from "../../../daemon/base/outbound.ts";
 import { launchFor } from "../../../daemon/install/service/manager.ts";
-import { callHook, setUp } from "../../support/installed.ts";
+import { callHook, installedHook, setUp } from "../../support/installed.ts";
 import { standInManagers, withAwkwardHome } from "../../support/managers.ts";
 import { scratch } from "../../support/scratch.ts";
 
@@ -140,6 +141,27 @@ test("sessions that start the daemon at the same moment all succeed, and share o
   const said = await Promise.all([start(), start(), start()]);
   const { pid } = statusOf(machine);
   for (const { stdout } of said) expect(stdout).toContain(`process ${pid}`);
+});
+
+test("a session's own proxy variables never replace those that the person saved", () => {
+  const machine = scratch();
+  const saved = () => outboundOf(machine.state, []).variables;
+  const [mine, projects] = ["http://127.0.0.1:3128", "http://127.0.0.1:8080"];
+  const startSession = (env) => machine.run("sh", ["-c", installedHook(machine, "session")], { env });
+  machine.env.HTTPS_PROXY = mine;
+  setUp(machine);
+  for (const HTTPS_PROXY of ["", projects]) {
+    startSession({ HTTPS_PROXY });
+    expect(saved()).toEqual({ https_proxy: mine });
+  }
+  machine.shiin(["daemon", "start"], { env: { HTTPS_PROXY: "" } });
+  startSession({ HTTPS_PROXY: projects });
+  expect(saved()).toEqual({});
+
+  // An account under an administrator's hooks has run no command of Shiin's.
+  rmSync(join(machine.state.dir, "outbound.json"));
+  startSession({});
+  expect(saved()).toEqual({ https_proxy: mine });
 });
 
 test("a pid file left from before a reboot gets no other program killed", () => {
