@@ -167,6 +167,7 @@ off = { enabled = false }`;
       env: { SHIIN_MCP_HEADER_1: "s3cret" },
       env_vars: ["TEAM", "TOKEN", "SHIIN_HOME", "SHIIN_SOCKET"],
     });
+    expect((await mcp(machine, "unwrap")).stdout).toMatch(/Add --user to unwrap .*program/);
     await mcp(machine, "unwrap", "--user");
     for (const [name, text] of files) expect.soft(machine.read(name)).toBe(text);
   });

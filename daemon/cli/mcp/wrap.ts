@@ -15,9 +15,7 @@ interface WrapFlags {
 
 export function wrapCommand(names: string[], flags: WrapFlags): void {
   const here = openHere();
-  const own = flags.user ? [] : openLists(personalLists()).files.flatMap(unwrappedIn);
-  if (own.length > 0)
-    print(printable(`Add --user to wrap the servers that you set up for every project too: ${own.join(", ")}.`, 1000));
+  if (!flags.user) mentionOwnServers("wrap");
   const files = rewrite(here, names, flags, wrapServer);
   const policy = trustedPolicy(here.store, here.workspace.project.root)?.text;
   if (policy === undefined) print("", "This project has no trusted policy of its own. `shiin setup` gives it one.");
@@ -28,11 +26,16 @@ export function wrapCommand(names: string[], flags: WrapFlags): void {
 }
 
 export function unwrapCommand(names: string[], flags: WrapFlags): void {
+  if (!flags.user) mentionOwnServers("unwrap");
   rewrite(openHere(), names, flags, unwrapServer);
 }
 
-function unwrappedIn(file: McpFile): string[] {
-  return file.names().filter((name) => !usesProxy(file.entry(name)));
+function mentionOwnServers(verb: "wrap" | "unwrap"): void {
+  const own = openLists(personalLists()).files.flatMap((file) =>
+    file.names().filter((name) => usesProxy(file.entry(name)) === (verb === "unwrap")),
+  );
+  const hint = `Add --user to ${verb} the servers that you set up for every project too: ${own.join(", ")}.`;
+  if (own.length > 0) print(printable(hint, 1000));
 }
 
 function rewrite(
