@@ -17,7 +17,7 @@ export function addSetupCommands(program: Command): void {
       `${hostChoices()}; may be repeated (default: those found)`,
       (name, names: string[] = []) => [...names, name],
     )
-    .option("-y, --yes", "answer yes to every question but the one on pushes")
+    .option("-y, --yes", "answer yes, except on pushes, committed secrets and a passphrase")
     .option("--feature-branches", "let agents push and open pull requests for all but the default branch")
     .option("--no-feature-branches", "do not offer that")
     .option("--explicit-allow", "skip Claude Code's and Copilot CLI's own prompt when the policy allows an action")
