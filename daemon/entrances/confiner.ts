@@ -62,7 +62,7 @@ export class Confiner {
   }
 
   /** The host has been told to run this launch. */
-  expect(launch: HookLaunch): void {
+  noteLaunch(launch: HookLaunch): void {
     this.#launches.set(keyOf(launch.host, launch.call, launch.shell), { launch });
     this.#isMarked ||= attempt(() => writeFileSync(this.#marker, "") ?? true) ?? false;
   }

@@ -26,7 +26,7 @@ export interface HookCall extends HookOrigin {
   timeoutSeconds: number;
   /** A user-level hook, which also runs in folders that no policy governs. */
   ambient: boolean;
-  /** An allow may replace the host's own prompt. Otherwise Shiin says nothing, and the host's rules still apply. */
+  /** An allow may replace the host's own prompt. Otherwise Shiin gives no verdict, and the host's rules still apply. */
   explicitAllow: boolean;
   /** Whether a pending action can be given a ticket: only the daemon has approvers. */
   tickets: boolean;
@@ -34,7 +34,7 @@ export interface HookCall extends HookOrigin {
   start?: string;
   /** The daemon's. Without it nothing is confined. */
   confiner?: Confiner;
-  /** `setup` wrote this hook, together with the settings that let the host run a rewritten line. */
+  /** Commands may be confined: `setup` wrote this hook, with the settings that let the host run a rewritten line. */
   confines?: boolean;
   /** An administrator installed this hook for every account. */
   managed?: boolean;
@@ -107,7 +107,7 @@ async function decideCall(
   if (answer.kind === "deny") return answer;
   const admission = admissionIn(outcome);
   if (launch && admission && outcome.judged) {
-    confiner?.expect(launch);
+    confiner?.noteLaunch(launch);
     return launch.answer(answer, outcome.judged.action, admission);
   }
   if (outcome.kind !== "abstain" && outcome.judged?.containment?.kind === "inside") {

@@ -38,7 +38,7 @@ export interface HookedCall {
 let calls: HookedCall[] = [];
 
 /** The same access, which also remembers the MCP calls that it lets through. */
-export function rememberingCalls(access: GateAccess, gate: Gate): GateAccess {
+export function rememberingMcpCalls(access: GateAccess, gate: Gate): GateAccess {
   return {
     ...access,
     async submit(proposal, waitMs) {

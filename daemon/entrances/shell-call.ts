@@ -78,15 +78,15 @@ export class HookLaunch implements Launchable {
 
   /** The answer that has the host start the launcher in place of the line. */
   answer(answer: Answer, action: Action, { program, token }: Admission): Answer {
-    const { form, verdict, refusal } = this.rewriter(action);
+    const { form, hostWouldSay, refusal } = this.rewriter(action);
     if (refusal !== undefined) return { kind: "deny", message: refusal };
     if (LONE_SURROGATE.test(JSON.stringify(this.shell.input))) return { kind: "deny", message: MALFORMED };
     const { line } = this.shell;
     const longest = (form === "quoted" && this.host.shell?.longestQuoted) || line.length;
     const shown = line.length > longest ? `${line.slice(0, longest).toWellFormed()}...` : line;
     const input = { ...this.shell.input, command: rewrittenLine(shown, form, program, token) };
-    if (answer.kind !== "ask" && verdict !== "ask") {
-      return verdict === "allow" ? { kind: "allow", notice: answer.notice, input } : { ...answer, input };
+    if (answer.kind !== "ask" && hostWouldSay !== "ask") {
+      return hostWouldSay === "allow" ? { kind: "allow", notice: answer.notice, input } : { ...answer, input };
     }
     const question: Answer = answer.kind === "ask" ? { ...answer } : { kind: "ask", message: ASKS };
     if (shown !== line) {

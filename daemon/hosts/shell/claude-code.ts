@@ -136,11 +136,11 @@ function pastOwnSandbox({ payload, pid, root, mayWaivePrompt }: ShellCall, files
   return (action) => {
     // Claude Code refuses it in its own words.
     if (listed("deny", /^--disallowed-?tools$/i).some((each) => restricts(each, action))) return { form: "visible" };
-    if (listed("ask").some((each) => restricts(each, action))) return { form: "quoted", verdict: "ask" };
+    if (listed("ask").some((each) => restricts(each, action))) return { form: "quoted", hostWouldSay: "ask" };
     const allowing = listed("allow", /^--allowed-?tools$/i).filter(({ tool }) => tool === "Bash");
     const isAllowed = ({ text }: { text: string }) => allowing.some(({ specifier }) => fits(specifier, text));
     const runs = mayWaivePrompt || allowsAll || needsNoPrompt(action, isAllowed, mode === "acceptEdits");
-    return { form: "quoted", ...(!runs && { verdict: "ask" }) };
+    return { form: "quoted", ...(!runs && { hostWouldSay: "ask" }) };
   };
 }
 

@@ -22,7 +22,7 @@ export function copilotShell(refusesUrls: (line: string) => boolean): ShellTools
       return (action) => {
         const isRefused = refusesUrls(line) || mayRefuse(options, action);
         const runs = !isRefused && (mayWaivePrompt || runsUnasked(options, env, action));
-        return { form: "visible", ...(runs && { verdict: "allow" }) };
+        return { form: "visible", ...(runs && { hostWouldSay: "allow" }) };
       };
     },
     settings: [],

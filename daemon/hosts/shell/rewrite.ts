@@ -50,7 +50,7 @@ export interface Rewrite {
    */
   form: "visible" | "quoted";
   /** Stands in for what the host's own rules would have said of the original. */
-  verdict?: "allow" | "ask";
+  hostWouldSay?: "allow" | "ask";
   /** The line cannot be rewritten safely. This is what the agent is told. */
   refusal?: string;
 }

@@ -3,7 +3,7 @@
 import { isRecord } from "../../../proto/canonical.ts";
 import { Confiner } from "../../entrances/confiner.ts";
 import { serveHook } from "../../entrances/hook.ts";
-import { rememberingCalls } from "../../entrances/hooked-calls.ts";
+import { rememberingMcpCalls } from "../../entrances/hooked-calls.ts";
 import type { Gate } from "../../gate/gate.ts";
 import { optionalText, recordAt, text, texts } from "../../hosts/fields.ts";
 import { hostNamed } from "../../hosts/registry.ts";
@@ -40,7 +40,7 @@ export const hookMethods: Methods = {
       asks: flags.includes("--ask"),
       confines: flags.includes("--confine"),
     };
-    const { exit, stdout, stderr } = await serveHook(hook, rememberingCalls(access, gate));
+    const { exit, stdout, stderr } = await serveHook(hook, rememberingMcpCalls(access, gate));
     return { exit, stdout: hex(stdout), stderr: hex(stderr) };
   },
 };

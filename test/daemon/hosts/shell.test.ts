@@ -56,12 +56,12 @@ describe.runIf(process.platform === "linux")("in place of the host's rules", () 
     [["cat private/a", "fs.read", "private/a"], "visible", undefined],
     [["touch a", "fs.create", "a"], "quoted", "ask"],
     [["touch x/a.lock", "fs.create", "x/a.lock"], "visible", undefined],
-  ])("a sandboxed Claude Code gets %j %s, with %s", async (action, form, verdict) => {
+  ])("a sandboxed Claude Code gets %j %s, with %s", async (action, form, hostWouldSay) => {
     const settings = { sandbox: { enabled: true }, permissions: PERMISSIONS };
     const machine = scratch({ "../.claude/settings.json": JSON.stringify(settings) });
     const options = ["--allowedTools", "Read,Bash(make:*)", "--disallowedTools=Bash(make clean)"];
     const rewriter = await planOf(machine, "claude-code", "claude", options);
-    expect(rewriter(actionOf(machine, ...action))).toEqual({ form, verdict });
+    expect(rewriter(actionOf(machine, ...action))).toEqual({ form, hostWouldSay });
   });
 
   test.each([
@@ -98,13 +98,13 @@ describe.runIf(process.platform === "linux")("in place of the host's rules", () 
   ])("Copilot CLI %j, waiving %s, gets for %j the verdict %s", async (options, mayWaivePrompt, action, verdict) => {
     const machine = scratch();
     const rewriter = await planOf(machine, "copilot", "copilot", options, { mayWaivePrompt });
-    expect(rewriter(actionOf(machine, ...action)).verdict).toBe(verdict);
+    expect(rewriter(actionOf(machine, ...action)).hostWouldSay).toBe(verdict);
   });
 
   test("Copilot CLI gets no allow where its process is not found", async () => {
     const machine = scratch();
     const rewriter = await planOf(machine, "copilot", "renamed", ["--deny-tool=shell"], { mayWaivePrompt: true });
-    expect(rewriter(actionOf(machine, "npm test")).verdict).toBeUndefined();
+    expect(rewriter(actionOf(machine, "npm test")).hostWouldSay).toBeUndefined();
   });
 });
 
