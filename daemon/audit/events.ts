@@ -151,7 +151,9 @@ function withPort(logged: LoggedEffect, effect: Effect | undefined, { secrets }:
 
 function describeFailure({ code, message, remedy }: ShiinError): DecisionPayload["failure"] {
   if (!QUOTABLE_FAILURE.test(code)) return { code, message: ERROR_CODES[code] };
-  return { code, message: clip(message, MAX_SENTENCE), remedy: remedy && clip(remedy, MAX_SENTENCE) };
+  // After a blank line a parser quotes the file, and one of settings may hold a token.
+  const own = message.replace(/\n\n.*/s, "");
+  return { code, message: clip(own, MAX_SENTENCE), remedy: remedy && clip(remedy, MAX_SENTENCE) };
 }
 
 function clipDetails(details: Transition["details"]): Transition["details"] {

@@ -1,12 +1,11 @@
-import { parse } from "smol-toml";
 import { isRecord } from "../../proto/canonical.ts";
 import { Code, messageOf, ShiinError } from "../../proto/codes.ts";
 import { isSecureUrl } from "../../proto/urls.ts";
 import { checkExportSettings, type ExportSettings } from "./export-settings.ts";
-import { readText, stampOf } from "./files.ts";
+import { stampOf } from "./files.ts";
 import type { Home } from "./home.ts";
 import { didYouMean } from "./suggest.ts";
-import { withPlainLineEnds } from "./text.ts";
+import { readToml } from "./toml.ts";
 
 /** The user's settings that are not policy. Only `config.toml` in their Shiin folder sets them, never a project. */
 export interface Config {
@@ -53,7 +52,7 @@ export function readConfig(home: Home): Config {
   const cached = cache.get(home.config);
   if (cached?.stamp === stamp) return cached.config;
   try {
-    const config = overlay(DEFAULTS, parse(withPlainLineEnds(readText(home.config))), "") as Config;
+    const config = overlay(DEFAULTS, readToml(home.config), "") as Config;
     checkExportSettings(config.export);
     cache.set(home.config, { stamp, config });
     return config;

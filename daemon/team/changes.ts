@@ -14,11 +14,10 @@ import { MACHINE_FOLDER, readMembership, type Team, teamFilesIn } from "../polic
 import { noteExportAgreed } from "../policy/team-export.ts";
 import { enrolledRoots } from "../store/trust.ts";
 import { type BundleOffer, requireNewest } from "./offer.ts";
+import { sourceAsShown } from "./source.ts";
 import { removeSyncState, writeSyncState } from "./sync-state.ts";
 
 const HEADING = "# The team whose policy Shiin follows. `shiin team status` shows it.\n";
-/** It may hold a token, so it is not logged. */
-const QUERY = /\?.*/s;
 
 /** `project` is the one that the person is in. */
 export function joinTeam(project: string, offer: BundleOffer): Change<void> {
@@ -86,7 +85,8 @@ export function leaveTeam(project: string, isMachineWide: boolean): Change<boole
     const { home } = store;
     requireOwnChoice(isMachineWide);
     if (!hasMembership(isMachineWide ? MACHINE_FOLDER : home.dir)) return { result: false, events: [] };
-    const source = attempt(() => readMembership(home)?.source.replace(QUERY, "")) ?? null;
+    const left = attempt(() => readMembership(home));
+    const source = left ? sourceAsShown(left.source) : null;
     return {
       result: true,
       ...inEveryProject(store, project, { kind: "team.left", details: { source } }),
@@ -138,6 +138,6 @@ function inFolder(home: Home, isMachineWide: boolean, work: (files: ReturnType<t
 
 function eventOf(kind: "team.joined" | "team.updated", team: Team): Transition {
   const { membership, bundle, digest } = team;
-  const source = membership.source.replace(QUERY, "");
+  const source = sourceAsShown(membership.source);
   return { kind, details: { source, version: bundle.version, bundle: digest, key: teamKeyId(signerOf(team)) } };
 }

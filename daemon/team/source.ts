@@ -13,6 +13,7 @@ import { fetchFromWeb } from "./web.ts";
 
 const TIMEOUT_MS = 30_000;
 const SCP_FORM = /^[\w.@][\w.@-]*:(?!\/\/|:)/;
+const QUERIES = /\?[^\s')]+/g;
 
 /** What a person's shell may set for reaching a server. */
 const CONNECTION_VARIABLES =
@@ -26,6 +27,11 @@ export function connectionVariables(env: NodeJS.ProcessEnv): Record<string, stri
 /** The source as it is stored: a path is made absolute. */
 export function sourceAsStored(typed: string): string {
   return typed.includes("://") || SCP_FORM.test(typed) ? typed : resolve(typed);
+}
+
+/** The source as it is shown and logged: with no query, which may hold a token. */
+export function sourceAsShown(source: string): string {
+  return isAbsolute(source) ? source : source.replace(/\?.*/s, "");
 }
 
 /** Undefined when the source still has what `tag` stood for. */
@@ -50,7 +56,9 @@ export async function fetchBundle(
     return await Promise.race([fetchFrom(source, fetch), stopped]);
   } catch (cause) {
     if (cause instanceof ShiinError) throw cause;
-    const message = printable(`${source} could not be fetched: ${messageOf(cause).trim().replace(/\.$/, "")}.`, 1000);
+    // git quotes the URL, and a redirect names another.
+    const why = messageOf(cause).replace(QUERIES, "").trim().replace(/\.$/, "");
+    const message = printable(`${sourceAsShown(source)} could not be fetched: ${why}.`, 1000);
     throw new ShiinError(Code.bundleUnreachable, message, { remedy: "Check the source and the network.", cause });
   } finally {
     clearTimeout(timer);

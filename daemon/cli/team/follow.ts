@@ -13,7 +13,7 @@ import { joinTeam, leaveTeam, requireOwnChoice } from "../../team/changes.ts";
 import { checkTeam } from "../../team/findings.ts";
 import { readTeamKey } from "../../team/keys.ts";
 import { requireNewest } from "../../team/offer.ts";
-import { connectionVariables, sourceAsStored } from "../../team/source.ts";
+import { connectionVariables, sourceAsShown, sourceAsStored } from "../../team/source.ts";
 import { fetchOffer, syncTeam } from "../../team/sync.ts";
 import { findWorkspace } from "../../workspace/workspace.ts";
 import { askToConfirm } from "../ask.ts";
@@ -39,7 +39,7 @@ export async function joinFrom(
   printFields(termsOf(offer.team));
   const before = attempt(() => readMembership(home));
   if (before && !offer.team.keys.includes(before.key) && !attempt(() => readTeam(home))?.keys.includes(key)) {
-    warn(forTerminal(`This replaces the team at ${before.source}.`));
+    warn(forTerminal(`This replaces the team at ${sourceAsShown(before.source)}.`));
   }
   const whom = isMachineWide ? "every account on this machine" : "every project";
   if (!yes && !(await askToConfirm(`Follow this policy, and each that the team signs later, in ${whom}?`))) {

@@ -2,6 +2,7 @@
 import { existsSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import { Code, messageOf, ShiinError } from "../../../proto/codes.ts";
+import { realDisk } from "../../base/disk.ts";
 import { replaceFile } from "../../base/files.ts";
 import { canonicalPath } from "../../base/paths.ts";
 import { plural } from "../../base/text.ts";
@@ -37,8 +38,9 @@ export async function sign(
   options: { key: string; out: string; expires?: Date; cases?: string },
 ): Promise<void> {
   const [file, out] = [resolve(policy), resolve(options.out)];
-  if ([file, resolve(options.key)].some((input) => canonicalPath(input) === canonicalPath(out))) {
-    throw new ShiinError(Code.invalidInput, "--out names the policy or the key, which would be lost.");
+  const isInput = [file, resolve(options.key)].some((input) => canonicalPath(input) === canonicalPath(out));
+  if (isInput || realDisk.text(out)?.includes("-----BEGIN ")) {
+    throw new ShiinError(Code.invalidInput, "--out names the policy or a key, which would be lost.");
   }
   const signer = readSigningKey(options.key);
   const here = openHere({ create: false });

@@ -8,6 +8,7 @@ import { isExpired, signerOf, teamKeyId } from "../../policy/bundle.ts";
 import { MACHINE_FOLDER, readMembership, readTeam, type Team, teamFilesIn } from "../../policy/membership.ts";
 import { endpointsOf } from "../../policy/team-export.ts";
 import { checkTeam, toMinutes } from "../../team/findings.ts";
+import { sourceAsShown } from "../../team/source.ts";
 import { readSyncState } from "../../team/sync-state.ts";
 import { printFindings } from "../findings.ts";
 import { print, printFields, printJson } from "../output.ts";
@@ -25,7 +26,7 @@ export async function showTeam({ json = false, policy = false }): Promise<void> 
     const { bundle, settings } = team ?? {};
     return printJson({
       joined: membership !== undefined || hasProblem(findings),
-      source: membership?.source ?? null,
+      source: membership ? sourceAsShown(membership.source) : null,
       machine_wide: membership?.isMachineWide ?? false,
       key: team ? teamKeyId(signerOf(team)) : null,
       version: bundle?.version ?? null,
@@ -50,7 +51,7 @@ export async function showTeam({ json = false, policy = false }): Promise<void> 
   if (membership) {
     const every = team ? `; the daemon looks every ${plural(team.settings.refresh_minutes, "minute")}` : "";
     printFields([
-      ["source", printable(membership.source)],
+      ["source", printable(sourceAsShown(membership.source))],
       [
         "joined by",
         membership.isMachineWide ? `an administrator, in ${teamFilesIn(MACHINE_FOLDER).membership}` : "you",

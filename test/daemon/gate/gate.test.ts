@@ -280,6 +280,10 @@ describe("failures", () => {
       kind: "deny",
       notice: expect.stringMatching(/Unknown key `mdoe`. Did you mean `mode`/),
     });
+    writeFileSync(machine.state.config, '[remote]\ntoken = "hunter2"\nserver = none\n');
+    const { notice } = await on("read", "src/a.ts");
+    expect(notice).toContain("Not valid TOML, at line 3");
+    expect(notice).not.toContain("hunter2");
   });
 });
 

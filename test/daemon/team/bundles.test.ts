@@ -304,6 +304,9 @@ test("a wrong key or source is named, and nothing is overwritten or joined", asy
     ["keygen keys", "never overwritten"],
     ["sign team.toml --key keys/team.pub --out x", "is not a team's signing key"],
     ["sign team.toml --key keys/team.key --out keys/team.key", "would be lost"],
+    ["sign team.toml --key keys/team.key --out keys/team.pub", "would be lost"],
+    ["join https://127.0.0.1:1/b?token=hunter2 --key keys/team.pub -y", "127.0.0.1:1/b could not be fetched"],
+    ["join git+https://127.0.0.1:1/b?token=hunter2 --key keys/team.pub -y", "git said"],
     ["join team.bundle --key keys/team.key -y", "secret key"],
     ["join team.bundle --key weak.pub -y", "weak key"],
     ["join team.bundle --key keys/team.pub", "Pass --yes"],
@@ -318,6 +321,24 @@ test("a wrong key or source is named, and nothing is overwritten or joined", asy
     expect(stderr).not.toContain("hunter2");
   }
   expect(await statusOf(machine)).toMatchObject({ joined: false });
+});
+
+test("a token in the source's query is sent, and is neither shown nor logged", async () => {
+  const [h, lead, site] = [await openHarness(), await newLead(), await bundleServer()];
+  h.machine.write({ "../ca.pem": site.cert });
+  h.machine.env.NODE_EXTRA_CA_CERTS = h.machine.path("../ca.pem");
+  site.body = await lead.sign(LAX);
+  await lead.admit(h.machine, `${site.url}?token=hunter2`);
+  expect(site.paths).toEqual(["/team.bundle?token=hunter2"]);
+  site.answer = (response) => response.writeHead(302, { location: "/signed?sig=hunter2" }).end();
+  for (const line of ["sync", "status", "status --json"]) {
+    const { stdout, stderr } = await runShiin(h.machine, "team", ...line.split(" "));
+    expect(stdout + stderr, line).toContain("(to /signed)");
+    expect(stdout + stderr, line).not.toContain("hunter2");
+  }
+  h.machine.write({ "../.shiin/team.toml": 'source = "https://127.0.0.1/b?token=hunter2"\nkey = none\n' });
+  expect(await h.reason(writing("a"))).toBe("deny.failure");
+  expect(await succeeds(h.machine, "log", "--json")).not.toContain("hunter2");
 });
 
 test("an ssh source uses the person's own ssh command, which the daemon then has too", async () => {
