@@ -7,15 +7,23 @@ import { readEventsFromEnd } from "../../audit/read.ts";
 import { logBytes } from "../../audit/segments.ts";
 import { printable } from "../../base/text.ts";
 import { isWithin } from "../../engine/action.ts";
+import { DOCUMENT_FORMAT } from "../../extensions/documents.ts";
+import { Policies } from "../../policy/load.ts";
 import type { KnownProject } from "../../reports/projects.ts";
 import { statsOf } from "../../reports/stats.ts";
+import type { Store } from "../../store/store.ts";
+import { findWorkspace } from "../../workspace/workspace.ts";
 import { colour, print, printJson, warn } from "../output.ts";
 import { everyProject } from "./project.ts";
 
 export async function showProjects({ since, json }: { since: Date; json?: boolean }): Promise<void> {
   const { store, projects } = everyProject();
   const destinations = await destinationsOf(store);
-  const rows = projects().map((project) => summaryOf(project, since, destinations));
+  const loader = new Policies(DOCUMENT_FORMAT);
+  const rows = [];
+  for (const project of projects()) {
+    rows.push(summaryOf(project, await stateOf(project, store, loader), since, destinations));
+  }
   rows.sort((a, b) => (b.last_event_at ?? "").localeCompare(a.last_event_at ?? ""));
   if (json) return printJson(rows);
   if (rows.length === 0) return print("No project is set up. Run `shiin setup` in one.");
@@ -39,8 +47,14 @@ export async function showProjects({ since, json }: { since: Date; json?: boolea
   print(colour.dim(heading), ...lines, "", colour.dim(`Decisions since ${since.toISOString().slice(0, 16)}Z.`));
 }
 
-function summaryOf({ root, dir, log, enrolled }: KnownProject, since: Date, destinations: Destination[]) {
-  const state = existsSync(root) ? (enrolled ? "set up" : "not set up") : "folder gone";
+async function stateOf({ root, enrolled }: KnownProject, store: Store, loader: Policies): Promise<string> {
+  if (!existsSync(root)) return "folder gone";
+  if (enrolled) return "set up";
+  const isTeams = async () => (await loader.inForce(store, findWorkspace(store, root))).remote !== undefined;
+  return (await isTeams().catch(() => false)) ? "team's" : "not set up";
+}
+
+function summaryOf({ root, dir, log }: KnownProject, state: string, since: Date, destinations: Destination[]) {
   const known = { root, state, log, log_bytes: logBytes(log) };
   try {
     const [last] = readEventsFromEnd(log);

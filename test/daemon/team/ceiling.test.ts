@@ -352,3 +352,13 @@ test("the team's export gets each event, also of a member whose own settings nam
   expect(await succeeds(h.machine, "team", "status")).toContain(`all your projects, past and future, go to ${otlp}`);
   expect(await succeeds(h.machine, "team", "status", "--json")).not.toContain("hunter2");
 });
+
+test("`projects` tells a clone that the team governs from a folder that nothing does", async () => {
+  const h = await member(teamPolicy(TEAM_RULES, REMOTES));
+  for (const owner of ["acme", "other"]) {
+    await h.submit({ ...writing("payroll/a"), ...clone(h, owner, `git@git.example:${owner}/app.git`) });
+  }
+  const listed = await succeeds(h.machine, "projects");
+  expect(listed).toMatch(/acme +team's /);
+  expect(listed).toMatch(/other +not set up /);
+});
