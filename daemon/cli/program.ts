@@ -15,12 +15,14 @@ import { addRemoteCommands } from "./commands/remote.ts";
 import { addSetupCommands } from "./commands/setup.ts";
 import { addTeamCommands } from "./commands/team.ts";
 import { addUndoCommands } from "./commands/undo.ts";
+import { expandTildes } from "./tilde.ts";
 
 export function createProgram(): Command {
   const program = new Command("shiin")
     .description("Decides what AI coding agents may do, from one policy, and keeps the evidence.")
     .version(`shiin ${VERSION}`)
     .enablePositionalOptions()
+    .hook("preAction", (_, command) => expandTildes(command))
     .configureHelp({ subcommandTerm: (command) => command.name() })
     .showHelpAfterError("Add --help to see what the command takes.")
     .addHelpText("after", "\nStart with `shiin setup` in the project you want to protect.");

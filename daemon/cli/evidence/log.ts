@@ -61,7 +61,9 @@ export async function showLog(count: number | undefined, options: LogOptions): P
 }
 
 async function write(line: string | undefined, label = ""): Promise<void> {
-  if (line !== undefined && !process.stdout.write(`${label}${line}\n`)) await once(process.stdout, "drain");
+  if (line === undefined || process.stdout.write(`${label}${line}\n`)) return;
+  // With no reader there is no more to do, and `--follow` would never end.
+  await once(process.stdout, "drain").catch(() => process.exit());
 }
 
 function oneLog(log: string): Shown {

@@ -57,6 +57,6 @@ export function printDiagnostics(diagnostics: Diagnostic[]): void {
 
 /** Relative to the current folder, where that is shorter. */
 export function asTyped(file: string): string {
-  const nearby = relative(".", file);
+  const nearby = relative(".", file) || ".";
   return printable(nearby.length < file.length ? nearby : file);
 }

@@ -55,7 +55,7 @@ export async function removeNamed(name: string): Promise<void> {
   if (!device) {
     const names = devices.map((each) => each.name);
     throw new ShiinError(Code.invalidInput, `No paired device is called ${printable(name, 80)}.`, {
-      remedy: didYouMean(name, names) || "`shiin remote list` shows their names.",
+      remedy: names.length > 0 ? didYouMean(name, names) : NONE,
     });
   }
   const secrets = readDeviceSecrets(store, device.id);

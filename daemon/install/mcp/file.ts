@@ -4,8 +4,8 @@ import { existsSync, readFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { join } from "node:path";
 import { canonicalJson, isRecord } from "../../../proto/canonical.ts";
-import { Code, ShiinError } from "../../../proto/codes.ts";
-import { replaceFile } from "../../base/files.ts";
+import { Code, messageOf, ShiinError } from "../../../proto/codes.ts";
+import { errnoOf, replaceFile } from "../../base/files.ts";
 import { isWithin } from "../../engine/action.ts";
 import { MCP_FILE } from "../../extensions/mcp/one-gate.ts";
 import type { HostMcp, ServerList } from "../../hosts/host.ts";
@@ -45,6 +45,10 @@ function listsOf(root: string, env: NodeJS.ProcessEnv): FoundList[] {
 
 const placeOf = ({ file, key }: ServerList) => [file, ...key].join("#");
 
+function unreadable(cause: unknown): ShiinError {
+  return new ShiinError(Code.hostSettings, `${messageOf(cause)}.`, { remedy: "Make it a file that you can read." });
+}
+
 /** Its entries are read and set in the form that `.mcp.json` has, whatever the host's own is. */
 export class McpFile {
   readonly list: FoundList;
@@ -70,7 +74,7 @@ export class McpFile {
       this.#saved = this.#text = bytes.toString();
       this.#servers = this.#serversIn(this.#text);
     } catch (thrown) {
-      const { code, message, remedy } = ShiinError.from(thrown);
+      const { code, message, remedy } = errnoOf(thrown)?.startsWith("E") ? unreadable(thrown) : ShiinError.from(thrown);
       throw new ShiinError(code, `${file}, ${message}`, { remedy });
     }
   }

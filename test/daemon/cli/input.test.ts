@@ -1,0 +1,62 @@
+// Commands as people really type them.
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { existsSync, mkdirSync } from "node:fs";
+import { expect, onTestFinished, test } from "vitest";
+import { installedFile } from "../../../daemon/base/install.ts";
+import { enrolled, runShiin } from "../../support/cli.ts";
+import { scratch } from "../../support/scratch.ts";
+import { newLead, succeeds, teamPolicy } from "../../support/team.ts";
+
+/** The exit code, where nothing reads the command's output. */
+async function unread(machine, ...args) {
+  const child = spawn(process.execPath, [installedFile("dist/shiin.js"), ...args], {
+    cwd: machine.project,
+    env: machine.env,
+  });
+  onTestFinished(() => void child.kill());
+  child.stdout.destroy();
+  child.stderr.destroy();
+  return (await once(child, "exit"))[0];
+}
+
+test("a reader that stops early neither cuts a change short nor hides a failure, and ends `log --follow`", async () => {
+  const lead = await newLead();
+  const { machine } = lead;
+  await lead.sign(teamPolicy());
+  expect(await unread(machine, "team", "join", lead.bundle, "--key", lead.publicKey, "--yes")).toBe(0);
+  expect(await succeeds(machine, "team", "status")).toContain("Acme");
+  expect(await unread(machine, "log", "--all", "--follow")).toBe(0);
+  machine.write({ "bad.toml": "version = 1\nefect = 1\n" });
+  expect(await unread(machine, "policy", "validate", "bad.toml")).toBe(1);
+});
+
+test("a `~` that the shell left in a file's name is the home folder", async () => {
+  const machine = scratch({ "../team.toml": teamPolicy() });
+  for (const line of [
+    "team keygen ~/keys",
+    "team sign ~/team.toml --key ~/keys/team.key --out=~/team.bundle",
+    "team join ~/team.bundle --key=~/keys/team.pub --yes",
+    "report --html ~/week.html --collected ~/.shiin/projects",
+    "remote page ~/site",
+  ]) {
+    await succeeds(machine, ...line.split(" "));
+  }
+  expect([existsSync(machine.path("~")), existsSync(machine.path("../site/index.html"))]).toEqual([false, true]);
+});
+
+test("a wrong name is explained, and a report replaces only a page", async () => {
+  const machine = await enrolled(scratch());
+  mkdirSync(machine.path(".mcp.json"));
+  for (const [line, why] of [
+    ["report --html .shiin/audit.jsonl", "would be lost"],
+    ["remote remove phone", "No device is paired."],
+    ["mcp list", "Make it a file"],
+    ["hushspec validate .", ". is not valid"],
+  ]) {
+    const { status, stdout, stderr } = await runShiin(machine, ...line.split(" "));
+    expect([status, stdout + stderr], line).toEqual([1, expect.stringContaining(why)]);
+  }
+  for (const _ of [1, 2]) await succeeds(machine, "report", "--html", "week");
+  await succeeds(machine, "verify");
+});
