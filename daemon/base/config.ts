@@ -43,6 +43,9 @@ const CHOICES: Record<string, string[]> = { mode: ["enforce", "monitor"], "evide
 
 const WEB_ADDRESSES = ["notify.webhook", "notify.ntfy", "remote.server", "remote.page"];
 
+/** Node fires a timer of 25 days or more at once. */
+const MAX_SECONDS = 24 * 86_400;
+
 const cache = new Map<string, { stamp: string; config: Config }>();
 
 /** The current settings. Cheap enough to call for every action, so that a change needs no restart. */
@@ -100,5 +103,5 @@ function overlay(fallback: unknown, given: unknown, key: string): unknown {
   if (typeof fallback === "number" && !(typeof given === "number" && given > 0)) {
     throw new Error(`\`${key}\` must be a number above zero.`);
   }
-  return given;
+  return key.endsWith("_seconds") ? Math.min(given as number, MAX_SECONDS) : given;
 }

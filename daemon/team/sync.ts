@@ -48,9 +48,9 @@ export async function syncTeam(terms: SyncTerms): Promise<{ team: Team; isNew: b
 /** For joining: the source's bundle, if it is the team's and can be used. */
 export async function fetchOffer(
   membership: Membership,
-  { home, env }: Pick<SyncTerms, "home" | "env">,
+  { home, env, signal }: Omit<SyncTerms, "make">,
 ): Promise<BundleOffer> {
-  const fetched = await fetchBundle(membership, { env, home });
+  const fetched = await fetchBundle(membership, { env, home, signal });
   if (!fetched) throw new ShiinError(Code.internal, "The source said that nothing had changed, unasked.");
   return examineOffer(fetched, openBundle(fetched.text, membership.key), membership);
 }

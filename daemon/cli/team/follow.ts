@@ -34,7 +34,8 @@ export async function joinFrom(
   // Every account can read the machine's file, and a proxy's URL may hold a password.
   const environment = isMachineWide ? {} : connectionVariables(env);
   const { home, store, workspace } = openHere();
-  const offer = await fetchOffer({ source: sourceAsStored(typed), key, environment, isMachineWide }, { home, env });
+  const membership = { source: sourceAsStored(typed), key, environment, isMachineWide };
+  const offer = await untilInterrupted((signal) => fetchOffer(membership, { home, env, signal }));
   requireNewest(home, offer);
   printFields(termsOf(offer.team));
   const before = attempt(() => readMembership(home));
@@ -56,7 +57,9 @@ export async function syncNow(): Promise<void> {
   const home = locateHome();
   const { store } = openHere({ create: attempt(() => readMembership(home)) !== undefined });
   try {
-    const { team, isNew } = await syncTeam({ home, env: process.env, make: (change) => makeChange(store, change) });
+    const { team, isNew } = await untilInterrupted((signal) =>
+      syncTeam({ home, env: process.env, signal, make: (change) => makeChange(store, change) }),
+    );
     print(isNew ? `Version ${team.bundle.version} is now in force.` : `Version ${team.bundle.version} is the newest.`);
     const news = takeExportNews(home, team);
     if (news) warn(news);
@@ -84,6 +87,17 @@ export async function leave({ allUsers = false }): Promise<void> {
       ),
     );
   }
+}
+
+/** Ctrl-C does not reach git, which runs in a session of its own and would wait for a silent server for ever. */
+function untilInterrupted<T>(work: (signal: AbortSignal) => Promise<T>): Promise<T> {
+  const stop = new AbortController();
+  const interrupt = () => {
+    stop.abort();
+    process.kill(process.pid, "SIGINT");
+  };
+  process.once("SIGINT", interrupt);
+  return work(stop.signal).finally(() => process.off("SIGINT", interrupt));
 }
 
 /** `shiin allow` enrols such a clone with an empty policy. */

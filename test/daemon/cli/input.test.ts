@@ -2,19 +2,26 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { existsSync, mkdirSync } from "node:fs";
+import { createServer } from "node:net";
 import { expect, onTestFinished, test } from "vitest";
+import { readConfig } from "../../../daemon/base/config.ts";
 import { installedFile } from "../../../daemon/base/install.ts";
 import { enrolled, runShiin } from "../../support/cli.ts";
 import { scratch } from "../../support/scratch.ts";
 import { newLead, succeeds, teamPolicy } from "../../support/team.ts";
 
-/** The exit code, where nothing reads the command's output. */
-async function unread(machine, ...args) {
+function start(machine, ...args) {
   const child = spawn(process.execPath, [installedFile("dist/shiin.js"), ...args], {
     cwd: machine.project,
     env: machine.env,
   });
   onTestFinished(() => void child.kill());
+  return child;
+}
+
+/** The exit code, where nothing reads the command's output. */
+async function unread(machine, ...args) {
+  const child = start(machine, ...args);
   child.stdout.destroy();
   child.stderr.destroy();
   return (await once(child, "exit"))[0];
@@ -59,4 +66,23 @@ test("a wrong name is explained, and a report replaces only a page", async () =>
   }
   for (const _ of [1, 2]) await succeeds(machine, "report", "--html", "week");
   await succeeds(machine, "verify");
+});
+
+test("Ctrl-C ends the git that waits for a team's server", async () => {
+  const { machine, publicKey } = await newLead();
+  const server = createServer().listen(0, "127.0.0.1");
+  onTestFinished(() => void server.close());
+  await once(server, "listening");
+  const child = start(machine, "team", "join", `http://127.0.0.1:${server.address().port}/a.git`, "--key", publicKey);
+  const [socket] = await once(server, "connection");
+  const hungUp = new Promise((resolve) => socket.on("error", resolve).on("close", resolve).resume());
+  child.kill("SIGINT");
+  expect(await once(child, "exit")).toEqual([null, "SIGINT"]);
+  await hungUp;
+});
+
+test("a wait of `inf` is as long as a timer can be", () => {
+  const machine = scratch({ "../.shiin/config.toml": "confine.idle_seconds = inf\nremote.away_after_seconds = 1e9\n" });
+  const { confine, remote } = readConfig(machine.state);
+  expect([confine.idle_seconds, remote.away_after_seconds]).toEqual([24 * 86_400, 24 * 86_400]);
 });
