@@ -20,9 +20,13 @@ export function configuredRecipients({ notify, remote }: Config, env: NodeJS.Pro
   if (notify.ntfy) {
     const [, server = "", topic = ""] = /^(.*)\/([^/]*)$/.exec(notify.ntfy.replace(/\/*([?#].*)?$/, "")) ?? [];
     const token = server === remote.server.replace(/\/+$/, "") ? remote.token : undefined;
-    recipients.set("ntfy", topicRecipient({ server, token }, topic));
+    recipients.set("ntfy", URL.canParse(server) ? topicRecipient({ server, token }, topic) : refuseWithoutTopic);
   }
   return recipients;
+}
+
+async function refuseWithoutTopic(): Promise<void> {
+  throw new DeliveryError("`notify.ntfy` names only a server. End it with the name of a topic.", 400);
 }
 
 /** A tap opens `click`. There is no button, because every subscriber sees a button's request and it signs nothing. */

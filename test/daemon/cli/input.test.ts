@@ -55,9 +55,11 @@ test("a `~` that the shell left in a file's name is the home folder", async () =
 test("a wrong name is explained, and a report replaces only a page", async () => {
   const machine = await enrolled(scratch());
   mkdirSync(machine.path(".mcp.json"));
+  machine.write({ "../.shiin/config.toml": 'notify.ntfy = "http://127.0.0.1:1/"' });
   for (const [line, why] of [
     ["report --html .shiin/audit.jsonl", "would be lost"],
     ["remote remove phone", "No device is paired."],
+    ["remote test", "the name of a topic"],
     ["mcp list", "Make it a file"],
     ["hushspec validate .", ". is not valid"],
   ]) {
