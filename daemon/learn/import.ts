@@ -9,6 +9,7 @@ import type { Rule } from "../../proto/policy.ts";
 import { readText } from "../base/files.ts";
 import { readHandwrittenJson } from "../base/json.ts";
 import { canonicalPath } from "../base/paths.ts";
+import { isWithin } from "../engine/action.ts";
 import { DOCUMENT_FORMAT } from "../extensions/documents.ts";
 import type { Context } from "../gate/context.ts";
 import { decisiveFindings, describeFinding, shortPath } from "../gate/explanation.ts";
@@ -92,7 +93,8 @@ export class Importer {
       const { named } = await tryPermission(selection, now, this.confines);
       if (named.every(passes) || before.has(entry)) continue;
       before.set(entry, named);
-      if (isTooWide(selection)) skipped.push({ list, entry, why: "It would open far more than one tool or folder." });
+      if (isTooWide(selection, now.machine.home))
+        skipped.push({ list, entry, why: "It would open far more than one tool or folder." });
       else wanted.push(permission);
     }
     const restrictions = this.#read(this.files).permissions.filter(({ effect }) => effect !== "allow");
@@ -187,12 +189,19 @@ function describeStop({ sample, verdict }: Tried): string {
 }
 
 /** Any code at all, every host, or a whole disk or home. As a rule, it would serve every agent and command. */
-function isTooWide({ commands: [pattern] = [], hosts = [], resources = [] }: Selection): boolean {
-  if (pattern === undefined) return hosts.includes("*") || resources.some((glob) => /^~?\/\*\*/.test(glob));
+function isTooWide({ commands: [pattern] = [], hosts = [], resources = [] }: Selection, home: string): boolean {
+  if (pattern === undefined)
+    return hosts.some((host) => /^\*(?:\.\w+)?$/.test(host)) || resources.some((glob) => spansHome(glob, home));
   const [stem = "", rest] = pattern.split(/\{, \*\}|\*/);
   const words = stem.trim().split(" ");
   const choosesCode = words.length === 1 || /^(-.*|run|exec|eval|dlx|shell)$/.test(words.at(-1) ?? "");
   return rest !== undefined && choosesCode && !stem.startsWith("./") && !isSafeCommand(stem.trim());
+}
+
+/** Whether it is all of the home or of a folder above it, however that is spelt. */
+function spansHome(glob: string, home: string): boolean {
+  const [, start] = /^(~|(?:\/[^*/]+)*)\/(?:\*\/)*\*\*/.exec(glob) ?? [];
+  return start !== undefined && (start === "~" || isWithin(home, canonicalPath(start || "/")));
 }
 
 /**

@@ -20,9 +20,11 @@ const SUBCOMMAND = /^[a-z][a-z:-]*$/;
 const TAKES_CODE = /^(exec|x|dlx|eval|shell|i|install|add)$/;
 /** After one of these, the next word chooses what runs or what is revealed. */
 const OPEN_ENDED = /^(run|run-script|get|read|config|show|cat|api|tool|compose)$/;
-/** The operands of these say what is lost or what goes live. */
+/** Their verb comes after any number of groups, so two words may stand for many subcommands. */
+const NESTS_GROUPS = /^(?:gcloud|az|doctl)$/;
+/** The operands of these say what is lost, what comes in or what goes live. */
 const CONSEQUENTIAL =
-  /(^|[ :_/-])(delete|del|destroy|rm|rmi|remove|uninstall|drop|prune|purge|reset|flush\w*|kill|stop|down|clean|deploy|release|publish|push|apply|migrate|cp|sync)($|[ :_.-])/;
+  /(^|[ :_/-])(delete|del|destroy|rm|rmi|remove|uninstall|install|drop|prune|purge|reset|flush\w*|kill|stop|down|clean|deploy|release|publish|push|apply|migrate|cp|sync)($|[ :_.-])/;
 /** These only propose or discuss a change, and their arguments are different each time. */
 const DISCUSSES = /^(?:gh|glab) (?:pr|mr|issue) (?:create|comment|note|edit|ready)(?= |$)/;
 /** The same through the API: a new issue or pull request, and comments, replies and reactions. */
@@ -36,7 +38,9 @@ const DISCUSSES_BY_MUTATION =
 const NAMED_TARGET = new RegExp(
   `^(?:${[
     String.raw`(?:npm|pnpm|yarn|bun|mise) run [\w:.-]*\w`,
-    String.raw`(?:npx|bunx|uvx|pnpm dlx)(?: -y| --yes)? [\w@][\w@/.-]*(?: [a-z][a-z:-]*)?`,
+    String.raw`(?:npx|bunx|uvx|pnpm dlx)(?: -y| --yes| --from [\w.=-]+)? [\w@][\w@/.-]*(?: [a-z][a-z:-]*)?`,
+    String.raw`uv run(?: -q| --quiet| --no-project| --with[ =]\w[\w.,=<>[\]-]*)+ [a-z][\w.-]*`,
+    String.raw`go run \w[\w./-]*@[\w.-]+`,
     String.raw`(?:(?:python[\d.]*|node|tsx|bun|ruby|bash|sh) (?!-)|\./)[\w./-]*\w\.(?:py|[cm]?[jt]s|rb|sh)(?: [a-z][a-z:-]*)?`,
     "docker compose (?:up|build|ps|logs|pull|restart)",
   ].join("|")})(?= )`,
@@ -122,6 +126,7 @@ function stemOf({ text, program, kind }: Command): string | undefined {
   if (kind === "plain") return program;
   // A password that is a lowercase word looks like a subcommand.
   if (mayHoldCredential(text)) return undefined;
+  if (NESTS_GROUPS.test(program)) return /^\S+(?: [a-z][a-z-]*)+? (?:list|describe)(?= |$)/.exec(text)?.[0];
   const words = text.slice(program.length + 1).split(" ", 2);
   const end = words.findIndex((word) => !SUBCOMMAND.test(word));
   const stem = [program, ...(end < 0 ? words : words.slice(0, end))];

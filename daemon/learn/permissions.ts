@@ -131,7 +131,7 @@ function withoutCredential(entry: string): string {
     .replace(/["']/g, "")
     .replace(/:\*$/, "")
     .split(/[|;&]+/);
-  const isPiped = commands.length > 1 && mentionsSecret(specifier);
+  const isPiped = commands.length > 1 && (mentionsSecret(specifier) || /\bsudo .*(?:-\w*S|--stdin)/.test(specifier));
   if (!isPiped && !commands.some((command) => mayHoldCredential(command))) return entry;
   return `${tool}(${/^[a-z][a-z-]* /.exec(specifier)?.[0] ?? ""}…)`;
 }

@@ -9,6 +9,7 @@ import {
   type Command,
   type Effect,
   type GitBranch,
+  isChange,
   isWithin,
   temporaryFolderOf,
 } from "../engine/action.ts";
@@ -37,6 +38,8 @@ export interface Need extends Record<Width, Selection | undefined> {
   /** Why the command's own words cannot go into a rule, if that is for the sake of a secret. */
   secrecy?: string | undefined;
 }
+
+const GIT_OWN_FILE = /\.git\/|gitconfig$/;
 
 export function needsOf(action: Action, findings: Finding[]): Need[] {
   const holding = findings.filter(({ result }) => result === "pending");
@@ -117,7 +120,11 @@ function selectionFor(effect: Effect, action: Action, width: Width, pattern: str
   if (effect.kind === "path") {
     if (command && mayBeCredential(effect.value, command.text)) return undefined;
     const resource = resourceOf(effect, action, width === "similar");
-    return resource === undefined ? undefined : { resources: [resource] };
+    if (resource === undefined) return undefined;
+    // git's settings can name a program to run, so leave to change one of them must not open their file.
+    if (command?.program !== "git" || !isChange(effect) || !GIT_OWN_FILE.test(effect.value))
+      return { resources: [resource] };
+    return pattern === undefined ? undefined : { commands: [pattern], resources: [resource] };
   }
   if (command && pattern === undefined) return undefined;
   const commands = pattern === undefined ? undefined : [pattern];

@@ -66,15 +66,15 @@ function sampleOf({ action_types: [type = ""] = [], resources, hosts }: Selectio
 }
 
 /**
- * What a command that the permission spells out needs beyond its name: the hosts that it reaches, and `remote_write`.
- * Whoever allowed `git push` meant those. No other signal is accepted, so a force-push stays held.
+ * What a command that the permission spells out needs beyond its name: the hosts that it reaches, its migration, and
+ * `remote_write`. Whoever allowed `git push` meant those. No other signal is accepted, so a force-push stays held.
  */
 export function impliedBy({ commands }: Selection, { action, verdict }: Tried): Selection[] {
   if (!commands || verdict.decision === "allow") return [];
   return needsOf(action, verdict.findings).flatMap(({ effect, exact, similar }): Selection[] => {
     const hosts = effect.remote ? ["$REMOTES"] : (exact ?? similar)?.hosts;
     const accepts: Selection["accepts"] = effect.signals?.includes("remote_write") ? ["remote_write"] : undefined;
-    if (!hosts && !(accepts && effect.kind === "command")) return [];
+    if (!hosts && effect.kind !== "migration" && !(accepts && effect.kind === "command")) return [];
     return [{ action_types: [effect.action_type], commands, hosts, accepts }];
   });
 }

@@ -33,6 +33,8 @@ const TOKEN_AS_USER = /https?:\/\/[^\s/]+@/;
 const USER_OPTION = /^--?(u|(proxy-)?user(name)?)(=|$)/i;
 const TOKEN_PREFIX =
   /\b(gh[opsur]_|github_pat_|glpat-|xox[a-z]-|[spr]k[-_]|npm_|hf_|hv[sb]\.|AKIA|ASIA|AIza|eyJ)[\w-]{12}/;
+/** Whoever knows such an address can post to it. */
+const WEBHOOK = /\/\/hooks\.[\w.-]+\/\S*[\w-]{16}|\/\/\S*\/webhook\w*\/\S*[\w-]{16}/;
 const UUID = /[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}/i;
 /** A longer word is not examined. It may be a key. */
 const MAX_WORD_LENGTH = 512;
@@ -84,7 +86,9 @@ function hasPasswordOption(word: string, next: string | undefined, letters: stri
 
 function looksRandom(word: string): boolean {
   const isMixed = (run: string) => (run.match(/\d[a-z]|[a-z]\d/gi)?.length ?? 0) >= 3;
-  return TOKEN_PREFIX.test(word) || UUID.test(word) || (word.match(/[a-z\d+]{16,}/gi) ?? []).some(isMixed);
+  return (
+    [TOKEN_PREFIX, WEBHOOK, UUID].some((each) => each.test(word)) || (word.match(/[a-z\d+]{16,}/gi) ?? []).some(isMixed)
+  );
 }
 
 /** Lowercase, uppercase and digits together, in what is neither an option nor a file's name. */

@@ -78,10 +78,12 @@ export function mayPrintSecrets(pattern: string): boolean {
 function mayContinueAs(start: string, printer: string[]): boolean {
   const words = start.split(" ");
   const unfinished = words.pop() ?? "";
+  // az puts the same verbs under many groups, as in `az storage account keys list`.
+  const isGroup = words[0] === "az" && printer[0] === "az" && !words.some((word) => /^(?:list|show)$/.test(word));
   let matched = 0;
   for (const [index, word] of words.entries()) {
     if (word === printer[matched]) matched++;
-    else if (!word.startsWith("-") && !words[index - 1]?.startsWith("-")) return false;
+    else if (!isGroup && !word.startsWith("-") && !words[index - 1]?.startsWith("-")) return false;
   }
   return unfinished.startsWith("-") || (printer[matched] ?? "").startsWith(unfinished);
 }

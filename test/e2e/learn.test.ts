@@ -56,6 +56,13 @@ describe("shiin allow", () => {
     ["composer global require a/b", ["--similar"], "composer global require c/d"],
     ["npm create vite@latest app", [], "npm create other@latest app"],
     ["dart pub global list", ["--similar"], "dart pub global activate x"],
+    ["npx expo install left-pad", [], "npx expo install other"],
+    ["go run a.io/gen@v1 fmt -check", [], "go run a.io/other@v1 fmt", "go run a.io/gen@v1 fmt -all"],
+    ["uv run --with six pytest -x", [], "uv run --with six --with other pytest", "uv run --with six pytest -k a"],
+    ["az storage account list", ["--similar"], "az storage account keys list", "az storage account list -o tsv"],
+    ["git config user.name x", [], "echo x > .git/config"],
+    ["git config --global user.name x", [], "echo x > ~/.gitconfig"],
+    ["git remote add up https://example.com/up.git", [], "git remote add up https://example.org/up.git"],
     ["terraform state list", [], "terraform state pull"],
     ["kubectl describe", ["--similar"], "kubectl describe secret db"],
     ["cat ~/notes/a.md", [], "cat ~/notes/b.md"],
@@ -316,6 +323,7 @@ describe("an imported allow list", () => {
       "git push:*": "git push -u origin topic",
       "gh pr create:*": "gh pr create --fill",
       "acme fmt:*": "acme fmt a",
+      "python manage.py migrate:*": "python manage.py migrate users",
     };
     const others = ["git push --force:*", "sudo acme:*", "cat .env", "curl -s:*", "gh:*"];
     const allow = [...Object.keys(counted), ...others].map((each) => `Bash(${each})`);
@@ -323,7 +331,7 @@ describe("an imported allow list", () => {
     const { imported, skipped } = JSON.parse(
       (await runShiin(machine, "policy", "import", "--json", "--no-sandbox")).stdout,
     );
-    expect([imported, skipped.map(({ entry }) => entry)]).toEqual([3, allow.slice(3)]);
+    expect([imported, skipped.map(({ entry }) => entry)]).toEqual([4, allow.slice(4)]);
     const { stdout } = await runShiin(machine, "policy", "import", "--no-sandbox");
     await enrolled(machine, machine.read(".shiin/policy.toml") + stdout);
     for (const command of Object.values(counted)) expect(await decision(command), command).toBe("allow");
@@ -335,7 +343,17 @@ describe("an imported allow list", () => {
   test("is saved no wider than the person gave it, and only once", async () => {
     const { machine, decision } = await standard({
       "../.claude/settings.json": settings({
-        allow: ["Bash(acme:*)", "Bash(python3:*)", "Bash(npx:*)", "WebFetch", "Read(~/**)", "Read(~/notes/**)"],
+        allow: [
+          "Bash(acme:*)",
+          "Bash(python3:*)",
+          "Bash(npx:*)",
+          "WebFetch",
+          "WebFetch(domain:*.org)",
+          "Read(~/**)",
+          "Read(~/*/**)",
+          "Read(//var/**)",
+          "Read(~/notes/**)",
+        ],
         deny: ["Read(~/notes/b.md)", "Read(./dist/**)"],
       }),
       ".claude/settings.json": settings({ allow: ["Bash(gizmo a)"], ask: ["Bash(acme wipe:*)"] }),

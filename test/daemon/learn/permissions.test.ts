@@ -47,7 +47,11 @@ test("no credential reaches a rule or the list of skipped entries", () => {
     'Bash(curl -d \'{"password":"hunter2"}\' https://example.com)',
   ];
   const piped = "Bash(echo hunter2 | docker login --password-stdin)";
-  const result = imported({ allow: [...entries, piped], ask: entries, deny: entries });
+  const result = imported({
+    allow: [...entries, piped, "Bash(echo hunter2 | sudo -S ls)"],
+    ask: entries,
+    deny: entries,
+  });
   expect(JSON.stringify(result)).not.toContain("hunter2");
   expect(result.rules.map(({ effect }) => effect)).toEqual(["pending", "deny"]);
   const policy = policyOf(`${policyText()}\n${tomlOf(result.rules)}`);

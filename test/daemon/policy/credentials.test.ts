@@ -22,6 +22,7 @@ const CREDENTIALS = lines(`
   curl -H X-Api-Key: hunter https://example.com
   curl -H Authorization: Basic aGk= https://example.com
   curl -d {"pwd":"hunter"} https://example.com
+  curl -d x https://hooks.example.com/services/T0/B0/abcdefghijklmnopqrstuvwx
   wget https://example.com/a?sig=hunter
   git clone https://hunter@example.com/a.git
   zip -rP hunter a.zip src
@@ -48,6 +49,7 @@ const CREDENTIALS = lines(`
 `);
 
 const PRINTING = lines(`
+  az storage account{, *}
   docker compose -f a.yml config
   docker inspect db
   docker exec db printenv
