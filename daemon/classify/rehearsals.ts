@@ -12,6 +12,7 @@ const DRY_RUNS = [
   ["ansible-playbook", "--syntax-check|--list-(?:tasks|tags|hosts)"],
   ["alembic (?:up|down)grade", "--sql"],
   ["(?:php )?artisan migrate", "--pretend"],
+  [String.raw`(?:php )?\S*console doctrine:schema:update(?!.* (?:-f|--force))`, "--dump-sql"],
   [String.raw`\S* ?manage\.py migrate`, "--plan|--check"],
 ].map(([start, option]) => new RegExp(`^(?:${start})(?: .*)? (?:${option})(?: |$)`));
 /** What could take the option back, or make it an operand. */

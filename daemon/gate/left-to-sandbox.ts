@@ -11,6 +11,7 @@ import type { Profile } from "../confine/profile.ts";
 import {
   type Action,
   type Command,
+  checkoutOf,
   type Effect,
   isChange,
   isWithin,
@@ -26,6 +27,9 @@ const UNMASKED = /\/(?:node_modules|site-packages|\.git)\//;
 
 /** What every confined command can read, less the folders of settings. Its `/proc` shows only its own processes. */
 const SYSTEM = /^\/(?:proc|sys|opt|snap|sbin|lib\w*)(?!.*\/(?:etc|var)(?:\/|$))(?:\/|$)/;
+/** These choose a repository, settings or a login, so a call means something else once a door has dropped them. */
+const DOORS_VARIABLES =
+  /(?<![\w${])(?:(?:GIT|GH|GITHUB)_(?!(?:SEQUENCE_)?EDITOR|PAGER|AUTHOR_|COMMITTER_)|XDG_CONFIG_|HOME\b)/;
 const PROBES_PORT = /^(?:nc|ncat|netcat)$/;
 
 /**
@@ -39,6 +43,10 @@ export function easedForSandbox(
   staysInside: (effect: Effect) => boolean,
 ): Effect[] {
   if (policy.snapshot.confine?.opaque !== "allow") return action.effects;
+  for (const command of action.commands.filter((each) => hasOnlyOthersVariables(each, action))) {
+    command.vouchable = true;
+    delete command.why;
+  }
   return action.effects.flatMap((effect) => {
     const command = action.commands[effect.command ?? -1];
     if (command && effect.kind === "command" && isOnNewRepository(command, action.places))
@@ -54,6 +62,16 @@ export function easedForSandbox(
     if (!sendsToThisMachine(effect) || policy.selectors.byHost(effect).some(acceptsSending)) return effect;
     return { ...without(effect, "remote_write"), ownServer: true };
   });
+}
+
+/**
+ * As in `export PATH=…; cargo test && git commit`. A door drops such variables and decides the call again, and
+ * whatever else they make of it runs inside.
+ */
+function hasOnlyOthersVariables({ program, kind, why = "", folders }: Command, { line = "", places }: Action): boolean {
+  const isOthers = /^it runs with \w+ set$/.test(why) && !DOORS_VARIABLES.test(`${line} ${why}`);
+  const isAtHome = folders?.every((folder) => checkoutOf(folder, places)) === true;
+  return /^(?:git|gh)$/.test(program) && kind === "tool" && isOthers && isAtHome;
 }
 
 function without(effect: Effect, ...dropped: RiskSignal[]): Effect {

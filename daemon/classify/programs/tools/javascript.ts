@@ -76,7 +76,7 @@ export const JAVASCRIPT_SPECS: Record<string, Tool> = {
       if (serving.length > 0) reportListening(call, address ?? "");
     },
   },
-  prisma: { migrates: /^(migrate (dev|deploy|reset|resolve)|db (push|execute))\b/ },
+  prisma: { loads: "--schema --config", migrates: /^(migrate (dev|deploy|reset|resolve)|db (push|execute))\b/ },
   "drizzle-kit": { migrates: /^(push|migrate|drop)\b/ },
   "knex sequelize sequelize-cli typeorm mikro-orm node-pg-migrate": {
     migrates:

@@ -1,4 +1,5 @@
 // Other languages' interpreters and tools, programs that raise privileges, and every program that has no description.
+import { basename } from "node:path";
 import type { Program, Programs } from "../../program.ts";
 import { rewrite } from "./operands.ts";
 import { inline, runScript } from "./runners.ts";
@@ -21,7 +22,7 @@ const RAISING: Program = {
 };
 
 const DOCTRINE =
-  /^d(?:octrine)?:(?:m(?:igrations)?:(?:m|migrate|execute)|schema:(?:update|drop|create)|database:drop)$/;
+  /(?:^| )d(?:octrine)?:(?:m(?:igrations)?:(?:m|migrate|execute)|schema:(?:update|drop|create)|database:drop)(?: |$)/;
 /** tmux takes another command after `;`, and a format can run one or print a variable. Only plain fields do neither. */
 const TMUX_RUNS = /;$|#(?!\{[a-z]+_[a-z_]+\}|[DFHIPSTW])/;
 
@@ -36,8 +37,9 @@ function interpreter(code: string, rest: Tool = {}): Tool {
       if (args.has("-i")) for (const file of args.operands) rewrite(call, file);
       if (pieces.length > 0) inline(call, pieces.join("\n"), args.operands);
       else runScript(call, args.operands);
-      if (args.operands[0] === "artisan") call.run(args.operands, { foreign: true });
-      if (args.operands[0] === "bin/console" && args.operands.some((word) => DOCTRINE.test(word))) noteMigration(call);
+      const [script = "", ...words] = args.operands;
+      if (basename(script) === "artisan") call.run(["artisan", ...words], { foreign: true });
+      if (basename(script) === "console" && DOCTRINE.test(words.join(" "))) noteMigration(call);
     },
   };
 }
@@ -50,6 +52,10 @@ export const OTHERS: Programs = {
     "lua luajit osascript Rscript julia elixir groovy": interpreter("-e|-E|--eval"),
     "pwsh powershell": interpreter("-c|-Command|-command|-EncodedCommand", { whole: true }),
     artisan: { migrates: /^(migrate(?!:status)|db:wipe)/ },
+    sail: { migrates: /^(php )?(artisan|art|a) (migrate(?!:status)|db:wipe)/ },
+    "console symfony": { migrates: DOCTRINE },
+    phinx: { values: "-e|--environment", migrates: /^(migrate|rollback)\b/ },
+    "dotnet-ef": { migrates: /^database (update|drop)\b/ },
     mix: { migrates: /\becto\.(migrate|rollback|reset|drop|setup)\b/, sends: /\bhex\.publish\b/ },
     dotnet: { migrates: /^ef database (update|drop)\b/, sends: /^nuget (push|delete)\b/ },
     "dart flutter": { sends: /^pub publish\b/ },

@@ -91,6 +91,8 @@ const MODULES: Record<string, Tool> = {
   },
   twine: { sends: /^upload\b/ },
   alembic: { values: "-c|--config -n|--name -x", migrates: /^(upgrade|downgrade|stamp)\b/ },
+  aerich: { migrates: /^(upgrade|downgrade)\b/ },
+  maturin: { sends: /^(publish|upload)\b/ },
   flask: { values: "-A|--app", migrates: /^db (upgrade|downgrade)\b/ },
   "django django-admin manage.py": { describe: (call) => describeDjango(call, call.words) },
 };

@@ -14,7 +14,7 @@ const SENDS =
 /** Gradle's and sbt's own tasks, which copy into the local repository. */
 const STAYS_LOCAL = /^publish(\w*ToMavenLocal|Local|M2)$/;
 const MIGRATES =
-  /^(?!test|lint|check)(.*[:_-])?(migrate(?![:_-](status|create|make|new|generate))|migrations?[:_-](run|up|down|revert)|db[:_-](push|reset|drop|setup|prepare|create|rollback|schema:load|migrate(?!:status)))\b|^(flyway|liquibase):?([mM]igrate|[cC]lean|[uU]pdate)/;
+  /^(?!test|lint|check)(.*[:_-])?(migrate(?![:_-](status|create|make|new|generate))|migrations?[:_-](run|up|down|revert)|(reset|drop)[:_-]db|db[:_-](push|reset|drop|purge|truncate_all|seed:replant|setup|prepare|create|rollback|schema:load|migrate(?!:status)))\b|^(flyway|liquibase):?([mM]igrate|[cC]lean|[uU]pdate)/;
 
 /** Variables that only choose tests or verbosity. Any other may name a program, as `CC` and `SHELL` do. */
 const CHOOSING =

@@ -108,7 +108,8 @@ const CHOOSES_DATABASE = /DATABASE|:all\b|_ENV=(?!test\b)| -e|--env/;
 export function noteMigration(call: Call): void {
   const value = shown([call.name, ...call.words].join(" "));
   const variable = /^(?:rails|rake)$/.test(call.name) ? "RAILS_ENV" : call.name === "mix" ? "MIX_ENV" : "";
-  const isForTests = call.env.get(variable) === "test" && !CHOOSES_DATABASE.test(call.line);
+  const isAssigned = variable === "RAILS_ENV" && call.words.includes("RAILS_ENV=test");
+  const isForTests = (isAssigned || call.env.get(variable) === "test") && !CHOOSES_DATABASE.test(call.line);
   call.effect({
     kind: isForTests ? "test-migration" : "migration",
     value,
