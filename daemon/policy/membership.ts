@@ -1,11 +1,11 @@
 // Which team this account follows, and the bundle in force. Files are checked on every action; the network never is.
-import { parse } from "smol-toml";
 import { isRecord } from "../../proto/canonical.ts";
 import { Code, messageOf, ShiinError } from "../../proto/codes.ts";
 import { readText, stampOf } from "../base/files.ts";
 import type { Home } from "../base/home.ts";
 import { didYouMean } from "../base/suggest.ts";
-import { printable, withPlainLineEnds } from "../base/text.ts";
+import { printable } from "../base/text.ts";
+import { readToml } from "../base/toml.ts";
 import {
   keyObjectOf,
   type OpenedBundle,
@@ -115,7 +115,7 @@ function teamFrom(membership: Membership, copies: string[]): Team {
 
 function parseMembership(file: string): Membership {
   return inMembership(file, () => {
-    const table = parse(withPlainLineEnds(readText(file)));
+    const table = readToml(file);
     const { source, key, environment = {} } = table;
     const unknown = Object.keys(table).find((name) => !KEYS.includes(name));
     if (unknown !== undefined) throw new Error(`Unknown key \`${unknown}\`. ${didYouMean(unknown, KEYS)}`);

@@ -339,6 +339,9 @@ test("a token in the source's query is sent, and is neither shown nor logged", a
   h.machine.write({ "../.shiin/team.toml": 'source = "https://127.0.0.1/b?token=hunter2"\nkey = none\n' });
   expect(await h.reason(writing("a"))).toBe("deny.failure");
   expect(await succeeds(h.machine, "log", "--json")).not.toContain("hunter2");
+  const { stdout, stderr } = await runShiin(h.machine, "team", "status");
+  expect(stdout + stderr).toContain("line 2");
+  expect(stdout + stderr).not.toContain("hunter2");
 });
 
 test("an ssh source uses the person's own ssh command, which the daemon then has too", async () => {
