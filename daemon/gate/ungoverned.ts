@@ -37,7 +37,9 @@ export function unrecordedOutcome(
   if (verdict.reason === "allow.policy" && !situation.task && !verdict.postures)
     return { kind: "abstain", cause: "ungoverned" };
   const hasOnlyBuiltIns = policies.every(({ snapshot }) => snapshot.layers.every(({ name }) => name === "built-in"));
-  if (!hasOnlyBuiltIns || verdict.reason !== "deny.builtin") return undefined;
+  // `setup` and `doctor` test a hook in Shiin's own folder, which must not become a project with a log.
+  const isHookTest = context.workspace.root === action.places.state;
+  if (!(hasOnlyBuiltIns || isHookTest) || verdict.reason !== "deny.builtin") return undefined;
   return {
     kind: "deny",
     decision: decisionOf(action.id, verdict.reason, MESSAGES.denied),

@@ -1,5 +1,5 @@
 // Through the hook that `shiin setup` installs: a protected project never falls silent.
-import { renameSync, writeFileSync } from "node:fs";
+import { readdirSync, renameSync, writeFileSync } from "node:fs";
 import { expect, test } from "vitest";
 import { callHook, SETUP, setUp } from "../support/installed.ts";
 import { canConfine } from "../support/sandbox.ts";
@@ -50,6 +50,9 @@ test("a user policy with one allow rule leaves other folders alone, and a confli
     'version = 1\n[[rule]]\nid = "make"\neffect = "allow"\ncommands = ["make"]\n',
   );
   expect(answers("other", "ls")).toBe("silence");
+  // doctor's test of the hook adds no project.
+  machine.shiin(["doctor"]);
+  expect(readdirSync(machine.state.projects)).toHaveLength(1);
 
   const policy = machine.read(".shiin/policy.toml");
   machine.write({ ".shiin/policy.toml": `${policy}<<<<<<< HEAD\n# ours\n=======\n# theirs\n>>>>>>> other\n` });
