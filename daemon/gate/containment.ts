@@ -105,7 +105,7 @@ const TAKES_CODE_OUTSIDE: Objection = {
   decision: "pending",
   cause: "confine.unfit",
   detail:
-    "Part of the line cannot work in the sandbox, and its other code would run outside with it. As separate commands, only that part would.",
+    "Part of the line cannot work in the sandbox, and other code would run outside with it: another command, or what sudo runs or npx fetches.",
 };
 
 /** For the person who is asked. */

@@ -20,7 +20,7 @@ const LEAVING: Record<string, [message: string, remedy: string]> = {
   ],
   "confine.unfit": [
     "No rule lets this line pass, because one part of it needs to leave the sandbox and would take unread code along.",
-    `${ONCE} Run as separate commands, only that part leaves.`,
+    `${ONCE} Run as separate commands, only that part leaves. A tool that npx fetches can be installed instead, and then allowed. Code that sudo runs takes an answer each time.`,
   ],
 };
 
