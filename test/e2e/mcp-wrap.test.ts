@@ -206,6 +206,7 @@ off = { enabled = false }`;
     const { status, stdout, stderr } = await mcp(machine, "wrap", "--user");
     expect([status, stderr]).toEqual([1, expect.stringMatching(/config.toml, line 2: not valid TOML.*own .*`auth`/s)]);
     expect(stdout).toContain("program: wrapped");
+    expect((await mcp(machine, "list")).stderr).toMatch(/config.toml.*not listed/);
     for (const [name, text] of Object.entries(files)) expect(machine.read(name)).toBe(text);
   });
 

@@ -4,13 +4,19 @@ import { toolActionType } from "../../../proto/mcp.ts";
 import { attempt } from "../../base/disk.ts";
 import { printable } from "../../base/text.ts";
 import { MCP_FILE } from "../../extensions/mcp/one-gate.ts";
-import { changedTools, findWebServer, listServers, type ServerState } from "../../install/mcp/servers.ts";
+import {
+  changedTools,
+  findWebServer,
+  listServers,
+  type ServerState,
+  unreadableLists,
+} from "../../install/mcp/servers.ts";
 import { findLogin } from "../../oauth/logins.ts";
 import { acceptTool } from "../../operator/extensions.ts";
 import { askToConfirm } from "../ask.ts";
 import { makeChange } from "../change.ts";
 import { openHere } from "../here.ts";
-import { colour, print, printJson } from "../output.ts";
+import { colour, print, printJson, warn } from "../output.ts";
 
 const STATES: Record<ServerState, string> = {
   wrapped: "wrapped",
@@ -26,6 +32,8 @@ export function listCommand({ json = false }): void {
     return url !== undefined && findLogin(home, url.href) !== undefined;
   };
   const servers = listServers(store, workspace).map((server) => ({ ...server, signed_in: isSignedIn(server.name) }));
+  for (const { message } of unreadableLists(workspace.root))
+    warn(printable(`${message} Its servers are not listed.`, 1000));
   if (json) {
     printJson(servers);
     return;

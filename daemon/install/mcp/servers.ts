@@ -39,6 +39,11 @@ function openAll(root: string): McpFile[] {
   return files;
 }
 
+/** The hosts' settings that cannot be read, whose servers are therefore not listed. */
+export function unreadableLists(root: string): ShiinError[] {
+  return openLists([...projectLists(root), ...personalLists()]).faults;
+}
+
 export function listServers(store: Store, workspace: Workspace): ListedServer[] {
   const files = openAll(workspace.root);
   const [named, pins] = [files.flatMap((file) => file.names()), listPins(store, workspace.project.root)];
