@@ -21,7 +21,7 @@ import type { Context } from "./context.ts";
 import { effectsAtDoors, isOnHiddenRepository, sentOutside } from "./door-commands.ts";
 import { easedForSandbox, isOnScratchRepository, keepRehearsalsInside } from "./left-to-sandbox.ts";
 import type { NumberedProposal } from "./proposal.ts";
-import { lacksOnlyArguments, readsOfOtherRepositories } from "./reading-git.ts";
+import { isLeftToDoor, readsOfOtherRepositories } from "./reading-git.ts";
 
 /** What a profile depends on besides the policy. */
 export type Circumstances = Pick<SessionState, "task" | "grants"> & { now: string | null };
@@ -69,7 +69,7 @@ export async function classifyContained(
     action.effects = effectsAtDoors({ ...action, effects: eased });
     for (const command of action.commands) {
       if (reading.has(command) || isOnScratchRepository(command, action.places)) delete command.needs;
-      else if (lacksOnlyArguments(command, action)) command.deferred = true;
+      else if (isLeftToDoor(command, action)) command.deferred = true;
     }
     for (const command of doors) command.leaves = true;
     return { ...inside, containment: { kind: "inside", profile, openings: paths } };

@@ -31,6 +31,8 @@ interface Expected {
   command: Command;
   effects: Effect[];
   isApproved: boolean;
+  /** Its line has no other code, which could make the same call with another input. */
+  isAlone: boolean;
 }
 
 export class LineDoors implements DoorTerms {
@@ -51,10 +53,11 @@ export class LineDoors implements DoorTerms {
     const wasHeld = verdict.reason === "allow.grant" || verdict.decision === "pending";
     const objections = verdict.findings.filter(({ result }) => wasHeld && result !== "allow");
     const held = new Set(objections.flatMap((finding) => effectsOf(finding, action)).map(({ command }) => command));
+    const isAlone = action.commands.every(({ kind, program, why }) => kind === "plain" || (program === "git" && !why));
     const commands = action.commands.flatMap((command, index): Expected | [] => {
       if (command.needs !== "door" && !this.programs.includes(command.program)) return [];
       const effects = action.effects.filter((effect) => effect.command === index);
-      return { command, effects, isApproved: held.has(index) };
+      return { command, effects, isApproved: held.has(index), isAlone };
     });
     this.#expected = new Set(commands);
   }
@@ -63,12 +66,12 @@ export class LineDoors implements DoorTerms {
     const { action, context } = await this.#preview(call);
     return (
       (await sentOutside(action, context.policies.trusted)).size > 0 ||
-      this.#expectedFor(action)?.command.leaves === true
+      this.#expectedFor(action, call)?.command.leaves === true
     );
   }
 
   async isOnLine(call: DoorCall): Promise<boolean> {
-    return this.#expected.size > 0 && this.#expectedFor((await this.#preview(call)).action) !== undefined;
+    return this.#expected.size > 0 && this.#expectedFor((await this.#preview(call)).action, call) !== undefined;
   }
 
   async decide(call: DoorCall, asker?: object): Promise<DoorPass | { refusal: string }> {
@@ -77,8 +80,9 @@ export class LineDoors implements DoorTerms {
     const door = async (proposal: NumberedProposal, context: Context): Promise<Classified> => {
       const classified = await classifyCall(call, proposal, context);
       if (taken) this.#expected.add(taken);
-      taken = this.#expectedFor(classified.action);
+      taken = this.#expectedFor(classified.action, call);
       if (taken) this.#expected.delete(taken);
+      if (taken && readsPatchOf(taken, classified.action, call)) adopt(classified.action, taken);
       // The sandbox stops what it has not opened, so nobody need be asked. A hook that is held can lose work.
       if (call.isBounded && !taken)
         classified.action.effects = classified.action.effects.filter((effect) => !this.#isClosed(effect));
@@ -121,7 +125,7 @@ export class LineDoors implements DoorTerms {
   }
 
   /** The line's command that the call is: the same words in the same place, with nothing more at stake. */
-  #expectedFor(action: Action): Expected | undefined {
+  #expectedFor(action: Action, call: DoorCall): Expected | undefined {
     const made = commandOf(action);
     const isForeseen = (effect: Effect, { effects }: Expected) => {
       const { signals = [], kind, value, action_type: type } = effect;
@@ -143,11 +147,11 @@ export class LineDoors implements DoorTerms {
       )
         return false;
       // Rules see a command without its global options, and those may be why it is not understood.
-      const isTypedAlike = (made.aliases ?? []).every((typed) =>
-        [text, ...aliases].some((each) => isSpeltBy(each, typed)),
-      );
+      // git's variables are never the reason: only harmless ones reach its door, and the host may have set them.
+      const spellings = (made.aliases ?? []).filter((typed) => program !== "git" || !typed.startsWith("env "));
+      const isTypedAlike = spellings.every((typed) => [text, ...aliases].some((each) => isSpeltBy(each, typed)));
       return (
-        (made.why === undefined || (why !== undefined && isTypedAlike)) &&
+        (made.why === undefined || ((why !== undefined || readsPatchOf(expected, action, call)) && isTypedAlike)) &&
         (folders === undefined || folders.includes(made.folders?.[0] ?? "")) &&
         action.effects.every((effect) => isForeseen(effect, expected))
       );
@@ -168,6 +172,19 @@ async function classifyCall(call: DoorCall, proposal: NumberedProposal, context:
       return signals && signals.length !== effect.signals?.length ? { ...effect, signals } : effect;
     });
   return classified;
+}
+
+/** Whether the call takes its patch from its input, which the door cannot see and the line showed. */
+function readsPatchOf({ command, isAlone }: Expected, action: Action, { isPart }: DoorCall): boolean {
+  const isUnseen = action.commands.length === 1 && /its patch changes/.test(action.commands[0]?.why ?? "");
+  const namesNoFile = /^git (?:apply|am)(?: -\S*)*$/.test(command.text);
+  return isAlone && !isPart && namesNoFile && isUnseen;
+}
+
+/** The call is decided on what its line showed of it. */
+function adopt(action: Action, { command, effects }: Expected): void {
+  action.commands = [command];
+  action.effects = effects.map((effect) => ({ ...effect, command: 0 }));
 }
 
 function commandOf({ commands, line = "" }: Action): Command | undefined {

@@ -1,4 +1,4 @@
-// git and gh calls that only read, and that the sandbox and its doors therefore bound without a rule for the command.
+// git and gh calls that the sandbox and its doors bound without a rule for the command, mostly because they only read.
 import type { Operation } from "../classify/operation.ts";
 import { gitNeedOf } from "../confine/doors/git/arguments.ts";
 import { repositoryFrom } from "../confine/doors/git/repository.ts";
@@ -7,6 +7,10 @@ import { isOnHiddenRepository } from "./door-commands.ts";
 
 /** These need no door, because they leave an existing `.git` alone. */
 const CHANGES_FILES = /^git (?:init|clean|apply)(?: |$)/;
+const APPLIES_INSIDE = /^git apply(?: |$)/;
+/** With no option that the door would hold, since the line is where the person can best be asked. */
+const EDITS =
+  /^git (?:rebase|commit)(?: (?:-[iq]+|--(?:interactive|autosquash|autostash|root|onto|continue|amend)|[^\s…-][^\s…]*))*$/;
 const READING_GH = /^gh (?:api|search|(?:pr|issue|run|workflow|release|repo) (?:view|list|diff|checks|status|watch)) /;
 
 /**
@@ -27,16 +31,27 @@ export function readsOfOtherRepositories(action: Action): Operation[] {
   return [...new Set(paths)].map((path) => ({ op: "search", path }));
 }
 
-/** Whether all that keeps a reading command from its rule is an argument, which the door will see. */
-export function lacksOnlyArguments(command: Command, action: Action): boolean {
-  const { kind, why = "", folders } = command;
-  return kind === "unknown" && folders !== undefined && /decided at run time/.test(why) && onlyReads(command, action);
+/**
+ * Whether all that keeps a command from its rule is something that its door will see, or that runs inside. The door
+ * then decides the real call, as it does a script's.
+ */
+export function isLeftToDoor(command: Command, action: Action): boolean {
+  const { kind, why = "", folders, text } = command;
+  if (kind !== "unknown" || folders === undefined || hasSignals(command, action)) return false;
+  if (/decided at run time/.test(why)) return onlyReads(command, action) || text.startsWith("git add ");
+  if (/^(?:GIT_(?:SEQUENCE_)?)?EDITOR changes what runs$/.test(why)) return EDITS.test(text);
+  return (
+    /its patch changes/.test(why) && APPLIES_INSIDE.test(text) && gitNeedOf(text.split(" ").slice(1)) === "nothing"
+  );
 }
 
-function onlyReads(command: Command, { commands, effects }: Action): boolean {
+function hasSignals(command: Command, { commands, effects }: Action): boolean {
+  return effects.some((effect) => commands[effect.command ?? -1] === command && effect.signals?.length);
+}
+
+function onlyReads(command: Command, action: Action): boolean {
   const { program, text } = command;
-  const own = effects.filter((effect) => commands[effect.command ?? -1] === command);
-  if (own.some(({ signals }) => signals?.length)) return false;
+  if (hasSignals(command, action)) return false;
   if (program === "gh") return READING_GH.test(text);
   const words = text.split(" ").slice(1);
   const isNamed = program === "git" && /^[a-z-]+$/.test(words[0] ?? "");

@@ -283,7 +283,7 @@ confinedTest("a guarded file that is planted again and again gets into no commit
   expect(machine.subjects()).toEqual(["staged", "theirs", "first"]);
 });
 
-confinedTest("a submodule's tracked secret is no change", async () => {
+confinedTest("a submodule's tracked secret is no change, and a submodule can be removed", async () => {
   const machine = await doorMachine({
     "../library/.env.production": `TOKEN=${SECRET}\n`,
     "../library/lib.txt": "lib\n",
@@ -294,4 +294,42 @@ confinedTest("a submodule's tracked secret is no change", async () => {
   const shown = await machine.script(`git status -s; git diff --submodule=diff; git commit -m none | tail -1
     echo more >> library/lib.txt; git status -s`);
   expect(shown.stdout, shown.stderr).toBe("nothing to commit, working tree clean\n m library\n");
+
+  machine.run("sh", ["-ec", "cd ../library; git rm -q .env.production; git commit -qm plain"]);
+  machine.git("-c", "protocol.file.allow=always", "submodule", "-q", "add", machine.path("../library"), "plain");
+  machine.git("commit", "-qm", "plain");
+  expect(await machine.line("git rm -q plain")).toMatchObject({ status: 0, stderr: "" });
+  expect([existsSync(machine.path("plain")), existsSync(machine.path(".git/modules/plain"))]).toEqual([false, true]);
 });
+
+confinedTest(
+  "a call that its line allowed is not held at the door, and one that the door decides is not held before",
+  async () => {
+    const patch = (to) => `--- a/a.txt\n+++ b/a.txt\n@@ -1 +1 @@\n-one\n+${to}\n`;
+    const machine = await doorMachine({ "two.diff": patch("two"), "swap.sh": "git apply --cached < two.diff" });
+    machine.env.GIT_COMMITTER_NAME = "set by the host";
+    for (const [line, status] of [
+      [`git apply --cached <<'END'\n${patch("two")}END`, "MM a.txt\n"],
+      ["git apply --index < two.diff", "M  a.txt\n"],
+      ["echo two > a.txt; git diff | git apply -R", ""],
+      ["echo two > a.txt; git diff --name-only | xargs git add", "M  a.txt\n"],
+      ["echo .env > list; sort list | xargs git add -f; rm list", ""],
+      // The script's patch is not the one that the line showed.
+      [`sh swap.sh; exit; git apply --cached <<'END'\n${patch("three")}END`, ""],
+    ]) {
+      const { stderr } = await machine.line(line);
+      expect(machine.git("status", "-s"), `${line}\n${stderr}`).toBe(status);
+      machine.git("reset", "-q", "--hard");
+    }
+
+    for (const subject of ["second", "third"]) machine.git("commit", "-q", "--allow-empty", "-m", subject);
+    expect((await machine.line("GIT_SEQUENCE_EDITOR='sed -i 1d' git rebase -qi HEAD~2")).status).toBe(0);
+    expect(machine.subjects()).toEqual(["third", "first"]);
+    expect(await machine.approved("git rebase -q --exec 'echo ran' HEAD~")).toMatchObject({
+      status: 0,
+      stdout: "ran\n",
+    });
+    for (const line of ["GIT_SEQUENCE_EDITOR=./edit git rebase -i -x ./check HEAD~", "git diff | git apply --cached"])
+      expect((await decideLine(machine, line)).decision.decision, line).toBe("pending");
+  },
+);

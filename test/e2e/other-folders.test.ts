@@ -73,6 +73,9 @@ confinedTest(
     expect(status()).toBe("?? .shiin/\n");
     await machine.line("git stash pop");
     expect(status()).toBe(" M a.txt\n?? .shiin/\n?? new.txt\n");
+    machine.write({ ".git/info/exclude": ".shiin\n" });
+    expect(await machine.line("git stash -u")).toMatchObject({ status: 0, stderr: "" });
+    expect(status()).toBe("");
 
     machine.write({ ".env.example": "PORT=\n" });
     expect((await machine.line("echo PORT=1 > .env.test; perl -e 1; pkill -x node; echo done")).stdout).toBe("done\n");

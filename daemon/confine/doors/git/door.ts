@@ -186,6 +186,12 @@ export class GitDoor {
     if (!git.repository.bare) await showTracked(git, trusted, regions, visit.folder);
     for (const submodule of submodulesHiding(git, regions))
       await showTracked(submodule, join(submodule.repository.gitDir, "index"), regions, visit.folder);
+    // A submodule goes with the file that points to its repository. The repository itself stays in `modules`.
+    for (const { action_type, value } of line.words[0] === "rm" ? pass.effects : []) {
+      const pointer = join(value, ".git");
+      if (action_type === "fs.delete" && kindAt(pointer) === "file" && this.#isOwn(repositoryFrom(value)))
+        regions.delete(pointer);
+    }
     // git removes or moves a worktree only if it finds nothing changed there.
     for (const worktree of /^worktree (?:remove|move) /.test(line.words.join(" ")) ? this.#worktreesOf(git) : []) {
       const { top, gitDir } = worktree.repository;

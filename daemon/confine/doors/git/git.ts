@@ -95,7 +95,8 @@ export class GitDoors {
       this.#installationOf(program.file),
     ]);
     line.words = withoutAliases(line.words, settings, commands);
-    if (repository) line.words = sparingPolicy(line.words, repository.top, visit.places.root);
+    const git = repository && new GitAsker(program.file, repository, visit.places);
+    if (git) line.words = await sparingPolicy(line.words, git);
     line.globals = withoutOverridden(line.globals);
     if (setsWhatIsSet(line, settings)) return runHere(["/bin/sh", "sh", "-c", ":"]);
     const need = gitNeedOf(line.words);
@@ -118,7 +119,6 @@ export class GitDoors {
     if (line.words[0] === "config" && !isReading && line.words.some((word) => /^--(?:global|system)$/.test(word)))
       return runOutside([program.file, "git", ...line.words], "/", visit.hostEnv);
 
-    const git = repository && new GitAsker(program.file, repository, visit.places);
     const configHome = visit.hostEnv.XDG_CONFIG_HOME ?? join(visit.places.home, ".config");
     const call: GitCall = {
       visit,

@@ -3,6 +3,7 @@ import { join, relative } from "node:path";
 import { parseOptions } from "../../../classify/options.ts";
 import { gitFoldersOf, tracksUnder } from "../../../workspace/tracked.ts";
 import { kindAt } from "../../scan.ts";
+import type { GitAsker } from "./ask.ts";
 
 const OPTIONS = { flags: "-u|--include-untracked -q|--quiet -k|--keep-index", values: "-m|--message" };
 
@@ -14,11 +15,15 @@ export function hasUncommittedPolicy(root: string): boolean {
   return git !== undefined && kindAt(folder) === "folder" && !tracksUnder(git, folder);
 }
 
-/** The words of a git call in the working tree `top`, with such a policy left out if they stash all untracked files. */
-export function sparingPolicy(words: string[], top: string, root: string): string[] {
+/** The words of a git call, with such a policy left out if they stash all untracked files. */
+export async function sparingPolicy(words: string[], git: GitAsker): Promise<string[]> {
+  const [{ top }, { root }] = [git.repository, git.places];
   if (words[0] !== "stash" || words.includes("--")) return words;
   const args = parseOptions(words.slice(words[1] === "push" ? 2 : 1), OPTIONS);
   const takesAll = !args.problem && args.has("-u") && args.operands.length === 0;
   if (!takesAll || gitFoldersOf(root)?.top !== top || !hasUncommittedPolicy(root)) return words;
-  return [...words, "--", ":/", `:(top,literal,exclude)${relative(top, join(root, ".shiin"))}`];
+  const name = relative(top, join(root, ".shiin"));
+  // An ignored folder is not stashed, and git fails halfway on a pathspec that names one, even to leave it out.
+  const taken = await git.fields(["ls-files", "-z", "--others", "--exclude-standard", "--", name]);
+  return taken.length > 0 ? [...words, "--", ":/", `:(top,literal,exclude)${name}`] : words;
 }
