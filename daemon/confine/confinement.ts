@@ -211,7 +211,8 @@ export class Confinement {
       },
       async end(status) {
         await end(status);
-        return launch.tag === undefined || launch.terms.errand ? "" : closingLine(launch, status);
+        if (launch.tag === undefined || launch.terms.errand) return "";
+        return closingLine(launch, status, launch.terms.seeksServers ? await space.servers() : new Map());
       },
       abandon() {
         if (hasEnded) return;

@@ -9,6 +9,7 @@ import { isWithin } from "../engine/action.ts";
 import { isListedSecret } from "../engine/secrets.ts";
 import { greater, isLess } from "./access.ts";
 import { nodePreload } from "./environment.ts";
+import { linksFor } from "./links.ts";
 import { type Mount, mountsOf, outermostFirst, Regions } from "./mounts.ts";
 import type { Opening } from "./openings.ts";
 import { PathJudge, type WalkState } from "./path-judge.ts";
@@ -25,6 +26,8 @@ export interface LayoutInput {
   openings: Opening[];
   runsUnreadCode: boolean;
   emptyFiles: string[];
+  /** Paths that must lead where they do outside. */
+  spellings: string[];
   cwd: string;
   /** Sockets of the outside, and those that confined commands made. */
   sockets: { outer: string[]; isInner(path: string): boolean };
@@ -83,6 +86,7 @@ export async function layOut(input: LayoutInput): Promise<Layout> {
     ...input.extras,
     ...shaped,
   ];
+  mounts.push(...linksFor(input.spellings, view.profile, regions, mounts));
   return { regions, mounts: outermostFirst(mounts), created };
 }
 

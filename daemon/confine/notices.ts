@@ -1,6 +1,7 @@
 // The one line that ends a confined command's stderr. The agent reads it, so it names no rule.
 import { relative } from "node:path";
 import { printable } from "../base/text.ts";
+import type { Action } from "../engine/action.ts";
 import type { Launch } from "./launch.ts";
 import { INSIDE } from "./mounts.ts";
 
@@ -8,9 +9,16 @@ import { INSIDE } from "./mounts.ts";
 export const OWN_REFUSAL = `${INSIDE}/why`;
 
 const MAX_NAMED = 4;
+const MAX_SERVERS = 12;
 const OUTSIDE = "`shiin outside -- COMMAND` asks the person to run it unconfined.";
 
-export function closingLine(launch: Launch, status: number): string {
+/** Whether the line asks which process has a port. A command cannot see another's sockets, so it would find none. */
+export function seeksServers({ line = "" }: Action): boolean {
+  return /\b(?:lsof|fuser|kill-port|(?:ss|netstat) (?:-\w+ )*-\w*p)/.test(line);
+}
+
+/** `servers` has the processes on each port, if the line sought them. */
+export function closingLine(launch: Launch, status: number, servers: Map<number, number[]>): string {
   const { stoppedBecause, blocked, denied, setAside, terms } = launch;
   if (stoppedBecause !== undefined) return stoppedBecause;
   const sentences = [];
@@ -33,6 +41,14 @@ export function closingLine(launch: Launch, status: number): string {
   if (withoutLogin.length > 0) {
     sentences.push(
       `The sandbox keeps out the person's login for ${listed(withoutLogin)}. If an install failed for want of it, ${OUTSIDE}`,
+    );
+  }
+  if (servers.size > 0) {
+    const named = [...servers]
+      .slice(0, MAX_SERVERS)
+      .map(([port, pids]) => `\`kill ${pids.join(" ")}\` frees port ${port}`);
+    sentences.push(
+      `In the sandbox, lsof, fuser and ss cannot see which process of another command has a port. ${named.join("; ")}.`,
     );
   }
   if (sentences.length === 0 && status !== 0 && terms.runsUnreadCode) {

@@ -67,6 +67,12 @@ export function isServedFrom(folder: string, inode: number, except: number[]): b
   return allProcesses().some((pid) => !excepted.has(pid) && worksThere(pid) && holdsSocket(pid, inode));
 }
 
+/** The id that the process has in its own namespace. */
+export function innerIdOf(pid: number): number | undefined {
+  const status = attempt(() => readFileSync(`/proc/${pid}/status`, "latin1"));
+  return Number(/^NStgid:.*\t(\d+)$/m.exec(status ?? "")?.[1]) || undefined;
+}
+
 /** A process and its ancestors. */
 export function lineageOf(pid: number): number[] {
   const status = attempt(() => readFileSync(`/proc/${pid}/status`, "latin1"));

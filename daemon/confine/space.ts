@@ -6,6 +6,7 @@ import { type FSWatcher, rmdirSync, rmSync, watch } from "node:fs";
 import { dirname, join } from "node:path";
 import { attempt } from "../base/disk.ts";
 import type { Project } from "../base/home.ts";
+import { canonicalPath } from "../base/paths.ts";
 import { makeBuildFolders } from "./build-output.ts";
 import { Doors, type DoorsOptions } from "./doors/doors.ts";
 import { variablesFor } from "./environment.ts";
@@ -19,7 +20,7 @@ import { InnerNetwork } from "./network/inner.ts";
 import { Network } from "./network/network.ts";
 import { OWN_REFUSAL } from "./notices.ts";
 import { Patrol } from "./patrol.ts";
-import { holdsSocket, killProcesses, processesIn, socketPathsOf, tagsOfJobs } from "./processes.ts";
+import { holdsSocket, innerIdOf, killProcesses, processesIn, socketPathsOf, tagsOfJobs } from "./processes.ts";
 import { statsAt } from "./scan.ts";
 import type { LaunchTerms, SetAside } from "./terms.ts";
 import { type Environment, toolchainsOf } from "./toolchains.ts";
@@ -94,7 +95,7 @@ export class Space {
     );
     const inner = new InnerNetwork(namespacesPath(options.home), namespaces.init, () => this.close());
     this.#network = new Network(inner, (inodeOf) => this.#ownerOf(inodeOf));
-    const overlays = join(options.project.dir, "caches/overlays", cacheAt(options.root).name);
+    const overlays = join(cachesOf(options.project), "overlays", cacheAt(options.root).name);
     this.#overlays = new Overlays(namespacesPath(options.home), namespaces.init, overlays);
     this.patrol = new Patrol(options.root, options.project, {
       init: namespaces.init,
@@ -128,7 +129,7 @@ export class Space {
       const why: Mount[] = value === undefined ? [] : [{ kind: "text", path: OWN_REFUSAL, value, creates: true }];
       const { regions, mounts, created } = await layOut({
         view,
-        caches: join(terms.project.dir, "caches"),
+        caches: cachesOf(terms.project),
         overlays: this.#overlays,
         openings: [...terms.openings, ...(terms.command.filesFor?.(words, env) ?? [])],
         runsUnreadCode: terms.runsUnreadCode,
@@ -139,6 +140,7 @@ export class Space {
         },
         shape: (regions) => this.doors.shape(regions, terms, view, env),
         emptyFiles: terms.emptyFiles ?? [],
+        spellings: [...(terms.spellings ?? []), env.PWD ?? "", env.HOME ?? ""],
         extras: [{ kind: "folder", path: PINS }, ...why],
       });
       for (const path of created) this.#created.add(path);
@@ -198,6 +200,17 @@ export class Space {
     const launches = [...this.#launches];
     this.patrol.settle(launches, launches[0]?.view.git, { hasEnded: false });
     await Promise.all(this.#covering);
+  }
+
+  /** For each port that a confined command listens on: its processes, by their ids inside. */
+  async servers(): Promise<Map<number, number[]>> {
+    const listeners = (await this.#network.inner.listeners()) ?? [];
+    const pids = [...processesIn(this.#namespaces.processes).values()].flat();
+    const held = listeners.map(({ port, inode }) => {
+      const holders = pids.filter((pid) => holdsSocket(pid, inode));
+      return [port, holders.flatMap((pid) => innerIdOf(pid) ?? [])] as const;
+    });
+    return new Map(held.filter(([, holders]) => holders.length > 0));
   }
 
   /** No process of the launch is left, as when a door's program has ended. */
@@ -380,4 +393,9 @@ export class Space {
     }
     this.#created.clear();
   }
+}
+
+/** By its real path: the launcher follows no link, and the home folder may be one. */
+function cachesOf({ dir }: Project): string {
+  return canonicalPath(join(dir, "caches"));
 }

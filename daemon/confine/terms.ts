@@ -42,6 +42,10 @@ export interface LaunchTerms {
   runsUnreadCode: boolean;
   /** These are there, and empty, if they are hidden. */
   emptyFiles?: string[];
+  /** The paths that the line names, before links are resolved. */
+  spellings?: string[];
+  /** The line asks which process has a port. */
+  seeksServers?: boolean;
   /** The variables that the policy lets in. */
   keptVariables: string[];
   /** What `shiin why` prints inside, if the line runs that. */

@@ -5,7 +5,9 @@ import { maskPath, surroundingsOf } from "../audit/redact.ts";
 import type { Project } from "../base/home.ts";
 import { printable } from "../base/text.ts";
 import { Confinement } from "../confine/confinement.ts";
+import { pathsWrittenIn } from "../confine/links.ts";
 import { isListedRegistry } from "../confine/network/listed-registries.ts";
+import { seeksServers } from "../confine/notices.ts";
 import { type Opening, operandsOf, runsUnreadCode } from "../confine/openings.ts";
 import type { Profile } from "../confine/profile.ts";
 import { emptyFilesFor } from "../confine/start-up-files.ts";
@@ -145,6 +147,8 @@ export class Sandbox {
       changes: changedPathsOf(action),
       runsUnreadCode: isUnread,
       emptyFiles: emptyFilesFor(action),
+      spellings: pathsWrittenIn(action),
+      seeksServers: seeksServers(action),
       keptVariables: snapshot.confine?.variables ?? [],
       doors: new LineDoors(this.gate, judged, proposal, context, containment.profile),
       ownRefusal: whyInside(action, context),

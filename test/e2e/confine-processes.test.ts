@@ -55,6 +55,8 @@ confinedTest("a server started by one command serves the next and the person, an
     );
   expect(await runLine(machine, `node get.js ${url} POST`)).toMatchObject({ status: 0, stdout: "dev" });
   await eventually(fromOutside).toBe("dev");
+  const sought = await runLine(machine, `pgrep -f '^node server'; lsof -ti :${machine.read("port")} >&2`);
+  expect(sought.stderr).toContain(`\`kill ${sought.stdout.trim()}\` frees port ${machine.read("port")}.`);
   expect(await runLine(machine, "pkill -f 'server[.]js'")).toMatchObject({ status: 0 });
   await eventually(fromOutside).toBe("refused");
 });

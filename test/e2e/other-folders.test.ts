@@ -1,7 +1,10 @@
 // One answer for another repository, and what that answer does not open.
+import { symlinkSync } from "node:fs";
+import { join } from "node:path";
 import { expect } from "vitest";
 import { doorMachine, SECRET } from "../support/doors.ts";
-import { confinedTest, decideLine } from "../support/sandbox.ts";
+import { confinedTest, decideLine, runLine } from "../support/sandbox.ts";
+import { scratch } from "../support/scratch.ts";
 import { outerServer } from "../support/stopped.ts";
 
 async function beside() {
@@ -30,6 +33,27 @@ confinedTest("one answer opens another repository for reading, with git, and wit
   expect((await machine.line("git worktree add ../project-two")).status).toBe(0);
   for (const line of ["git worktree add ../bin", "mkdir ../project-three"])
     expect(await decision(line)).toBe("pending");
+});
+
+confinedTest("a link in a hidden folder leads where it does outside, and shows nothing that is hidden", async () => {
+  const machine = await doorMachine({ "../dotfiles/vimrc": "set number\n" });
+  machine.run("sh", [
+    "-c",
+    "cd ..; ln -s . code; ln -s project 'my work'; ln -s dotfiles/vimrc .vimrc; ln -s .ssh keys",
+  ]);
+  const ran = await machine.line(`cd ~/code/project && echo two >> "$HOME/my work/a.txt" && git add ~/code/project/a.txt
+    git status -s; perl -e 'print map { -e "$ENV{HOME}/$_" || -l "$ENV{HOME}/$_" ? 1 : 0 } qw(keys code/.ssh)' # ~/keys`);
+  expect(ran.stdout, ran.stderr).toBe("M  a.txt\n00");
+  expect((await machine.approved("cat ~/.vimrc")).stdout).toBe("set number\n");
+});
+
+confinedTest("commands run where the home folder is reached through a link", async () => {
+  const machine = scratch({ "a.txt": "one\n" });
+  symlinkSync("home", join(machine.dir, "linked"));
+  machine.env.HOME = join(machine.dir, "linked");
+  await machine.enrol().startDaemon();
+  const ran = await runLine(machine, "cd ~/project && perl -e 'mkdir qq($ENV{HOME}/.cache/x) or die' && git add a.txt");
+  expect(ran).toMatchObject({ status: 0, stderr: "" });
 });
 
 confinedTest("leave to list a folder opens neither the folders in it nor, to unread code, their files", async () => {

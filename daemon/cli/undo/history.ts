@@ -108,12 +108,13 @@ export function describeEntry({ id, at, kind, window }: HistoryEntry): string {
 /** The files of an entry, marked + for created, - for deleted and ~ for changed, and what else there is to know. */
 export function describeOutcome(entry: HistoryEntry, nameOf: History["nameOf"]): string {
   const nets = netOf(entry.changes);
-  const files = nets.filter(({ before, after }) => (after ?? before)?.kind !== "folder");
-  const listed = files.length > 0 ? files : nets;
+  // A folder that came or went is told by its files.
+  const telling = nets.filter(({ before, after }) => (before && after) || (after ?? before)?.kind !== "folder");
+  const listed = telling.length > 0 ? telling : nets;
   const MARKS = { created: colour.green("+"), deleted: colour.red("-"), changed: "~" };
   const names = listed
     .slice(0, MAX_FILES_IN_LINE)
-    .map((net) => MARKS[verbOf(net)] + nameOf(net.path) + (files.length ? "" : "/"));
+    .map((net) => MARKS[verbOf(net)] + nameOf(net.path) + ((net.after ?? net.before)?.kind === "folder" ? "/" : ""));
   if (listed.length > names.length) names.push(`and ${plural(listed.length - names.length, "other")}`);
   const changes = nets.flatMap((net) => net.changes);
   const undone = changes.filter(({ isUndone }) => isUndone).length;
