@@ -19,7 +19,7 @@ import { labelOf, mayDetach } from "../undo/label.ts";
 import { objectionToLosses } from "../undo/losses.ts";
 import { decodePath, encodePath } from "../undo/paths.ts";
 import { scopeOf } from "../undo/scope.ts";
-import { type Window, windowOfCall, windowOfRequest, windowsAround } from "../undo/windows.ts";
+import { type Window, windowOfCall, windowOfRequest, windowsAround, windowsOfSameAction } from "../undo/windows.ts";
 import { guardedIn } from "./classify.ts";
 import type { Context } from "./context.ts";
 import type { Judged } from "./decide.ts";
@@ -76,26 +76,43 @@ export class Saver {
    * Undefined when there is nothing to save. Never throws for a fault of the store. `keepAlive` is called if the save
    * takes long.
    */
-  async save(
-    proposal: Proposal,
-    judged: Judged,
-    { context, recorder }: Found,
-    keepAlive?: () => void,
-  ): Promise<Saved | undefined> {
+  async save(proposal: Proposal, judged: Judged, found: Found, keepAlive?: () => void): Promise<Saved | undefined> {
     const { action, verdict, monitored } = judged;
+    const { context } = found;
     const mayRun =
       monitored || verdict.decision === "allow" || (verdict.decision === "pending" && proposal.hold !== "none");
     // What a confined command asks for from inside falls in that command's window.
     if (!mayRun || proposal.preliminary || proposal.parent !== undefined || !isOn(context)) return undefined;
+    const deadline = performance.now() + patienceOf(proposal);
+    const all: Saved[] = [];
+    // The policy may open the project's other worktrees as it does the workspace, so they are saved like it.
+    for (const root of [context.workspace.root, ...(action.places.worktrees ?? [])]) {
+      const there = { ...judged, action: { ...action, places: { ...action.places, root } } };
+      const saved = await this.#saveIn(proposal, there, found, deadline, keepAlive);
+      if (saved) all.push(saved);
+    }
+    return all.length > 1 ? joined(all) : all[0];
+  }
+
+  /** Saves the worktree that the action's places name. */
+  async #saveIn(
+    proposal: Proposal,
+    { action, verdict, monitored }: Judged,
+    { context: own, recorder }: Found,
+    deadline: number,
+    keepAlive?: () => void,
+  ): Promise<Saved | undefined> {
     const scope = await inSlices(scopeOf(action));
     if (!scope) return undefined;
+    const context = contextAt(action.places.root, own);
+    const isVisiting = context !== own || undefined;
     const { dir } = context.workspace.project;
     const coverage = coverageIn(context);
     try {
       const keeper = this.#keepers.of(dir);
       const started = performance.now();
       const saving = keeper.save(coverage, scope, action.session);
-      const saved = await within(patienceOf(proposal), saving, keepAlive);
+      const saved = await within(Math.max(0, deadline - started), saving, keepAlive);
       if (!saved) return monitored ? NOTHING : { objection: STILL_SAVING, obligations: [] };
       // A task's limits must hold where no after-event comes.
       let hasCounted = false;
@@ -107,7 +124,17 @@ export class Saver {
       const { id, agent, session, task } = action;
       const background = proposal.background || mayDetach(action) || undefined;
       const prompted = (!monitored && (verdict.decision === "pending" || objection !== undefined)) || undefined;
-      const about = { id, agent: agent.id, session, task, command: labelOf(action), background, prompted, ...scope };
+      const about = {
+        id,
+        agent: agent.id,
+        session,
+        task,
+        command: labelOf(action),
+        background,
+        prompted,
+        isVisiting,
+        ...scope,
+      };
       const meet = async () => {
         await keeper.begin(coverage, keyOf(proposal), about);
         await this.#prune(keeper, coverage);
@@ -154,8 +181,12 @@ export class Saver {
       typeof action === "string" ? windowOfRequest(db, action) : windowOfCall(db, keyOf(action));
     const run = async () => {
       const keeper = isOn(context) ? this.#keepers.existing(project.dir) : undefined;
-      const window = await keeper?.db.atomically(() => find(keeper.db));
-      if (keeper && window?.root === encodePath(root)) await work(keeper, coverageIn(context), window);
+      if (!keeper) return;
+      for (const window of await keeper.db.atomically(() => windowsOfSameAction(keeper.db, find(keeper.db)))) {
+        if (window.about.isVisiting)
+          await work(keeper, coverageIn(contextAt(decodePath(window.root), context)), window);
+        else if (window.root === encodePath(root)) await work(keeper, coverageIn(context), window);
+      }
     };
     const running = run().catch((thrown) => this.onFailure(explainUndoError(project.dir, thrown)));
     await (this.isResident ? within(DEFAULT_PATIENCE_MS, running) : running);
@@ -189,6 +220,20 @@ export function withSaveNotice(outcome: Outcome, saved: Saved | undefined): Outc
 /** What `check` can tell without saving anything. */
 export function previewLosses(action: Action, context: Context): Promise<Objection | undefined> | undefined {
   return isOn(context) ? inSlices(objectionToLosses(action, coverageIn(context))) : undefined;
+}
+
+function contextAt(root: string, context: Context): Context {
+  return root === context.workspace.root ? context : { ...context, workspace: { ...context.workspace, root } };
+}
+
+function joined(all: Saved[]): Saved {
+  return {
+    objection: all.find(({ objection }) => objection)?.objection,
+    obligations: all.flatMap(({ obligations }) => obligations),
+    hasCounted: all.some(({ hasCounted }) => hasCounted),
+    tookLong: all.some(({ tookLong }) => tookLong),
+    notice: all.find(({ notice }) => notice)?.notice,
+  };
 }
 
 function isOn({ policies, store }: Context): boolean {
@@ -226,7 +271,7 @@ function noticeOfUnfitted(count: number): string | undefined {
 /** Counts toward the task, and logs, the files that an action changed without naming them. False if there are none. */
 async function account(db: UndoDatabase, window: Window, after: number, context: Context, recorder: Recorder) {
   const { store, workspace } = context;
-  if (!window.about.whole || window.last === after) return false;
+  if (!window.about.whole || window.about.isVisiting || window.last === after) return false;
   const entries = await db.atomically(() => entriesOf(window.root, windowsAround(db, window), changesAfter(db, after)));
   const own = entries.find((entry) => entry.kind === "action" && entry.window?.seq === window.seq)?.changes ?? [];
   const files = netOf(own.filter(({ isNamed }) => !isNamed)).filter(({ before, after }) =>

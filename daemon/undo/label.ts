@@ -1,6 +1,8 @@
 // An action in a few words, for the list of changes. A command may hold a password, so only what cannot is kept.
 import { resolve } from "node:path";
 import { maskPath, nameCommand, surroundingsOf } from "../audit/redact.ts";
+import { attempt } from "../base/disk.ts";
+import { canonicalPath } from "../base/paths.ts";
 import type { Action } from "../engine/action.ts";
 
 const MAX_LENGTH = 120;
@@ -19,6 +21,7 @@ const DETACHES = /(?<![&>|<])&(?![&>])|\b(?:nohup|setsid|disown|coproc|tmux|scre
 export function labelOf(action: Action): string {
   const { line, places, cwd = places.root } = action;
   if (line === undefined) return action.host.tool?.slice(0, MAX_LENGTH) ?? action.action_type.slice(0, MAX_LENGTH);
+  const folder = attempt(() => canonicalPath(cwd)) ?? cwd;
   const around = surroundingsOf(places.root, line.slice(0, MAX_READ));
   const names = action.commands.slice(0, MAX_EFFECTS).map(({ text }) => nameCommand(text, around));
   const known = new Set(names.flatMap(({ program, subcommand = "" }) => [program, ...subcommand.split(" ")]));
@@ -31,7 +34,7 @@ export function labelOf(action: Action): string {
     if (HARMLESS.test(token) || (word && known.has(word))) return token;
     const program = SYSTEM_PROGRAM.exec(word)?.[1];
     if (program && known.has(program)) return program;
-    const path = resolve(cwd, word);
+    const path = resolve(folder, word);
     return paths.has(path) && maskPath(path, around) === path ? token : "…";
   });
   const label = [...words, ...(rest.length > 0 ? ["…"] : [])]

@@ -17,6 +17,8 @@ export interface About extends Scope {
   background?: boolean;
   /** It went to the host's own prompt, so without an end it probably never ran. */
   prompted?: boolean;
+  /** The agent works in another worktree of the project, and reached into this one. */
+  isVisiting?: boolean;
   /** It is the person's undo, by the process with this id. */
   undoPid?: number;
   /** As they were before it. They are dropped at its end. */
@@ -67,6 +69,21 @@ export function windowOfCall(db: UndoDatabase, call: string): Window | undefined
 export function windowOfRequest(db: UndoDatabase, id: string): Window | undefined {
   const recent = `seq > (SELECT max(seq) FROM actions) - ${MAX_OVERLAPPING}`;
   return windowsWhere(db, `${recent} AND about ->> 'id' = ? ORDER BY seq DESC LIMIT 1`, id)[0];
+}
+
+/** An action has a window in each worktree that it may change. `newest` is the last that was opened. */
+export function windowsOfSameAction(db: UndoDatabase, newest: Window | undefined): Window[] {
+  if (!newest?.about.isVisiting) return newest ? [newest] : [];
+  const { seq, about, ended } = newest;
+  const condition = "seq > ? AND seq <= ? AND about ->> 'id' = ? AND (ended IS NULL) = ? ORDER BY seq";
+  const found = windowsWhere(db, condition, seq - MAX_OVERLAPPING, seq, about.id, Number(ended === null));
+  return [...new Map(found.map((window) => [window.root, window])).values()];
+}
+
+/** The worktrees that agents have reached into after the window `seq`. With 0, all in which something has changed. */
+export function rootsChangedAfter(db: UndoDatabase, seq: number): RawPath[] {
+  const condition = `seq > ? AND last > first ${seq > 0 ? "AND about ->> 'isVisiting'" : ""}`;
+  return db.tuples<[RawPath]>(`SELECT DISTINCT root FROM actions WHERE ${condition}`, seq).flat();
 }
 
 /** This window, and those that may share a change with it. */

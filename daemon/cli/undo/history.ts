@@ -20,6 +20,7 @@ import { decodePath, encodePath, type RawPath } from "../../undo/paths.ts";
 import { type HistoryFilter, hasEntry } from "../../undo/select.ts";
 import { unsavedOf } from "../../undo/state.ts";
 import { readHistory } from "../../undo/undo.ts";
+import { rootsChangedAfter } from "../../undo/windows.ts";
 import { type Here, openHere } from "../here.ts";
 import { colour, warn } from "../output.ts";
 
@@ -59,12 +60,21 @@ export async function withHistory(
     const root = encodePath(workspace.root);
     const selection = selectionOf(words, options, entries, workspace.root);
     const nameOf = (path: RawPath) => printable(decodePath(path.slice(root.length + 1)) || ".");
+    warnOfOtherWorktrees(keeper, entries, root);
     await use({ here, keeper, coverage, entries, selection, nameOf });
   } catch (thrown) {
     throw explainUndoError(workspace.project.dir, thrown);
   } finally {
     keepers.close();
   }
+}
+
+/** The change that the person is looking for may be in another worktree's history. */
+function warnOfOtherWorktrees({ db }: Keeper, entries: HistoryEntry[], root: RawPath): void {
+  const newest = entries.findLast(({ kind, window }) => kind === "action" && !window?.about.undoPid)?.window?.seq ?? 0;
+  const others = rootsChangedAfter(db, newest).filter((each) => each !== root && realDisk.kind(decodePath(each)));
+  const names = others.map((each) => printable(decodePath(each), 200)).join(", ");
+  if (names) warn(`Each worktree has its own history. There are changes in ${names}.`);
 }
 
 function selectionOf(
@@ -79,7 +89,9 @@ function selectionOf(
     // The last name is not followed: it may be a link that the action made.
     const path = join(canonicalPath(dirname(resolve(word))), basename(resolve(word)));
     if (isWithin(path, root)) return encodePath(path);
-    throw new ShiinError(Code.invalidInput, `${printable(word, 200)} is outside the workspace ${root}.`);
+    throw new ShiinError(Code.invalidInput, `${printable(word, 200)} is outside the workspace ${root}.`, {
+      remedy: "If it is in another worktree, run this there.",
+    });
   });
   return { id: isId ? first : undefined, session, task, since, paths };
 }

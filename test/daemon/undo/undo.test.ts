@@ -135,6 +135,22 @@ describe("undo gives back the exact tree", () => {
     expect(agent.tree()).toEqual(before);
   });
 
+  test("in another worktree that the agent reached into", async () => {
+    const agent = await project();
+    const { machine } = agent;
+    machine.git("worktree", "add", "-q", "../beside");
+    machine.write({ "../beside/data/app.db": "rows", ".git/info/exclude": "data\n" });
+    const [top, beside] = [machine.project, machine.path("../beside")];
+    const before = [treeOf(top), treeOf(beside)];
+    await agent.run("rm -r ../beside/data");
+    expect((await agent.shiin("changes")).stderr).toContain(`There are changes in ${beside}.`);
+    await agent.run("mv src/a.ts ../beside/src/b.ts");
+    expect((await agent.shiin("undo", "--yes")).status).toBe(0);
+    machine.project = beside;
+    expect((await agent.shiin("undo", "--since", "1h", "--yes")).status).toBe(0);
+    expect([treeOf(top), treeOf(beside)]).toEqual(before);
+  });
+
   test("in a worktree, apart from the checkout around it", async () => {
     const agent = await project();
     const { machine } = agent;
@@ -389,10 +405,12 @@ describe("what the person reads", () => {
     await agent.run("cat README.md");
     await agent.run("git show HEAD:src/b.ts > src/a.ts && rm -f src/b.ts");
     await agent.run("TOKEN=hunter2 true --password swordfish 'open sesame'; touch $'new\\e[2J'");
+    await agent.run("rm src/a.ts; mkdir src/a.ts; chmod 700 src; touch b");
     const lines = (await agent.shiin("changes")).stdout.trimEnd().split("\n");
     expect(lines.map((line) => line.replace(/^\w{8} {2}[\d-]{10} [\d:]{8} {2}/, ""))).toEqual([
       "claude-code  git show … > src/a.ts && rm -f src/b.ts  ~src/a.ts -src/b.ts",
       String.raw`claude-code  … true --password …; touch …  +new\u{1b}[2J`,
+      "claude-code  rm src/a.ts; mkdir src/a.ts; chmod … src; touch b  +b ~src/ ~src/a.ts/",
     ]);
   });
 
