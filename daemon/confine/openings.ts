@@ -41,7 +41,11 @@ export function operandsOf({ effects }: Action): Opening[] {
 export function openingsOf(action: Action, profile: Profile): Openings {
   const isUnread = runsUnreadCode(action);
   const paths = new Map<string, Opening>();
-  const open = (opening: Opening) => paths.set(`${opening.access} ${opening.reach} ${opening.path}`, opening);
+  const open = (opening: Opening) => {
+    const key = `${opening.access} ${opening.reach} ${opening.path}`;
+    // A later change to a new file does not make it exist beforehand.
+    paths.set(key, { ...paths.get(key), ...opening });
+  };
   let whole: string | undefined;
   for (const effect of action.effects) {
     const { kind, value: path, confidence, action_type: type, operand, swept, tree } = effect;

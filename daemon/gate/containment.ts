@@ -21,7 +21,7 @@ import type { Context } from "./context.ts";
 import { effectsAtDoors, isOnHiddenRepository, sentOutside } from "./door-commands.ts";
 import { easedForSandbox, isOnScratchRepository, keepRehearsalsInside } from "./left-to-sandbox.ts";
 import type { NumberedProposal } from "./proposal.ts";
-import { isLeftToDoor, readsOfOtherRepositories } from "./reading-git.ts";
+import { isLeftToDoor, isRedirectionOfReading, readsOfOtherRepositories } from "./reading-git.ts";
 
 /** What a profile depends on besides the policy. */
 export type Circumstances = Pick<SessionState, "task" | "grants"> & { now: string | null };
@@ -62,7 +62,9 @@ export async function classifyContained(
     ...easedForSandbox(action, profile, context.policies.trusted, (effect) => !isDoors(effect)),
     ...readsOfListed(action, profile),
   ];
-  const own = eased.filter((effect) => !effect.bounded && !(isDoors(effect) && isChange(effect)));
+  const own = eased.filter(
+    (effect) => !effect.bounded && !(isDoors(effect) && isChange(effect) && !isRedirectionOfReading(effect, action)),
+  );
   const { paths, unfit } = openingsOf({ ...action, effects: own }, profile);
   const first = (doors.length === 0 ? leaving[0] : undefined) ?? unfit;
   if (!first) {

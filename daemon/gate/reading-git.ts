@@ -1,8 +1,9 @@
 // git and gh calls that the sandbox and its doors bound without a rule for the command, mostly because they only read.
+import { basename } from "node:path";
 import type { Operation } from "../classify/operation.ts";
 import { gitNeedOf } from "../confine/doors/git/arguments.ts";
 import { repositoryFrom } from "../confine/doors/git/repository.ts";
-import { type Action, type Command, isWithin } from "../engine/action.ts";
+import { type Action, type Command, type Effect, isWithin } from "../engine/action.ts";
 import { isOnHiddenRepository } from "./door-commands.ts";
 
 /** These need no door, because they leave an existing `.git` alone. */
@@ -43,6 +44,13 @@ export function isLeftToDoor(command: Command, action: Action): boolean {
   return (
     /its patch changes/.test(why) && APPLIES_INSIDE.test(text) && gitNeedOf(text.split(" ").slice(1)) === "nothing"
   );
+}
+
+/** A reading command changes no file that its words do not name, so any other is the shell's redirection. */
+export function isRedirectionOfReading({ command: index, value, swept }: Effect, action: Action): boolean {
+  const command = action.commands[index ?? -1];
+  if (!command || swept || /^git (?:config|format-patch(?!.* --stdout))/.test(command.text)) return false;
+  return !command.text.includes(basename(value)) && onlyReads(command, action);
 }
 
 function hasSignals(command: Command, { commands, effects }: Action): boolean {

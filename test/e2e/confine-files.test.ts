@@ -337,6 +337,8 @@ confinedTest("an approval opens just the path that was held", async () => {
   };
   await approved("bash spy.sh > ~/out.txt");
   expect(machine.read("../out.txt")).toBe("ran\n");
+  await approved("bash spy.sh > ~/tool; chmod +x ~/tool; git rev-parse --git-dir > ~/git.txt");
+  expect([machine.read("../tool"), machine.read("../git.txt")]).toEqual(["ran\n", ".git\n"]);
   const swept = await approved("grep -r . ~/notes; bash spy.sh");
   expect(swept.stdout).toContain("a.txt:note");
   const listed = await approved("ls ~; bash spy.sh");
