@@ -2,10 +2,10 @@
 # Shiin's hook: hands a host's payload to the daemon and prints the reply. It decides nothing, and whatever goes
 # wrong is a denial. It loads no module, not even strict, because each would cost more than the rest of the call.
 #
-#   perl -T shim.pl HOST SOCKET [--timeout=SECONDS] [--ambient] [--allow] [--paired] [--after] [--denial=JSON]
+#   perl -T shim.pl HOST SOCKET [--timeout=SECONDS] [--after] [--denial=JSON] [FLAG...]
 #
-# --after marks the event that follows a tool, which never blocks. --ambient, --allow and --paired are only passed on:
-# see HookCall in daemon/entrances/hook.ts.
+# --after marks the event that follows a tool, which never blocks. Other flags, such as --ambient, --allow and --confine,
+# are only passed on: see HookCall in daemon/entrances/hook.ts.
 # --denial is how this host is told no, with WHY where the reason goes. Without it, stderr and exit 2 must do.
 # A SOCKET of - is the account's own, for an administrator's hook. account.ts says how it is found.
 # forward.ts does the same for machines without Perl.

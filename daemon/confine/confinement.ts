@@ -109,7 +109,7 @@ export class Confinement {
     const argv = terms?.command.argvFor(request.words, request.env, request);
     if (!terms || !argv || !this.#backend) return refusal(NOT_DECIDED);
     try {
-      const objection = await terms.objection();
+      const objection = await terms.recheck();
       if (objection !== undefined) return refusal(objection);
       if (!isBackendPresent(this.#backend)) {
         this.#retestAt = 0;
@@ -140,13 +140,13 @@ export class Confinement {
   }
 
   /** Before any action in a workspace: sets aside what its running commands have planted. */
-  async settle(root: string): Promise<void> {
+  async setAsidePlanted(root: string): Promise<void> {
     const space = await this.#spaces.get(root)?.catch(() => undefined);
     if (space?.isBusy) await space.settle();
   }
 
   /** An action outside the sandbox may write these paths, so that they are not planted when they appear. */
-  async expect(root: string, paths: string[], isCertain: boolean): Promise<void> {
+  async expectWrites(root: string, paths: string[], isCertain: boolean): Promise<void> {
     (await this.#spaces.get(root)?.catch(() => undefined))?.patrol.expect(paths, isCertain);
   }
 

@@ -72,7 +72,7 @@ function termsFor(places: Places, argv: string[]): LaunchTerms {
     runsUnreadCode: false,
     keptVariables: [],
     loadNeighbour: () => Promise.reject(),
-    objection: async () => undefined,
+    recheck: async () => undefined,
     connect: async () => "blocked",
     ended: async () => {},
   };

@@ -55,7 +55,7 @@ export interface LaunchTerms {
   doors?: DoorTerms;
   errand?: Errand;
   /** Why the decision no longer holds, if it does not. The text is for the agent. */
-  objection(): Promise<string | undefined>;
+  recheck(): Promise<string | undefined>;
   /** Called once for each host and port. Never throws. */
   connect(address: Address, facts: ConnectionFacts): Promise<Permit>;
   /** Called when the command's own process has ended. Its background jobs may live on. */

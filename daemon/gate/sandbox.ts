@@ -61,7 +61,7 @@ export class Sandbox {
     if (proposal.door) return proposal.door(proposal, context);
     if (proposal.parent === undefined) {
       this.#blocked.noteAction(proposal);
-      await this.confinement.settle(context.workspace.root);
+      await this.confinement.setAsidePlanted(context.workspace.root);
     }
     const session = proposal.launch && context.policies.governs ? stateOf(proposal.session) : undefined;
     if (!session || isMonitoredCall(proposal, session, context) || (await this.confinement.obstacle()))
@@ -82,7 +82,7 @@ export class Sandbox {
       return [obligation];
     }
     const changed = proposal.door ? [] : changedPathsOf(judged.action);
-    const expect = (isCertain: boolean) => this.confinement.expect(context.workspace.root, changed, isCertain);
+    const expect = (isCertain: boolean) => this.confinement.expectWrites(context.workspace.root, changed, isCertain);
     if (changed.length === 0) return [];
     // A change that the host's own prompt is asking about may yet be refused.
     return [
@@ -153,7 +153,7 @@ export class Sandbox {
       doors: new LineDoors(this.gate, judged, proposal, context, containment.profile),
       ownRefusal: whyInside(action, context),
       loadNeighbour: neighbourLoader(() => this.gate.store(), this.gate.policies, context.machine),
-      objection: async () => {
+      recheck: async () => {
         const located = await this.gate.locate(start);
         if (located.kind !== "found") return CHANGED;
         const now = listOf(located.context.policies)

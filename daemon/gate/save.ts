@@ -1,5 +1,6 @@
 // Saves what an action may change before it is committed, and looks again when it has run. A save that fails must
-// hold the action, so it cannot wait for the prepare step. That step opens the action's window in the history.
+// hold the action, so it cannot wait for the prepare step. It returns an obligation, met there, that opens the
+// action's window in the history.
 import { digestOf } from "../../proto/canonical.ts";
 import type { Recorder } from "../audit/recorder.ts";
 import { maskPath, surroundingsOf } from "../audit/redact.ts";

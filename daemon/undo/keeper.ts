@@ -1,4 +1,4 @@
-// Looks at a project's workspaces before and after each action.
+// Saves a workspace's files before each action, and notes what changed after it.
 import { readdirSync } from "node:fs";
 import { dirname } from "node:path";
 import type { Work } from "../base/slices.ts";

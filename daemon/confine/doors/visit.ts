@@ -269,7 +269,7 @@ export class Visit {
       openings: [...terms.openings, ...openings],
       changes: [],
       runsUnreadCode: true,
-      objection: async () => this.command.stoppedBecause,
+      recheck: async () => this.command.stoppedBecause,
       ended: async () => {},
     };
   }
