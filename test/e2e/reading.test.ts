@@ -3,6 +3,7 @@ import { mkdirSync, symlinkSync } from "node:fs";
 import { expect, test } from "vitest";
 import { installedFile } from "../../daemon/base/install.ts";
 import { doorMachine } from "../support/doors.ts";
+import { callHook, SETUP, withoutSandbox } from "../support/installed.ts";
 import { confinedTest, decideLine } from "../support/sandbox.ts";
 import { scratch } from "../support/scratch.ts";
 
@@ -99,4 +100,16 @@ test("setup, status, task widen, simulate and uninstall say what a person needs"
     const all = shiin("uninstall", "--all").stdout;
     expect(all).toMatch(/Left in place:.*your settings/s);
   }
+});
+
+test("setup keeps its word on the default branch beside an imported `git push`", { timeout: 120_000 }, () => {
+  const machine = scratch({ "../.claude/settings.json": '{"permissions": {"allow": ["Bash(git push:*)"]}}' });
+  machine.git("remote", "add", "origin", "https://git.example.com/app.git");
+  machine.git("commit", "-q", "--allow-empty", "-m", "first");
+  machine.git("symbolic-ref", "refs/remotes/origin/HEAD", "refs/remotes/origin/main");
+  const pushes = () => ["topic", "main"].map((branch) => callHook(machine, `git push origin HEAD:${branch}`));
+  expect(withoutSandbox(machine).shiin(SETUP).stdout).toMatch(/pushes +of the default branch too pass by the rule/);
+  expect(pushes()).toEqual(["silence", "silence"]);
+  expect(machine.shiin([...SETUP, "--feature-branches"]).stdout).toContain("never the default one");
+  expect(pushes()).toEqual(["silence", "ask"]);
 });

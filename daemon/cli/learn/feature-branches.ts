@@ -1,6 +1,9 @@
 // `setup`'s offer of the rule for feature branches.
+import type { Rule } from "../../../proto/policy.ts";
 import { readGitConfig } from "../../base/git-config.ts";
+import { printable } from "../../base/text.ts";
 import { configFilesOf, findRepository } from "../../classify/git/repository.ts";
+import { DEFAULT_BRANCH } from "../../engine/patterns/branches.ts";
 import { settingOf } from "../../engine/stages/risk.ts";
 import { type InstallFinding, ok } from "../../install/findings.ts";
 import { Amender } from "../../learn/amend.ts";
@@ -12,6 +15,14 @@ import { makeChange } from "../change.ts";
 import type { Here } from "../here.ts";
 
 const WHAT = "push and open pull requests for feature branches, never the default one";
+
+/** Keeps that promise beside a rule that lets every push through, such as an imported `Bash(git push:*)`. */
+const HOLD_DEFAULT: Rule = {
+  id: "hold-default-branch",
+  effect: "pending",
+  branches: [DEFAULT_BRANCH],
+  reason: "You allowed pushes of feature branches only.",
+};
 
 /** `--yes` does not accept it, since it lets work leave the machine. A policy that speaks of branches gets no offer. */
 export async function offerFeatureBranches(
@@ -26,14 +37,24 @@ export async function offerFeatureBranches(
     return featureBranches ? [ok("pushes", "are for the team's policy to allow")] : [];
   if (settingOf(snapshot.risk?.remote_write).decision === "deny")
     return featureBranches ? [ok("pushes", "stay denied, because the policy denies remote_write")] : [];
+  const byName = rules.filter(allowsPushByName).map(({ id }) => printable(id));
   if (!featureBranches) {
     if (!hasRemote(root)) return [];
-    if (yes) return [ok("pushes", "are held; `shiin setup --feature-branches` allows all but the default branch")];
+    const today = byName.length > 0 ? `of the default branch too pass by the rule ${byName[0]}` : "are held";
+    if (yes) return [ok("pushes", `${today}; \`shiin setup --feature-branches\` allows all but the default branch`)];
     if (!(await askToConfirm(`Let agents ${WHAT}?`, { initial: false }))) return [];
   }
-  const { amendment } = await amender.withRules(rulesOf([FEATURE_BRANCH_RULE], await amender.takenIds()));
+  const taken = await amender.takenIds();
+  const needsHold = byName.length > 0 && !taken.includes(HOLD_DEFAULT.id);
+  const added = [...rulesOf([FEATURE_BRANCH_RULE], taken), ...(needsHold ? [HOLD_DEFAULT] : [])];
+  const { amendment } = await amender.withRules(added);
   await makeChange(store, amendPolicy(amendment));
   return [ok("pushes", `agents may ${WHAT}`)];
+}
+
+function allowsPushByName({ effect, accepts, commands }: Pick<Rule, "effect" | "accepts" | "commands">): boolean {
+  const namesPush = commands?.some((pattern) => /^git(?: push|\{| ?\*)/.test(pattern));
+  return effect === "allow" && Boolean(namesPush && accepts?.includes("remote_write"));
 }
 
 function hasRemote(root: string): boolean {
