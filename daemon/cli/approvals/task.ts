@@ -1,6 +1,5 @@
 import { randomUUID } from "node:crypto";
-import { existsSync, statSync } from "node:fs";
-import { resolve } from "node:path";
+import { existsSync } from "node:fs";
 import type { Task, Usage } from "../../../proto/action.ts";
 import { Code, ShiinError } from "../../../proto/codes.ts";
 import { attempt } from "../../base/disk.ts";
@@ -15,6 +14,7 @@ import { activeTask, findTask } from "../../store/tasks.ts";
 import { makeChange } from "../change.ts";
 import { openHere } from "../here.ts";
 import { print, printFields, printJson, warn } from "../output.ts";
+import { scopeGlob } from "./scope.ts";
 
 interface StartOptions {
   id?: string;
@@ -119,19 +119,6 @@ function declare(description: string, options: StartOptions, root: string, now: 
     require_pending_for: askFor,
     expires_at: minutes === undefined ? undefined : secondsAfter(now, minutes * 60),
   };
-}
-
-/** On a command line, `src` means the workspace's folder of that name, with all that is in it. */
-function scopeGlob(typed: string, root: string): string {
-  const anchored = /^(\.\/|~\/|\/|\$|\*\*|!|\.$|$)/.test(typed) ? typed : `./${typed}`;
-  const path = resolve(root, typed);
-  const exists = typed !== "" && existsSync(path);
-  if (exists && statSync(path).isDirectory()) return `${anchored.replace(/\/$/, "").replace(/[*?[\]]/g, "\\$&")}/**`;
-  if (anchored.endsWith("/")) return `${anchored}**`;
-  if (!exists && /^\.\/[^*?[{]+$/.test(anchored)) {
-    warn(`${printable(path)} does not exist, so --scope takes it as one file. End a new folder's name with /.`);
-  }
-  return anchored;
 }
 
 function report(store: Store, root: string, { json }: { json?: boolean }): void {

@@ -1,3 +1,4 @@
+import { symlinkSync } from "node:fs";
 import { expect, test } from "vitest";
 import { validate } from "../../../../proto/validate.ts";
 import { policyText } from "../../../support/engine.ts";
@@ -49,6 +50,33 @@ commands      0 of 0
     "allow.policy",
     "deny.default",
   ]);
+});
+
+test("a scope covers what was typed, through links and with brackets in its names", async () => {
+  const machine = scratch({ "app/[id]/a": "", "app/[id]/b": "", "lib/real/a": "", "docs/a": "", "src/a": "" });
+  const decide = gateOf(machine.enrol(policyText(RULES)));
+  symlinkSync("lib/real", machine.path("linked"));
+  symlinkSync("project", machine.path("../link"));
+  const covered = {
+    "app/[id]/a": "app/[id]/a",
+    "app/[id]/*.ts": "app/[id]/new.ts",
+    "./app/[...slug]/[id].tsx": "app/[...slug]/[id].tsx",
+    "gen/[0-9]/": "gen/1/a",
+    linked: "linked/a",
+    [machine.path("../link/docs")]: "docs/a",
+    "~/project/src": "src/a",
+  };
+  const started = machine.shiin([
+    "task",
+    "start",
+    "Work",
+    ...Object.keys(covered).flatMap((each) => ["--scope", each]),
+  ]);
+  expect(started.stderr).toMatch(/linked leads through a link, so --scope takes it as .*lib\/real\./);
+  for (const path of Object.values(covered))
+    expect((await decide("", writing(path))).decision.reason, path).toBe("allow.policy");
+  for (const path of ["app/[id]/b", "app/i/a", "lib/a"])
+    expect((await decide("", writing(path))).decision.reason, path).toBe("deny.intent");
 });
 
 test.each([
