@@ -1,6 +1,6 @@
 // `shiin status`: this project at a glance. It reads state and starts no test, so it is quick.
 import { readDecisions } from "../audit/read.ts";
-import { plural } from "../base/text.ts";
+import { plural, printable } from "../base/text.ts";
 import { hasExpired } from "../engine/grants.ts";
 import { checkExport } from "../install/doctor/export.ts";
 import { hookedHosts } from "../install/doctor/hosts.ts";
@@ -89,8 +89,10 @@ function activityOf({ store, workspace: { root, project } }: Here) {
 
 function lastRefusal(log: string, since: Date) {
   for (const { request, decision } of readDecisions(log, since)) {
-    if (decision.decision !== "allow")
-      return { event: decision.seq, reason: decision.reason, action: summarize(request.payload) };
+    if (decision.decision === "allow") continue;
+    // A panic or a failure is refused before its effects are known.
+    const action = summarize(request.payload) || printable(request.payload.action_type);
+    return { event: decision.seq, reason: decision.reason, action };
   }
   return null;
 }

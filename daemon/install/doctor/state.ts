@@ -54,7 +54,8 @@ export async function checkPolicy({ home, store, workspace }: Here, hooked: Hook
   if (hooked.length > 0 && hooked.every(({ command }) => command.includes(" --policy "))) {
     return [ok("policy", "the file that `shiin setup --ci` named, and no other")];
   }
-  const policies = await new Policies(DOCUMENT_FORMAT).inForce(store, workspace);
+  const policies = await new Policies(DOCUMENT_FORMAT).inForce(store, workspace, { despiteConflict: true });
+  if (policies.conflict) throw policies.conflict;
   if (!policies.governs)
     return [
       problem(

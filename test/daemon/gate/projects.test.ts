@@ -330,7 +330,8 @@ describe("a merge conflict in the policy file", () => {
   });
 
   test("lets the agent look, under the rules of both sides, and do nothing else", async () => {
-    const { run } = conflicted("merge");
+    const { run, machine } = conflicted("merge");
+    expect(machine.shiin(["status"]).stdout).toMatch(/has a merge conflict.*\n +Resolve it/);
     for (const line of ["git status", "cd src && git status --short 2>&1 | head", "git diff", "git log --oneline -5"]) {
       expect((await run("project", line)).kind, line).toBe("allow");
     }
@@ -352,5 +353,6 @@ describe("a merge conflict in the policy file", () => {
         notice: expect.stringMatching(/policy\.toml, line \d+: the file has a merge conflict/),
       });
     }
+    expect(machine.shiin(["status"]).stdout).toContain("last refusal  deny.failure  shell.exec;");
   });
 });
