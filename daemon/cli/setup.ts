@@ -10,6 +10,7 @@ import type { Host } from "../hosts/host.ts";
 import { managedFile } from "../hosts/inspect.ts";
 import { enforcementLevel, testConfinement } from "../install/confinement.ts";
 import { connectHosts, type SetupDialogue } from "../install/connect.ts";
+import { checkMode } from "../install/doctor/state.ts";
 import { hasProblem, ok } from "../install/findings.ts";
 import { chooseHosts, installedCommand, planHooks } from "../install/hooks.ts";
 import { chooseManager } from "../install/service/choose.ts";
@@ -71,13 +72,16 @@ export async function setup({ host, yes = false, explicitAllow, featureBranches 
   if (isFirst) printFindings(...mentionIgnoreFiles(workspace.root));
   printFindings(...(await offerFeatureBranches(here, { yes, featureBranches }).catch(unfinished)));
   if (!yes) await offerPassphrase(here).catch(() => warn("No passphrase is set. `shiin passphrase` sets one."));
+  const suspended = checkMode(here).filter(({ status }) => status !== "ok");
+  printFindings(...suspended);
   if (hasProblem(open)) {
     process.exitCode = 1;
     return print("", `${root} is not protected yet. Mend the problem above; \`shiin doctor\` checks again.`);
   }
+  const state = suspended.length > 0 ? "set up, and its policy decides once the mode above ends" : "protected";
   print(
     "",
-    `${root} is protected. Restart any agent that is running in it.`,
+    `${root} is ${state}. Restart any agent that is running in it.`,
     ...whatToCommit(workspace.root),
     "`shiin status` shows where things stand, and `shiin why` explains a refusal.",
     "`shiin doctor` checks that all is well, and lists the limits that remain.",

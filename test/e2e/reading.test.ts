@@ -102,7 +102,7 @@ test("setup, status, task widen, simulate and uninstall say what a person needs"
   }
 });
 
-test("setup keeps its word on the default branch beside an imported `git push`", { timeout: 120_000 }, () => {
+test("setup promises only what holds, beside an imported `git push` and in a pause", { timeout: 120_000 }, () => {
   const machine = scratch({ "../.claude/settings.json": '{"permissions": {"allow": ["Bash(git push:*)"]}}' });
   machine.git("remote", "add", "origin", "https://git.example.com/app.git");
   machine.git("commit", "-q", "--allow-empty", "-m", "first");
@@ -110,6 +110,10 @@ test("setup keeps its word on the default branch beside an imported `git push`",
   const pushes = () => ["topic", "main"].map((branch) => callHook(machine, `git push origin HEAD:${branch}`));
   expect(withoutSandbox(machine).shiin(SETUP).stdout).toMatch(/pushes +of the default branch too pass by the rule/);
   expect(pushes()).toEqual(["silence", "silence"]);
-  expect(machine.shiin([...SETUP, "--feature-branches"]).stdout).toContain("never the default one");
+  machine.shiin(["pause"]);
+  expect(machine.shiin([...SETUP, "--feature-branches"]).stdout).toMatch(
+    /never the default one\nmode +warning: Paused.*is set up, and its policy decides once/s,
+  );
+  machine.shiin(["resume"]);
   expect(pushes()).toEqual(["silence", "ask"]);
 });
