@@ -5,6 +5,7 @@ import { type Destination, destinationsOf } from "../../audit/destinations.ts";
 import { unsentEvents } from "../../audit/export-state.ts";
 import { readEventsFromEnd } from "../../audit/read.ts";
 import { logBytes } from "../../audit/segments.ts";
+import { attempt } from "../../base/disk.ts";
 import { printable } from "../../base/text.ts";
 import { isWithin } from "../../engine/action.ts";
 import { DOCUMENT_FORMAT } from "../../extensions/documents.ts";
@@ -20,6 +21,9 @@ export async function showProjects({ since, json }: { since: Date; json?: boolea
   const { store, projects } = everyProject();
   const destinations = await destinationsOf(store);
   const loader = new Policies(DOCUMENT_FORMAT);
+  // Finding a workspace can move an enrolment to it, so that comes before the list is read.
+  for (const { root, enrolled } of projects())
+    if (!enrolled && existsSync(root)) attempt(() => findWorkspace(store, root));
   const rows = [];
   for (const project of projects()) {
     rows.push(summaryOf(project, await stateOf(project, store, loader), since, destinations));
@@ -50,8 +54,10 @@ export async function showProjects({ since, json }: { since: Date; json?: boolea
 async function stateOf({ root, enrolled }: KnownProject, store: Store, loader: Policies): Promise<string> {
   if (!existsSync(root)) return "folder gone";
   if (enrolled) return "set up";
-  const isTeams = async () => (await loader.inForce(store, findWorkspace(store, root))).remote !== undefined;
-  return (await isTeams().catch(() => false)) ? "team's" : "not set up";
+  const workspace = attempt(() => findWorkspace(store, root));
+  if (workspace?.enrolled) return "earlier log";
+  const policies = workspace && (await loader.inForce(store, workspace).catch(() => undefined));
+  return policies?.remote === undefined ? "not set up" : "team's";
 }
 
 function summaryOf({ root, dir, log }: KnownProject, state: string, since: Date, destinations: Destination[]) {

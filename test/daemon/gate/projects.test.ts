@@ -233,6 +233,18 @@ describe("worktrees", () => {
   });
 });
 
+test("`projects` does not call a checkout unprotected that a worktree's enrolment covers", async () => {
+  const { git, shiin, run } = protectedProject();
+  const states = () => JSON.parse(shiin(".", "projects", "--json").stdout).map(({ state }) => state);
+  git("project", "worktree", "add", "-q", "../one");
+  await run("project", "cat .env");
+  shiin("project", "uninstall");
+  shiin("one", "trust", "--yes");
+  expect(states()).toEqual(["set up", "earlier log"]);
+  git("project", "worktree", "remove", "--force", "../one");
+  expect(states()).toEqual(["set up", "earlier log"]);
+});
+
 describe("a policy file that is not trusted", () => {
   test.each([
     ["a clone", ({ git }) => git(".", "clone", "-q", "project", "second")],
