@@ -24,8 +24,10 @@ export function narrowedSearch(proposal: NumberedProposal, judged: Judged, home:
   // ripgrep matches a path from the folder that it runs in, if the path is under that.
   const searched = action.effects.filter(({ swept }) => !swept).map(({ value }) => value);
   const starts = [...searched, action.cwd ?? "/", action.places.root].sort((one, other) => other.length - one.length);
-  const globs = new Set<string>();
-  let hasFolders = false;
+  // A verdict has one policy's findings, so a search of several projects is narrowed once for each.
+  const earlier = proposal.skipped ?? { globs: [], hasFolders: false };
+  const globs = new Set(earlier.globs);
+  let { hasFolders } = earlier;
   for (const finding of denials) {
     for (const effect of effectsOf(finding, action)) {
       const start = starts.find((folder) => isWithin(dirname(effect.value), folder)) ?? "/";
@@ -34,10 +36,10 @@ export function narrowedSearch(proposal: NumberedProposal, judged: Judged, home:
       globs.add(`**/${globFor(relative(start, path) || "*")}`);
     }
   }
-  const operations =
-    globs.size <= MAX_GLOBS &&
-    proposal.narrow({ globs: [...globs], hasFolders }, readConfig(home).confine.harmless_hooks);
-  return operations ? { ...proposal, operations, narrow: undefined } : undefined;
+  if (globs.size === earlier.globs.length || globs.size > MAX_GLOBS) return undefined;
+  const skipped = { globs: [...globs], hasFolders };
+  const operations = proposal.narrow(skipped, readConfig(home).confine.harmless_hooks);
+  return operations && { ...proposal, operations, skipped };
 }
 
 /** The file, or the highest folder below `start` whose files the same rule denies whatever they are called. */

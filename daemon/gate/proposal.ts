@@ -45,6 +45,8 @@ export interface Proposal extends CallTerms {
   door?(proposal: NumberedProposal, context: Context): Promise<Classified>;
   /** Has a host's search skip these, and gives what it then does. Undefined if the host cannot. */
   narrow?(skipped: SkippedPaths, harmlessHooks: readonly string[]): Proposal["operations"] | undefined;
+  /** What the search has been narrowed to skip so far. */
+  skipped?: SkippedPaths;
   /** How the host made `host.tool` of the names of an MCP server and its tool. */
   spelling?: ToolSpelling;
   /** The MCP proxy is asking, with the tool's definition as the server last listed it. */

@@ -43,6 +43,18 @@ test.runIf(HAS_RIPGREP)("a search skips secrets and denied folders, wherever it 
   expect(machine.shiin(["log"]).stdout).not.toContain("deny");
 });
 
+test.runIf(HAS_RIPGREP)("a search of several projects skips the secrets of each", async () => {
+  const files = { "../two/.env.local": "needle=1", "../two/b.ts": "needle", "../two/.shiin/policy.toml": POLICY };
+  const machine = enrolInProcess(scratch({ ".env": "needle=1", "a.ts": "needle", ...files }, "code/one"), POLICY);
+  await machine.startDaemon();
+  const cwd = machine.path("..");
+  const payload = toolPayload(machine, "Grep", { pattern: "needle" }, { cwd });
+  const { output } = await sendHook(machine, payload, { flags: ["--ambient"], cwd, env: { CLAUDE_PROJECT_DIR: cwd } });
+  const globs = output.hookSpecificOutput.updatedInput.glob.split(" ").flatMap((each) => ["--glob", each]);
+  const found = machine.run("rg", ["-l", "--hidden", "--sort=path", ...globs, "needle", "."], { cwd });
+  expect(found.stdout).toBe("./one/a.ts\n./two/b.ts\n");
+});
+
 describe.runIf(existsSync("/usr/bin/rg"))("a host that takes one glob", () => {
   const HARMLESS = ["a.json", "c.json", "credential.json", "credentials.json.json", "credentials/a.json", "é.json"];
   const files = [...HARMLESS, ".env.example", "src/app.ts", "src/a.md"];
