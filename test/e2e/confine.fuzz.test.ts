@@ -53,12 +53,15 @@ const effect = fc.constantFrom("allow", "allow", "deny", "pending");
 const setups = fc.record({
   isStandard: fc.boolean(),
   rules: fc.array(
-    fc.record({
-      effect,
-      action_types: fc.constantFrom(...TYPES),
-      resources: some(GLOBS, 1),
-      except: fc.oneof(fc.constant([]), some(GLOBS, 1)),
-    }),
+    fc
+      .record({
+        effect,
+        action_types: fc.constantFrom(...TYPES),
+        resources: some(GLOBS, 1),
+        except: fc.oneof(fc.constant([]), some(GLOBS, 1)),
+      })
+      // A policy with a rule that can never match is refused.
+      .filter(({ resources, except }) => resources.some((glob) => !except.includes(glob))),
     { minLength: 2, maxLength: 6 },
   ),
   hosts: fc.array(fc.record({ effect, port: fc.option(fc.nat(PORTS - 1)) }), { maxLength: 2 }),
