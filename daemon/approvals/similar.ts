@@ -6,6 +6,7 @@ import { type Action, type Command, type Effect, isWithin, temporaryFolderOf } f
 import { covers, unsettledEffects } from "../engine/grants.ts";
 import { patternsForBranches } from "../engine/patterns/branches.ts";
 import { narrowHostPattern } from "../engine/patterns/names.ts";
+import { escapeGlob } from "../engine/patterns/paths.ts";
 import { mayBeCredential, mayHoldCredential } from "../policy/credentials.ts";
 import { mayPrintSecrets } from "../policy/secret-output.ts";
 import type { Excerpt } from "../store/holds.ts";
@@ -15,7 +16,6 @@ const MAX_PATTERNS = 4;
 
 /** What a command pattern would read as a wildcard. There is no way to escape it. */
 const COMMAND_MAGIC = /[*{}]/;
-const PATH_MAGIC = /[*?[\]\\]/g;
 
 /** Null when nothing short of a far wider scope would cover the action. */
 export function similarScope({ action, findings, partial }: Excerpt, { wholeFolder = false } = {}): GrantScope | null {
@@ -96,7 +96,7 @@ function resourceOf(paths: Effect[], { places }: Action, wholeFolder: boolean): 
   const [anchor, folder] = Object.entries(anchors).find(([, folder]) => isWithin(common, folder)) ?? ["", ""];
   const rest = common.slice(folder.length);
   if (/[{}]/.test(rest)) return null;
-  return `${anchor}${rest.replace(PATH_MAGIC, "\\$&")}${isOneFile ? "" : "/**"}`;
+  return `${anchor}${escapeGlob(rest)}${isOneFile ? "" : "/**"}`;
 }
 
 function distinct(patterns: (string | undefined)[]): string[] | null {

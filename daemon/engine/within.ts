@@ -1,20 +1,14 @@
 // The part of an action that lies inside another project, for that project's policy to decide.
 import type { Work } from "../base/slices.ts";
-import { type Effect, isChange, isWithin } from "./action.ts";
+import { type Action, type Effect, isChange, isWithin } from "./action.ts";
 import { eachEffect, effectsWhere } from "./findings.ts";
 import type { Finding, Situation, Verdict } from "./verdict.ts";
 
 /**
- * Runs `stages` as if the agent had been started in `root`, on the effects that count as inside it: paths under it, and
- * all else that a command does when it runs there or changes something there. The agent's own task does not apply.
- * Undefined when the policy has no objection.
+ * The action as if the agent had been started in `root`, with the effects that count as inside it: paths under it, and
+ * all else that a command does when it runs there or changes something there. `indexes` are their places in the whole.
  */
-export function* decideWithin(
-  root: string,
-  situation: Situation,
-  stages: (part: Situation) => Work<Verdict>,
-): Work<Verdict | undefined> {
-  const { action } = situation;
+export function* partWithin(root: string, action: Action): Work<{ part: Action; indexes: number[] } | undefined> {
   const isInside = (path: string | undefined) => path !== undefined && isWithin(path, root);
   const isPathInside = ({ kind, value, spelt }: Effect) => kind === "path" && (isInside(value) || isInside(spelt));
   const commandsInside = new Set<number | undefined>();
@@ -38,6 +32,18 @@ export function* decideWithin(
     contents: action.contents?.filter(({ path }) => path === undefined || isInside(path)),
     objections: undefined,
   };
+  return { part, indexes };
+}
+
+/** Runs `stages` on that part. The agent's own task does not apply. Undefined when the policy has no objection. */
+export function* decideWithin(
+  root: string,
+  situation: Situation,
+  stages: (part: Situation) => Work<Verdict>,
+): Work<Verdict | undefined> {
+  const inside = yield* partWithin(root, situation.action);
+  if (!inside) return undefined;
+  const { part, indexes } = inside;
   const verdict = yield* stages({ ...situation, action: part, task: null });
   // Where no effect needs a rule, as with a tool's operand alone, the lack of one is no objection.
   const objects = ({ result, effects }: Finding) =>

@@ -14,6 +14,7 @@ import { assuranceOf } from "../identity/attest.ts";
 import { listOf } from "../policy/load.ts";
 import { guardedFiles } from "../store/trust.ts";
 import type { Context } from "./context.ts";
+import { otherTasksObjections } from "./other-tasks.ts";
 import { linkedProtections } from "./places.ts";
 import { type OtherProject, otherProjects } from "./projects.ts";
 import type { NumberedProposal, Proposal } from "./proposal.ts";
@@ -91,6 +92,7 @@ export async function classifyProposal(
     call: policies.some(({ documents }) => documents) ? callForDocuments(proposal) : undefined,
     ...classification,
   };
+  objections.push(...(await otherTasksObjections(action, others, context)));
   return { action, policies, others, leftToProxy };
 }
 

@@ -10,6 +10,7 @@ import { readText } from "../base/files.ts";
 import { readHandwrittenJson } from "../base/json.ts";
 import { canonicalPath } from "../base/paths.ts";
 import { isWithin } from "../engine/action.ts";
+import { escapeGlob } from "../engine/patterns/paths.ts";
 import { DOCUMENT_FORMAT } from "../extensions/documents.ts";
 import type { Context } from "../gate/context.ts";
 import { decisiveFindings, describeFinding, shortPath } from "../gate/explanation.ts";
@@ -74,7 +75,7 @@ export class Importer {
 
   #readIgnoreFile(file: string) {
     const base = shortPath(canonicalPath(dirname(file)), this.amender.workspace.root, homedir());
-    return importIgnoreFile(basename(file), readText(file), base.replace(/[*?[\]\\]/g, "\\$&"));
+    return importIgnoreFile(basename(file), readText(file), escapeGlob(base));
   }
 
   /**

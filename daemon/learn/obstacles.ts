@@ -27,6 +27,7 @@ const LEAVING: Record<string, [message: string, remedy: string]> = {
 /** By a finding's cause, or else by its stage. */
 const REMEDIES: Record<string, string> = {
   intent: "`shiin task show` gives the task's terms, `shiin task widen` widens them, and `shiin task end` lifts them.",
+  "intent.elsewhere": "In that workspace, `shiin task widen` widens the task's terms, and `shiin task end` lifts them.",
   identity: "List the agent's program in `executables` under [identity.agents], or lower [identity.require].",
   "mcp.changed": "`shiin mcp accept` shows how the tool changed, and accepts that.",
   "classify.unfinished": "Have the agent split it into smaller steps.",

@@ -16,6 +16,7 @@ import {
 import { unsettledEffects } from "../engine/grants.ts";
 import { branchesOf, FEATURE_BRANCHES, patternsForBranches } from "../engine/patterns/branches.ts";
 import { narrowHostPattern } from "../engine/patterns/names.ts";
+import { escapeGlob } from "../engine/patterns/paths.ts";
 import { effectsOf, type Finding } from "../engine/verdict.ts";
 import { mayBeCredential } from "../policy/credentials.ts";
 import { discusses, type Patterns, patternsOf, secrecyOf } from "./patterns.ts";
@@ -178,7 +179,7 @@ function resourceOf(effect: Effect, { effects, places }: Action, similar: boolea
   const [anchor = "", folder = ""] = anchors.find(([, each]) => each && isWithin(path, each)) ?? [];
   const rest = path.slice(folder.length);
   if (/[{}]/.test(rest)) return undefined;
-  const glob = anchor + rest.replace(/[*?[\]\\]/g, "\\$&");
+  const glob = anchor + escapeGlob(rest);
   if (isFolder || widens) return `${glob}/**`;
   // `./` alone would mean all that is in the folder.
   return rest === "" && anchor ? `${glob}/.` : glob;

@@ -1,10 +1,16 @@
 // What the person can do about a logged decision. Every line is printable.
+import { homedir } from "node:os";
+import { dirname } from "node:path";
 import type { AuditEvent, LoggedFinding } from "../../proto/evidence.ts";
 import type { LoggedDecision } from "../audit/read.ts";
+import { realDisk } from "../base/disk.ts";
+import { ancestorsOf } from "../base/paths.ts";
 import { printable, shellQuote } from "../base/text.ts";
 import { CONFINEMENT_REQUIRED } from "../engine/ceiling.ts";
+import { escapeGlob } from "../engine/patterns/paths.ts";
 import { askTheTeam } from "../gate/explanation.ts";
 import { remedyFor } from "../learn/obstacles.ts";
+import { policyFileOf } from "../policy/load.ts";
 import { isConnection, subjectOf, summarize, wasRefused } from "./events.ts";
 import type { FoundDecision } from "./why.ts";
 
@@ -40,6 +46,8 @@ function stepFor(found: FoundDecision): string {
   const unsaved = findings.find(({ cause }) => cause.startsWith("undo."));
   if (unsaved && decision.decision === "pending") return `${answer}No rule lifts this. ${remedyFor(unsaved)}`;
   if (wasRefused(decision)) return "`shiin revoke` with the ticket that was denied lets the agent ask again.";
+  const elsewhere = findings.find(({ cause }) => cause === "intent.elsewhere");
+  if (elsewhere) return `${answer}${remedyFor(elsewhere)}`;
   if (decision.payload.stage === "intent") return answer + stepForTask(found);
   if (decision.decision === "pending" && request.payload.branches?.includes("?") && !isPullRequest(found)) {
     return `${answer}A rule can cover it once the agent names the branch, as in \`git push origin BRANCH\`.`;
@@ -62,10 +70,18 @@ function stepFor(found: FoundDecision): string {
 
 /** Switching off the rule or the signal would open every secret, and neither is enough without the other. */
 function stepForSecret({ effects }: LoggedFinding, workspace: string): string {
-  const [name = ""] = effects.map((effect) => subjectOf(effect, workspace) ?? "");
+  const [effect] = effects;
+  // An agent that was started elsewhere may have met another project's policy.
+  const hasPolicy = (folder: string) => folder !== homedir() && realDisk.kind(policyFileOf(folder)) === "file";
+  const root = ancestorsOf(dirname(effect?.value ?? "/")).find(hasPolicy) ?? workspace;
+  const name = (effect && subjectOf(effect, root)) ?? "";
   if (!name.startsWith("./")) return "Secrets are kept from agents. If it is needed, do it yourself.";
-  const entry = name.includes("…") ? "name it in `not_secret`" : `add not_secret = [${JSON.stringify(name)}]`;
-  return `If the file holds no secret, ${entry} at the top of .shiin/policy.toml, ${TRUST}. Otherwise do it yourself.`;
+  const entry = /[…{}]/.test(name)
+    ? "name it in `not_secret`"
+    : `add not_secret = [${JSON.stringify(escapeGlob(name))}]`;
+  const [file, trust] =
+    root === workspace ? [".shiin/policy.toml", TRUST] : [printable(policyFileOf(root)), `${TRUST} there`];
+  return `If the file holds no secret, ${entry} at the top of ${file}, ${trust}. Otherwise do it yourself.`;
 }
 
 function changeFor(finding: LoggedFinding | undefined): string {

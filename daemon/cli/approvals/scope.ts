@@ -5,12 +5,11 @@ import { join, relative, resolve } from "node:path";
 import { ancestorsOf, canonicalPath } from "../../base/paths.ts";
 import { printable } from "../../base/text.ts";
 import { isWithin } from "../../engine/action.ts";
+import { escapeGlob } from "../../engine/patterns/paths.ts";
 import { warn } from "../output.ts";
 
 /** Web frameworks name files and folders so: `[id]`, `[[...slug]]`, `[id].tsx`. */
 const ROUTE_NAME = /^\[{1,2}(?:\.{3})?[a-z]\w+\]{1,2}(?:\.\w+)*$/i;
-
-const escaped = (name: string) => name.replace(/[*?[\]\\]/g, "\\$&");
 
 /**
  * `src` means the workspace's folder of that name, with all that is in it. The part that exists is no pattern, and is
@@ -29,8 +28,8 @@ export function scopeGlob(typed: string, root: string): string {
   if (real !== known && isWithin(known, root)) {
     warn(`${printable(known)} leads through a link, so --scope takes it as ${printable(real)}.`);
   }
-  const names = rest.map((name) => (ROUTE_NAME.test(name) ? escaped(name) : name));
+  const names = rest.map((name) => (ROUTE_NAME.test(name) ? escapeGlob(name) : name));
   const isInside = isWithin(real, root);
-  const glob = join(escaped(isInside ? relative(root, real) : real), ...names, isFolder ? "**" : "");
+  const glob = join(escapeGlob(isInside ? relative(root, real) : real), ...names, isFolder ? "**" : "");
   return isInside ? `./${glob}` : glob;
 }

@@ -1,5 +1,6 @@
 import { existsSync } from "node:fs";
 import { homedir } from "node:os";
+import { isAbsolute } from "node:path";
 import { messageOf } from "../../../proto/codes.ts";
 import { type Destination, destinationsOf } from "../../audit/destinations.ts";
 import { unsentEvents } from "../../audit/export-state.ts";
@@ -52,6 +53,8 @@ export async function showProjects({ since, json }: { since: Date; json?: boolea
 }
 
 async function stateOf({ root, enrolled }: KnownProject, store: Store, loader: Policies): Promise<string> {
+  // A log with no decision in it does not name its folder.
+  if (!isAbsolute(root)) return "not set up";
   if (!existsSync(root)) return "folder gone";
   if (enrolled) return "set up";
   const workspace = attempt(() => findWorkspace(store, root));

@@ -5,6 +5,7 @@ import { printable } from "../../base/text.ts";
 import { fieldsOf, realGit } from "../../classify/git/reader.ts";
 import { findRepository } from "../../classify/git/repository.ts";
 import { isSecretFile, mayBeSecret } from "../../classify/secrets/files.ts";
+import { escapeGlob } from "../../engine/patterns/paths.ts";
 import { machineOf } from "../../gate/places.ts";
 import { askToConfirm } from "../ask.ts";
 import { print } from "../output.ts";
@@ -25,7 +26,7 @@ export async function offerNotSecret(root: string, yes: boolean): Promise<string
     return [];
   }
   const agrees = await askToConfirm(`Committed, but would be hidden as secret: ${names}. Let agents read and change?`);
-  return agrees ? files.map((file) => `./${file.replace(/[*?[\]\\]/g, "\\$&")}`) : [];
+  return agrees ? files.map((file) => `./${escapeGlob(file)}`) : [];
 }
 
 async function committedSecrets(root: string): Promise<string[]> {

@@ -6,6 +6,11 @@ import { trueNamesOf } from "./spellings.ts";
 export const GLOB_OPTIONS = { dot: true, nonegate: true, nocomment: true, noext: true, nobrace: true };
 export const GLOB_MAGIC = /[*?[\]\\]/;
 
+/** A glob that matches just this path. Braces have no escape. */
+export function escapeGlob(path: string): string {
+  return path.replace(/[*?[\]\\]/g, "\\$&");
+}
+
 export const WORKTREES = "$WORKTREES/";
 
 type Anchor = (path: string, places: Places) => string | undefined;

@@ -68,6 +68,34 @@ describe("an agent started elsewhere", () => {
     expect((await run(".", "git push origin main", { cwd: machine.project })).kind).toBe("hold");
   });
 
+  test("meets the task of the worktree that it reaches into, and of no other", async () => {
+    const { kinds, shiin, git } = protectedProject();
+    for (const folder of ["../sibling", "nested"]) git("project", "worktree", "add", "-q", "--detach", folder);
+    expect(shiin("project", "task", "start", "Docs", "--scope", "docs", "--ask-for", "fs.delete").status).toBe(0);
+    const linesIn = (root) =>
+      ["echo x > R/src/a.ts", "mkdir R/docs", "cat R/src/a.ts"].map((line) => line.replace("R", root));
+    expect(await kinds(".", ...linesIn("project"), "touch project/docs && rm project/docs")).toBe(
+      "deny abstain abstain hold",
+    );
+    expect(await kinds("sibling", ...linesIn("../project"), "echo x > src/a.ts")).toBe("deny allow allow allow");
+    expect(shiin("sibling", "why").stdout).toContain("In that workspace, `shiin task widen`");
+    expect(await kinds("project/nested", "cp ../src/a.ts src/b.ts", "cp src/a.ts ../src/b.ts")).toBe("allow deny");
+    expect(await kinds(".", "echo x > project/nested/src/a.ts")).toBe("abstain");
+    shiin("project", "task", "end");
+    expect(await kinds("sibling", "echo x > ../project/src/a.ts")).toBe("allow");
+  });
+
+  test("gets advice on a secret that works when it is followed", async () => {
+    const { machine, kinds, shiin } = protectedProject();
+    machine.write({ "app/[id]/.env.test": "A=1" });
+    const line = "cat 'project/app/[id]/.env.test'";
+    expect(await kinds(".", line)).toBe("deny");
+    const [, entry, file] = /add (not_secret = .*) at the top of (\S+),/.exec(shiin("project", "why").stdout);
+    writeFileSync(file, `${entry}\n${POLICY}`);
+    shiin("project", "trust", "--yes");
+    expect(await kinds(".", line)).toBe("abstain");
+  });
+
   test("is told whose policy it is, and both logs show the denial, which replays", async () => {
     const { machine, run, shiin } = protectedProject();
     machine.write({ "../other/a": "", [machine.state.config]: '[evidence]\nenabled = true\nkey_store = "file"\n' });
