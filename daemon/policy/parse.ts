@@ -21,6 +21,7 @@ import {
 import { readText } from "../base/files.ts";
 import { didYouMean } from "../base/suggest.ts";
 import { withPlainLineEnds } from "../base/text.ts";
+import { tomlFaultOf } from "../base/toml.ts";
 import { matchesType } from "../engine/patterns/names.ts";
 import {
   checkAccepted,
@@ -212,11 +213,10 @@ function readToml(text: string, reader: Reader): Record<string, unknown> | undef
     return parse(text);
   } catch (error) {
     if (!(error instanceof TomlError)) throw error;
-    const [cause] = error.message.replace("Invalid TOML document: ", "").split("\n");
     const fix = PASTING_MISHAPS.find(([sign]) => sign.test(reader.locator.textOf(error.line)))?.[1];
     return reader.report(error.line, {
       code: Code.policySyntax,
-      message: `Not valid TOML, at column ${error.column}: ${cause}.`,
+      message: `Not valid TOML, at column ${error.column}: ${tomlFaultOf(error)}.`,
       fix,
     });
   }
