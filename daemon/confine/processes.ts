@@ -67,8 +67,18 @@ export function isServedFrom(folder: string, inode: number, except: number[]): b
   return allProcesses().some((pid) => !excepted.has(pid) && worksThere(pid) && holdsSocket(pid, inode));
 }
 
+/** For each of these ports that a process of the space holds: those processes, by their ids inside. */
+export function holdersOfPorts(listeners: { port: number; inode: number }[], namespace: string): Map<number, number[]> {
+  const pids = [...processesIn(namespace).values()].flat();
+  const held = listeners.map(({ port, inode }) => {
+    const holders = pids.filter((pid) => holdsSocket(pid, inode));
+    return [port, holders.flatMap((pid) => innerIdOf(pid) ?? [])] as const;
+  });
+  return new Map(held.filter(([, holders]) => holders.length > 0));
+}
+
 /** The id that the process has in its own namespace. */
-export function innerIdOf(pid: number): number | undefined {
+function innerIdOf(pid: number): number | undefined {
   const status = attempt(() => readFileSync(`/proc/${pid}/status`, "latin1"));
   return Number(/^NStgid:.*\t(\d+)$/m.exec(status ?? "")?.[1]) || undefined;
 }

@@ -20,7 +20,7 @@ import { InnerNetwork } from "./network/inner.ts";
 import { Network } from "./network/network.ts";
 import { OWN_REFUSAL } from "./notices.ts";
 import { Patrol } from "./patrol.ts";
-import { holdsSocket, innerIdOf, killProcesses, processesIn, socketPathsOf, tagsOfJobs } from "./processes.ts";
+import { holdersOfPorts, holdsSocket, killProcesses, processesIn, socketPathsOf, tagsOfJobs } from "./processes.ts";
 import { statsAt } from "./scan.ts";
 import type { LaunchTerms, SetAside } from "./terms.ts";
 import { type Environment, toolchainsOf } from "./toolchains.ts";
@@ -204,13 +204,7 @@ export class Space {
 
   /** For each port that a confined command listens on: its processes, by their ids inside. */
   async servers(): Promise<Map<number, number[]>> {
-    const listeners = (await this.#network.inner.listeners()) ?? [];
-    const pids = [...processesIn(this.#namespaces.processes).values()].flat();
-    const held = listeners.map(({ port, inode }) => {
-      const holders = pids.filter((pid) => holdsSocket(pid, inode));
-      return [port, holders.flatMap((pid) => innerIdOf(pid) ?? [])] as const;
-    });
-    return new Map(held.filter(([, holders]) => holders.length > 0));
+    return holdersOfPorts((await this.#network.inner.listeners()) ?? [], this.#namespaces.processes);
   }
 
   /** No process of the launch is left, as when a door's program has ended. */
